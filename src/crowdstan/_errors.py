@@ -1,0 +1,64 @@
+"""The errors and warnings that users catch."""
+
+import difflib
+import inspect
+import numbers
+import warnings
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class CrowdstanError(Exception):
+    """Base class of crowdstan's errors."""
+
+
+class InputError(CrowdstanError, ValueError):
+    """Data or an option that can't be used. The message names the cause and the fix."""
+
+
+class CrowdstanWarning(UserWarning):
+    """Base class of crowdstan's warnings: rows left out, names merged, a long run ahead."""
+
+
+class ConvergenceWarning(CrowdstanWarning):
+    """A fit that shouldn't be trusted as it is. The message says what to try."""
+
+
+def warn(message: str, category: type[Warning] = CrowdstanWarning) -> None:
+    """Warn, pointing at the user's line rather than at ours."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """Quote a few values for a message."""
+    every = list(values)
+    shown = ", ".join(repr(str(value)[:60]) for value in every[:most])
+    return shown + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 vote' or '1,200 votes'."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if isinstance(value, str) and value in choices:
+        return
+    close = difflib.get_close_matches(str(value), list(choices), n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(f"Unknown {name} {value!r}.{hint} Choose from {listing(choices, 20)}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < float("inf"):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")

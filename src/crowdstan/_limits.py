@@ -1,0 +1,7 @@
+"""Sizes beyond which crowdstan refuses, before it allocates. docs/limits.md explains them."""
+
+MAX_CLASSES = 1_000
+MAX_ANSWER_CELLS = 50_000_000  # Probabilities of an answer: labelers x classes x answers.
+MAX_ITEM_CELLS = 200_000_000  # Items x classes.
+DRAWS_SHARE_OF_MEMORY = 0.5
+LONG_RUN_SECONDS = 180

@@ -1,0 +1,41 @@
+"""The machine's cores, memory and processes."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import psutil
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """``map`` on a few threads, in order. NumPy and SciPy release the interpreter's lock."""
+    todo = list(tasks)
+    if len(todo) < 2:
+        yield from map(work, todo)
+        return
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        yield from pool.map(work, todo)
+
+
+def end_descendants(parent: int, *, mentioning: str = "") -> None:
+    """Kill the processes below ``parent`` whose command line holds the given text."""
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(parent).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if mentioning in " ".join(child.cmdline()):
+                    child.kill()
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def memory_bytes() -> int:
+    return int(psutil.virtual_memory().total)

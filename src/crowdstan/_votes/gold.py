@@ -1,0 +1,92 @@
+"""Read known labels, and match them to the votes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._types import Array, PathLike, Series
+from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
+from crowdstan._votes.names import extend, locate
+from crowdstan._votes.rows import header_rows, warn_merged
+from crowdstan._votes.sources import open_table
+from crowdstan._votes.table import Table
+from crowdstan._votes.votes import Votes
+
+GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
+
+
+def read_gold(source: GoldLike, what: str = "gold") -> Series:
+    """Labels indexed by item."""
+    if isinstance(source, Mapping):
+        source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
+    elif isinstance(source, pd.Series):
+        source = pd.DataFrame({"item": source.index.to_flat_index(), "label": source.array})
+    elif isinstance(source, pd.DataFrame) and not candidates(source.columns, ITEM):
+        if not isinstance(source.index, pd.RangeIndex):
+            source = source.rename_axis("item")
+    return gold_from_table(open_table(source, what))
+
+
+def gold_from_table(table: Table) -> Series:
+    finder = RoleFinder(table.headers, table.origin, {})
+    try:
+        item_header, label_header = finder.require("item", ITEM), finder.require("label", RESPONSE)
+    except InputError:
+        raise InputError(
+            f"{table.origin} needs one item column and one label column, but has "
+            f"{listing(table.headers, 12)}. Give it the header 'item' and 'label'."
+        ) from None
+    item, label = table.coded(item_header), table.coded(label_header, classes=True)
+    keep = (label.codes >= 0) & ~header_rows((item, item_header), (label, label_header))
+    table.reject(keep & (item.codes < 0), "the item is empty", "Fill it in or remove it.")
+    if unlabeled := int((~keep & (item.codes >= 0)).sum()):
+        warn(f"{table.origin}: left out {counted(unlabeled, 'row')} (no label).")
+    warn_merged(table, item, label)
+
+    item, label = item.where(keep), label.where(keep)
+    chosen = np.empty(len(item.names), dtype=np.intp)
+    chosen[item.codes] = label.codes
+    conflict = chosen[item.codes] != label.codes
+    if conflict.any():
+        code = item.codes[conflict.argmax()]
+        raise InputError(
+            f"{table.origin}: conflicting labels for item {listing([item.names[code]])}: "
+            f"{listing(label.names[np.unique(label.codes[item.codes == code])])}. Keep one."
+        )
+    return pd.Series(label.names[chosen], index=item.names.rename("item"), name="label")
+
+
+def match_gold(votes: Votes, source: GoldLike | None) -> tuple[Votes, Array]:
+    """The votes, knowing gold's items and classes too, and each item's gold class or -1."""
+    gold = votes.gold if source is None else read_gold(source)
+    if gold is None or not len(gold):
+        return votes, np.full(len(votes.items), -1, dtype=np.int32)
+
+    label_codes, labels = pd.factorize(gold, sort=False)
+    strange = locate(votes.classes, labels, classes=True) < 0
+    if strange.any() and len(votes.classes):
+        rows = int(strange[label_codes].sum())
+        finding = (
+            f"{rows:,} of {counted(len(gold), 'gold row')} name {listing(labels[strange])}, "
+            f"but the classes are {listing(votes.classes)}."
+        )
+        if votes._classes_listed or 2 * rows > len(gold):
+            raise InputError(
+                f"{finding} Spell them as the votes do. If they really are further classes, "
+                "list every class with classes=."
+            )
+        warn(f"{finding} No vote mentions them; they count as further classes.")
+    classes, class_codes = extend(votes.classes, labels, classes=True)
+    items, item_codes = extend(votes.items, gold.index)
+    if len(votes) and (item_codes >= len(votes.items)).all():
+        warn(
+            f"No gold item has a vote, so gold says nothing about the labelers. Check the ids: "
+            f"gold has {listing(gold.index, 3)}, the votes {listing(votes.items, 3)}."
+        )
+    gold_codes = np.full(len(items), -1, dtype=np.int32)
+    gold_codes[item_codes] = class_codes[label_codes]
+    return replace(votes, items=items, classes=classes), gold_codes

@@ -1,0 +1,159 @@
+"""Ids and class names: kept as the user gave them, matched by their text."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._files import unescape_formula
+from crowdstan._types import Array, Index, Series
+
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0+")
+_INTEGER = re.compile(r"-?[0-9]{1,100}")
+_DECIMAL = re.compile(r"-?[0-9]{1,100}\.[0-9]+")
+_INVISIBLE = "\ufeff\u200b"
+
+
+class Coded(NamedTuple):
+    """A column as positions in its sorted names, with -1 for an empty cell."""
+
+    codes: Array
+    names: Index
+    merged: int = 0  # Spellings folded into another one.
+
+    def where(self, keep: Array) -> "Coded":
+        """The chosen rows, without the names that they don't use."""
+        if keep.all():
+            return self
+        codes = self.codes[keep]
+        used = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        return Coded(recode(codes, np.cumsum(used) - 1), self.names[used], self.merged)
+
+
+def recode(codes: Array, positions: Array | Sequence[int]) -> Array:
+    """Send each code to its new position, and -1 to -1."""
+    return np.append(positions, -1).astype(np.int32)[codes]
+
+
+def id_key(name: object) -> str:
+    text = str(name)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def class_key(name: object) -> str:
+    text = unicodedata.normalize("NFC", id_key(_tidy(name)).casefold())
+    return text.partition(".")[0] if _WHOLE_FLOAT.fullmatch(text) else text
+
+
+def as_index(names: Iterable[Any]) -> Index:
+    """An index that keeps each name's type, where pandas would cast 1 and 2.5 to floats."""
+    values = list(names)
+    types = set(map(type, values))
+    if len(types) == 1 and types <= {int, str, bool, float}:
+        return pd.Index(values)
+    return pd.Index(values, dtype=object, tupleize_cols=False)
+
+
+def encode(column: Series, *, from_text: bool = False, classes: bool = False) -> Coded:
+    """Code a column. ``from_text`` says that it came from a file in which all cells are text."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        codes, numbers = _encode_integers(column.to_numpy())
+        return Coded(codes, pd.Index(list(map(str, numbers.tolist())) if from_text else numbers))
+
+    codes, distinct = pd.factorize(column)
+    names = [_tidy(name) for name in distinct.tolist()]
+    if from_text:
+        names = [unescape_formula(name) for name in names]
+        if all(not name or _WHOLE_FLOAT.fullmatch(name) for name in names):
+            names = [name.partition(".")[0] for name in names]  # Integers, saved with gaps.
+    keys = list(map(class_key if classes else id_key, names))
+    spelling = dict(zip(keys, names, strict=True))
+    merged = len(keys) - len(spelling) - max(keys.count("") - 1, 0)
+    if merged:
+        spelling = _commonest(keys, names, np.bincount(codes + 1)[1:])
+    spelling.pop("", None)
+
+    ordered = sort_keys(list(spelling))
+    position = dict(zip(ordered, range(len(ordered)), strict=True))
+    return Coded(
+        recode(codes, [position.get(key, -1) for key in keys]),
+        as_index([spelling[key] for key in ordered]),
+        merged,
+    )
+
+
+def sort_keys(keys: list[str]) -> list[str]:
+    """By value where all are numbers, so that 10 follows 9."""
+    keys = sorted(keys)
+    if all(map(_INTEGER.fullmatch, keys)):
+        return sorted(keys, key=int)
+    if all(_INTEGER.fullmatch(key) or _DECIMAL.fullmatch(key) for key in keys):
+        return sorted(keys, key=float)
+    return keys
+
+
+def locate(known: Index, names: Index, *, classes: bool = False) -> Array:
+    """Where each name stands among the known ones, or -1."""
+    if not classes and known.dtype == names.dtype and len(known) and len(names):
+        found: Array = known.get_indexer(names)
+        if known.dtype.kind == "i" or (found >= 0).all():
+            return found
+    key = class_key if classes else id_key
+    position = dict(zip(map(key, known.tolist()), range(len(known)), strict=True))
+    return np.array([position.get(key(name), -1) for name in names.tolist()], dtype=np.intp)
+
+
+def extend(known: Index, names: Index, *, classes: bool = False) -> tuple[Index, Array]:
+    """Append the new names to the known ones, and say where each name now stands."""
+    positions = locate(known, names, classes=classes)
+    new = positions < 0
+    if not new.any():
+        return known, positions
+    positions[new] = len(known) + np.arange(new.sum())
+    added = names[new].tolist()
+    if len(known) and known.dtype.kind == "i":
+        added = [int(n) if _INTEGER.fullmatch(str(n)) and str(int(n)) == n else n for n in added]
+    elif len(known) and known.inferred_type == "string":
+        added = list(map(str, added))
+    return as_index([*known.tolist(), *added]), positions
+
+
+def index_of(values: Iterable[Any], *, classes: bool = False) -> Index:
+    """The distinct names in a user's list, in the order given."""
+    coded = encode(pd.Series(list(values), dtype=object), classes=classes)
+    return coded.names[pd.unique(coded.codes[coded.codes >= 0])]
+
+
+def _tidy(name: Any) -> Any:
+    if isinstance(name, str):
+        return name.strip() if name.isascii() else name.strip().strip(_INVISIBLE).strip()
+    if isinstance(name, np.generic):
+        name = name.item()
+    return int(name) if isinstance(name, float) and name.is_integer() else name
+
+
+def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, Any]:
+    """Each key's most used spelling, with ties settled whatever the row order."""
+    uses: defaultdict[tuple[str, Any], int] = defaultdict(int)
+    for key, name, count in zip(keys, names, counts.tolist(), strict=True):
+        uses[key, name] += count
+    return dict(sorted(uses, key=lambda pair: (uses[pair], repr(pair[1]))))
+
+
+def _encode_integers(values: Array) -> tuple[Array, Array]:
+    low, high = int(values.min()), int(values.max())
+    if high - low > 4 * len(values):
+        codes, numbers = pd.factorize(values, sort=True)
+        return codes.astype(np.int32), numbers
+    # Ids that lie close together need no hash table.
+    offsets = np.subtract(values, low, dtype=np.int64) if low else values
+    used = np.zeros(high - low + 1, dtype=bool)
+    used[offsets] = True
+    codes = offsets.astype(np.int32)
+    if not used.all():
+        codes = (np.cumsum(used, dtype=np.int32) - 1)[codes]
+    return codes, np.flatnonzero(used) + low

@@ -1,0 +1,167 @@
+"""Turn the rows of a long table into :class:`Votes`."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._limits import MAX_CLASSES
+from crowdstan._types import Array, Index
+from crowdstan._votes.names import (
+    Coded,
+    as_index,
+    class_key,
+    extend,
+    locate,
+    recode,
+    sort_keys,
+)
+from crowdstan._votes.table import Table
+from crowdstan._votes.votes import FULL, Codes, Votes
+
+REPEATS = ("unique", "all", "first", "last", "error")
+_SKIPS = ("skip", "ignore")
+_ANSWERS = {
+    **dict.fromkeys(["yes", "y", "true", "t", "1", "accept"], 1),
+    **dict.fromkeys(["no", "n", "false", "f", "0", "reject"], 0),
+    **dict.fromkeys(_SKIPS, -1),
+}
+
+
+def votes_from_rows(
+    table: Table, roles: Mapping[str, Hashable], classes: Index | None, repeats: str
+) -> Votes:
+    item, labeler = table.coded(roles["item"]), table.coded(roles["labeler"])
+    absent = Coded(np.full(len(table.frame), -1, dtype=np.int32), as_index([]))
+    question, reply, label = (
+        _small_column(table, roles[role], role) if role in roles else absent
+        for role in ("question", "answer", "label")
+    )
+    header = header_rows((item, roles["item"]), (labeler, roles["labeler"]))
+    answer = _answers(table, reply, header) if "answer" in roles else absent.codes
+    full = (label.codes >= 0) & ~header
+    for code, name in enumerate(label.names.tolist()):
+        if class_key(name) in _SKIPS and (classes is None or not _lists(classes, name)):
+            full &= label.codes != code
+    yes_no = answer >= 0
+    voted = yes_no | full
+
+    table.reject(
+        yes_no & full,
+        "it has both a yes/no answer and a label",
+        "Give each vote a row of its own, or ignore the labels with columns={'label': None}.",
+    )
+    table.reject(
+        yes_no & (question.codes < 0), "the answer has no question", "Name the class asked about."
+    )
+    for role, coded in (("item", item), ("labeler", labeler)):
+        table.reject(voted & (coded.codes < 0), f"the {role} is empty", "Fill it in or remove it.")
+
+    unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
+    dropped = table.dropped | {"no answer": unanswered.sum(), "repeated header": header.sum()}
+    asked, chosen = question.where(yes_no), label.where(full)
+    known = _classes(table, asked.names, chosen.names, classes)
+    question_codes, answer_codes = np.full(len(voted), FULL, dtype=np.int32), answer.copy()
+    question_codes[yes_no] = recode(asked.codes, locate(known, asked.names, classes=True))
+    answer_codes[full] = recode(chosen.codes, locate(known, chosen.names, classes=True))
+
+    item, labeler = item.where(voted), labeler.where(voted)
+    rows = slice(None) if voted.all() else voted
+    codes = Codes(item.codes, labeler.codes, question_codes[rows], answer_codes[rows])
+    repeated = repeated_votes(codes, len(labeler.names), len(known), repeats)
+    if repeated.any():
+        if repeats == "error":
+            table.reject(
+                np.isin(np.arange(len(voted)), np.flatnonzero(voted)[repeated]),
+                "this labeler has already answered this question about this item",
+                "Remove the repeat, or pass repeats='unique', 'all', 'first' or 'last'.",
+            )
+        codes = codes.where(~repeated)
+        dropped[f"repeated vote; repeats={repeats!r}"] = repeated.sum()
+
+    counts = {why: int(count) for why, count in dropped.items() if count}
+    if counts and len(codes.item):
+        reasons = "; ".join(f"{counted(count, 'row')} ({why})" for why, count in counts.items())
+        warn(f"{table.origin}: left out {reasons}.")
+    warn_merged(table, item, labeler, question, label)
+    return Votes(item.names, labeler.names, known, codes, None, counts, classes is not None)
+
+
+def warn_merged(table: Table, *columns: Coded) -> None:
+    if merged := sum(column.merged for column in columns):
+        warn(
+            f"{table.origin}: merged {counted(merged, 'name')} with another that differs only in "
+            "outer spaces, Unicode form or, for classes, letter case."
+        )
+
+
+def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
+    """Rows that repeat the header, as where files were joined end to end."""
+    repeats = np.ones(len(columns[0][0].codes), dtype=bool)
+    for coded, header in reversed(columns):
+        if coded.names.dtype.kind in "ib" or header not in coded.names:
+            return np.zeros_like(repeats)
+        repeats &= coded.codes == coded.names.get_loc(header)
+    return repeats
+
+
+def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) -> Array:
+    """The votes that the rule for repeats leaves out."""
+    if repeats != "all":
+        key = codes.item.astype(np.int64) * n_labelers + codes.labeler
+        key *= n_classes + 1
+        key += codes.question + 1
+        if repeats == "unique":
+            key *= n_classes + 1
+            key += codes.answer
+        ordered = np.sort(key)
+        if (ordered[1:] == ordered[:-1]).any():
+            return pd.Index(key).duplicated("last" if repeats == "last" else "first")
+    return np.zeros(len(codes.item), dtype=bool)
+
+
+def _small_column(table: Table, header: Hashable, role: str) -> Coded:
+    """A column of few distinct values, refused quickly where it has many."""
+    head = table.column(header).iloc[: 20 * MAX_CLASSES]
+    many = len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > 4 * MAX_CLASSES
+    if many or len((coded := table.coded(header, classes=True)).names) > MAX_CLASSES:
+        raise InputError(
+            f"{table.origin}: column {header!r} has more than {MAX_CLASSES:,} distinct values, the "
+            f"limit on classes. If it holds ids, name the right one with columns={{{role!r}: ...}}."
+        )
+    return coded
+
+
+def _answers(table: Table, reply: Coded, header: Array) -> Array:
+    unknown = -2
+    answer = recode(
+        reply.codes, [_ANSWERS.get(class_key(n), unknown) for n in reply.names.tolist()]
+    )
+    answer[header] = -1
+    if (strange := answer == unknown).any():
+        table.reject(
+            strange,
+            f"unknown answer {listing(reply.names[pd.unique(reply.codes[strange])])}",
+            "Use yes/no, y/n, true/false, t/f, 1/0 or accept/reject, and leave it empty for no "
+            "vote. If these are classes, pass columns={'question': None}.",
+        )
+    return answer
+
+
+def _lists(classes: Index, name: object) -> bool:
+    return bool(locate(classes, as_index([name]), classes=True)[0] >= 0)
+
+
+def _classes(table: Table, asked: Index, chosen: Index, listed: Index | None) -> Index:
+    seen = extend(asked, chosen, classes=True)[0]
+    if listed is None:
+        by_key = {class_key(name): name for name in seen.tolist()}
+        return as_index(by_key[key] for key in sort_keys(list(by_key)))
+    unknown = seen[locate(listed, seen, classes=True) < 0]
+    if len(unknown):
+        raise InputError(
+            f"{table.origin}: the votes name {listing(unknown)}, but the classes are "
+            f"{listing(listed)}. Correct the votes, or add to classes=."
+        )
+    return listed

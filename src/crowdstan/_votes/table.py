@@ -1,0 +1,69 @@
+"""A table on its way in, which knows where it came from so that errors can say so."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, counted
+from crowdstan._types import Array, Series
+from crowdstan._votes.names import Coded, encode
+
+_LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a header. The frame's index holds the row names that messages use."""
+
+    frame: pd.DataFrame
+    origin: str
+    from_text: bool = False
+    records: list[Any] | None = None  # The objects of a JSON file.
+    gold: pd.DataFrame | None = None  # A platform's own gold marks: item, label.
+    dropped: dict[str, int] = field(default_factory=dict)  # Rows that are no votes, by reason.
+
+    @property
+    def headers(self) -> list[Hashable]:
+        return list(self.frame.columns)
+
+    def column(self, header: Hashable) -> Series:
+        if self.headers.count(header) > 1:
+            raise InputError(f"{self.origin}: two columns are named {header!r}. Rename one.")
+        return self.frame.iloc[:, self.headers.index(header)]
+
+    def coded(self, header: Hashable, *, classes: bool = False) -> Coded:
+        column = self.column(header)
+        try:
+            coded = encode(column, from_text=self.from_text, classes=classes)
+        except (TypeError, NotImplementedError):  # Cells that can't be hashed.
+            raise self._list_error(header) from None
+        if classes and any(map(_is_list, coded.names.tolist())):
+            raise self._list_error(header)
+        return coded
+
+    def reject(self, rows: Array, problem: str, fix: str) -> None:
+        """Raise for the marked rows, if there are any."""
+        if rows.any():
+            raise self._error(rows, problem, fix)
+
+    def _error(self, rows: Array, problem: str, fix: str) -> InputError:
+        others = int(rows.sum()) - 1
+        more = f" (and {counted(others, 'other row')})" if others > 0 else ""
+        row = self.frame.index[int(rows.argmax())]
+        return InputError(f"{self.origin}, row {row}{more}: {problem}. {fix}")
+
+    def _list_error(self, header: Hashable) -> InputError:
+        return self._error(
+            np.array([_is_list(cell) for cell in self.column(header)]),
+            f"column {header!r} holds a list",
+            "Give one value per cell. For several classes, write a yes/no row for each.",
+        )
+
+
+def _is_list(cell: object) -> bool:
+    if isinstance(cell, str):
+        return cell.strip().startswith(("['", '["')) and cell.rstrip().endswith("]")
+    return isinstance(cell, _LISTS)

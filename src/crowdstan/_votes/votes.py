@@ -1,0 +1,104 @@
+"""Checked votes, in the one form that every model takes."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, counted, listing
+from crowdstan._types import Array, Index, Series
+from crowdstan._votes.names import locate, recode
+
+FULL = -1  # The question code of a full question.
+
+
+class Codes(NamedTuple):
+    """An entry per vote. ``answer`` is 0 or 1, or for a full question the voted class."""
+
+    item: Array
+    labeler: Array
+    question: Array
+    answer: Array
+
+    def where(self, keep: Array) -> "Codes":
+        return Codes(*(column[keep] for column in self))
+
+    @staticmethod
+    def empty() -> "Codes":
+        return Codes(*np.empty((4, 0), dtype=np.int32))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Votes:
+    """Votes that have been read and checked. :func:`read_votes` makes them.
+
+    Attributes
+    ----------
+    items, labelers, classes : pandas.Index
+        The names, as the user gave them.
+    gold : pandas.Series or None
+        Gold labels that a platform's export marked. A fit uses them unless given others.
+    dropped : dict
+        How many rows were left out, by reason.
+    """
+
+    items: Index
+    labelers: Index
+    classes: Index
+    _codes: Codes
+    gold: Series | None = None
+    dropped: dict[str, int] = field(default_factory=dict)
+    _classes_listed: bool = False
+
+    def __len__(self) -> int:
+        return len(self._codes.item)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table: ``item, labeler``, then ``question, answer``, ``label`` or all three."""
+        item, labeler, question, answer = self._codes
+        full = question == FULL
+        table: dict[str, object] = {"item": self.items[item], "labeler": self.labelers[labeler]}
+        if not full.all():
+            table["question"] = class_column(self.classes, question)
+            said_yes = answer == 1
+            table["answer"] = pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes
+        if full.any() or not len(self):
+            table["label"] = class_column(self.classes, np.where(full, answer, -1))
+        return pd.DataFrame(table)
+
+    def __repr__(self) -> str:
+        full = int((self._codes.question == FULL).sum())
+        per_item = np.bincount(self._codes.item, minlength=max(len(self.items), 1))
+        lines = [
+            f"{counted(len(self), 'vote')} ({len(self) - full:,} yes/no, {full:,} full) on "
+            f"{counted(len(self.items), 'item')} by {counted(len(self.labelers), 'labeler')}",
+            f"{counted(len(self.classes), 'class')}: {listing(self.classes)}",
+            f"votes per item: {per_item.min()} to {per_item.max()}, median {np.median(per_item):g}",
+        ]
+        if self.gold is not None:
+            lines.append(f"gold: {counted(len(self.gold), 'item')}")
+        lines += [f"dropped: {counted(n, 'row')} ({why})" for why, n in self.dropped.items()]
+        return "\n".join(lines)
+
+
+def class_column(classes: Index, codes: Array) -> Index:
+    """Class names, with None for -1. Gaps must not turn integer classes into floats."""
+    if (codes >= 0).all():
+        return classes[codes]
+    names = np.append(classes.to_numpy(dtype=object), np.array([None]))
+    return pd.Index(names[codes], dtype=object)
+
+
+def with_classes(votes: Votes, classes: Index) -> Votes:
+    """The same votes, coded by classes that were settled earlier."""
+    positions = locate(classes, votes.classes, classes=True)
+    if (positions < 0).any():
+        raise InputError(
+            f"The votes name {listing(votes.classes[positions < 0])}, but the classes are "
+            f"{listing(classes)}. Correct the votes, or list every class with classes= at the start."
+        )
+    codes = votes._codes
+    answer = np.where(codes.question == FULL, recode(codes.answer, positions), codes.answer)
+    codes = codes._replace(question=recode(codes.question, positions), answer=answer)
+    return replace(votes, classes=classes, _codes=codes)
