@@ -1,0 +1,41 @@
+"""Dirichlet distributions whose outcomes run along the first axis. A Beta has two."""
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from crowdstan._types import Array
+
+
+def mean(concentration: Array) -> Array:
+    return np.asarray(concentration / concentration.sum(axis=0))
+
+
+def expected_log(concentration: Array) -> Array:
+    return np.asarray(digamma(concentration) - digamma(concentration.sum(axis=0)))
+
+
+def log_beta(concentration: Array) -> Array:
+    """The log of each distribution's normaliser."""
+    return np.asarray(gammaln(concentration).sum(axis=0) - gammaln(concentration.sum(axis=0)))
+
+
+def log_evidence(prior: Array, counts: Array) -> float:
+    """The log-probability of a sequence with these counts, the Dirichlet integrated out."""
+    return float((log_beta(prior + counts) - log_beta(prior)).sum())
+
+
+def divergence(concentration: Array, prior: Array) -> float:
+    """KL(Dirichlet(concentration) || Dirichlet(prior)), summed over the distributions."""
+    counts = concentration - prior
+    return float((counts * expected_log(concentration)).sum()) - log_evidence(prior, counts)
+
+
+def sample_log(concentration: Array, rng: np.random.Generator) -> Array:
+    """The log of one draw."""
+    if concentration.min() >= 0.1:
+        log_gamma = np.log(rng.standard_gamma(concentration))
+    else:  # Gamma(a) = Gamma(a + 1) U^(1/a), which doesn't underflow on the log scale.
+        log_gamma = np.log(rng.standard_gamma(concentration + 1))
+        log_gamma -= rng.standard_exponential(concentration.shape) / concentration
+        log_gamma -= log_gamma.max(axis=0)
+    return np.asarray(log_gamma - np.log(np.exp(log_gamma).sum(axis=0)))

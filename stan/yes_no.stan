@@ -1,0 +1,42 @@
+// The labeling stage of Saldias, Protopapas and Pichara (2019), section 3, with z summed out.
+// theta has a row per (labeler, asked class, true class).
+functions {
+  #include functions/likelihood.stan
+  #include functions/log_odds.stan
+  #include functions/stretch.stan
+}
+data {
+  #include data/votes.stan
+  // The exact posterior of the credibility stage.
+  vector<lower=0>[J * K * K] alpha;
+  vector<lower=0>[J * K * K] beta;
+  row_vector<lower=0>[K] rho;
+  // A rough posterior. It shapes the sampler's space and leaves the density as it is.
+  matrix<lower=0>[J * K * K, 2] theta_counts; // no, yes
+  matrix<lower=0>[1, K] pi_counts;
+}
+transformed data {
+  array[3] matrix[J * K * K, 1] theta_stretch = stretch_for(theta_counts);
+  array[3] matrix[1, K - 1] pi_stretch = stretch_for(pi_counts);
+}
+parameters {
+  matrix[J * K * K, 1] theta_raw;
+  matrix[1, K - 1] pi_raw;
+}
+transformed parameters {
+  matrix[J * K * K, 1] theta_log_odds = stretched_lp(theta_raw, theta_stretch);
+  matrix[1, K - 1] pi_log_odds = stretched_lp(pi_raw, pi_stretch);
+}
+model {
+  vector[J * K * K] log_no = -log(1 + exp(theta_log_odds[ : , 1]));
+  vector[J * K * K] log_yes = log_no + theta_log_odds[ : , 1];
+  matrix[1, K] log_pi = log_probabilities(pi_log_odds);
+
+  // theta ~ beta(alpha, beta) and pi ~ dirichlet(rho), with the Jacobians of their log-odds.
+  target += dot_product(alpha, log_yes) + dot_product(beta, log_no);
+  target += dot_product(rho, log_pi[1]);
+
+  // z ~ categorical(pi), and each answer ~ bernoulli(theta[labeler, asked class, z]).
+  target += votes_log_likelihood(to_matrix(append_row(log_no, log_yes), K, 2 * J * K), log_pi',
+                                 ones_int_array(N), first_vote, column);
+}
