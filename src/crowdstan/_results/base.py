@@ -1,0 +1,141 @@
+"""What the fits of all models share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from crowdstan._errors import ConvergenceWarning, warn
+from crowdstan._files import write_files
+from crowdstan._results.arviz_data import draws_dataset, inference_data
+from crowdstan._results.diagnostics import Diagnostics
+from crowdstan._results.netcdf import Contents, write_netcdf
+from crowdstan._results.record import Timing
+from crowdstan._results.templates import render
+from crowdstan._types import Array, PathLike
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_AUTOMATIC_VALUES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a fit was made."""
+
+    model: str
+    settings: dict[str, Any]
+    method: str
+    seed: int
+    diagnostics: Diagnostics
+    timing: Timing
+    sample_stats: dict[str, Array]
+    notes: tuple[str, ...] = ()
+
+    def warn_if_unconverged(self) -> None:
+        if problems := self.diagnostics.problems:
+            warn(" ".join(["The fit did not converge.", *problems]), ConvergenceWarning)
+
+
+class BaseFit(ABC):
+    _run: Run
+
+    @property
+    def method(self) -> str:
+        """The inference method that made this fit."""
+        return self._run.method
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats this fit, also where none was given."""
+        return self._run.seed
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Whether the inference converged."""
+        return self._run.diagnostics
+
+    @property
+    def timing(self) -> Timing:
+        """Seconds for compiling, inference and post-processing."""
+        return self._run.timing
+
+    @cached_property
+    def posterior(self) -> "xr.Dataset":
+        """Draws over ``chain, draw``, with the user's names as coordinates."""
+        return self._posterior_dataset()
+
+    def to_arviz(
+        self, *, log_likelihood: bool | None = None, posterior_predictive: bool = False
+    ) -> Any:
+        """The fit as the installed ArviZ's own type, with the sampler's statistics.
+
+        Parameters
+        ----------
+        log_likelihood : bool, optional
+            Add the pointwise log-likelihood that ``az.loo`` needs. By default it is added
+            where it takes under 160 MB.
+        posterior_predictive : bool
+            Add a replicate of every vote under each draw, beside the observed votes.
+        """
+        groups = {"posterior": self.posterior}
+        if self._run.sample_stats:
+            groups["sample_stats"] = draws_dataset(self._run.sample_stats, {}, {})
+        if log_likelihood is None:
+            draws = self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
+            log_likelihood = 0 < draws * self._n_observations() <= _AUTOMATIC_VALUES
+        if log_likelihood:
+            groups["log_likelihood"] = self._log_likelihood()
+        if posterior_predictive:
+            groups["posterior_predictive"], groups["observed_data"] = self._replicates()
+        return inference_data(groups)
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one netCDF file, which :func:`load`, xarray and ArviZ open."""
+        write_files({Path(path): self._file_writer()}, overwrite=overwrite)
+
+    def _file_writer(self) -> Callable[[Path], None]:
+        return lambda path: write_netcdf(path, self._contents())
+
+    def __repr__(self) -> str:
+        return "\n".join(self._summary())
+
+    def _repr_html_(self) -> str:
+        table = self._preview().to_html(max_rows=10, float_format="{:.3f}".format, border=0)
+        return render("notebook.html", lines=self._summary(), table=table)
+
+    def _summary(self) -> list[str]:
+        run = self._run
+        seconds = run.timing.inference + run.timing.postprocess
+        return [
+            f"{run.model} by {run.method.upper()} in {seconds:.3g} s: {run.diagnostics}",
+            *self._description(),
+            *(f"Problem: {problem}" for problem in run.diagnostics.problems),
+            *(f"Note: {note}" for note in run.notes),
+        ]
+
+    @abstractmethod
+    def _description(self) -> list[str]: ...
+
+    @abstractmethod
+    def _preview(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _posterior_dataset(self) -> "xr.Dataset": ...
+
+    @abstractmethod
+    def _n_observations(self) -> int: ...
+
+    @abstractmethod
+    def _log_likelihood(self) -> "xr.Dataset": ...
+
+    @abstractmethod
+    def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]: ...
+
+    @abstractmethod
+    def _contents(self) -> Contents: ...

@@ -1,0 +1,48 @@
+"""Detect a solution whose classes carry each other's names."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from crowdstan._errors import listing
+from crowdstan._models.kinds import as_table
+from crowdstan._models.problem import Problem
+from crowdstan._types import Array
+
+_SAMPLE = 5_000
+
+
+def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[str]:
+    """Each table (one per chain) relabels gold items, or without gold the majority's choices.
+
+    It is permuted where renaming its classes would agree with those far better.
+    """
+    size = problem.n_classes
+    if problem.has_gold_votes:
+        items = problem.gold_items[problem.votes_per_item[problem.gold_items] > 0][:_SAMPLE]
+        matrix, reference = problem.matrix[items], np.eye(size)[problem.gold[items]]
+    else:
+        matrix = problem.matrix[np.arange(0, problem.n_items, 1 + problem.n_items // _SAMPLE)]
+        right = {k: np.broadcast_to(k.right(size), problem.shape(k)) for k in problem.kinds}
+        reference = _winners(matrix @ as_table(right))
+
+    for log_table in log_tables:
+        agreement = reference.T @ _winners(matrix @ log_table)
+        if (agreement.diagonal() >= agreement.max(axis=1)).all():
+            continue
+        from scipy.optimize import linear_sum_assignment  # Slow to import, and rarely needed.
+
+        named, best = linear_sum_assignment(agreement, maximize=True)
+        moved = named != best
+        gain = agreement[named, best].sum() - agreement.trace()
+        if gain > max(4, agreement[moved].sum() / 2):
+            return [
+                f"The classes {listing(problem.votes.classes[moved])} look permuted: the fit "
+                "gives them each other's names. Add gold labels for them, or try another seed."
+            ]
+    return []
+
+
+def _winners(scores: Array) -> Array:
+    best = scores >= scores.max(axis=1, keepdims=True) - 1e-9
+    return np.asarray(best / best.sum(axis=1, keepdims=True))

@@ -1,0 +1,92 @@
+"""The tables of labels and of labelers."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from crowdstan._models.kinds import Kind
+from crowdstan._models.problem import Problem
+from crowdstan._results.posterior import Moments, Posterior
+from crowdstan._types import Array
+from crowdstan._votes.votes import Votes
+
+INTERVAL = (0.05, 0.95)
+_Z = 1.645  # The same interval, for a normal.
+_VOTES_TO_JUDGE = 10
+
+
+def labels_table(votes: Votes, probabilities: Array, gold: Array) -> pd.DataFrame:
+    """A tie goes to the first class."""
+    best = probabilities.argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "label": votes.classes[best],
+            "confidence": probabilities[np.arange(len(best)), best],
+            "votes": np.bincount(votes._codes.item, minlength=len(votes.items)),
+            "is_gold": gold >= 0,
+        },
+        index=votes.items.rename("item"),
+    )
+
+
+def labelers_table(problem: Problem, posterior: Posterior) -> pd.DataFrame:
+    size, joint = problem.n_classes, posterior.joint()
+    counts = {
+        kind: np.bincount(
+            problem.votes._codes.labeler[problem.is_kind(kind)], minlength=problem.n_labelers
+        )
+        for kind in problem.kinds
+    }
+    votes = np.sum(list(counts.values()), axis=0)
+
+    accuracy, informedness = np.zeros((2, 2, problem.n_labelers))
+    recall = np.zeros((problem.n_labelers, size))
+    for kind, count in counts.items():
+        share = np.where(votes > 0, count / np.maximum(votes, 1), 1 / len(counts))
+        right = kind.right(size)[:, 0]
+        # The two kinds' errors are added as sds, since skill ties them together.
+        for total, weights in (
+            (accuracy, right @ joint / right.shape[1]),
+            (informedness, _informedness_weights(kind, joint.sum(axis=0))),
+        ):
+            mean, variance = posterior.weighted_sum(kind, weights)
+            total += share * np.stack([mean, np.sqrt(variance)])
+        matrices = kind.to_matrices(posterior.cells(kind).mean)
+        recall += share[:, None] * np.einsum("ky,jyk->jk", joint, matrices) / joint.sum(axis=1)
+
+    low, high = beta_interval(Moments(accuracy[0], accuracy[1] ** 2))
+    typical, best_case = informedness[0], informedness[0] + _Z * informedness[1]
+    contrary = (best_case < 0) & (typical < -0.3 / (size - 1))
+    uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < 0.15) & (best_case < 0.3)
+    return pd.DataFrame(
+        {
+            "votes": votes,
+            "accuracy": accuracy[0],
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "weakest_class": problem.votes.classes[recall.argmin(axis=1)],
+            "flag": np.select([contrary, uninformative], ["contrary", "uninformative"], ""),
+        },
+        index=problem.votes.labelers.rename("labeler"),
+    )
+
+
+def beta_interval(moments: Moments) -> tuple[Array, Array]:
+    """The 90% interval of the Beta distribution with these moments."""
+    mean = np.clip(moments.mean, 1e-9, 1 - 1e-9)
+    weight = np.clip(mean * (1 - mean) / np.maximum(moments.variance, 1e-18) - 1, 0.01, 1e9)
+    low, high = (betaincinv(mean * weight, (1 - mean) * weight, level) for level in INTERVAL)
+    return low, high
+
+
+def _informedness_weights(kind: Kind, prevalence: Array) -> Array:
+    """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
+
+    Unlike accuracy, it is 0 for anyone whose answers ignore the item.
+    """
+    matrix = -np.outer(prevalence, prevalence / np.maximum(1 - prevalence, 1e-12))
+    np.fill_diagonal(matrix, prevalence)
+    weights = kind.from_matrices(matrix[None])[:, 0].copy()
+    if kind is Kind.YES_NO:
+        weights[0] = 0
+    return weights
