@@ -26,20 +26,20 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text[:1] == "'" and escape_formula(text[1:]) == text else text
 
 
-def csv_writer(table: pd.DataFrame) -> Callable[[Path], None]:
+def csv_text(table: pd.DataFrame) -> str:
+    safe = table.copy()
+    for position, dtype in enumerate(safe.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            cells = [escape_formula(cell) for cell in safe.iloc[:, position].tolist()]
+            safe.isetitem(position, pd.array(cells, dtype=object))
+    header = [str(escape_formula(name)) for name in safe.columns]
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def csv_writer(table: pd.DataFrame) -> Callable[[Path], object]:
     """A writer for :func:`write_files`. The byte-order mark makes Excel read UTF-8."""
-
-    def write(path: Path) -> None:
-        safe = table.copy()
-        for position, dtype in enumerate(safe.dtypes):
-            if not pd.api.types.is_numeric_dtype(dtype):
-                cells = [escape_formula(cell) for cell in safe.iloc[:, position]]
-                safe.isetitem(position, pd.array(cells, dtype=object))
-        header = [str(escape_formula(name)) for name in safe.columns]
-        plain = safe.to_csv(index=False, header=header, lineterminator="\n", float_format="%.8g")
-        path.write_text(plain, encoding="utf-8" if plain.isascii() else "utf-8-sig", newline="")
-
-    return write
+    text = csv_text(table)
+    return lambda path: path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:

@@ -12,14 +12,19 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = 8
+) -> Iterator[Result]:
     """``map`` on a few threads, in order. NumPy and SciPy release the interpreter's lock."""
     todo = list(tasks)
     if len(todo) < 2:
         yield from map(work, todo)
         return
-    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+    pool = ThreadPoolExecutor(min(usable_cores(), most))
+    try:
         yield from pool.map(work, todo)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C mustn't wait for the rest.
 
 
 def end_descendants(parent: int, *, mentioning: str = "") -> None:

@@ -83,6 +83,8 @@ class LabelModel(LabelSpec):
 
     def _problem(self, votes: VotesLike, gold: GoldLike | None) -> Problem:
         read = read_votes(votes)
+        if not len(read):
+            raise InputError("There are no votes to fit. Planner can choose the first questions.")
         self._check_kinds(read)
         problem = Problem(*match_gold(read, gold), kinds_in(read))
         if problem.n_classes > max(50, len(read) / 3):
@@ -130,7 +132,7 @@ class PaperModel(LabelModel, PaperSpec):
         problem = self._problem(votes, gold)
         if not problem.has_gold_votes:
             raise InputError("The credibility stage needs gold labels for items that have votes.")
-        problem = problem.only_gold()
+        problem = problem.only(problem.gold_items)
         return self._fit(problem, method, chosen, self._credibility_job(problem))
 
 
@@ -193,6 +195,13 @@ class CrowdModel(LabelModel, CrowdSpec):
 
 
 MODELS = {"crowd": CrowdModel, "yes-no": YesNoModel, "dawid-skene": DawidSkeneModel}
+
+
+def check_label_model(model: object) -> None:
+    if not isinstance(model, LabelModel):
+        raise InputError(
+            f"model must be CrowdModel(), YesNoModel() or DawidSkeneModel(), not {model!r}."
+        )
 
 
 def _warm_start(earlier: object, problem: Problem) -> tuple[Array | None, Belief | None]:

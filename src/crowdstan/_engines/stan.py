@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ import pandas as pd
 import stanio
 
 from crowdstan._engines.build import executable
-from crowdstan._engines.options import Options, Sample
+from crowdstan._engines.options import Options, Sample, wants_progress
 from crowdstan._errors import CrowdstanError, InputError
 from crowdstan._machine import end_descendants, usable_cores
 from crowdstan._models.belief import StanJob
@@ -108,12 +107,6 @@ def _levelled(elbo: Array) -> bool:
     earlier, last = elbo[-2 * quarter : -quarter], elbo[-quarter:]
     error = np.diff(elbo[-2 * quarter :]).std() / np.sqrt(quarter)
     return bool(last.mean() - earlier.mean() < 1 + 4 * error)
-
-
-def wants_progress(options: Options) -> bool:
-    if options.progress is not None:
-        return options.progress
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 @contextlib.contextmanager

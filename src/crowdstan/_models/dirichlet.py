@@ -30,6 +30,10 @@ def divergence(concentration: Array, prior: Array) -> float:
     return float((counts * expected_log(concentration)).sum()) - log_evidence(prior, counts)
 
 
+def sample(concentration: Array, rng: np.random.Generator) -> Array:
+    return np.asarray(np.exp(sample_log(concentration, rng)))
+
+
 def sample_log(concentration: Array, rng: np.random.Generator) -> Array:
     """The log of one draw."""
     if concentration.min() >= 0.1:

@@ -26,6 +26,11 @@ class Kind(Enum):
     def wording(self) -> str:
         return "yes/no" if self is Kind.YES_NO else "full"
 
+    @property
+    def key(self) -> str:
+        """Its name in options and coordinates."""
+        return "yes-no" if self is Kind.YES_NO else "full"
+
     def shape(self, labelers: int, classes: int) -> tuple[int, int, int, int]:
         if self is Kind.YES_NO:
             return 2, labelers, classes, classes

@@ -120,12 +120,12 @@ class Problem:
         classes = np.vstack([np.zeros(self.n_classes), np.diag(known.sum(axis=0))])
         return Tally(self.split(self.matrix[self.gold_items].T @ known), classes)
 
-    def only_gold(self) -> "Problem":
-        codes = self.votes._codes
-        codes = codes.where(self.gold[codes.item] >= 0)
-        codes = codes._replace(item=np.searchsorted(self.gold_items, codes.item).astype(np.int32))
-        votes = replace(self.votes, items=self.votes.items[self.gold_items], _codes=codes)
-        return Problem(votes, self.gold[self.gold_items], self.kinds)
+    def only(self, items: Array) -> "Problem":
+        """The same problem for some of its items, given in ascending order."""
+        codes = self.votes._codes.where(np.isin(self.votes._codes.item, items))
+        codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
+        votes = replace(self.votes, items=self.votes.items[items], _codes=codes)
+        return Problem(votes, self.gold[items], self.kinds)
 
     def split(self, table: Array) -> dict[Kind, Array]:
         """The inverse of :func:`as_table`."""
@@ -200,7 +200,7 @@ class Problem:
 
 def kinds_in(votes: Votes) -> tuple[Kind, ...]:
     full = votes._codes.question == FULL
-    present = {Kind.YES_NO: not full.all(), Kind.FULL: full.any()}
+    present = {Kind.YES_NO: (~full).any(), Kind.FULL: full.any()}
     return tuple(kind for kind in Kind if present[kind])
 
 

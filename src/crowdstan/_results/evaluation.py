@@ -8,7 +8,7 @@ import pandas as pd
 from crowdstan._errors import InputError, counted, listing, warn
 from crowdstan._models.problem import Problem
 from crowdstan._results.record import Record
-from crowdstan._types import Array
+from crowdstan._types import Array, Series
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.names import extend, locate
 
@@ -54,6 +54,15 @@ class Evaluation(Record):
             f"{counted(self.confident_errors, 'wrong label')} above 99%\n"
             f"{self.per_class.round(3)}"
         )
+
+
+def check_truth(problem: Problem, truth: GoldLike | None) -> Series | None:
+    """Read the truth, and refuse it before a slow fit if it won't match."""
+    if truth is None:
+        return None
+    known = read_gold(truth, "truth")
+    evaluate(problem, problem.start().probabilities, known)
+    return known
 
 
 def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluation:

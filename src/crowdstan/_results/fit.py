@@ -189,5 +189,5 @@ def coordinates(problem: Problem) -> dict[str, Index]:
     class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
     return dict.fromkeys(class_dims, problem.votes.classes) | {
         "labeler": problem.votes.labelers,
-        "vote_kind": pd.Index([kind.name.lower() for kind in problem.kinds]),
+        "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
     }

@@ -52,6 +52,10 @@ class Posterior(ABC):
         """The expected share of items by true class (rows) and apparent class."""
 
     @abstractmethod
+    def prevalence_draws(self) -> Array:
+        """(draw, class), without drawing anything else."""
+
+    @abstractmethod
     def cells(self, kind: Kind) -> Moments: ...
 
     @abstractmethod
@@ -73,6 +77,9 @@ class Sampled(Posterior):
 
     def joint(self) -> Array:
         return np.asarray(_joints(self.variables).mean(axis=0))
+
+    def prevalence_draws(self) -> Array:
+        return np.concatenate(list(self.variables["pi"]))
 
     def cells(self, kind: Kind) -> Moments:
         cells = cell_draws(self.variables, kind)
@@ -126,21 +133,27 @@ class Factored(Posterior):
                 draws[name][0, position] = value
         return draws
 
-    def _draw_once(self, rng: np.random.Generator) -> Draws:
-        def sample(concentration: Array) -> Array:
-            return np.exp(dirichlet.sample_log(concentration, rng))
+    def prevalence_draws(self) -> Array:
+        rng = np.random.default_rng(self.seed)
+        return np.stack([self._draw_classes(rng)["pi"] for _ in range(self.n_draws)])
 
+    def _draw_classes(self, rng: np.random.Generator) -> Draws:
+        classes = self.belief.classes
+        apparent = dirichlet.sample(classes.apparent, rng)
+        if classes.origin is None:
+            return {"pi": apparent}
+        return look_alike.forward(apparent, dirichlet.sample(classes.origin, rng))
+
+    def _draw_once(self, rng: np.random.Generator) -> Draws:
         belief, prior, pooled = self.belief, self.belief.prior, {}
-        draw = {"pi": sample(belief.classes.apparent)}
-        if belief.classes.origin is not None:
-            draw = look_alike.forward(draw["pi"], sample(belief.classes.origin))
+        draw = self._draw_classes(rng)
         if belief.pool and belief.pool_spread:
             pool = belief.pool.like(rng.normal(belief.pool.flat(), belief.pool_spread.flat()))
             prior = {kind: pool.prior(kind) for kind in prior}
             concentration = np.exp(list(pool.log_concentration.values()))
             pooled = {"skill": relative_skill(pool.skill), "concentration": concentration}
         for kind, counts in belief.counts.items():
-            draw[kind.value] = kind.to_matrices(sample(prior[kind] + counts))
+            draw[kind.value] = kind.to_matrices(dirichlet.sample(prior[kind] + counts, rng))
         return draw | pooled
 
     def joint(self) -> Array:

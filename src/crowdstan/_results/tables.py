@@ -79,6 +79,12 @@ def beta_interval(moments: Moments) -> tuple[Array, Array]:
     return low, high
 
 
+def binomial_interval(successes: Array, trials: Array) -> tuple[Array, Array]:
+    """Jeffreys' 90% interval for a share, stretched to hold the share itself."""
+    low, high = (betaincinv(successes + 0.5, trials - successes + 0.5, q) for q in INTERVAL)
+    return np.minimum(low, successes / trials), np.maximum(high, successes / trials)
+
+
 def _informedness_weights(kind: Kind, prevalence: Array) -> Array:
     """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
 

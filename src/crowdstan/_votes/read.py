@@ -60,7 +60,7 @@ def read_votes(
     if isinstance(source, Votes) and classes is None and repeats == "unique":
         return source
     votes = read_batch(source, format, columns, classes, repeats, question)
-    if not len(votes):
+    if not len(votes) and classes is None:  # With classes, a planner can start from it.
         origin = "The votes table" if isinstance(source, pd.DataFrame | Votes) else source
         raise InputError(f"{origin} holds no votes: it is empty, or no row has an answer.")
     return votes

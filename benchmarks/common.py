@@ -1,0 +1,36 @@
+"""What the benchmarks share."""
+
+import time
+import warnings
+
+import pandas as pd
+
+
+def timed(run, repeats=1):
+    """The last result, and the median seconds."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = run()
+        seconds.append(time.perf_counter() - began)
+    return result, float(pd.Series(seconds).median())
+
+
+def show(title, table, digits=3):
+    print(f"\n{title}\n{pd.DataFrame(table).round(digits).to_string()}", flush=True)
+
+
+def crowd_kit():
+    """A function from votes and gold to the class probabilities of crowd-kit's Dawid-Skene."""
+    from crowdkit.aggregation import DawidSkene
+
+    def probabilities(votes, gold=None):
+        table = votes.rename(columns={"item": "task", "labeler": "worker"})
+        with warnings.catch_warnings(action="ignore"):
+            return DawidSkene(n_iter=100).fit(table, gold).probas_
+
+    return probabilities
+
+
+def accuracy(labels, truth):
+    return float((labels.loc[truth.index] == truth).mean())

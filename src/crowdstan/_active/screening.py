@@ -1,0 +1,54 @@
+"""Gold questions for labelers who are still unknown."""
+
+import numpy as np
+
+from crowdstan._active.choose import Batch
+from crowdstan._active.questions import Menu, among, unpack
+from crowdstan._models.problem import Problem
+from crowdstan._types import Array
+from crowdstan._votes.votes import FULL
+
+GOLD_EVERY = 3  # One question in this many is gold, while anybody is unknown.
+_GOLD_VOTES_PER_CLASS = 4  # Make a labeler known.
+_OTHER_VOTES_PER_GOLD = 4  # Teach about as much as one gold vote.
+
+
+def add_gold(
+    batch: Batch, count: int, problem: Problem, menu: Menu, pending: Array, rng: np.random.Generator
+) -> None:
+    """Add up to ``count`` questions, each for the least known labeler's least seen case."""
+    if not count or not len(menu.items):
+        return
+    votes, size = problem.votes._codes, problem.n_classes
+    coming = unpack(np.append(pending, batch.codes).astype(np.int64))
+    item, labeler, question = (np.append(a, b) for a, b in zip(votes[:3], coming, strict=True))
+    is_gold = problem.gold[item] >= 0
+    weight = np.where(is_gold, 1, 1 / _OTHER_VOTES_PER_GOLD)
+    missing = _GOLD_VOTES_PER_CLASS * size - np.bincount(labeler, weight, problem.n_labelers)
+    need = np.full(problem.n_labelers, -np.inf)
+    need[menu.labelers] = missing[menu.labelers] + 1e-6 * (rng.random(len(menu.labelers)) - 1)
+    seen_by, seen_case = labeler[is_gold], _case(problem, item[is_gold], question[is_gold])
+
+    while count and batch.wanted and need.max() > 0:
+        who = int(need.argmax())
+        codes, is_open = menu.open_for(menu.items, np.array([who]))
+        codes = codes[is_open & (batch.cost(menu.questions) <= batch.budget + 1e-9)]
+        codes = codes[~among(codes, np.sort(batch.codes))]
+        if not len(codes) or batch.room[who] < 1:
+            need[who] = -np.inf
+            continue
+        about, _, asked = unpack(codes)
+        case = _case(problem, about, asked)
+        times = np.bincount(seen_case[seen_by == who], minlength=size * (size + 1))[case]
+        # Half of the yes/no questions should have the answer "yes".
+        share = np.where((asked == FULL) | (asked == problem.gold[about]), size - 1, 1)
+        pick = int(((times + rng.random(len(codes))) / share).argmin())
+        batch.add(int(codes[pick]), who, float(batch.cost(asked[pick])), 0.0)
+        seen_by, seen_case = np.append(seen_by, who), np.append(seen_case, case[pick])
+        need[who] -= 1
+        count -= 1
+
+
+def _case(problem: Problem, item: Array, question: Array) -> Array:
+    """Numbers each (true class, question)."""
+    return np.asarray(problem.gold[item] * (problem.n_classes + 1) + question + 1)

@@ -1,0 +1,261 @@
+"""The compiled sweep of BBMC's sampler. Importing this module imports Numba.
+
+Given the probit latents the model is linear and normal, and a labeler's votes enter only
+through ``gram`` (X'X) and ``moment`` (X' latents).
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.random import Generator
+
+from crowdstan._types import Array
+
+Function = TypeVar("Function", bound=Callable[..., object])
+_COLUMN_MOVES = 20
+
+
+def _compiled(function: Function) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:  # No folder that Numba may cache in.
+        return cast(Function, numba.njit(nogil=True)(function))
+
+
+@_compiled
+def run_sweeps(
+    signed_x: Array,
+    first_vote: Array,
+    gram: Array,
+    weight: float,
+    sigma: float,
+    z: Array,
+    gamma: Array,
+    z_draws: Array,
+    gamma_draws: Array,
+    rng: Generator,
+) -> None:
+    """Advance ``z`` and ``gamma`` in place, a sweep per slot of the draws. ``weight`` is alpha/K."""
+    moment = np.zeros((len(z), gamma.shape[1]))
+    for sweep in range(len(z_draws)):
+        squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
+        _flip_entries(gram, moment, weight, z, gamma, rng)
+        _move_columns(gram, moment, weight, sigma, z, rng)
+        _draw_gamma(gram, moment, squares, len(signed_x), sigma, z, gamma, rng)
+        for b in range(len(gamma)):
+            for j in range(len(z)):
+                z_draws[sweep, j, b] = z[j, b]
+            for d in range(gamma.shape[1]):
+                gamma_draws[sweep, b, d] = gamma[b, d]
+
+
+@_compiled
+def positive_normal(mean: float, rng: Generator) -> float:
+    """normal(mean, 1) above zero. Far tails use Robert's (1995) exponential proposal."""
+    if mean > -0.3:
+        while True:
+            value = mean + rng.standard_normal()
+            if value > 0:
+                return value
+    rate = (math.sqrt(mean * mean + 4) - mean) / 2
+    while True:
+        value = rng.standard_exponential() / rate
+        if 2 * rng.standard_exponential() > (value - mean - rate) ** 2:
+            return value
+
+
+@_compiled
+def _draw_latents(
+    signed_x: Array, first_vote: Array, z: Array, gamma: Array, moment: Array, rng: Generator
+) -> float:
+    """Fill ``moment``, and return the latents' sum of squares."""
+    size, width = gamma.shape
+    beta, squares = np.zeros(width), 0.0
+    for j in range(len(z)):
+        for d in range(width):
+            moment[j, d] = beta[d] = 0.0
+            for b in range(size):
+                beta[d] += z[j, b] * gamma[b, d]
+        for v in range(first_vote[j], first_vote[j + 1]):
+            margin = 0.0
+            for d in range(width):
+                margin += signed_x[v, d] * beta[d]
+            latent = positive_normal(margin, rng)
+            squares += latent * latent
+            for d in range(width):
+                moment[j, d] += latent * signed_x[v, d]
+    return squares
+
+
+@_compiled
+def _holders(z: Array, column: int) -> int:
+    count = 0
+    for j in range(len(z)):
+        count += z[j, column]
+    return count
+
+
+@_compiled
+def _flip_entries(
+    gram: Array, moment: Array, weight: float, z: Array, gamma: Array, rng: Generator
+) -> None:
+    """Update each entry of z, then each pair of a row's entries, with the shares summed out."""
+    labelers, (size, width) = len(z), gamma.shape
+    holders = np.zeros(size)
+    for b in range(size):
+        holders[b] = _holders(z, b)
+    overlap, pull, row = np.zeros((size, size)), np.zeros(size), np.zeros(width)
+    for j in range(labelers):
+        # The log-density of this row is z . pull - z' overlap z / 2.
+        for a in range(size):
+            holders[a] -= z[j, a]
+            pull[a] = math.log((holders[a] + weight) / (labelers - holders[a]))
+            for d in range(width):
+                pull[a] += gamma[a, d] * moment[j, d]
+                row[d] = 0.0
+                for e in range(width):
+                    row[d] += gram[j, d, e] * gamma[a, e]
+            for b in range(a + 1):
+                total = 0.0
+                for d in range(width):
+                    total += row[d] * gamma[b, d]
+                overlap[a, b] = overlap[b, a] = total
+        for a in range(size):  # From here on, pull is the density's slope at the current row.
+            for b in range(size):
+                pull[a] -= overlap[a, b] * z[j, b]
+
+        for a in range(size):
+            for b in range(a + 1):
+                step_a, step_b = 1 - 2 * z[j, a], (1 - 2 * z[j, b]) * (a != b)
+                change = step_a * pull[a] - overlap[a, a] / 2
+                if step_b:
+                    change += step_b * (pull[b] - step_a * overlap[a, b]) - overlap[b, b] / 2
+                # Barker's rule, which for a single entry is its Gibbs update.
+                if change > -40 and rng.random() * (1 + math.exp(-change)) < 1:
+                    z[j, a] += step_a
+                    z[j, b] += step_b
+                    for c in range(size):
+                        pull[c] -= step_a * overlap[c, a] + step_b * overlap[c, b]
+        for a in range(size):
+            holders[a] += z[j, a]
+
+
+@_compiled
+def _factor(gram: Array, moment: Array, sigma: float, z: Array) -> tuple[Array, Array, Array]:
+    """The columns in use, the Cholesky factor L of their gamma's precision, and L^-1 X't."""
+    width, count = moment.shape[1], 0
+    used = np.zeros(z.shape[1], dtype=np.int64)
+    for b in range(z.shape[1]):
+        if _holders(z, b):
+            used[count] = b
+            count += 1
+    lower, solved = np.zeros((count * width, count * width)), np.zeros(count * width)
+    for j in range(len(z)):
+        for a in range(count):
+            if not z[j, used[a]]:
+                continue
+            for d in range(width):
+                solved[a * width + d] += moment[j, d]
+            for b in range(a + 1):
+                if z[j, used[b]]:
+                    for d in range(width):
+                        for e in range(width):
+                            lower[a * width + d, b * width + e] += gram[j, d, e]
+    for r in range(len(solved)):
+        for c in range(r + 1):
+            value = lower[r, c] + (r == c) / sigma**2
+            for k in range(c):
+                value -= lower[r, k] * lower[c, k]
+            # In exact arithmetic, no pivot lies below the prior's precision.
+            lower[r, c] = math.sqrt(max(value, sigma**-2)) if r == c else value / lower[c, c]
+        for k in range(r):
+            solved[r] -= lower[r, k] * solved[k]
+        solved[r] /= lower[r, r]
+    return used[:count], lower, solved
+
+
+@_compiled
+def _log_evidence(gram: Array, moment: Array, sigma: float, z: Array) -> float:
+    """log p(latents | z) up to a constant, with gamma integrated out."""
+    _, lower, solved = _factor(gram, moment, sigma, z)
+    total = 0.0
+    for r in range(len(solved)):
+        total += solved[r] ** 2 / 2 - math.log(sigma * lower[r, r])
+    return total
+
+
+@_compiled
+def _log_column_prior(z: Array, column: int, weight: float) -> float:
+    holders = _holders(z, column)
+    return math.lgamma(holders + weight) + math.lgamma(len(z) - holders + 1)
+
+
+@_compiled
+def _move_columns(
+    gram: Array, moment: Array, weight: float, sigma: float, z: Array, rng: Generator
+) -> None:
+    """Metropolis moves on whole columns, with gamma integrated out.
+
+    Many Z give the same betas, and single flips can't pass between them. XOR with another
+    column, or with the overlap of two, can; each is its own inverse. A fresh draw from the
+    prior starts a preference or ends a needless one.
+    """
+    labelers, size = z.shape
+    current, before = _log_evidence(gram, moment, sigma, z), np.zeros(labelers, dtype=np.int8)
+    for _ in range(_COLUMN_MOVES * size):
+        a, b, c = int(rng.random() * size), int(rng.random() * size), int(rng.random() * size)
+        kind = rng.random()
+        from_prior = kind < 0.05
+        if kind < 0.3:
+            c = b
+        if not from_prior and (a in (b, c) or not _holders(z, b) or not _holders(z, c)):
+            continue
+        share = rng.random() ** (1 / weight) if from_prior else 0.0
+        prior_before, changed = _log_column_prior(z, a, weight), False
+        for j in range(labelers):
+            before[j] = z[j, a]
+            z[j, a] = int(rng.random() < share) if from_prior else z[j, a] ^ (z[j, b] & z[j, c])
+            changed |= z[j, a] != before[j]
+        if not changed:
+            continue
+        proposed = _log_evidence(gram, moment, sigma, z)
+        prior_ratio = 0.0 if from_prior else _log_column_prior(z, a, weight) - prior_before
+        if -rng.standard_exponential() < proposed - current + prior_ratio:
+            current = proposed
+        else:
+            for j in range(labelers):
+                z[j, a] = before[j]
+
+
+@_compiled
+def _draw_gamma(
+    gram: Array,
+    moment: Array,
+    squares: float,
+    votes: int,
+    sigma: float,
+    z: Array,
+    gamma: Array,
+    rng: Generator,
+) -> None:
+    """All of gamma at once, after rescaling the latents (Liu and Wu's parameter expansion).
+
+    Without the rescaling, the length of a large beta changes very slowly.
+    """
+    used, lower, solved = _factor(gram, moment, sigma, z)
+    for r in range(len(solved)):
+        squares -= solved[r] ** 2
+    scale = math.sqrt(2 * rng.standard_gamma(votes / 2) / squares)
+    width = gamma.shape[1]
+    for b in range(len(gamma)):
+        for d in range(width):
+            gamma[b, d] = sigma * rng.standard_normal()
+    for r in range(len(solved) - 1, -1, -1):
+        solved[r] = scale * solved[r] + rng.standard_normal()
+        for k in range(r + 1, len(solved)):
+            solved[r] -= lower[k, r] * solved[k]
+        solved[r] /= lower[r, r]
+        gamma[used[r // width], r % width] = solved[r]

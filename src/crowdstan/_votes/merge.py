@@ -1,0 +1,51 @@
+"""Add votes to votes."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import counted, warn
+from crowdstan._votes.gold import read_gold
+from crowdstan._votes.names import extend, recode
+from crowdstan._votes.read import read_batch
+from crowdstan._votes.rows import repeated_votes
+from crowdstan._votes.votes import Codes, Votes, with_classes
+
+
+def merge_votes(old: Votes, new: Votes, repeats: str = "unique") -> Votes:
+    """Names keep their positions, and new ones follow. ``new`` may name no further class."""
+    added = with_classes(new, old.classes)._codes
+    items, item_positions = extend(old.items, new.items)
+    labelers, labeler_positions = extend(old.labelers, new.labelers)
+    added = added._replace(
+        item=recode(added.item, item_positions), labeler=recode(added.labeler, labeler_positions)
+    )
+    codes = Codes(*map(np.concatenate, zip(old._codes, added, strict=True)))
+
+    repeated = repeated_votes(codes, len(labelers), len(old.classes), repeats)
+    repeated[: len(old)] = False
+    if repeated.any():
+        warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")
+        codes = codes.where(~repeated)
+    marks = [votes.gold for votes in (old, new) if votes.gold is not None]
+    gold = read_gold(pd.concat(marks)) if marks else None
+    return replace(old, items=items, labelers=labelers, _codes=codes, gold=gold)
+
+
+def merge_all(parts: list[Votes], repeats: str) -> Votes:
+    """Several files as if they were one."""
+    if len(parts) == 1:
+        return parts[0]
+    first = parts[0]
+    classes = first.classes
+    for part in parts:
+        classes = extend(classes, part.classes, classes=True)[0]
+    merged = with_classes(first, classes)
+    for part in parts[1:]:
+        merged = merge_votes(merged, part, "all")
+    # Reading it again sorts the names and applies the rule for repeats across files.
+    again = read_batch(merged, classes=classes if first._classes_listed else None, repeats=repeats)
+    dropped = sum((Counter(votes.dropped) for votes in (*parts, again)), Counter[str]())
+    return replace(again, dropped=dict(dropped))

@@ -1,0 +1,106 @@
+"""Plots that judge a fit, a method or a way of asking."""
+
+import itertools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from crowdstan._errors import InputError, check_choice
+from crowdstan._results.tables import binomial_interval
+from crowdstan._votes.gold import GoldLike
+from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text
+
+if TYPE_CHECKING:
+    from crowdstan._results.base import BaseFit
+    from crowdstan._results.fit import Fit
+
+
+def rhat(fit: "BaseFit") -> Figure:
+    """R-hat over parameters and items. A variational fit has none, and shows its ELBO."""
+    found = fit.diagnostics
+    figure, (axes,) = panels(7, 3.2)
+    if found.rhat is None or found.max_rhat is None:
+        elbo = np.asarray(found.elbo)
+        axes.plot(np.arange(1, len(elbo) + 1), elbo, ".-", color=BLUE)
+        axes.set(xlabel="step", ylabel="ELBO")
+        axes.set_title("An approximation has no R-hat; its ELBO should level off", size="medium")
+        axes.ticklabel_format(useOffset=False)
+        return figure
+    edges = np.linspace(min(found.rhat.min(), 0.998), max(found.max_rhat, 1.012), 50).tolist()
+    axes.hist(found.rhat, edges, color=BLUE, alpha=0.6, label="parameters")
+    if found.item_rhat is not None and len(found.item_rhat):
+        axes.hist(found.item_rhat, edges, color=RED, histtype="step", lw=1.5, label="items")
+    axes.axvline(1.01, color=GREY, ls="--", label="1.01")
+    axes.set(xlabel="R-hat", ylabel="count")
+    axes.legend(frameon=False, loc="upper center")
+    return figure
+
+
+def calibration(fit: "Fit", truth: GoldLike) -> Figure:
+    """How often labels of each confidence are right. Points under the diagonal are overconfident."""
+    table = fit.evaluate(truth).calibration
+    figure, (axes,) = panels(4.8, 4.4)
+    axes.plot([0, 1], [0, 1], "--", color=GREY)
+    confidence, accuracy, items = (table[c].to_numpy() for c in ("confidence", "accuracy", "items"))
+    axes.vlines(confidence, *binomial_interval(accuracy * items, items), BLUE, alpha=0.5)
+    axes.scatter(
+        confidence, accuracy, 15 + 250 * items / items.sum(), BLUE, zorder=3, clip_on=False
+    )
+    axes.set(xlabel="stated confidence", ylabel="share right, with its 90% interval")
+    axes.set(xlim=(max(confidence.min() - 0.1, 0), 1.02), ylim=(0, 1.02))
+    axes.set_title("Calibration; a larger dot is more items", size="medium")
+    return figure
+
+
+def accuracy_by_cost(
+    curves: pd.DataFrame | Iterable[pd.DataFrame], *, x: str = "cost_per_item"
+) -> Figure:
+    """Tables from :func:`replay` or :func:`compare_costs`: a line per strategy, runs averaged."""
+    table = curves if isinstance(curves, pd.DataFrame) else pd.concat(curves)
+    check_choice("x", x, ("cost_per_item", "cost", "questions_per_item", "questions"))
+    if not {"strategy", "accuracy", x} <= set(table.columns):
+        raise InputError("accuracy_by_cost takes the tables that replay and compare_costs return.")
+    figure, (axes,) = panels(7, 4)
+    styles = itertools.cycle(zip(COLOURS, MARKERS, strict=True))
+    for (_, rows), (colour, marker) in zip(
+        table.groupby("strategy", sort=False), styles, strict=False
+    ):
+        curve = rows.groupby("questions")[[x, "accuracy"]].mean()
+        every = max(len(curve) // 15, 1)
+        axes.plot(curve[x], curve["accuracy"], c=colour, marker=marker, ms=5, markevery=every)
+    names = list(map(text, table["strategy"].unique()))
+    axes.legend(axes.lines, names, frameon=False, loc="lower right")
+    axes.set(xlabel=x.replace("_", " "), ylabel="accuracy")
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def methods(comparison: pd.DataFrame) -> Figure:
+    """The table from :func:`compare_methods`, a panel per measure."""
+    titles = {
+        "seconds": "seconds",
+        "accuracy": "accuracy",
+        "log_loss": "log loss",
+        "agreement": "labels as NUTS",
+        "mean_error": "error of means",
+        "sd_ratio": "sd over NUTS's",
+    }
+    shown = [column for column in titles if column in comparison]
+    if not shown:
+        raise InputError("methods takes the table that compare_methods returns.")
+    columns = len(shown) if len(shown) < 4 else len(shown) // 2
+    rows = len(shown) // columns
+    figure, all_axes = panels(
+        0.6 + 2.6 * columns, (0.8 + 0.32 * len(comparison)) * rows, columns, rows
+    )
+    for axes, column in zip(all_axes, shown, strict=True):
+        bars = axes.barh(list(map(text, comparison.index)), comparison[column], color=BLUE)
+        axes.bar_label(bars, fmt="%.3g", padding=3)
+        axes.set_title(titles[column], size="medium", loc="left")
+        axes.set(xticks=[], xlim=(0, 1.4 * comparison[column].max() or 1))
+        axes.spines["bottom"].set_visible(False)
+        axes.invert_yaxis()
+    return figure

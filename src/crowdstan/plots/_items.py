@@ -1,0 +1,55 @@
+"""Plots of classes and items."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from crowdstan._errors import InputError, check_count
+from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
+
+if TYPE_CHECKING:
+    from crowdstan._results.fit import Fit
+
+_MOST_CLASSES = 60
+
+
+def prevalence(fit: "Fit") -> Figure:
+    """The share of each class, with 90% intervals; of many classes, the commonest 60."""
+    draws = fit._posterior.prevalence_draws()
+    order = np.argsort(-draws.mean(axis=0), kind="stable")[:_MOST_CLASSES]
+    rows, (low, high) = np.arange(len(order)), np.quantile(draws[:, order], [0.05, 0.95], axis=0)
+    figure, (axes,) = panels(7, 1.1 + 0.24 * len(order))
+    axes.barh(rows, draws.mean(axis=0)[order], color=BLUE, alpha=0.55)
+    axes.hlines(rows, low, high, "black")
+    axes.set_yticks(rows, list(map(text, fit.votes.classes[order])))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xlabel="share of items, with its 90% interval", ylim=(len(order) - 0.4, -0.6))
+    return figure
+
+
+def uncertain_items(fit: "Fit", n: int = 20) -> Figure:
+    """The class probabilities of the ``n`` least certain items."""
+    check_count("n", n)
+    table = fit.probabilities.iloc[
+        np.argsort(fit.labels["confidence"].to_numpy(), kind="stable")[:n]
+    ]
+    figure, (axes,) = panels(
+        max(side_for(table.shape[1]) + 1.5, 6), min(1.6 + 0.24 * len(table), 12)
+    )
+    heatmap(axes, table.to_numpy(), table.index, table.columns, title="Probability of each class")
+    axes.set_ylabel("item, least certain first")
+    return figure
+
+
+def look_alikes(fit: "Fit") -> Figure:
+    """The share of each true class that passes for each class with every labeler."""
+    table = fit.look_alikes
+    if table is None:
+        raise InputError("This fit has no look-alikes. Fit CrowdModel with gold labels.")
+    side = side_for(len(table))
+    figure, (axes,) = panels(side + 1, side)
+    heatmap(axes, table.to_numpy(), table.index, table.columns, title="Share of the true class")
+    axes.set(xlabel="passes for", ylabel="true class")
+    return figure

@@ -1,0 +1,78 @@
+"""Plots of labelers."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from crowdstan._errors import InputError, listing
+from crowdstan._models.kinds import Kind
+from crowdstan._types import Name
+from crowdstan._votes.names import index_of, locate
+from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
+
+if TYPE_CHECKING:
+    from crowdstan._results.fit import Fit
+    from crowdstan._results.preference import PreferenceResult
+
+_MOST_NAMED = 40
+_FLAGS = {"": (BLUE, "o"), "uninformative": (COLOURS[4], "s"), "contrary": (RED, "X")}
+
+
+def labeler(fit: "Fit", labeler: Name) -> Figure:
+    """One labeler's credibility or confusion matrix, beside its posterior sd."""
+    found = locate(fit.votes.labelers, index_of([labeler]))
+    if not len(found) or found[0] < 0:
+        raise InputError(f"No labeler {labeler!r}. Choose from {listing(fit.votes.labelers)}.")
+    classes, kinds = fit.votes.classes, fit._problem.kinds
+    side = side_for(len(classes))
+    figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
+    for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
+        mean, variance = (kind.to_matrices(m)[found[0]] for m in fit._posterior.cells(kind))
+        title = "Chance of “yes”" if kind is Kind.YES_NO else "Chance of each vote"
+        heatmap(left, mean, classes, classes, title=title)
+        heatmap(
+            right, np.sqrt(variance), classes, classes, title="Its sd", top=0.4, colours="Oranges"
+        )
+        left.set_ylabel("true class" if fit.look_alikes is None else "class it appears to be")
+        for one in (left, right):
+            one.set_xlabel(kind.dims[2].replace("_", " "))
+    figure.suptitle(f"Labeler {text(labeler, 60)}")
+    return figure
+
+
+def labelers(fit: "Fit") -> Figure:
+    """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
+    table = fit.labelers.sort_values("accuracy", ascending=False, kind="stable")
+    named, rank = len(table) <= _MOST_NAMED, np.arange(1, len(table) + 1)
+    figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)
+    for flag, (colour, marker) in _FLAGS.items():
+        if (rows := (table["flag"] == flag).to_numpy()).any():
+            low, high = table["accuracy_low"][rows], table["accuracy_high"][rows]
+            axes.hlines(rank[rows], low, high, colour, lw=2 if named else 0.8, alpha=0.45)
+            size, label = 6 if named else 2.5, flag or "no flag"
+            axes.plot(table["accuracy"][rows], rank[rows], marker, c=colour, ms=size, label=label)
+    if named:
+        axes.set_yticks(rank, list(map(text, table.index)))
+    if (table["flag"] != "").any():
+        figure.legend(loc="outside upper right", ncols=3, frameon=False, markerscale=2 - named)
+    axes.set(xlabel="accuracy, with its 90% interval", ylabel="labeler" if named else "rank")
+    axes.set_ylim(len(table) * 1.01 + 0.7, 0.3 - len(table) * 0.01)
+    axes.grid(axis="x", alpha=0.3)
+    return figure
+
+
+def shared_preferences(fit: "PreferenceResult") -> Figure:
+    """How many preferences each pair of labelers shares, with similar labelers side by side."""
+    from scipy.cluster import hierarchy
+
+    table = fit.shared_preferences
+    if len(table) > 2:
+        order = hierarchy.leaves_list(hierarchy.linkage(table.to_numpy(), "average"))
+        table = table.iloc[order, order]
+    side, values = side_for(len(table)), table.to_numpy()
+    figure, (axes,) = panels(side + 1, side)
+    title = "Expected number of shared preferences"
+    heatmap(axes, values, table.index, table.columns, title=title, top=max(values.max(), 1))
+    axes.set(xlabel="labeler", ylabel="labeler")
+    return figure
