@@ -14,6 +14,7 @@ from crowdstan._votes.votes import FULL
 # Every question is scored while that takes no more probabilities than this. Beyond it, items
 # are scored a shortlist at a time, in the order of their rough gain.
 _EXACT_VALUES = 3_000_000
+_BLOCK_VALUES = 200_000
 _SHORTLIST_ITEMS = 500
 
 
@@ -54,7 +55,7 @@ def scored(table: GainTable, menu: Menu, items: Array, labelers: Array) -> tuple
     """Codes and gains as (pair, question). A closed question has the gain -inf."""
     codes, is_open = menu.open_for(items, labelers)
     item, labeler, _ = unpack(codes[:, 0])
-    gains, step = np.empty(codes.shape), max(_EXACT_VALUES // _values_per_pair(table), 1)
+    gains, step = np.empty(codes.shape), max(_BLOCK_VALUES // _values_per_pair(table), 1)
     for start in range(0, len(codes), step):
         part = slice(start, start + step)
         gains[part] = np.hstack([table.exact(k, item[part], labeler[part]) for k in table.answers])

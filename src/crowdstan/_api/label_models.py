@@ -26,7 +26,7 @@ from crowdstan._votes.names import locate
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.votes import Votes
 
-_ROUGH_SWEEPS, _ROUGH_TOLERANCE = 200, 0.02  # Enough to start Stan from.
+_ROUGH_SWEEPS, _ROUGH_TOLERANCE = 200, 0.005  # Enough to start Stan from.
 _COLUMNS = {Kind.YES_NO: "item, labeler, question, answer", Kind.FULL: "item, labeler, label"}
 
 

@@ -15,7 +15,7 @@ _AS_FLAGS = (
     (r"\badapt_delta=", "--adapt-delta "),
     (r"\bdraws=(\d)", r"--draws \1"),
     (r"question= \(--question on the command line\)", "--question"),
-    (r"\b(classes|draws|format|iterations|question|labelers|labeler)=(?=[ .,)])", r"--\1"),
+    (r"(?<!--column )\b(classes|draws|format|iterations|question|labelers|labeler)=(?=[ .,)])", r"--\1"),
     (r" \(overwrite=True in Python\)", ""),
 )
 

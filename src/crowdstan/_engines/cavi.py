@@ -9,8 +9,8 @@ from crowdstan._models.kinds import as_table
 from crowdstan._models.problem import Problem, Tally
 from crowdstan._types import Array
 
-# Settled once a sweep moves nothing by more than this share of its posterior sd.
-TOLERANCE = 0.005
+# Settled once a sweep moves the factors by this share of their sds, as a root mean square.
+TOLERANCE = 0.003
 
 
 class Approximation(NamedTuple):
@@ -68,7 +68,7 @@ def settle(
             table, penalty = belief.table_and_penalty()
             sweep = problem.sweep(table, belief.classes.log_weights)
             elbo.append(sweep.log_normaliser - penalty)
-        settled = max(_movement(tally, sweep.tally), _pool_movement(earlier, belief)) < tolerance
+        settled = _movement(earlier, belief, tally, sweep.tally) < tolerance
         tally = sweep.tally
         if settled:
             break
@@ -76,17 +76,16 @@ def settle(
     return Approximation(belief, sweep.probabilities, np.array(elbo), settled)
 
 
-def _movement(before: Tally, after: Tally) -> float:
-    pairs = [(before.answers[kind], counts) for kind, counts in after.answers.items()]
-    pairs.append((before.classes, after.classes))
-    return max(float(((new - old) ** 2 / (new + 1)).max()) for old, new in pairs) ** 0.5
-
-
-def _pool_movement(before: Belief | None, after: Belief) -> float:
-    if after.pool is None or after.pool_spread is None:
-        return 0.0
-    new = after.pool.flat()
-    old = before.pool.flat() if before and before.pool else new[:0]
-    if len(old) != len(new):
-        return np.inf
-    return float(np.abs((new - old) / after.pool_spread.flat()).max())
+def _movement(earlier: Belief | None, belief: Belief, before: Tally, after: Tally) -> float:
+    """Over the counts that hold any votes. A count's sd is about its square root."""
+    squares = ((after.classes - before.classes) ** 2 / (after.classes + 1)).sum()
+    occupied = 1 + np.minimum(after.classes, 1).sum()
+    for kind, counts in after.answers.items():
+        change = np.abs(counts - before.answers[kind])
+        if belief.pool:
+            if earlier is None or np.shape(earlier.prior.get(kind, ())) != counts.shape:
+                return np.inf
+            change += np.abs(belief.prior[kind] - earlier.prior[kind])
+        squares += (change**2 / (counts + belief.prior[kind] + 1)).sum()
+        occupied += np.minimum(counts, 1).sum()
+    return float(np.sqrt(squares / occupied))

@@ -15,7 +15,8 @@ from numpy.random import Generator
 from crowdstan._types import Array
 
 Function = TypeVar("Function", bound=Callable[..., object])
-_COLUMN_MOVES = 20
+_COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.
+_ROW_MOVES = 2
 
 
 def _compiled(function: Function) -> Function:
@@ -41,6 +42,7 @@ def run_sweeps(
     """Advance ``z`` and ``gamma`` in place, a sweep per slot of the draws. ``weight`` is alpha/K."""
     moment = np.zeros((len(z), gamma.shape[1]))
     for sweep in range(len(z_draws)):
+        _move_rows(signed_x, first_vote, weight, z, gamma, rng)
         squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
         _flip_entries(gram, moment, weight, z, gamma, rng)
         _move_columns(gram, moment, weight, sigma, z, rng)
@@ -96,6 +98,69 @@ def _holders(z: Array, column: int) -> int:
     for j in range(len(z)):
         count += z[j, column]
     return count
+
+
+@_compiled
+def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -> float:
+    """One labeler's log-likelihood, or -inf as soon as it is sure to end below the floor."""
+    for d in range(len(beta)):
+        beta[d] = 0.0
+        for b in range(len(held)):
+            beta[d] += held[b] * gamma[b, d]
+    total, product = 0.0, 1.0
+    for v in range(len(rows)):
+        margin = 0.0
+        for d in range(len(beta)):
+            margin += rows[v, d] * beta[d]
+        if margin > -8:
+            product *= 0.5 * math.erfc(-margin / math.sqrt(2))
+        else:  # The tail's series, where the product would underflow.
+            total -= margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + margin**-2
+        if v % 8 == 7:
+            total, product = total + math.log(product), 1.0
+            if total < floor:
+                return -math.inf
+    return total + math.log(product)
+
+
+@_compiled
+def _move_rows(
+    signed_x: Array, first_vote: Array, weight: float, z: Array, gamma: Array, rng: Generator
+) -> None:
+    """Metropolis moves on a labeler's row, with the latents integrated out.
+
+    Latents drawn under one row fit no other, so given them a busy labeler hardly ever moves.
+    """
+    labelers, size = z.shape
+    holders = np.zeros(size)
+    beta = np.zeros(gamma.shape[1])
+    proposal = np.zeros(size, dtype=np.int8)
+    for b in range(size):
+        holders[b] = _holders(z, b)
+    for j in range(labelers):
+        rows = signed_x[first_vote[j] : first_vote[j + 1]]
+        shared = 0
+        for b in range(size):
+            holders[b] -= z[j, b]
+            shared += holders[b] > 0
+        current = _probit(rows, z[j], gamma, beta, -math.inf)
+        for _ in range(_ROW_MOVES):
+            floor = current - rng.standard_exponential()
+            changed = False
+            for b in range(size):
+                chance = 1.5 / (shared + 1) if holders[b] else 0.3 / size
+                step = (1 - 2 * z[j, b]) * (rng.random() < chance)
+                proposal[b] = z[j, b] + step
+                if step:
+                    floor -= step * math.log((holders[b] + weight) / (labelers - holders[b]))
+                    changed = True
+            proposed = _probit(rows, proposal, gamma, beta, floor) if changed else -math.inf
+            if proposed > floor:
+                current = proposed
+                for b in range(size):
+                    z[j, b] = proposal[b]
+        for b in range(size):
+            holders[b] += z[j, b]
 
 
 @_compiled

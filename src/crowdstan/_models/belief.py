@@ -45,6 +45,7 @@ class Belief:
     classes: ClassBelief
     pool: Pool | None = None
     pool_spread: Pool | None = None
+    pool_objective: float | None = None  # Kept, since it is the costly part of the ELBO.
 
     def concentration(self, kind: Kind) -> Array:
         return np.asarray(self.prior[kind] + self.counts[kind])
@@ -57,12 +58,11 @@ class Belief:
 
     def table_and_penalty(self) -> tuple[Array, float]:
         """E[log p] as a table, and what the ELBO subtracts from the sweep's log normaliser."""
-        cells = self.log_cells()
-        penalty = self.classes.penalty - (self.pool.log_density() if self.pool else 0)
-        for kind, counts in self.counts.items():
-            penalty += float((counts * cells[kind]).sum())
-            penalty -= dirichlet.log_evidence(self.prior[kind], counts)
-        return as_table(cells), penalty
+        cells, evidence = self.log_cells(), self.pool_objective
+        if evidence is None:
+            evidence = sum(dirichlet.log_evidence(self.prior[k], self.counts[k]) for k in cells)
+        fit = sum(float((self.counts[kind] * cells[kind]).sum()) for kind in cells)
+        return as_table(cells), self.classes.penalty + fit - evidence
 
 
 class StanJob(NamedTuple):

@@ -85,14 +85,14 @@ class CrowdSpec(LabelSpec):
             return Belief(fixed, tally.answers, class_belief)
 
         if previous and previous.pool and tuple(previous.prior) == problem.kinds:
-            joined = labelers - len(previous.pool.skill)
-            pool, steps = previous.pool.with_skill(np.pad(previous.pool.skill, (0, joined))), 1
+            pool, steps = previous.pool, 1
+            if joined := labelers - len(pool.skill):
+                pool = pool.with_skill(np.pad(pool.skill, (0, joined)))
         else:
             pool, steps = Pool.initial(problem.kinds, labelers, classes), _FIRST_POOL_STEPS
         for _ in range(steps):
-            pool, spread = pooling.improve(pool, tally.answers)
-        prior = {kind: pool.prior(kind) for kind in problem.kinds}
-        return Belief(prior, tally.answers, class_belief, pool, spread)
+            pool, spread, evidence = pooling.improve(pool, tally.answers)
+        return Belief(pool.priors, tally.answers, class_belief, pool, spread, evidence)
 
     def _newcomer(self, problem: Problem, belief: Belief) -> dict[Kind, Array]:
         priors = {kind: kind.default_prior(1, problem.n_classes) for kind in self._kinds}

@@ -16,6 +16,8 @@ def expected_log(concentration: Array) -> Array:
 
 def log_beta(concentration: Array) -> Array:
     """The log of each distribution's normaliser."""
+    if concentration.ndim == 4 and not concentration.strides[1]:  # Shared by all labelers.
+        concentration = concentration[:, :1]
     return np.asarray(gammaln(concentration).sum(axis=0) - gammaln(concentration.sum(axis=0)))
 
 

@@ -38,7 +38,7 @@ class Kind(Enum):
 
     def right(self, classes: int) -> Array:
         """1 where the answer is the right one, for any labeler."""
-        return self.from_matrices(np.eye(classes)[None])
+        return np.ascontiguousarray(self.from_matrices(np.eye(classes)[None]))
 
     def to_matrices(self, cells: Array) -> Array:
         """To the posterior's axes, :attr:`dims`. Leading axes pass through."""

@@ -63,7 +63,7 @@ class PaperSpec(LabelSpec):
         if self.prior is not None:
             return self._chosen_prior(self.prior, labelers, classes), rho
         if problem.has_gold_votes:
-            return np.full(problem.shape(kind), _PUBLISHED_PRIOR), rho
+            return np.broadcast_to(_PUBLISHED_PRIOR, problem.shape(kind)), rho
         return kind.default_prior(labelers, classes), rho
 
     def _credibility(self, problem: Problem) -> Belief:

@@ -8,6 +8,7 @@ A labeler's answers to a question about a class have the prior
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import digamma
@@ -67,8 +68,18 @@ class Pool:
         return dirichlet.mean(np.exp(crowd) * (1 + boost))
 
     def prior(self, kind: Kind) -> Array:
-        shares = self.shares(kind)
-        return least(len(shares)) + math.exp(self.log_concentration[kind]) * shares
+        return self.priors[kind]
+
+    @cached_property
+    def priors(self) -> dict[Kind, Array]:
+        return {
+            kind: least(len(crowd)) + math.exp(self.log_concentration[kind]) * self.shares(kind)
+            for kind, crowd in self.crowd.items()
+        }
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        return sum(float(dirichlet.log_beta(prior).sum()) for prior in self.priors.values())
 
     def log_density(self) -> float:
         """Of the hyperprior, up to a constant."""
@@ -79,8 +90,8 @@ class Pool:
         return -squares / 2
 
 
-def improve(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
-    """One step that never lowers :func:`objective`, and the hyperparameters' rough sds."""
+def improve(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool, float]:
+    """One step that never lowers :func:`objective`: the pool, its rough sds, and the objective."""
     gradient, information = slope(pool, counts)
     # Half of Newton's step, since crowd and skill each try to explain the same residual.
     step = np.clip(0.5 * gradient.flat() / information.flat(), -1, 1)
@@ -88,16 +99,16 @@ def improve(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
     before = objective(pool, counts)
     for _ in range(6):
         moved = _recentred(pool.like(pool.flat() + step))
-        if objective(moved, counts) >= before:
-            return moved, spread
+        if (after := objective(moved, counts)) >= before:
+            return moved, spread, after
         step /= 2
-    return pool, spread
+    return pool, spread, before
 
 
 def objective(pool: Pool, counts: dict[Kind, Array]) -> float:
     """The ELBO's terms in the hyperparameters, with each labeler's factor at its optimum."""
-    evidence = sum(dirichlet.log_evidence(pool.prior(kind), counts[kind]) for kind in counts)
-    return evidence + pool.log_density()
+    fitted = sum(float(dirichlet.log_beta(pool.prior(k) + counts[k]).sum()) for k in counts)
+    return fitted - pool.log_normaliser + pool.log_density()
 
 
 def slope(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
@@ -106,9 +117,8 @@ def slope(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
     information = Pool({}, {}, np.ones_like(pool.skill))
     for kind, seen in counts.items():
         answers, classes = len(seen), seen.shape[-1]
-        right, shares = kind.right(classes), pool.shares(kind)
-        concentration = math.exp(pool.log_concentration[kind])
-        prior = least(answers) + concentration * shares
+        concentration, prior = math.exp(pool.log_concentration[kind]), pool.prior(kind)
+        right, shares = kind.right(classes), (prior - least(answers)) / concentration
         prior_sum, total = answers * least(answers) + concentration, seen.sum(axis=0)
 
         by_count = concentration * shares * (digamma(prior + seen) - digamma(prior))

@@ -152,7 +152,7 @@ class Problem:
         probabilities = np.empty((self.n_items, self.n_classes))
         log_table = np.ascontiguousarray(log_table)
 
-        def sweep_block(block: tuple[slice, Any, Any]) -> tuple[Array, float]:
+        def sweep_block(block: tuple[slice, Any, Any]) -> tuple[Array, Array, float]:
             rows, matrix, transposed = block
             scores = matrix @ log_table
             gold = self.gold[rows]
@@ -163,28 +163,30 @@ class Problem:
             by_class[:, known] = gold_scores.T
             log_normaliser = float(normalise(by_class, axis=0).sum())
             probabilities[rows] = by_class.T
-            return transposed @ probabilities[rows], log_normaliser
+            return transposed @ probabilities[rows], by_class.sum(axis=1), log_normaliser
 
-        counts, total = np.zeros_like(log_table), 0.0
-        for block_counts, log_normaliser in in_threads(sweep_block, self._blocks):
+        counts, classes, total = np.zeros_like(log_table), np.zeros(self.n_classes), 0.0
+        for block_counts, block_classes, log_normaliser in in_threads(sweep_block, self._blocks):
             counts += block_counts
+            classes += block_classes
             total += log_normaliser
-        return Sweep(probabilities, Tally(self.split(counts), self._classes(probabilities)), total)
+        return Sweep(probabilities, self._tally(counts, classes, probabilities), total)
 
     def tally(self, probabilities: Array) -> Tally:
-        return Tally(self.split(self.matrix.T @ probabilities), self._classes(probabilities))
+        classes = np.einsum("ik->k", probabilities)
+        return self._tally(self.matrix.T @ probabilities, classes, probabilities)
 
-    def _classes(self, probabilities: Array) -> Array:
+    def _tally(self, counts: Array, of_all_items: Array, probabilities: Array) -> Tally:
         classes = np.zeros((self.n_classes + 1, self.n_classes))
         np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
-        classes[0] = np.maximum(np.einsum("ik->k", probabilities) - classes.sum(axis=0), 0)
-        return classes
+        classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
+        return Tally(self.split(counts), classes)
 
     @cached_property
     def _blocks(self) -> list[tuple[slice, Any, Any]]:
         # Each block fills a whole table of counts, so it needs more votes than that has rows.
         whole = self.matrix
-        count = min(self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // whole.shape[1] // 4)
+        count = min(self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1))
         if count < 2:
             return [(slice(None), whole, whole.T)]
         blocks = []

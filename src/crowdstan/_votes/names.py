@@ -98,7 +98,9 @@ def sort_keys(keys: list[str]) -> list[str]:
 
 def locate(known: Index, names: Index, *, classes: bool = False) -> Array:
     """Where each name stands among the known ones, or -1."""
-    if not classes and known.dtype == names.dtype and len(known) and len(names):
+    if not len(known) or not len(names):
+        return np.full(len(names), -1, dtype=np.intp)
+    if not classes and known.dtype == names.dtype:
         found: Array = known.get_indexer(names)
         if known.dtype.kind == "i" or (found >= 0).all():
             return found

@@ -81,7 +81,7 @@ def votes_from_rows(
         dropped[f"repeated vote; repeats={repeats!r}"] = repeated.sum()
 
     counts = {why: int(count) for why, count in dropped.items() if count}
-    if counts and len(codes.item):
+    if counts:
         reasons = "; ".join(f"{counted(count, 'row')} ({why})" for why, count in counts.items())
         warn(f"{table.origin}: left out {reasons}.")
     warn_merged(table, item, labeler, question, label)

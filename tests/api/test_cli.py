@@ -1,0 +1,100 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import crowdstan as cs
+from crowdstan._cli import main
+from crowdstan._locations import asset_dir
+
+FIT = "fit votes.csv --gold gold.csv --method cavi --out out"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    shutil.copytree(asset_dir("data"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run_line(line):
+        status = main(line.split())
+        return status, *capsys.readouterr()
+
+    return run_line
+
+
+def test_demo(run):
+    status, out, _ = run("demo --method cavi")
+    assert status == 0 and "simulated" in out and "Against the truth" in out
+
+
+def test_fit_writes_four_files_and_replaces_them_only_by_force(run):
+    assert run(FIT)[0] == 0
+    names = {"labels.csv", "labelers.csv", "fit.nc", "report.html"}
+    assert {path.name for path in Path("out").iterdir()} == names
+    expected = cs.CrowdModel().fit("votes.csv", "gold.csv", method="cavi").labels
+    written = pd.read_csv("out/labels.csv", index_col="item")
+    pd.testing.assert_frame_equal(written[expected.columns], expected)
+
+    before = Path("out/fit.nc").read_bytes()
+    status, _, error = run(f"{FIT} --model yes-no")
+    assert status == 2 and "--force" in error and Path("out/fit.nc").read_bytes() == before
+    assert run(f"{FIT} --model yes-no --force")[0] == 0
+    assert repr(cs.load("out/fit.nc")).startswith("YesNoModel")
+
+    assert run("report out")[0] == 2
+    assert run("report out/fit.nc --truth truth.csv --force")[0] == 0
+    assert "Checked against the truth" in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit absent.csv", "Can't read absent.csv"),
+        ("fit gold.csv", "--column labeler=..."),
+        ("fit votes.csv --model dawid-skene", "reads full votes"),
+        ("fit votes.csv --method mcmc", "Unknown method"),
+        ("fit votes.csv --column item", "ROLE=NAME"),
+        ("fit votes.csv --model yes-no --no-pooling", "need --model crowd"),
+        ("fit votes.csv --gold gold.csv --truth gold.csv", "none of the fit's items"),
+        ("fit votes.csv --out gold.csv", "isn't a writable folder"),
+        ("report votes.csv", "not a crowdstan file"),
+        ("next", "--classes"),
+        ("setup nothing", "Unknown program"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(run, line, message):
+    status, out, error = run(line)
+    assert (status, out, len(error.splitlines())) == (2, "", 1)
+    assert message in error
+
+
+def test_compare(run):
+    status, out, _ = run(
+        "compare votes.csv --model yes-no --methods cavi bbvi --truth truth.csv --out c"
+    )
+    assert status == 0 and "log_loss" in out
+    assert pd.read_csv("c/comparison.csv")["method"].tolist() == ["cavi", "bbvi"]
+    assert Path("c/comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("costs", "replies"), [("", {"answer": "yes"}), ("--full-cost 1", {"label": "bird"})]
+)
+def test_questions_can_be_filled_in_and_read_back(run, costs, replies):
+    ask = f"next votes.csv --gold gold.csv -n 10 {costs}"
+    assert run(f"{ask} --out one.csv")[0] == run(f"{ask} --pending one.csv --out two.csv")[0] == 0
+    one, two = (
+        pd.read_csv(name).drop(columns=["gain", *replies]) for name in ("one.csv", "two.csv")
+    )
+    assert len(one) == 10 and one.merge(two).empty
+
+    pd.read_csv("one.csv").assign(**replies).to_csv("one.csv", index=False)
+    status, out, error = run("fit votes.csv one.csv two.csv --method cavi")
+    assert status == 0 and f"{len(pd.read_csv('votes.csv')) + 10:,} votes" in out
+    assert "10 rows (no answer)" in error
+
+
+def test_next_starts_from_nothing(run):
+    status, out, _ = run("next --classes a b --items truth.csv --labelers p q -n 4")
+    assert status == 0 and len(out.splitlines()) == 5

@@ -1,0 +1,53 @@
+"""Fits are slow, so the tests share them."""
+
+import os
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+import crowdstan as cs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The datasets module, where there is a local copy: tests never download."""
+    if not os.environ.get("CROWDSTAN_DATA"):
+        pytest.skip("CROWDSTAN_DATA doesn't name a local copy of the public data sets")
+    return cs.datasets
+
+
+@pytest.fixture(scope="session")
+def real_fit(real):
+    @cache
+    def fit(name, model, method="nuts"):
+        data = getattr(real, name)()
+        votes = data.full_votes if model is cs.DawidSkeneModel else data.votes
+        result = model().fit(votes, data.gold, method=method, seed=1)
+        return result, result.evaluate(data.truth)
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def mixed():
+    return cs.simulate.crowd(300, 8, 3, gold=45, kind="both", look_alikes=True, seed=1)
+
+
+@pytest.fixture(scope="session")
+def mixed_fit(mixed):
+    return cache(lambda method: cs.CrowdModel().fit(mixed.votes, mixed.gold, method=method, seed=1))
+
+
+@pytest.fixture(scope="session")
+def opinions():
+    return cs.simulate.preferences(150, 6, features=2, share_labelled=0.4, seed=3)
+
+
+@pytest.fixture(scope="session")
+def opinions_fit(opinions):
+    model = cs.PreferenceModel(max_preferences=3)
+    return model.fit(opinions.votes, opinions.features, seed=1, draws=3000)

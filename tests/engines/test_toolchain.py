@@ -1,0 +1,148 @@
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import crowdstan as cs
+from crowdstan._engines import budget, build, toolchain
+from crowdstan._locations import asset_dir
+
+
+@pytest.fixture
+def bare_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CROWDSTAN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CROWDSTAN_OFFLINE", "1")
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    return tmp_path
+
+
+def cmdstan_folder(path, version):
+    path.mkdir(parents=True)
+    (path / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n")
+    return path
+
+
+def test_the_users_newest_cmdstan_is_used(bare_home, monkeypatch):
+    cmdstan_folder(bare_home / ".cmdstan" / "cmdstan-2.38.0", "2.38.0")
+    newest = cmdstan_folder(bare_home / ".cmdstan" / "cmdstan-2.100.0", "2.100.0")
+    assert toolchain.find_toolchain().cmdstan == newest
+    monkeypatch.setenv("CMDSTAN", str(named := cmdstan_folder(bare_home / "mine", "2.37.0")))
+    assert toolchain.find_toolchain().cmdstan == named
+
+
+def test_an_old_cmdstan_is_passed_over_and_offline_forbids_the_download(
+    bare_home, monkeypatch, capsys
+):
+    monkeypatch.setenv("CMDSTAN", str(cmdstan_folder(bare_home / "old", "2.36.0")))
+    with pytest.raises(cs.CrowdstanError, match=r"CROWDSTAN_OFFLINE.*cavi"):
+        toolchain.find_toolchain()
+    assert "2.37 or later" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("method", ["cavi", "bbvi"])
+def test_variational_engines_need_no_cmdstan(bare_home, method):
+    crowd = cs.simulate.crowd(50, 5, 2, seed=1)
+    assert len(cs.DawidSkeneModel().fit(crowd.votes, method=method, seed=1).labels) == 50
+    assert not (bare_home / "cache").exists()
+
+
+def test_an_unusable_cache_names_the_setting(bare_home, monkeypatch):
+    (bare_home / "cache").write_text("a file")
+    monkeypatch.delenv("CROWDSTAN_OFFLINE")
+    with pytest.raises(cs.CrowdstanError, match="CROWDSTAN_CACHE"):
+        toolchain.find_toolchain()
+
+
+@pytest.fixture
+def stan_copy(tmp_path):
+    return shutil.copytree(asset_dir("stan"), tmp_path / "stan")
+
+
+def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy):
+    def key(folder):
+        sources = build._sources(folder / "yes_no.stan", tuned=True)
+        return build._cached_path("yes_no", sources, toolchain.find_toolchain())
+
+    keys = {key(asset_dir("stan")), key(stan_copy)}
+    assert len(keys) == 1
+    for name in ("yes_no.stan", "functions/stretch.stan", "tuned/kernel.hpp"):
+        with (stan_copy / name).open("a") as file:
+            file.write("// changed\n")
+        keys.add(key(stan_copy))
+    assert len(keys) == 4
+
+
+def test_a_header_that_wont_build_falls_back_to_plain_stan(stan_copy):
+    (stan_copy / "tuned" / "kernel.hpp").write_text('#include "no such header"\n')
+    with pytest.warns(cs.CrowdstanWarning, match="plain Stan"):
+        built = build.build_with_fallback(stan_copy / "yes_no.stan", tuned=True)
+    assert built == build.build_with_fallback(stan_copy / "yes_no.stan", tuned=False)
+
+
+def test_ctrl_c_leaves_no_chain_running():
+    program = str(build.executable("dawid_skene"))
+    script = (
+        "import crowdstan as cs, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "cs.DawidSkeneModel().fit(cs.simulate.crowd(seed=1).votes, chains=12, warmup=10**6)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as python:
+        try:
+            chains, deadline = [], time.monotonic() + 120
+            while not chains and time.monotonic() < deadline:
+                time.sleep(0.2)
+                chains = running(python.pid, program)
+            assert chains
+            python.send_signal(signal.SIGINT)  # To Python alone, as a notebook does.
+            assert b"KeyboardInterrupt" in python.communicate(timeout=60)[1]
+        finally:
+            python.kill()
+    assert not psutil.wait_procs(chains, timeout=5)[1]
+
+
+def running(parent, program):
+    try:
+        children = psutil.Process(parent).children()
+        return [c for c in children if {program, "method=sample"} <= set(c.cmdline())]
+    except psutil.Error:
+        return []
+
+
+def test_a_fit_leaves_the_working_directory_alone_and_keeps_its_output(tmp_path):
+    before, crowd = Path.cwd(), cs.simulate.crowd(60, 4, 2, gold=20, seed=1)
+    cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, output_dir=tmp_path / "a b")
+    assert Path.cwd() == before
+    outputs = list(tmp_path.glob("a b/*/*.csv"))
+    header = next(line for line in outputs[0].read_text().splitlines() if line.startswith("lp__"))
+    assert len(outputs) == 4
+    assert len(header.split(",")) == 7 + 2 * (4 * 2 + 1)  # Nothing per item.
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_progress_is_shown_on_request(capfd, progress):
+    crowd = cs.simulate.crowd(60, 4, 2, gold=20, seed=1)
+    build.executable("dawid_skene")
+    capfd.readouterr()
+    cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, progress=progress)
+    assert bool("".join(capfd.readouterr())) == progress
+
+
+def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):
+    crowd = cs.simulate.crowd(3000, 1200, 56, seed=1)
+    with pytest.raises(cs.InputError, match=r"GB.*method='cavi'"):
+        cs.DawidSkeneModel().fit(crowd.votes)
+
+
+def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):
+    monkeypatch.setattr(budget, "usable_cores", lambda: 2)
+    crowd = cs.simulate.crowd(100_000, 100, 5, seed=1)
+    with (
+        pytest.warns(cs.CrowdstanWarning, match=r"minutes.*cavi"),
+        pytest.raises(cs.CrowdstanError),
+    ):
+        cs.DawidSkeneModel().fit(crowd.votes)

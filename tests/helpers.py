@@ -1,0 +1,59 @@
+"""What several test modules use."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crowdstan as cs
+
+MODELS = {
+    "yes-no": (cs.YesNoModel, "yes-no"),
+    "dawid-skene": (cs.DawidSkeneModel, "full"),
+    "crowd, yes-no": (cs.CrowdModel, "yes-no"),
+    "crowd, full": (cs.CrowdModel, "full"),
+}
+every_model = pytest.mark.parametrize(("model", "kind"), MODELS.values(), ids=MODELS)
+short_chains = pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
+
+
+def full_votes(rows):
+    return pd.DataFrame(rows, columns=["item", "labeler", "label"])
+
+
+def as_kind(votes, kind, classes=None):
+    """Full votes as they are, or as a yes/no answer for every class."""
+    if kind == "full":
+        return votes
+    classes = list(votes["label"].unique()) if classes is None else classes
+    asked = votes.merge(pd.DataFrame({"question": classes}), how="cross")
+    answer = [label == q for label, q in zip(asked["label"], asked["question"], strict=True)]
+    return asked.drop(columns="label").assign(answer=answer)
+
+
+def rows_of(votes):
+    return [tuple(row) for row in votes.to_frame().itertuples(index=False)]
+
+
+def vote_probability(vote, true_class, theta=None, confusion=None):
+    """Straight from the model's definition, for numbered labelers and classes."""
+    if pd.isna(getattr(vote, "question", None)):
+        return confusion[vote.labeler, true_class, vote.label]
+    yes = theta[vote.labeler, true_class, vote.question]
+    return yes if vote.answer else 1 - yes
+
+
+def mean_of(fit, name):
+    return fit.posterior[name].mean(["chain", "draw"]).to_numpy()
+
+
+def sd_of(fit, name):
+    return fit.posterior[name].std(["chain", "draw"]).to_numpy()
+
+
+def covered(fit, parameters):
+    """Whether each true value lies in its 90% interval."""
+    hits = []
+    for name, true in parameters.items():
+        low, high = fit.posterior[name].quantile([0.05, 0.95], ["chain", "draw"]).to_numpy()
+        hits.append(((low <= true) & (true <= high)).ravel())
+    return np.concatenate(hits)

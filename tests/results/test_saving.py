@@ -1,0 +1,121 @@
+import errno
+import os
+import shutil
+from pathlib import Path
+
+import arviz as az
+import h5netcdf
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import full_votes
+
+import crowdstan as cs
+from crowdstan._files import write_files
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.mark.parametrize("method", ["nuts", "advi", "cavi"])
+def test_a_saved_fit_loads_equal(mixed, mixed_fit, method, tmp_path):
+    fit, path = mixed_fit(method), tmp_path / "a folder" / "fit.nc"
+    fit.save(path)
+    loaded = cs.load(path)
+    for name in ("labels", "probabilities", "labelers", "look_alikes"):
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(fit, name))
+    pd.testing.assert_frame_equal(loaded.predict(mixed.votes), fit.predict(mixed.votes))
+    assert loaded.posterior.identical(fit.posterior)
+    assert (loaded.diagnostics, loaded.timing, repr(loaded)) == (
+        fit.diagnostics,
+        fit.timing,
+        repr(fit),
+    )
+    with xr.open_dataset(path, group="posterior") as opened:
+        np.testing.assert_array_equal(opened["theta"], fit.posterior["theta"])
+    assert (
+        len(az.summary(az.from_netcdf(shutil.copy(path, tmp_path / "copy.nc")), var_names=["pi"]))
+        == 3
+    )
+
+
+def test_odd_names_survive(tmp_path):
+    items = [2**70, "naïve\0/ 漢", 2.5, ("a", 1)]
+    fit = cs.CrowdModel().fit(
+        full_votes([(i, i, "ab"[n % 2]) for n, i in enumerate(items)]), method="cavi"
+    )
+    fit.save(tmp_path / "fit.nc")
+    loaded = cs.load(tmp_path / "fit.nc")
+    assert set(loaded.labels.index) == set(loaded.posterior["labeler"].to_numpy()) == set(items)
+
+
+@pytest.fixture
+def saved(mixed_fit, tmp_path):
+    mixed_fit("cavi").save(tmp_path / "fit.nc")
+    return tmp_path / "fit.nc"
+
+
+@pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.99])
+def test_a_truncated_file_gets_a_clear_error(saved, kept):
+    saved.write_bytes(saved.read_bytes()[: int(kept * saved.stat().st_size)])
+    with pytest.raises(cs.InputError, match="truncated"):
+        cs.load(saved)
+
+
+def test_newer_and_foreign_files_get_clear_errors(saved):
+    with h5netcdf.File(saved, "r+") as file:
+        file.attrs["crowdstan_format"] = 2
+    with pytest.raises(cs.InputError, match=r"format version 2.*Upgrade"):
+        cs.load(saved)
+    xr.Dataset({"x": 1}).to_netcdf(saved, engine="h5netcdf")
+    with pytest.raises(cs.InputError, match="didn't write it"):
+        cs.load(saved)
+
+
+def test_saving_replaces_only_on_request(mixed_fit, saved):
+    with pytest.raises(cs.InputError, match="overwrite=True"):
+        mixed_fit("advi").save(saved)
+    assert cs.load(saved).method == "cavi"
+    mixed_fit("advi").save(saved, overwrite=True)
+    assert cs.load(saved).method == "advi"
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [
+        (OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)), cs.CrowdstanError),
+        (KeyboardInterrupt(), KeyboardInterrupt),
+    ],
+)
+def test_a_failure_leaves_every_old_file_whole(tmp_path, failure, raised):
+    def fail(path):
+        path.write_text("half")
+        raise failure
+
+    writers = {tmp_path / "a": lambda path: path.write_text("new"), tmp_path / "b": fail}
+    for path in writers:
+        path.write_text("old")
+    with pytest.raises(raised):
+        write_files(writers, overwrite=True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
+
+
+@pytest.mark.parametrize("name", ["yes-no", "dawid-skene", "crowd-nuts", "crowd-cavi"])
+def test_fits_of_format_1_still_open(name, tmp_path):
+    fit = cs.load(FIXTURES / "format-1" / f"{name}.nc")
+    expected = pd.read_csv(FIXTURES / "format-1" / f"{name}.csv", index_col="item")
+    np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
+    unknown = ~fit.labels["is_gold"]
+    predicted = fit.predict(fit.votes)
+    np.testing.assert_allclose(predicted["confidence"][unknown], fit.labels["confidence"][unknown])
+    assert fit.posterior.sizes["draw"] == 20 and len(fit.labelers) == 3
+    fit.report(tmp_path / "report.html")
+
+
+def test_a_preference_fit_and_a_planner_of_format_1_still_open():
+    fit = cs.load(FIXTURES / "format-1" / "preference.nc")
+    expected = pd.read_csv(FIXTURES / "format-1" / "preference.csv", index_col="item")
+    features = expected[["x1", "x2"]]
+    np.testing.assert_allclose(fit.predict_proba(features, 0)[1], expected["chance"])
+    planner = cs.load(FIXTURES / "format-1" / "planner.nc")
+    assert len(planner.pending) == 3 and len(planner.next(100)) == 7  # Its budget is 10.
