@@ -60,7 +60,7 @@ def round_time():
 
 
 def large():
-    crowd, rows = cs.simulate.crowd(100_000, 1_000, 5, kind="yes-no", questions=1, seed=2), {}
+    crowd, rows = cs.simulate.crowd(100_000, 1_000, 5, kind="yes-no", seed=2), {}
     for model in (cs.CrowdModel(), cs.YesNoModel()):
         cold = timed(lambda m=model: m.fit(crowd.votes, method="cavi"))[1]
         planner = cs.Planner(model, crowd.votes)

@@ -8,7 +8,7 @@ CLASSES = dict(enumerate(["amphibian", "bird", "mammal", "reptile"]))
 ITEM, LABELER = "photo-{:03}".format, "labeler-{}".format
 
 crowd = cs.simulate.crowd(
-    200, 8, 4, gold=40, kind="yes-no", labelers_per_item=6, look_alikes=True, seed=1
+    200, 8, 4, gold=40, kind="yes-no", labelers_per_item=6, look_alikes=True, seed=0
 )
 folder = Path(__file__).parent
 crowd.votes.assign(

@@ -23,7 +23,7 @@ def real():
 @pytest.fixture(scope="session")
 def real_fit(real):
     @cache
-    def fit(name, model, method="nuts"):
+    def fit(name, model, method):
         data = getattr(real, name)()
         votes = data.full_votes if model is cs.DawidSkeneModel else data.votes
         result = model().fit(votes, data.gold, method=method, seed=1)

@@ -20,6 +20,13 @@ def full_votes(rows):
     return pd.DataFrame(rows, columns=["item", "labeler", "label"])
 
 
+def accurate_crowd(z, rng, labelers=8, accuracy=0.9):
+    rows = np.ndindex(len(z), labelers)
+    return full_votes(
+        [(i, j, z[i] if rng.random() < accuracy else rng.integers(3)) for i, j in rows]
+    )
+
+
 def as_kind(votes, kind, classes=None):
     """Full votes as they are, or as a yes/no answer for every class."""
     if kind == "full":

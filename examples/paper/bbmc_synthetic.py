@@ -1,4 +1,4 @@
-"""The synthetic study of the BBMC slides: recover 30 labelers' weights from 2 shared preferences."""
+"""The synthetic study of the BBMC slides: 30 labelers' weights, from 2 shared preferences."""
 
 import argparse
 

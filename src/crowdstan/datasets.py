@@ -27,8 +27,12 @@ __all__ = ["TRUTH_INFERENCE", "Dataset", "animals", "catalina", "truth_inference
 
 _HOST = "https://raw.githubusercontent.com"
 _SOURCES = {
-    "yes-no-crowdsourcing": "bcsaldias/yes-no-crowdsourcing/176c4d67f5b2b0ec2f355703ec792b8894433663",
-    "truth-inference": "yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data",
+    "yes-no-crowdsourcing": (
+        "bcsaldias/yes-no-crowdsourcing/176c4d67f5b2b0ec2f355703ec792b8894433663"
+    ),
+    "truth-inference": (
+        "yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data"
+    ),
 }
 _COLLECTIONS = {
     **dict.fromkeys(["bluebird", "dog", "rte", "web"], "SpectralMethodsMeetEM"),

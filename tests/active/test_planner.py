@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import every_model, full_votes
+from helpers import accurate_crowd, as_kind, every_model, full_votes
 from scipy import stats
 
 import crowdstan as cs
@@ -89,17 +89,16 @@ def test_the_kind_is_chosen_by_gain_per_cost(mixed, full_cost, share_full):
 @every_model
 @pytest.mark.parametrize("gold", [0, 15])
 def test_it_works_from_nothing(model, kind, gold):
-    crowd = cs.simulate.crowd(
-        75, 8, 3, gold=gold, kind=kind, labelers_per_item=8, questions=3, seed=1
-    )
-    planner = cs.Planner(model(), None, crowd.gold, classes=range(3), costs={kind: 1})
+    truth = pd.Series(np.arange(75) % 3)
+    votes = as_kind(accurate_crowd(truth, np.random.default_rng(1), accuracy=0.8), kind)
+    planner = cs.Planner(model(), None, truth[:gold], classes=range(3), costs={kind: 1})
     planner.add(items=range(75), labelers=range(8))
     for _ in range(12):
         batch = planner.next(30)
         assert len(batch) == 30
-        planner.record(batch[[key for key in KEYS if key in crowd.votes]].merge(crowd.votes))
-    assert planner.current.labelers["votes"].min() > 0
-    assert planner.current.evaluate(crowd.truth).accuracy > 0.75
+        planner.record(batch[[key for key in KEYS if key in votes]].merge(votes))
+    assert planner.current.labelers["votes"].min() > 5
+    assert planner.current.evaluate(truth).accuracy > 0.88
 
 
 def test_gold_is_mixed_in_only_while_a_labeler_is_unknown(crowd, planner):

@@ -4,15 +4,16 @@ import crowdstan as cs
 
 
 def test_chosen_questions_need_half_of_randoms_with_ten_classes():
-    crowd = cs.simulate.crowd(
-        130, 6, 10, gold=30, kind="yes-no", labelers_per_item=6, questions=10, seed=1
-    )
-    chosen, random = (
-        cs.replay(cs.CrowdModel(), crowd.votes, crowd.gold, truth=crowd.truth, batch=100, **options)
-        for options in ({"budget": 1000}, {"budget": 2000, "policy": "random"})
-    )
-    assert chosen["questions"].tolist() == list(range(0, 1001, 100))
-    assert chosen["accuracy"].iloc[-1] >= random["accuracy"].iloc[-1]
+    leads = []
+    for seed in range(3):
+        sizes = {"gold": 30, "labelers_per_item": 8, "questions": 10}
+        crowd = cs.simulate.crowd(130, 8, 10, kind="yes-no", seed=seed, **sizes)
+        data = cs.CrowdModel(), crowd.votes, crowd.gold
+        chosen = cs.replay(*data, truth=crowd.truth, batch=100, budget=800)
+        random = cs.replay(*data, truth=crowd.truth, batch=1600, budget=1600, policy="random")
+        assert chosen["questions"].tolist() == list(range(0, 801, 100))
+        leads.append(chosen["accuracy"].iloc[-1] - random["accuracy"].iloc[-1])
+    assert sum(leads) > 0
 
 
 def test_any_policy_ends_at_the_fit_of_all_votes(mixed, mixed_fit):

@@ -19,7 +19,7 @@ from crowdstan._cli import main
     ],
 )
 def test_nuts(real_fit, name, model, items, least):
-    fit, score = real_fit(name, model)
+    fit, score = real_fit(name, model, "nuts")
     assert score.n_items == items and score.accuracy >= least
     assert fit.diagnostics.converged
     assert fit.diagnostics.max_rhat <= 1.01 and fit.diagnostics.divergences == 0
@@ -27,7 +27,7 @@ def test_nuts(real_fit, name, model, items, least):
 
 @pytest.mark.parametrize("name", ["catalina", "animals"])
 def test_advi_is_close_to_nuts_on_every_seed(real, real_fit, name):
-    data, exact = getattr(real, name)(), real_fit(name, cs.YesNoModel)[1]
+    data, exact = getattr(real, name)(), real_fit(name, cs.YesNoModel, "nuts")[1]
     for seed in range(10):
         fit = cs.YesNoModel().fit(data.votes, data.gold, method="advi", seed=seed, draws=200)
         assert fit.evaluate(data.truth).accuracy == pytest.approx(exact.accuracy, abs=0.01)

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import mean_of, sd_of, short_chains
+from helpers import mean_of, sd_of
 from scipy import stats
 from scipy.special import betaln, log_ndtr
 
@@ -50,14 +50,17 @@ def test_gibbs_matches_enumeration_and_quadrature():
     np.testing.assert_allclose(fit.shared_preferences, shared / total, atol=0.02)
 
 
-@short_chains
-def test_gibbs_matches_stan(opinions, opinions_fit):
+def test_gibbs_matches_stan():
+    rng = np.random.default_rng(1)
+    x = pd.DataFrame({"x": rng.normal(size=25)})
+    slopes = [1.2, 1.2, 0.3, -0.8]
+    votes = pd.DataFrame(np.ndindex(25, 4), columns=["item", "labeler"])
+    votes["label"] = (np.outer(x, slopes) + rng.normal(size=(25, 4))).ravel() > 0
     model = cs.PreferenceModel(max_preferences=3)
-    stan = model.fit(
-        opinions.votes, opinions.features, "nuts", seed=1, warmup=500, draws=1500, chains=2
-    )
-    np.testing.assert_allclose(mean_of(stan, "beta"), mean_of(opinions_fit, "beta"), atol=0.05)
-    np.testing.assert_allclose(sd_of(stan, "beta"), sd_of(opinions_fit, "beta"), rtol=0.1)
+    gibbs = model.fit(votes, x, seed=1, draws=5000)
+    stan = model.fit(votes, x, "nuts", seed=1, warmup=500, draws=1500, adapt_delta=0.9)
+    np.testing.assert_allclose(mean_of(stan, "beta"), mean_of(gibbs, "beta"), atol=0.05)
+    np.testing.assert_allclose(sd_of(stan, "beta"), sd_of(gibbs, "beta"), rtol=0.1)
 
 
 def test_advi_lands_near_gibbs(opinions, opinions_fit):

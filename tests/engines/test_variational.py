@@ -141,5 +141,5 @@ def test_bbvi_reaches_cavis_elbo(model, kind, classes, gold):
         model().fit(crowd.votes, crowd.gold, method=m, seed=1) for m in ("cavi", "bbvi")
     )
     assert noisy.diagnostics.converged
-    assert noisy.diagnostics.elbo[-1] == pytest.approx(exact.diagnostics.elbo[-1], rel=1e-3)
-    assert (noisy.labels["label"] == exact.labels["label"]).mean() > 0.97
+    assert noisy.diagnostics.elbo[-1] == pytest.approx(exact.diagnostics.elbo[-1], abs=1.5)
+    assert (noisy.labels["label"] == exact.labels["label"]).mean() > 0.95

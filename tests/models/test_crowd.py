@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import covered, full_votes, mean_of
+from helpers import accurate_crowd, covered, full_votes, mean_of
 from scipy import optimize
 from scipy.special import softmax
 
@@ -65,13 +65,6 @@ def test_both_kinds_together_beat_either_alone():
         for votes in (crowd.votes, crowd.votes[full], crowd.votes[~full])
     )
     assert both < min(alone) - 0.03
-
-
-def accurate_crowd(z, rng, labelers=8, accuracy=0.9):
-    rows = np.ndindex(len(z), labelers)
-    return full_votes(
-        [(i, j, z[i] if rng.random() < accuracy else rng.integers(3)) for i, j in rows]
-    )
 
 
 def test_a_labeler_with_five_votes_gets_the_crowds_level_and_a_wide_interval():

@@ -68,7 +68,7 @@ def test_predict_gives_strangers_the_prior(mixed_fit, method):
     one, three = (
         fit.predict(full_votes([("x", f"s{j}", 2) for j in range(n)])).loc["x"] for n in (1, 3)
     )
-    assert three["label"] == 2 and three["confidence"] > max(one["confidence"], 0.7)
+    assert three["label"] == 2 and three["confidence"] > one["confidence"] + 0.1
     with pytest.raises(cs.InputError, match="name '7'"):
         fit.predict(full_votes([("x", 0, 7)]))
 

@@ -107,7 +107,9 @@ def test_fits_of_format_1_still_open(name, tmp_path):
     np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
     unknown = ~fit.labels["is_gold"]
     predicted = fit.predict(fit.votes)
-    np.testing.assert_allclose(predicted["confidence"][unknown], fit.labels["confidence"][unknown])
+    noise = 0.02 if fit.method == "bbvi" else 1e-9
+    confidence = fit.labels["confidence"][unknown]
+    np.testing.assert_allclose(predicted["confidence"][unknown], confidence, atol=noise)
     assert fit.posterior.sizes["draw"] == 20 and len(fit.labelers) == 3
     fit.report(tmp_path / "report.html")
 

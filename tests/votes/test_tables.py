@@ -18,7 +18,10 @@ from crowdstan._votes.features import read_features
 from crowdstan._votes.gold import read_gold
 
 CLEAN = {
-    "yes-no": "item,labeler,question,answer\n007,zoë,café,yes\n7,NA,thé,no\n1234567890123456789,NA,café,no\n",
+    "yes-no": (
+        "item,labeler,question,answer\n"
+        "007,zoë,café,yes\n7,NA,thé,no\n1234567890123456789,NA,café,no\n"
+    ),
     "full": "item,labeler,label\n007,zoë,café\n7,NA,thé\n1234567890123456789,None,café\n",
     "gold": "item,label\n007,café\n7,thé\n1234567890123456789,café\n",
 }
@@ -65,7 +68,7 @@ VARIANTS = {
     "trailing separators": lambda t: t.replace("\n", ",,\n"),
     "quoted": lambda t: "\n".join('"' + '","'.join(row) + '"' for row in cells(t)),
     "extra columns": lambda t: "\n".join(
-        f'{"id" if not n else n},{line},"note, {n}"' for n, line in enumerate(t.splitlines())
+        f'{n or "id"},{line},"note, {n}"' for n, line in enumerate(t.splitlines())
     ),
     "loud header": with_header(lambda h: " " + h.upper().replace(",", " , ")),
     "synonyms": with_header(lambda h: h.replace("item", "Task ID").replace("labeler", "worker_id")),

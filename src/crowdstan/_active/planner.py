@@ -12,18 +12,16 @@ import pandas as pd
 from crowdstan._active import questions as coded
 from crowdstan._active.choose import Batch, add_informative, cost_of, scored, shortlists
 from crowdstan._active.gain import GainTable
-from crowdstan._active.screening import GOLD_EVERY, add_gold
+from crowdstan._active.screening import GOLD_EVERY, add_gold, fair_room
 from crowdstan._active.state import State
 from crowdstan._active.status import PlannerStatus
 from crowdstan._api.label_models import MODELS, LabelModel, check_label_model
-from crowdstan._engines import cavi
 from crowdstan._engines.options import Options
 from crowdstan._errors import InputError, check_choice, check_count, check_positive, counted
 from crowdstan._files import write_files
 from crowdstan._models.kinds import Kind
 from crowdstan._models.problem import Problem, kinds_in
 from crowdstan._results import stored
-from crowdstan._results.assemble import Assembly
 from crowdstan._results.fit import Fit
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.posterior import true_probabilities
@@ -184,11 +182,7 @@ class Planner:
         if self._fitted is None or self._fitted[0] is not state:
             if not state.problem.n_items:
                 raise InputError("The planner has no items yet. Add some with add(items=...).")
-            options = Options(self._seed)
-            assembly = Assembly(state.model, state.problem, "cavi", options)
-            warm = {"start": state.apparent, "belief": state.belief}
-            fitted = cavi.ascend(state.model, state.problem, sweeps=options.iterations, **warm)
-            self._fitted = state, assembly.from_approximation(fitted)
+            self._fitted = state, state.model._fit(state.problem, "cavi", Options(self._seed))
         return self._fitted[1]
 
     def status(self) -> PlannerStatus:
@@ -233,7 +227,7 @@ class Planner:
         # The most that any apparent class which the item may still have would allow.
         ceiling = np.where(state.apparent > 0.01, table.origin.max(axis=0), 0).max(axis=1)
         stuck = (best < (self._min_gain or _SMALL_GAIN)) | (ceiling < confidence)
-        return labels.iloc[doubtful[stuck[doubtful]]].sort_values("confidence", kind="stable")
+        return labels.take(doubtful[stuck[doubtful]]).sort_values("confidence", kind="stable")
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one file, from which :func:`load` resumes, pending questions included."""
@@ -310,10 +304,18 @@ class Planner:
 
         # Counting what these labelers had so far keeps the mix right in batches of one.
         had = np.append(problem.votes._codes.labeler, coded.unpack(self._pending)[1])
-        issued = int(np.bincount(had, minlength=problem.n_labelers)[menu.labelers].sum())
+        load = np.bincount(had, minlength=problem.n_labelers)
+        issued = int(load[menu.labelers].sum())
         share = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
         add_gold(batch, share, problem, gold, self._pending, rng)
-        add_informative(batch, self._gains(state), unknown, self._pending, least, rng)
+
+        gains = self._gains(state)
+        if not len(problem.gold_items):
+            held_back = batch.room - fair_room(problem, load, menu.labelers, n).clip(0, cap)
+            batch.room -= held_back
+            add_informative(batch, gains, unknown, self._pending, least, rng)
+            batch.room += held_back
+        add_informative(batch, gains, unknown, self._pending, least, rng)
         add_gold(batch, batch.wanted, problem, gold, self._pending, rng)
         return batch
 

@@ -1,4 +1,4 @@
-"""Gold questions for labelers who are still unknown."""
+"""Getting to know labelers: by gold questions or, without gold, by spreading the work."""
 
 import numpy as np
 
@@ -11,6 +11,20 @@ from crowdstan._votes.votes import FULL
 GOLD_EVERY = 3  # One question in this many is gold, while anybody is unknown.
 _GOLD_VOTES_PER_CLASS = 4  # Make a labeler known.
 _OTHER_VOTES_PER_GOLD = 4  # Teach about as much as one gold vote.
+_KNOWN_TO_SETTLE = 8  # Without gold, the work is shared equally until so many are known,
+_LEAST_WAYS = 4  # and from then on among at least this many.
+
+
+def fair_room(problem: Problem, load: Array, labelers: Array, n: int) -> Array:
+    """How many of ``n`` more questions each labeler may take, where there is no gold.
+
+    Only agreement then shows who is good. Ask the seemingly best labeler everything, and the
+    labels become that labeler's opinions, which confirms the choice however wrong it was.
+    """
+    enough = _GOLD_VOTES_PER_CLASS * _OTHER_VOTES_PER_GOLD * problem.n_classes
+    settled = (load >= enough).sum() >= min(len(labelers), _KNOWN_TO_SETTLE)
+    ways = min(len(labelers), _LEAST_WAYS) if settled else len(labelers)
+    return np.asarray(np.ceil((load[labelers].sum() + n) / max(ways, 1)) - load).astype(int)
 
 
 def add_gold(

@@ -20,6 +20,8 @@ from crowdstan._votes.names import extend
 from crowdstan._votes.votes import Votes
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
+_CAUTIOUS_SWEEPS = 3
+_SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes; a full one counts as two.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,20 @@ class State:
 
     @staticmethod
     def cold(model: LabelModel, problem: Problem) -> "State":
+        if _is_sparse(problem) and not problem.has_gold_votes:
+            return State.cautious(model, problem)
         fitted = cavi.ascend(model, problem, sweeps=Options.iterations)
+        return State(model, problem, fitted.belief, fitted.probabilities)
+
+    @staticmethod
+    def cautious(model: LabelModel, problem: Problem) -> "State":
+        """A few sweeps from the majority vote.
+
+        With few votes per item, sweeping on from round to round drifts to whatever reading is
+        tidiest, and the questions chosen under that reading never correct it.
+        """
+        tally, at_mean = problem.start().tally, model._ends_at_mean
+        fitted = cavi.settle(model, problem, tally, None, sweeps=_CAUTIOUS_SWEEPS, at_mean=at_mean)
         return State(model, problem, fitted.belief, fitted.probabilities)
 
     @cached_property
@@ -66,6 +81,8 @@ class State:
 
     def _moved_to(self, votes: Votes, *, sweeps: int) -> "State":
         problem, start = self._problem_of(votes), self.apparent
+        if _is_sparse(problem):
+            return State.cautious(self.model, problem)
         if problem.n_items > len(start):
             start = np.vstack([start, problem.start().probabilities[len(start) :]])
         model, tally = self.model, problem.tally(start)
@@ -73,3 +90,8 @@ class State:
             model, problem, tally, self.belief, sweeps=sweeps, at_mean=model._ends_at_mean
         )
         return State(model, problem, fitted.belief, fitted.probabilities)
+
+
+def _is_sparse(problem: Problem) -> bool:
+    weight = len(problem.votes) + int(problem.is_kind(Kind.FULL).sum())
+    return weight <= _SPARSE_VOTES_PER_ITEM * problem.n_items

@@ -194,7 +194,11 @@ class CrowdModel(LabelModel, CrowdSpec):
         super().__init__(pooling, look_alikes, gold_by_class)
 
 
-MODELS = {"crowd": CrowdModel, "yes-no": YesNoModel, "dawid-skene": DawidSkeneModel}
+MODELS: dict[str, type[LabelModel]] = {
+    "crowd": CrowdModel,
+    "yes-no": YesNoModel,
+    "dawid-skene": DawidSkeneModel,
+}
 
 
 def check_label_model(model: object) -> None:

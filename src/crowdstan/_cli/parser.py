@@ -15,14 +15,17 @@ _AS_FLAGS = (
     (r"\badapt_delta=", "--adapt-delta "),
     (r"\bdraws=(\d)", r"--draws \1"),
     (r"question= \(--question on the command line\)", "--question"),
-    (r"(?<!--column )\b(classes|draws|format|iterations|question|labelers|labeler)=(?=[ .,)])", r"--\1"),
+    (
+        r"(?<!--column )\b(classes|draws|format|iterations|question|labelers|labeler)=(?=[ .,)])",
+        r"--\1",
+    ),
     (r" \(overwrite=True in Python\)", ""),
 )
 
 
 def in_flags(message: str) -> str:
     for pattern, flag in _AS_FLAGS:
-        message = re.sub(pattern, flag, message)  # type: ignore[call-overload]
+        message = re.sub(pattern, flag, message)
     return message
 
 

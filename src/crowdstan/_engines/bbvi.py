@@ -142,7 +142,8 @@ def fit_bbvi(
         return float(fit - (p * np.log(p)).sum() - penalty)
 
     def stage(answer_prior: Array, pi_prior: Array, start: Array) -> list[float]:
-        z, trace = _CategoricalFactors(start), []
+        z = _CategoricalFactors(start)
+        trace: list[float] = []
         while len(trace) < iterations and not _settled(trace):
             counts = problem.split(matrix.T @ z.value.T)[kind]
             log_cells = answers.step(answer_prior + counts, rng)

@@ -10,10 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from crowdstan._machine import end_descendants
 from crowdstan._engines.toolchain import Toolchain, cache_lock, find_toolchain
 from crowdstan._errors import CrowdstanError, check_choice, warn
 from crowdstan._locations import announce, asset_dir, cache_dir
+from crowdstan._machine import end_descendants
 
 _LIKELIHOOD = "functions/likelihood.stan"
 _HEADER = "kernel.hpp"

@@ -57,5 +57,5 @@ def run_gibbs(
         finally:
             stop.set()
     kept = np.s_[:, options.warmup + 1 :]
-    draws = {"z": z[kept].copy(), "gamma": gamma[kept].copy()}
+    draws: dict[str, Array] = {"z": z[kept].copy(), "gamma": gamma[kept].copy()}
     return Sample(draws, compile_seconds=compile_seconds)

@@ -39,7 +39,7 @@ def run_sweeps(
     gamma_draws: Array,
     rng: Generator,
 ) -> None:
-    """Advance ``z`` and ``gamma`` in place, a sweep per slot of the draws. ``weight`` is alpha/K."""
+    """Advance ``z`` and ``gamma`` in place, a sweep per slot of draws. ``weight`` is alpha/K."""
     moment = np.zeros((len(z), gamma.shape[1]))
     for sweep in range(len(z_draws)):
         _move_rows(signed_x, first_vote, weight, z, gamma, rng)

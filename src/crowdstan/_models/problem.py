@@ -1,5 +1,6 @@
 """Votes and gold, encoded once as the sparse matrix that every engine shares."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,7 +104,7 @@ class Problem:
 
     @property
     def votes_per_item(self) -> Array:
-        return np.diff(self.matrix.indptr).astype(np.int64)
+        return np.asarray(np.diff(self.matrix.indptr), dtype=np.int64)
 
     @cached_property
     def gold_items(self) -> Array:
@@ -186,12 +187,14 @@ class Problem:
     def _blocks(self) -> list[tuple[slice, Any, Any]]:
         # Each block fills a whole table of counts, so it needs more votes than that has rows.
         whole = self.matrix
-        count = min(self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1))
+        count = min(
+            self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1)
+        )
         if count < 2:
             return [(slice(None), whole, whole.T)]
         blocks = []
         edges = np.linspace(0, self.n_items, count + 1).astype(int)
-        for low, high in zip(edges[:-1], edges[1:], strict=True):
+        for low, high in itertools.pairwise(edges):
             first = whole.indptr[low : high + 1]
             own = slice(first[0], first[-1])
             parts = whole.data[own], whole.indices[own], first - first[0]

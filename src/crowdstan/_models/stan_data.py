@@ -61,7 +61,7 @@ class Rows:
         self.positions = answers * len(right) + np.arange(len(right))[:, None]
 
     def rows(self, cells: Array) -> Array:
-        return cells.ravel()[self.positions]
+        return cells.take(self.positions)
 
     def cells(self, rows: Array) -> Array:
         """The inverse of :meth:`rows`. Leading axes pass through."""

@@ -76,4 +76,4 @@ def _ess(chains: Array) -> Array:
     time += np.maximum(even[np.arange(len(even)), beyond], 0)
     total = count * draws
     ess = total / np.maximum(time, 1 / np.log10(total))
-    return np.where(variance[:, 0] > 1e-20, ess, total)
+    return np.asarray(np.where(variance[:, 0] > 1e-20, ess, total))

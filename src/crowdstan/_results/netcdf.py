@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from crowdstan._errors import InputError
 from crowdstan._types import Array, Index, PathLike
@@ -32,7 +31,7 @@ class Contents:
     datasets: dict[str, "xr.Dataset"] = field(default_factory=dict)  # ArviZ's groups.
 
     def variables(self, group: str) -> dict[str, Array]:
-        dataset = self.datasets.get(group, {})
+        dataset: Mapping[Any, xr.DataArray] = self.datasets.get(group, {})
         return {str(name): variable.to_numpy() for name, variable in dataset.items()}
 
 
@@ -113,7 +112,7 @@ def _encode_names(index: Index) -> tuple[Array, dict[str, str]]:
 
 def _decode_names(variable: "xr.DataArray") -> Index:
     if variable.attrs.get("stored_as") != "json":
-        return pd.Index(variable.to_numpy().tolist())
+        return as_index(variable.to_numpy().tolist())
     values = map(json.loads, variable.to_numpy().tolist())
     return as_index(tuple(value) if isinstance(value, list) else value for value in values)
 

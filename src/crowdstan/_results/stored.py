@@ -100,9 +100,11 @@ def get_belief(contents: Contents, problem: Problem) -> Belief:
     arrays = contents.arrays
     penalty = contents.metadata["class_penalty"]
     template = Pool.initial(problem.kinds, problem.n_labelers, problem.n_classes)
+    pool, spread = map(template.like, arrays["pool"]) if "pool" in arrays else (None, None)
     return Belief(
         {kind: arrays[f"{kind.value}_prior"] for kind in problem.kinds},
         {kind: arrays[f"{kind.value}_counts"] for kind in problem.kinds},
         ClassBelief(arrays["apparent"], arrays.get("origin"), arrays["log_weights"], penalty),
-        *map(template.like, arrays.get("pool", ())),
+        pool,
+        spread,
     )

@@ -50,7 +50,7 @@ def label_columns(body: pd.DataFrame, header: Sequence[str], first_row: int, ori
     frame = body.iloc[:, : len(names)].set_axis(pd.Index(names, dtype=object), axis=1)
     table = Table(frame, origin, from_text=True)
     if beyond.shape[1]:
-        overlong = (beyond.notna() & (beyond != "")).to_numpy().any(axis=1)
+        overlong = (beyond.notna() & (beyond != "")).any(axis=1).to_numpy()
         table.reject(overlong, "it has more cells than the header", _QUOTE_ADVICE)
     return table
 

@@ -31,9 +31,10 @@ def read_features(source: FeaturesLike) -> pd.DataFrame:
         if header != "" and finder.chosen.get("item") is None:
             raise InputError(f"{table.origin} needs a column of ids. Name it 'item'.")
     if table.from_text:
-        filled = (table.frame != "").to_numpy()
-        used = filled.any(axis=0) | (np.array(table.headers) != "")
-        table = replace(table, frame=table.frame.loc[filled.any(axis=1), used])
+        filled = table.frame != ""
+        named = np.array([name != "" or name == header for name in table.headers])
+        used = filled.any(axis=0).to_numpy() | named
+        table = replace(table, frame=table.frame[filled.any(axis=1)].iloc[:, np.flatnonzero(used)])
 
     item = table.coded(header)
     table.reject(item.codes < 0, "the item is empty", "Fill it in or remove the row.")

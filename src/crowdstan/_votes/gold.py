@@ -25,8 +25,9 @@ def read_gold(source: GoldLike, what: str = "gold") -> Series:
         source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
     elif isinstance(source, pd.Series):
         source = pd.DataFrame({"item": source.index.to_flat_index(), "label": source.array})
-    elif isinstance(source, pd.DataFrame) and not candidates(source.columns, ITEM):
-        if not isinstance(source.index, pd.RangeIndex):
+    elif isinstance(source, pd.DataFrame):
+        in_index = not isinstance(source.index, pd.RangeIndex)
+        if in_index and not candidates(source.columns, ITEM):
             source = source.rename_axis("item")
     return gold_from_table(open_table(source, what))
 

@@ -53,9 +53,9 @@ def as_index(names: Iterable[Any]) -> Index:
     """An index that keeps each name's type, where pandas would cast 1 and 2.5 to floats."""
     values = list(names)
     types = set(map(type, values))
-    if len(types) == 1 and types <= {int, str, bool, float}:
-        return pd.Index(values)
-    return pd.Index(values, dtype=object, tupleize_cols=False)
+    plain = len(types) == 1 and types <= {int, str, bool, float}
+    index: Index = pd.Index(values, dtype=None if plain else object, tupleize_cols=False)
+    return index
 
 
 def encode(column: Series, *, from_text: bool = False, classes: bool = False) -> Coded:
@@ -149,8 +149,8 @@ def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, An
 def _encode_integers(values: Array) -> tuple[Array, Array]:
     low, high = int(values.min()), int(values.max())
     if high - low > 4 * len(values):
-        codes, numbers = pd.factorize(values, sort=True)
-        return codes.astype(np.int32), numbers
+        hashed, numbers = pd.factorize(values, sort=True)
+        return hashed.astype(np.int32), numbers
     # Ids that lie close together need no hash table.
     offsets = np.subtract(values, low, dtype=np.int64) if low else values
     used = np.zeros(high - low + 1, dtype=bool)

@@ -87,7 +87,8 @@ def class_column(classes: Index, codes: Array) -> Index:
     if (codes >= 0).all():
         return classes[codes]
     names = np.append(classes.to_numpy(dtype=object), np.array([None]))
-    return pd.Index(names[codes], dtype=object)
+    column: Index = pd.Index(names[codes], dtype=object)
+    return column
 
 
 def with_classes(votes: Votes, classes: Index) -> Votes:
@@ -96,7 +97,7 @@ def with_classes(votes: Votes, classes: Index) -> Votes:
     if (positions < 0).any():
         raise InputError(
             f"The votes name {listing(votes.classes[positions < 0])}, but the classes are "
-            f"{listing(classes)}. Correct the votes, or list every class with classes= at the start."
+            f"{listing(classes)}. Correct the votes, or list every class with classes= at first."
         )
     codes = votes._codes
     answer = np.where(codes.question == FULL, recode(codes.answer, positions), codes.answer)

@@ -40,7 +40,7 @@ def rhat(fit: "BaseFit") -> Figure:
 
 
 def calibration(fit: "Fit", truth: GoldLike) -> Figure:
-    """How often labels of each confidence are right. Points under the diagonal are overconfident."""
+    """How often labels of each confidence are right. Under the diagonal is overconfident."""
     table = fit.evaluate(truth).calibration
     figure, (axes,) = panels(4.8, 4.4)
     axes.plot([0, 1], [0, 1], "--", color=GREY)

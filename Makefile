@@ -1,0 +1,31 @@
+# Every target sets up what it needs from a bare python3.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint benchmarks paper
+
+demo: $(VENV)/.with-package
+	$(BIN)/crowdstan demo --out out/demo --force
+
+test: $(VENV)/.with-test
+	$(BIN)/crowdstan setup
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: $(VENV)/.with-benchmarks
+	for name in nuts_speed accuracy scale planning; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+paper: $(VENV)/.with-examples
+	$(BIN)/python examples/paper/reproduce.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --editable ".$(if $(filter package,$*),,[$*])"
+	touch $@

@@ -1,0 +1,39 @@
+"""The code in the README and the docs runs, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from crowdstan._cli import main
+
+ROOT = Path(__file__).parents[2]
+every_page = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+
+
+@pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
+@every_page
+def test_code_runs(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S):
+        assert language in ("python", "sh", "text", "math")
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        for line in re.findall(r"^crowdstan .*", code * (language == "sh"), re.M):
+            assert main(shlex.split(line, comments=True)[1:]) == 0
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
