@@ -106,7 +106,7 @@ def gold_needed():
 def coverage():
     rows = []
     for seed in range(5):
-        crowd = cs.simulate.crowd(400, 12, 3, gold=60, kind="both", look_alikes=True, seed=seed)
+        crowd = cs.simulate.crowd(300, 8, 3, gold=60, kind="both", look_alikes=True, seed=seed)
         fits = {
             method: cs.CrowdModel().fit(crowd.votes, crowd.gold, method=method, seed=seed)
             for method in ("nuts", "cavi")

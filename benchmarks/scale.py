@@ -16,22 +16,24 @@ from common import accuracy, crowd_kit, show, timed
 import crowdstan as cs
 
 MILLION = {"items": 200_000, "labelers": 2_000, "classes": 5}
+OURS = ["DawidSkeneModel", "CrowdModel"]
+# Sizes, copies and methods. Ten copies, each with its own items and labelers, are ten times the
+# size and just as hard.
 CASES = {
-    "1M votes": (MILLION, ["DawidSkeneModel", "CrowdModel", "crowd-kit"]),
-    "10M votes": (
-        {"items": 2_000_000, "labelers": 20_000, "classes": 5},
-        ["DawidSkeneModel", "CrowdModel"],
-    ),
-    "1,200 labelers, 56 classes": (
-        {"items": 20_000, "labelers": 1_200, "classes": 56},
-        ["DawidSkeneModel", "CrowdModel"],
-    ),
+    "1M votes": (MILLION, 1, [*OURS, "crowd-kit"]),
+    "10M votes": (MILLION, 10, OURS),
+    "1,200 labelers, 56 classes": ({"items": 20_000, "labelers": 1_200, "classes": 56}, 1, OURS),
 }
 
 
-def write(sizes, path):
-    crowd = cs.simulate.crowd(**sizes, seed=1)
-    pd.to_pickle((crowd.votes.sample(frac=1, random_state=1, ignore_index=True), crowd.truth), path)
+def write(sizes, copies, path):
+    crowd = cs.simulate.crowd(**sizes, seed=2)
+    votes = pd.concat(
+        crowd.votes.assign(**{c: crowd.votes[c] * copies + copy for c in ("item", "labeler")})
+        for copy in range(copies)
+    )
+    truth = crowd.truth.repeat(copies).reset_index(drop=True)
+    pd.to_pickle((votes.sample(frac=1, random_state=1, ignore_index=True), truth), path)
 
 
 def measure(name, path):
@@ -41,7 +43,7 @@ def measure(name, path):
         labels, seconds = timed(lambda: probabilities(votes).idxmax(axis=1))
     else:
         model = getattr(cs, name)()
-        repeats = 3 if len(votes) == 1_000_000 else 1
+        repeats = 3 if len(votes) >= 1_000_000 else 1
         labels, seconds = timed(lambda: model.fit(votes, method="cavi").labels["label"], repeats)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux gives kilobytes.
     return {"seconds": seconds, "accuracy": accuracy(labels, truth), "peak GB": peak}
@@ -66,8 +68,8 @@ def apart(function, *arguments):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "votes.pickle")
-        for case, (sizes, names) in CASES.items():
-            apart(write, sizes, path)
+        for case, (sizes, copies, names) in CASES.items():
+            apart(write, sizes, copies, path)
             show(case, pd.DataFrame({name: apart(measure, name, path) for name in names}).T, 4)
             if case == "10M votes":
                 show("Reading 10M rows of CSV, in seconds", pd.DataFrame(apart(reading, path)).T)

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from crowdstan._votes.table import Table
 
 _SAMPLE_BYTES = 1 << 20
 SAMPLE_ROWS = 60
-_CHUNK_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 17
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -68,32 +69,16 @@ def read_delimited(data: bytes, origin: str, columns: Columns) -> Table:
     if not rows:
         raise InputError(f"{origin} can't be read as a table. {_QUOTE_ADVICE}")
     (header, header_lines), cells = rows[0], [row for row, _ in rows[1:]]
-    stream = io.BytesIO(data)
     start = len("".join(lines[:header_lines]).encode())
     width = max(map(len, [header, *cells]))
-
-    def parse(as_text: Sequence[int]) -> pd.DataFrame:
-        stream.seek(start)
-        return pd.read_csv(
-            stream,
-            sep=separator,
-            header=None,
-            names=range(width),
-            dtype=dict.fromkeys(as_text, object),
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-
-    # Integers parse many times faster than text, and are as good where they print as typed.
     integers = [c for c in range(width) if all(_holds_integer(row, c) for row in cells)]
+    # Integers parse many times faster than text, and are as good where they print as typed.
     if len(data) < _SAMPLE_BYTES or not integers or _has_padded_numbers(data, start, separator):
         integers = []
     try:
-        body = parse([c for c in range(width) if c not in integers])
-        if any(body[c].dtype != np.int64 for c in integers):
-            body = parse(range(width))
+        body = _parse_regular(data, start, separator, width, integers)
+        if body is None:
+            body = _parse(data, start, separator, width, integers)
     except pd.errors.EmptyDataError:
         body = pd.DataFrame(columns=range(width))
     except ValueError as error:
@@ -103,6 +88,55 @@ def read_delimited(data: bytes, origin: str, columns: Columns) -> Table:
             f"{origin}{place}: a row doesn't fit the header. {_QUOTE_ADVICE}"
         ) from error
     return label_columns(body, header, header_lines + 1, origin)
+
+
+def _parse(
+    data: bytes, start: int, separator: str, width: int, inferred: Sequence[int]
+) -> pd.DataFrame:
+    stream = io.BytesIO(data)
+    stream.seek(start)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        body = pd.read_csv(
+            stream,
+            sep=separator,
+            header=None,
+            names=range(width),
+            dtype={column: object for column in range(width) if column not in inferred},
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    if any(body[column].dtype != np.int64 for column in inferred):
+        return _parse(data, start, separator, width, ())
+    return body
+
+
+def _parse_regular(
+    data: bytes, start: int, separator: str, width: int, integers: Sequence[int]
+) -> pd.DataFrame | None:
+    """A large file in parallel; None without pyarrow, or where any row is irregular."""
+    quoted = b'"' in data
+    if len(data) < _SAMPLE_BYTES or (quoted and b' "' in data):
+        return None
+    try:
+        import pyarrow
+        from pyarrow import csv as arrow_csv
+    except ImportError:
+        return None
+    types = {str(c): "int64" if c in integers else "large_string" for c in range(width)}
+    try:
+        table = arrow_csv.read_csv(
+            pyarrow.BufferReader(pyarrow.py_buffer(data).slice(start)),
+            arrow_csv.ReadOptions(column_names=list(types)),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=types, null_values=[]),
+        )
+    except pyarrow.ArrowException:
+        return None
+    if quoted and table.num_rows != data.count(b"\n", start) + (not data.endswith(b"\n")):
+        return None  # A cell spans lines, or an open quote swallowed rows.
+    frame: pd.DataFrame = table.to_pandas(split_blocks=True)
+    return frame
 
 
 def _sample(lines: list[str], separator: str) -> list[tuple[list[str], int]]:
@@ -122,14 +156,15 @@ def _holds_integer(row: list[str], column: int) -> bool:
 
 
 def _has_padded_numbers(data: bytes, start: int, separator: str) -> bool:
-    """Whether any cell might be a number such as 007, +7 or -0."""
+    """Whether any cell might be a number such as 007, 0x7, +7 or -0."""
     if data.find(b"+", start) >= 0 or (data.find(b"-", start) >= 0 and b"-0" in data):
         return True
     text = np.frombuffer(data, dtype=np.uint8)
-    for low in range(start - 1, len(text), _CHUNK_BYTES):
-        chunk = text[low : low + _CHUNK_BYTES + 2]
-        before, first, second = chunk[:-2], chunk[1:-1], chunk[2:]
+    for low in range(start - 1, len(text), _PIECE_BYTES):
+        piece = text[low : low + _PIECE_BYTES + 2]
+        before, first, second = piece[:-2], piece[1:-1], piece[2:]
         opens_cell = (before == ord(separator)) | (before <= ord('"'))  # Or a space, a line end.
-        if (opens_cell & (first == ord("0")) & (second - np.uint8(ord("0")) < 10)).any():
+        goes_on = (second >= ord("0")) & (second != ord(separator))
+        if (opens_cell & (first == ord("0")) & goes_on).any():
             return True
     return False

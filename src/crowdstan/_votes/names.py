@@ -14,7 +14,7 @@ from crowdstan._types import Array, Index, Series
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+")
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
-_DECIMAL = re.compile(r"-?[0-9]{1,100}\.[0-9]+")
+_NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?")
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -29,6 +29,8 @@ class Coded(NamedTuple):
         """The chosen rows, without the names that they don't use."""
         if keep.all():
             return self
+        if not keep.any():
+            return Coded(self.codes[:0], self.names[:0], self.merged)
         codes = self.codes[keep]
         used = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
         return Coded(recode(codes, np.cumsum(used) - 1), self.names[used], self.merged)
@@ -62,9 +64,14 @@ def encode(column: Series, *, from_text: bool = False, classes: bool = False) ->
     """Code a column. ``from_text`` says that it came from a file in which all cells are text."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
         codes, numbers = _encode_integers(column.to_numpy())
-        return Coded(codes, pd.Index(list(map(str, numbers.tolist())) if from_text else numbers))
+        return Coded(codes, _as_text(numbers) if from_text else pd.Index(numbers))
 
     codes, distinct = pd.factorize(column)
+    if not classes and _are_plain_ids(distinct):
+        order = distinct.argsort()
+        positions = np.empty(len(order), dtype=np.int32)
+        positions[order] = np.arange(len(order))
+        return Coded(recode(codes, positions), distinct[order])
     names = [_tidy(name) for name in distinct.tolist()]
     if from_text:
         names = [unescape_formula(name) for name in names]
@@ -91,7 +98,7 @@ def sort_keys(keys: list[str]) -> list[str]:
     keys = sorted(keys)
     if all(map(_INTEGER.fullmatch, keys)):
         return sorted(keys, key=int)
-    if all(_INTEGER.fullmatch(key) or _DECIMAL.fullmatch(key) for key in keys):
+    if all(map(_NUMBER.fullmatch, keys)):
         return sorted(keys, key=float)
     return keys
 
@@ -130,6 +137,14 @@ def index_of(values: Iterable[Any], *, classes: bool = False) -> Index:
     return coded.names[pd.unique(coded.codes[coded.codes >= 0])]
 
 
+def _are_plain_ids(names: Index) -> bool:
+    """Many ids that need no tidying and sort as text, which spares a Python loop over them."""
+    if len(names) < 1000 or not isinstance(names.dtype, pd.StringDtype):
+        return False
+    plain = names.str.fullmatch(r"[!-&(-~]([ -~]*[!-~])?")  # ASCII, with no leading apostrophe.
+    return bool(np.all(plain)) and not all(map(_NUMBER.fullmatch, names[:1000]))
+
+
 def _tidy(name: Any) -> Any:
     if isinstance(name, str):
         return name.strip() if name.isascii() else name.strip().strip(_INVISIBLE).strip()
@@ -144,6 +159,13 @@ def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, An
     for key, name, count in zip(keys, names, counts.tolist(), strict=True):
         uses[key, name] += count
     return dict(sorted(uses, key=lambda pair: (uses[pair], repr(pair[1]))))
+
+
+def _as_text(numbers: Array) -> Index:
+    text = pd.Index([""]).dtype
+    if getattr(text, "storage", None) == "pyarrow":  # Several times faster than Python's str.
+        return pd.Index(pd.array(numbers, dtype="int64[pyarrow]").astype(text))
+    return as_index(map(str, numbers.tolist()))
 
 
 def _encode_integers(values: Array) -> tuple[Array, Array]:

@@ -33,7 +33,7 @@ def votes_from_rows(
     table: Table, roles: Mapping[str, Hashable], classes: Index | None, repeats: str
 ) -> Votes:
     item, labeler = table.coded(roles["item"]), table.coded(roles["labeler"])
-    absent = Coded(np.full(len(table.frame), -1, dtype=np.int32), as_index([]))
+    absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     question, reply, label = (
         _small_column(table, roles[role], role) if role in roles else absent
         for role in ("question", "answer", "label")
@@ -62,9 +62,10 @@ def votes_from_rows(
     dropped = table.dropped | {"no answer": unanswered.sum(), "repeated header": header.sum()}
     asked, chosen = question.where(yes_no), label.where(full)
     known = _classes(table, asked.names, chosen.names, classes)
-    question_codes, answer_codes = np.full(len(voted), FULL, dtype=np.int32), answer.copy()
+    question_codes = np.full(len(voted), FULL, dtype=np.int32)
     question_codes[yes_no] = recode(asked.codes, locate(known, asked.names, classes=True))
-    answer_codes[full] = recode(chosen.codes, locate(known, chosen.names, classes=True))
+    answer_codes = recode(label.codes, locate(known, label.names, classes=True))
+    np.copyto(answer_codes, answer, where=yes_no)
 
     item, labeler = item.where(voted), labeler.where(voted)
     rows = slice(None) if voted.all() else voted
@@ -99,7 +100,7 @@ def warn_merged(table: Table, *columns: Coded) -> None:
 def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
     """Rows that repeat the header, as where files were joined end to end."""
     repeats = np.ones(len(columns[0][0].codes), dtype=bool)
-    for coded, header in reversed(columns):
+    for coded, header in reversed(columns):  # The last has the fewest names to search.
         if coded.names.dtype.kind in "ib" or header not in coded.names:
             return np.zeros_like(repeats)
         repeats &= coded.codes == coded.names.get_loc(header)
@@ -108,16 +109,20 @@ def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
 
 def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) -> Array:
     """The votes that the rule for repeats leaves out."""
-    if repeats != "all":
-        key = codes.item.astype(np.int64) * n_labelers + codes.labeler
-        key *= n_classes + 1
-        key += codes.question + 1
-        if repeats == "unique":
+
+    def keys() -> Array:
+        key = np.multiply(codes.item, n_labelers, dtype=np.int64)
+        key += codes.labeler
+        for part in (codes.question, codes.answer)[: 2 if repeats == "unique" else 1]:
             key *= n_classes + 1
-            key += codes.answer
-        ordered = np.sort(key)
+            key += part
+        return np.asarray(key)
+
+    if repeats != "all":
+        ordered = keys()
+        ordered.sort()  # Far quicker than hashing, and most tables have no repeat.
         if (ordered[1:] == ordered[:-1]).any():
-            return pd.Index(key).duplicated("last" if repeats == "last" else "first")
+            return pd.Index(keys()).duplicated("last" if repeats == "last" else "first")
     return np.zeros(len(codes.item), dtype=bool)
 
 
