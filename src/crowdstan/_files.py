@@ -47,7 +47,7 @@ def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:
     for path in map(Path, paths):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
-        if path.exists() and not overwrite:
+        if path.exists() and path.stat().st_size and not overwrite:
             raise InputError(
                 f"{path} already exists. Choose another name, or replace it with --force "
                 "(overwrite=True in Python)."

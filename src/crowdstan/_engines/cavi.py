@@ -11,6 +11,8 @@ from crowdstan._types import Array
 
 # Settled once a sweep moves the factors by this share of their sds, as a root mean square.
 TOLERANCE = 0.003
+_MOST_MOMENTUM = 0.8
+_FIRST_PHASE_SLACK = 5  # Where more sweeps follow, the first ones needn't settle as far.
 
 
 class Approximation(NamedTuple):
@@ -36,9 +38,10 @@ def ascend(
     nearer to the exact posterior. Those climb no ELBO, so the trace stops before them.
     """
     tally = problem.start().tally if start is None else problem.tally(start)
-    fitted = settle(model, problem, tally, belief, sweeps=sweeps, tolerance=tolerance)
     if not model._ends_at_mean:
-        return fitted
+        return settle(model, problem, tally, belief, sweeps=sweeps, tolerance=tolerance)
+    loose = _FIRST_PHASE_SLACK * tolerance
+    fitted = settle(model, problem, tally, belief, sweeps=sweeps, tolerance=loose)
     tally = problem.tally(fitted.probabilities)
     final = settle(
         model, problem, tally, fitted.belief, sweeps=sweeps, tolerance=tolerance, at_mean=True
@@ -56,24 +59,45 @@ def settle(
     tolerance: float = TOLERANCE,
     at_mean: bool = False,
 ) -> Approximation:
-    """Sweep until nothing moves, or ``sweeps`` times."""
-    elbo = []
+    """Sweep until nothing moves, or ``sweeps`` times.
+
+    Slow problems creep in one direction, so the counts carry momentum (Nesterov's). A sweep
+    that overshoots is thrown away, which keeps the ELBO from ever falling.
+    """
+    elbo: list[float] = []
+    counts, streak, moved = tally, 0, np.inf
     for _ in range(sweeps):
-        earlier, belief = belief, model._update(problem, tally, belief)
+        proposal = model._update(problem, counts, belief)
         if at_mean:
-            sweep = problem.sweep(
-                as_table(belief.log_cells(at_mean=True)), belief.classes.log_weights
-            )
+            table, penalty = as_table(proposal.log_cells(at_mean=True)), 0.0
         else:
-            table, penalty = belief.table_and_penalty()
-            sweep = problem.sweep(table, belief.classes.log_weights)
+            table, penalty = proposal.table_and_penalty()
+        sweep = problem.sweep(table, proposal.classes.log_weights)
+        if not at_mean:
+            if counts is not tally and sweep.log_normaliser - penalty < elbo[-1]:
+                counts, streak = tally, 0
+                continue
             elbo.append(sweep.log_normaliser - penalty)
-        settled = _movement(earlier, belief, tally, sweep.tally) < tolerance
-        tally = sweep.tally
-        if settled:
+
+        before, moved = moved, _movement(belief, proposal, counts, sweep.tally)
+        belief, probabilities = proposal, sweep.probabilities
+        if moved < tolerance:
             break
+        streak = streak + 1 if moved < before < np.inf and moved < 1 else 0
+        momentum = min((streak - 1) / (streak + 2), _MOST_MOMENTUM)
+        counts, tally = _carried_on(tally, sweep.tally, momentum), sweep.tally
     assert belief is not None
-    return Approximation(belief, sweep.probabilities, np.array(elbo), settled)
+    return Approximation(belief, probabilities, np.array(elbo), moved < tolerance)
+
+
+def _carried_on(before: Tally, after: Tally, momentum: float) -> Tally:
+    def further(old: Array, new: Array) -> Array:
+        return np.asarray(np.maximum(new + momentum * (new - old), new / 2))
+
+    if momentum <= 0:
+        return after
+    answers = {kind: further(before.answers[kind], new) for kind, new in after.answers.items()}
+    return Tally(answers, further(before.classes, after.classes))
 
 
 def _movement(earlier: Belief | None, belief: Belief, before: Tally, after: Tally) -> float:
