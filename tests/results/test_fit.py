@@ -45,13 +45,15 @@ def test_probabilities_and_log_likelihood_follow_from_the_draws(mixed, mixed_fit
 
 
 @every_method
-def test_labeler_accuracy_is_the_share_of_right_answers(mixed, mixed_fit, method):
-    votes = mixed.votes.assign(true=mixed.votes["item"].map(pd.concat([mixed.gold, mixed.truth])))
-    right = (votes["label"] == votes["true"]).fillna(
-        votes["answer"] == (votes["question"] == votes["true"])
-    )
-    table, actual = mixed_fit(method).labelers, right.groupby(votes["labeler"]).mean()
-    np.testing.assert_allclose(table["accuracy"], actual.to_numpy(float), atol=0.05)
+def test_labeler_accuracy_and_its_interval_match_the_simulated_truth(mixed, mixed_fit, method):
+    true, table = mixed.parameters, mixed_fit(method).labelers
+    prevalence = true["pi"] @ true["look_alike"]
+    yes_no = np.where(np.eye(3), true["theta"], 1 - true["theta"]).mean(axis=2) @ prevalence
+    full = np.einsum("jkk,k->j", true["confusion"], prevalence)
+    share_full = mixed.votes["label"].notna().groupby(mixed.votes["labeler"]).mean()
+    actual = share_full * full + (1 - share_full) * yes_no
+    np.testing.assert_allclose(table["accuracy"], actual, atol=0.05)
+    assert actual.between(table["accuracy_low"], table["accuracy_high"]).sum() >= 6
 
 
 @every_method

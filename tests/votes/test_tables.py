@@ -291,3 +291,23 @@ def test_a_large_file_of_text_reads_as_the_same_dataframe(saved, ending):
         expected = cs.read_votes(pd.read_csv(path, dtype=object, skipinitialspace=True))
         found = cs.read_votes(path)
     assert rows_of(found) == rows_of(expected) and list(found.items) == list(expected.items)
+
+
+@pytest.mark.filterwarnings("ignore:.*merged")
+def test_wide_letters_and_hard_spaces_are_the_same_name():
+    votes = cs.read_votes(full_votes([(1, "w 1", "big cat"), (2, "w\xa01", "ｂｉｇ\xa0 cat")]))
+    assert (len(votes.labelers), len(votes.classes)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "read", "message"),
+    [
+        ("item,labeler,label\n1,p,cat\n2,p,Cat.\n", cs.read_votes, "only in its punctuation"),
+        ("item,labeler,label\n1.23E+18,p,cat\n", cs.read_votes, "rounded long ids"),
+        ("item,p,q\n1,cat,NA\n", lambda path: cs.read_votes(path, format="wide"), "'NA' count"),
+        ("item,label\n", read_gold, "holds no labels"),
+    ],
+)
+def test_likely_slips_are_pointed_out(saved, content, read, message):
+    with pytest.warns(cs.CrowdstanWarning, match=message):
+        read(saved(content))

@@ -65,7 +65,8 @@ class Fit(BaseFit):
         """Per labeler: ``votes``, ``accuracy`` with its 90% interval, ``weakest_class``, ``flag``.
 
         Accuracy is the chance of a right answer about a random item and, for a yes/no
-        question, a random class. The flag is ``"uninformative"``, ``"contrary"`` or empty.
+        question, a random class. Look-alikes, which fool everybody, count against nobody.
+        The flag is ``"uninformative"``, ``"contrary"`` or empty.
         """
         return labelers_table(self._problem, self._posterior)
 

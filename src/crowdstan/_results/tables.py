@@ -30,7 +30,8 @@ def labels_table(votes: Votes, probabilities: Array, gold: Array) -> pd.DataFram
 
 
 def labelers_table(problem: Problem, posterior: Posterior) -> pd.DataFrame:
-    size, joint = problem.n_classes, posterior.joint()
+    """Labelers are judged by an item's apparent class: look-alikes are nobody's fault."""
+    size, prevalence = problem.n_classes, posterior.joint().sum(axis=0)
     counts = {
         kind: np.bincount(
             problem.votes._codes.labeler[problem.is_kind(kind)], minlength=problem.n_labelers
@@ -46,13 +47,13 @@ def labelers_table(problem: Problem, posterior: Posterior) -> pd.DataFrame:
         right = kind.right(size)[:, 0]
         # The two kinds' errors are added as sds, since skill ties them together.
         for total, weights in (
-            (accuracy, right @ joint / right.shape[1]),
-            (informedness, _informedness_weights(kind, joint.sum(axis=0))),
+            (accuracy, right * prevalence / right.shape[1]),
+            (informedness, _informedness_weights(kind, prevalence)),
         ):
             mean, variance = posterior.weighted_sum(kind, weights)
             total += share * np.stack([mean, np.sqrt(variance)])
         matrices = kind.to_matrices(posterior.cells(kind).mean)
-        recall += share[:, None] * np.einsum("ky,jyk->jk", joint, matrices) / joint.sum(axis=1)
+        recall += share[:, None] * np.einsum("jkk->jk", matrices)
 
     low, high = beta_interval(Moments(accuracy[0], accuracy[1] ** 2))
     typical, best_case = informedness[0], informedness[0] + _Z * informedness[1]

@@ -46,6 +46,8 @@ def gold_from_table(table: Table) -> Series:
     table.reject(keep & (item.codes < 0), "the item is empty", "Fill it in or remove it.")
     if unlabeled := int((~keep & (item.codes >= 0)).sum()):
         warn(f"{table.origin}: left out {counted(unlabeled, 'row')} (no label).")
+    elif table.from_text and not keep.any():
+        warn(f"{table.origin} holds no labels.")
     warn_merged(table, item, label)
 
     item, label = item.where(keep), label.where(keep)

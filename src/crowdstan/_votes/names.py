@@ -43,11 +43,11 @@ def recode(codes: Array, positions: Array | Sequence[int]) -> Array:
 
 def id_key(name: object) -> str:
     text = str(name)
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def class_key(name: object) -> str:
-    text = unicodedata.normalize("NFC", id_key(_tidy(name)).casefold())
+    text = " ".join(unicodedata.normalize("NFKC", str(_tidy(name))).casefold().split())
     return text.partition(".")[0] if _WHOLE_FLOAT.fullmatch(text) else text
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, counted
-from crowdstan._types import Array, Series
-from crowdstan._votes.names import Coded, encode
+from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._types import Array, Index, Series
+from crowdstan._votes.names import Coded, class_key, encode
 
 _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
 
@@ -42,7 +42,28 @@ class Table:
             raise self._list_error(header) from None
         if classes and any(map(_is_list, coded.names.tolist())):
             raise self._list_error(header)
+        if classes:
+            self._warn_of_stray_punctuation(header, coded.names)
+        elif self.from_text and column.dtype.kind != "i":
+            self._warn_of_rounded_ids(header, coded.names)
         return coded
+
+    def _warn_of_stray_punctuation(self, header: Hashable, names: Index) -> None:
+        keys = set(map(class_key, names.tolist()))
+        if odd := sorted(
+            key for key in keys if key != (bare := key.rstrip(".,;:")) and bare in keys
+        ):
+            warn(
+                f"{self.origin}: in column {header!r}, {listing(odd)} differs from another class "
+                "only in its punctuation, and counts as a class of its own. Correct it if it isn't."
+            )
+
+    def _warn_of_rounded_ids(self, header: Hashable, names: Index) -> None:
+        if len(names) and len(odd := names[names.str.fullmatch(r"\d(\.\d+)?E\+\d+")]):
+            warn(
+                f"{self.origin}: column {header!r} holds {listing(odd, 2)}. A spreadsheet may have "
+                "rounded long ids, merging different ones. Export the column as text."
+            )
 
     def reject(self, rows: Array, problem: str, fix: str) -> None:
         """Raise for the marked rows, if there are any."""

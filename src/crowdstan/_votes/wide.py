@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError
+from crowdstan._errors import InputError, counted, warn
 from crowdstan._votes.headers import ITEM, QUESTION, Columns, RoleFinder
 from crowdstan._votes.table import Table
 
@@ -28,6 +28,11 @@ def lengthen(table: Table, columns: Columns) -> Table:
     cells = np.stack([table.column(header).to_numpy(dtype=object) for header in labelers], axis=1)
     cells[pd.isna(cells)] = ""
     row, column = np.nonzero(cells != "")
+    if table.from_text and (count := int((cells == "NA").sum())):
+        warn(
+            f"{table.origin}: {counted(count, 'cell')} with 'NA' count as votes. If that means "
+            "no vote, save them as empty cells."
+        )
     long = {
         "item": (frame.index if item is None else table.column(item)).to_numpy()[row],
         "labeler": pd.Index(labelers, dtype=object).to_numpy()[column],

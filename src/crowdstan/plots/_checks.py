@@ -27,6 +27,7 @@ def rhat(fit: "BaseFit") -> Figure:
         axes.plot(np.arange(1, len(elbo) + 1), elbo, ".-", color=BLUE)
         axes.set(xlabel="step", ylabel="ELBO")
         axes.set_title("An approximation has no R-hat; its ELBO should level off", size="medium")
+        axes.locator_params(axis="x", integer=True)
         axes.ticklabel_format(useOffset=False)
         return figure
     edges = np.linspace(min(found.rhat.min(), 0.998), max(found.max_rhat, 1.012), 50).tolist()

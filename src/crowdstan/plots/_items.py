@@ -24,7 +24,7 @@ def prevalence(fit: "Fit") -> Figure:
     axes.barh(rows, draws.mean(axis=0)[order], color=BLUE, alpha=0.55)
     axes.hlines(rows, low, high, "black")
     axes.set_yticks(rows, list(map(text, fit.votes.classes[order])))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if high.max() < 0.05 else 0))
     axes.set(xlabel="share of items, with its 90% interval", ylim=(len(order) - 0.4, -0.6))
     return figure
 
