@@ -45,7 +45,7 @@ def gold_items(quick):
     lines(middle, table["gold stage MSE"], xlabel="gold items", ylabel="MSE after the gold stage")
     right.scatter(runs["final MSE"], runs["accuracy"], 8, alpha=0.5)
     correlation = runs["final MSE"].corr(runs["accuracy"], "spearman")
-    right.set(xlabel="MSE after both stages", ylabel="accuracy", xscale="log")
+    right.set(xlabel="MSE after both stages", ylabel="accuracy")
     right.set_title(f"rank correlation {correlation:.2f}", size="medium")
     return table, figure
 
