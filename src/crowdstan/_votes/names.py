@@ -164,7 +164,8 @@ def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, An
 def _as_text(numbers: Array) -> Index:
     text = pd.Index([""]).dtype
     if getattr(text, "storage", None) == "pyarrow":  # Several times faster than Python's str.
-        return pd.Index(pd.Series(numbers, dtype="int64[pyarrow]").astype(text))
+        index: Index = pd.Index(pd.Series(numbers, dtype="int64[pyarrow]").astype(text))
+        return index
     return as_index(map(str, numbers.tolist()))
 
 
