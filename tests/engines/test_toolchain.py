@@ -85,6 +85,17 @@ def test_a_header_that_wont_build_falls_back_to_plain_stan(stan_copy):
     assert built == build.build_with_fallback(stan_copy / "yes_no.stan", tuned=False)
 
 
+def test_an_interrupted_build_doesnt_blame_the_header(bare_home, monkeypatch):
+    make = bare_home / "interrupted-make"
+    make.write_text("#!/bin/sh\nkill -TERM $$\n")
+    make.chmod(0o755)
+    monkeypatch.setenv("MAKE", str(make))
+    monkeypatch.setenv("CMDSTAN", str(cmdstan_folder(bare_home / "mine", "2.37.0")))
+    with pytest.raises(cs.CrowdstanError, match="interrupted"):
+        build.executable("yes_no")
+    assert not list(bare_home.glob("cache/programs/*.log"))
+
+
 def test_ctrl_c_leaves_no_chain_running():
     program = str(build.executable("dawid_skene"))
     script = (

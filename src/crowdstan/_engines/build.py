@@ -140,5 +140,7 @@ def _make(toolchain: Toolchain, arguments: list[str]) -> None:
             end_descendants(process.pid)
             process.kill()
             raise
+    if process.returncode < 0:  # Killed, which says nothing against the header.
+        raise CrowdstanError("Compiling was interrupted. Run it again.")
     if process.returncode:
         raise BuildError(f"Compiling failed:\n{messages.strip()[-2000:]}\n{advice}")
