@@ -24,7 +24,7 @@ PREFERENCES = np.array(
     [[0, 1.25, -1.25, 0, 0], [0, 0, 0, 1.25, 0], [0, 0, 0, 0, 1.25], [1, 0, 0, 0, 0]]
 )
 HELD_BY = [0.9, 0.4, 0.3, 0.2]
-PER_ROUND = 2
+PER_ROUND = 5
 MCMC_CANDIDATES = 8  # Scoring every item with extra chains would take days.
 
 

@@ -17,6 +17,7 @@ from crowdstan._types import Array
 Function = TypeVar("Function", bound=Callable[..., object])
 _COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.
 _ROW_MOVES = 2
+_OWN_LENGTH, _OWN_SPREAD = 2.0, 0.4  # Of a proposed preference, in prior sds.
 
 
 def _compiled(function: Function) -> Function:
@@ -43,6 +44,7 @@ def run_sweeps(
     moment = np.zeros((len(z), gamma.shape[1]))
     for sweep in range(len(z_draws)):
         _move_rows(signed_x, first_vote, weight, z, gamma, rng)
+        _move_own_preferences(signed_x, first_vote, weight, sigma, z, gamma, rng)
         squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
         _flip_entries(gram, moment, weight, z, gamma, rng)
         _move_columns(gram, moment, weight, sigma, z, rng)
@@ -161,6 +163,50 @@ def _move_rows(
                     z[j, b] = proposal[b]
         for b in range(size):
             holders[b] += z[j, b]
+
+
+@_compiled
+def _move_own_preferences(
+    signed_x: Array,
+    first_vote: Array,
+    weight: float,
+    sigma: float,
+    z: Array,
+    gamma: Array,
+    rng: Generator,
+) -> None:
+    """Start or end a preference that one labeler holds alone, with the latents integrated out.
+
+    It is proposed along the labeler's other weights. That is what a labeler needs who agrees
+    with the crowd but is surer, as a gold labeler is, and the prior would rarely propose it.
+    """
+    labelers, (size, width) = len(z), gamma.shape
+    beta = np.zeros(width)
+    aim = np.zeros(width)
+    for j in range(labelers):
+        b = int(rng.random() * size)
+        held = z[j, b]
+        if _holders(z, b) > held:
+            continue
+        rows = signed_x[first_vote[j] : first_vote[j + 1]]
+        z[j, b] = 0
+        without = _probit(rows, z[j], gamma, aim, -math.inf)
+        length = 1e-12
+        for d in range(width):
+            length += aim[d] ** 2
+        # The prior over the proposal, for the state that holds the preference.
+        ratio = math.log(weight / labelers) + width * math.log(_OWN_SPREAD)
+        for d in range(width):
+            centre = _OWN_LENGTH * sigma * aim[d] / math.sqrt(length)
+            if not held:
+                gamma[b, d] = centre + _OWN_SPREAD * sigma * rng.standard_normal()
+            ratio += (((gamma[b, d] - centre) / _OWN_SPREAD) ** 2 - gamma[b, d] ** 2) / sigma**2 / 2
+        z[j, b] = 1
+        floor = without - ratio + (2 * held - 1) * rng.standard_exponential()
+        if _probit(rows, z[j], gamma, beta, floor) <= floor:
+            z[j, b] = 0
+            for d in range(width):
+                gamma[b, d] = sigma * rng.standard_normal()
 
 
 @_compiled
