@@ -61,8 +61,10 @@ def test_a_seed_makes_a_fit_repeatable(method):
 
 def test_the_users_table_is_not_changed():
     votes = FULL.copy()
-    cs.CrowdModel().fit(votes, method="cavi").probabilities.iloc[0] = 0
+    fit = cs.CrowdModel().fit(votes, method="cavi")
     pd.testing.assert_frame_equal(votes, FULL)
+    votes.iloc[0] = votes.iloc[-1]
+    pd.testing.assert_frame_equal(fit.votes.to_frame(), cs.read_votes(FULL).to_frame())
 
 
 def test_printing_a_model_shows_its_priors():

@@ -29,7 +29,7 @@ def read_gold(source: GoldLike, what: str = "gold") -> Series:
         in_index = not isinstance(source.index, pd.RangeIndex)
         if in_index and not candidates(source.columns, ITEM):
             source = source.rename_axis("item")
-    return gold_from_table(open_table(source, what))
+    return gold_from_table(open_table(source, what, needed=lambda h: h if len(h) == 2 else []))
 
 
 def gold_from_table(table: Table) -> Series:

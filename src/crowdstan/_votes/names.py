@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,8 +38,10 @@ class Coded(NamedTuple):
 
 
 def recode(codes: Array, positions: Array | Sequence[int]) -> Array:
-    """Send each code to its new position, and -1 to -1."""
-    return np.append(positions, -1).astype(np.int32)[codes]
+    """Send each code to its new position, and -1 to -1. Where none moves, this is no copy."""
+    lookup = np.append(positions, -1).astype(np.int32)
+    unmoved = codes.dtype == lookup.dtype and (lookup[:-1] == np.arange(len(positions))).all()
+    return codes if unmoved else lookup[codes]
 
 
 def id_key(name: object) -> str:
@@ -72,7 +75,12 @@ def encode(column: Series, *, from_text: bool = False, classes: bool = False) ->
         positions = np.empty(len(order), dtype=np.int32)
         positions[order] = np.arange(len(order))
         return Coded(recode(codes, positions), distinct[order])
-    names = [_tidy(name) for name in distinct.tolist()]
+    return tidy_distinct(codes, distinct.tolist(), from_text=from_text, classes=classes)
+
+
+def tidy_distinct(codes: Array, distinct: list[Any], *, from_text: bool, classes: bool) -> Coded:
+    """Merge and sort the values that ``codes`` point to."""
+    names = [_tidy(name) for name in distinct]
     if from_text:
         names = [unescape_formula(name) for name in names]
         if all(not name or _WHOLE_FLOAT.fullmatch(name) for name in names):
@@ -166,7 +174,11 @@ def _as_text(numbers: Array) -> Index:
     if getattr(text, "storage", None) == "pyarrow":  # Several times faster than Python's str.
         index: Index = pd.Index(pd.Series(numbers, dtype="int64[pyarrow]").astype(text))
         return index
-    return as_index(map(str, numbers.tolist()))
+    # One format call per block is quicker than str for each, and needs little memory at a time.
+    blocks = (block.tolist() for block in np.array_split(numbers, len(numbers) // 10_000 + 1))
+    words = chain.from_iterable((("%d " * len(block)) % tuple(block)).split() for block in blocks)
+    names: Index = pd.Index(np.fromiter(words, object, len(numbers)), dtype=text)
+    return names
 
 
 def _encode_integers(values: Array) -> tuple[Array, Array]:
@@ -175,10 +187,11 @@ def _encode_integers(values: Array) -> tuple[Array, Array]:
         hashed, numbers = pd.factorize(values, sort=True)
         return hashed.astype(np.int32), numbers
     # Ids that lie close together need no hash table.
-    offsets = np.subtract(values, low, dtype=np.int64) if low else values
-    used = np.zeros(high - low + 1, dtype=bool)
+    base = 0 if 0 <= low <= len(values) else low
+    offsets = np.subtract(values, base, dtype=np.int64) if base else values
+    used = np.zeros(high - base + 1, dtype=bool)
     used[offsets] = True
-    codes = offsets.astype(np.int32)
-    if not used.all():
-        codes = (np.cumsum(used, dtype=np.int32) - 1)[codes]
-    return codes, np.flatnonzero(used) + low
+    codes = (
+        offsets.astype(np.int32) if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[offsets]
+    )
+    return codes, np.flatnonzero(used) + base

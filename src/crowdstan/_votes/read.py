@@ -1,7 +1,8 @@
 """The one way in for votes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import pandas as pd
@@ -85,7 +86,12 @@ def read_batch(
     listed = None if classes is None else class_list(classes)
 
     gold = source.gold if isinstance(source, Votes) else None
-    table = open_table(source.to_frame() if isinstance(source, Votes) else source, "votes", columns)
+    table = open_table(
+        source.to_frame() if isinstance(source, Votes) else source,
+        "votes",
+        columns,
+        partial(_role_columns, columns) if format in (None, "long") else None,
+    )
     if format == "wide":
         table, columns = lengthen(table, columns), {}
     elif export := convert_export(table, format, columns, question):
@@ -96,6 +102,16 @@ def read_batch(
         marks = Table(table.gold, f"The gold marks of {table.origin}", table.from_text)
         gold = gold_from_table(marks)
     return votes if gold is None else replace(votes, gold=gold)
+
+
+def _role_columns(columns: Columns, headers: list[Hashable]) -> list[Hashable]:
+    """Those of a long table. An export or a faulty header gives none, and so is read whole."""
+    if any(p.detect(Table(pd.DataFrame(columns=headers), "")) for p in PLATFORMS.values()):
+        return []
+    try:
+        return list(vote_roles(headers, "", columns).values())
+    except InputError:
+        return []
 
 
 def class_list(classes: Iterable[Name]) -> Index:

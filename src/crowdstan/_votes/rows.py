@@ -4,10 +4,12 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowdstan._errors import InputError, counted, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index
+from crowdstan._votes.headers import ROLES
 from crowdstan._votes.names import (
     Coded,
     as_index,
@@ -32,12 +34,9 @@ _ANSWERS = {
 def votes_from_rows(
     table: Table, roles: Mapping[str, Hashable], classes: Index | None, repeats: str
 ) -> Votes:
-    item, labeler = table.coded(roles["item"]), table.coded(roles["labeler"])
+    columns = _coded_roles(table, roles)
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
-    question, reply, label = (
-        _small_column(table, roles[role], role) if role in roles else absent
-        for role in ("question", "answer", "label")
-    )
+    item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
     header = header_rows((item, roles["item"]), (labeler, roles["labeler"]))
     answer = _answers(table, reply, header) if "answer" in roles else absent.codes
     full = (label.codes >= 0) & ~header
@@ -62,10 +61,8 @@ def votes_from_rows(
     dropped = table.dropped | {"no answer": unanswered.sum(), "repeated header": header.sum()}
     asked, chosen = question.where(yes_no), label.where(full)
     known = _classes(table, asked.names, chosen.names, classes)
-    question_codes = np.full(len(voted), FULL, dtype=np.int32)
-    question_codes[yes_no] = recode(asked.codes, locate(known, asked.names, classes=True))
-    answer_codes = recode(label.codes, locate(known, label.names, classes=True))
-    np.copyto(answer_codes, answer, where=yes_no)
+    question_codes = _where(yes_no, _among(known, question), absent.codes)
+    answer_codes = _where(full, _among(known, label), answer)
 
     item, labeler = item.where(voted), labeler.where(voted)
     rows = slice(None) if voted.all() else voted
@@ -109,33 +106,54 @@ def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
 
 def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) -> Array:
     """The votes that the rule for repeats leaves out."""
+    repeated = np.zeros(len(codes.item), dtype=bool)
+    if repeats == "all" or not len(repeated):
+        return repeated
+    asked, width = codes.labeler, n_labelers * (n_classes + 1)
+    if codes.question.max() != FULL:
+        asked = np.multiply(asked, n_classes + 1, dtype=np.int32 if width < 2**31 else np.int64)
+        asked += codes.question
+        asked -= FULL
+    # A sparse matrix merges repeats far quicker than hashing finds them, and most items have none.
+    merged = sparse.csr_array((repeated, (codes.item, asked)))
+    if merged.nnz < len(asked):
+        rows = np.flatnonzero((np.diff(merged.indptr) < np.bincount(codes.item))[codes.item])
+        keys = codes.item[rows].astype(np.int64) * width + asked[rows]
+        if repeats == "unique":
+            keys = keys * (n_classes + 1) + codes.answer[rows]
+        repeated[rows] = pd.Index(keys).duplicated("last" if repeats == "last" else "first")
+    return repeated
 
-    def keys() -> Array:
-        key = np.multiply(codes.item, n_labelers, dtype=np.int64)
-        key += codes.labeler
-        for part in (codes.question, codes.answer)[: 2 if repeats == "unique" else 1]:
-            key *= n_classes + 1
-            key += part
-        return np.asarray(key)
 
-    if repeats != "all":
-        ordered = keys()
-        ordered.sort()  # Far quicker than hashing, and most tables have no repeat.
-        if (ordered[1:] == ordered[:-1]).any():
-            return pd.Index(keys()).duplicated("last" if repeats == "last" else "first")
-    return np.zeros(len(codes.item), dtype=bool)
+def _among(classes: Index, column: Coded) -> Array:
+    return recode(column.codes, locate(classes, column.names, classes=True))
 
 
-def _small_column(table: Table, header: Hashable, role: str) -> Coded:
-    """A column of few distinct values, refused quickly where it has many."""
-    head = table.column(header).iloc[: 20 * MAX_CLASSES]
-    many = len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > 4 * MAX_CLASSES
-    if many or len((coded := table.coded(header, classes=True)).names) > MAX_CLASSES:
-        raise InputError(
-            f"{table.origin}: column {header!r} has more than {MAX_CLASSES:,} distinct values, the "
-            f"limit on classes. If it holds ids, name the right one with columns={{{role!r}: ...}}."
-        )
-    return coded
+def _where(rows: Array, chosen: Array, other: Array) -> Array:
+    """``np.where``, without a copy where all votes are of one kind."""
+    return chosen if rows.all() else np.where(rows, chosen, other) if rows.any() else other
+
+
+def _coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded]:
+    """Columns of classes are refused before the work where their first rows show too many."""
+    small = [role for role in roles if role not in ("item", "labeler")]
+    for role in small:
+        head = table.column(roles[role]).iloc[: 20 * MAX_CLASSES]
+        if len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > 4 * MAX_CLASSES:
+            raise _too_many_classes(table, roles[role], role)
+    coded = table.coded_together([(header, role in small) for role, header in roles.items()])
+    columns = dict(zip(roles, coded, strict=True))
+    for role in small:
+        if len(columns[role].names) > MAX_CLASSES:
+            raise _too_many_classes(table, roles[role], role)
+    return columns
+
+
+def _too_many_classes(table: Table, header: Hashable, role: str) -> InputError:
+    return InputError(
+        f"{table.origin}: column {header!r} has more than {MAX_CLASSES:,} distinct values, the "
+        f"limit on classes. If it holds ids, name the right one with columns={{{role!r}: ...}}."
+    )
 
 
 def _answers(table: Table, reply: Coded, header: Array) -> Array:
@@ -143,7 +161,7 @@ def _answers(table: Table, reply: Coded, header: Array) -> Array:
     answer = recode(
         reply.codes, [_ANSWERS.get(class_key(n), unknown) for n in reply.names.tolist()]
     )
-    answer[header] = -1
+    answer = _where(~header, answer, np.broadcast_to(np.int32(-1), len(header)))
     if (strange := answer == unknown).any():
         table.reject(
             strange,

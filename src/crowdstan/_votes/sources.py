@@ -14,7 +14,13 @@ from typing import Any
 import pandas as pd
 
 from crowdstan._errors import InputError, listing
-from crowdstan._votes.delimited import SAMPLE_ROWS, find_header, label_columns, read_delimited
+from crowdstan._votes.delimited import (
+    SAMPLE_ROWS,
+    Needed,
+    find_header,
+    label_columns,
+    read_delimited,
+)
 from crowdstan._votes.headers import Columns
 from crowdstan._votes.table import Table
 
@@ -28,8 +34,13 @@ _MARKS = {
 }
 
 
-def open_table(source: object, what: str, columns: Columns | None = None) -> Table:
-    """Tell the kind of file from its content, never from its name."""
+def open_table(
+    source: object, what: str, columns: Columns | None = None, needed: Needed | None = None
+) -> Table:
+    """Tell the kind of file from its content, never from its name.
+
+    Given ``needed``, a large file yields only those columns, and far sooner.
+    """
     if isinstance(source, pd.DataFrame):
         return Table(_with_named_index(source), f"The {what} table")
     if not isinstance(source, str | os.PathLike):
@@ -47,7 +58,7 @@ def open_table(source: object, what: str, columns: Columns | None = None) -> Tab
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
     if _JSON_START.match(data):
         return _read_json(data.decode(), origin)
-    return read_delimited(data, origin, columns or {})
+    return read_delimited(data, origin, columns or {}, needed)
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A table on its way in, which knows where it came from so that errors can say so."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._machine import in_threads
 from crowdstan._types import Array, Index, Series
 from crowdstan._votes.names import Coded, class_key, encode
 
 _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
+_PARALLEL_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,30 @@ class Table:
         return self.frame.iloc[:, self.headers.index(header)]
 
     def coded(self, header: Hashable, *, classes: bool = False) -> Coded:
+        return self.coded_together([(header, classes)])[0]
+
+    def coded_together(self, columns: Sequence[tuple[Hashable, bool]]) -> list[Coded]:
+        """Several columns, each with whether it holds classes. Long ones are coded in parallel."""
+        each = in_threads if len(self.frame) > _PARALLEL_ROWS else map
+        found = list(each(lambda column: self._encode(*column), columns))
+        for (header, classes), coded in zip(columns, found, strict=True):
+            if classes:
+                if lists := [code for code, name in enumerate(coded.names) if _is_list(name)]:
+                    raise self._list_error(header, np.isin(coded.codes, lists))
+                self._warn_of_stray_punctuation(header, coded.names)
+            elif self._may_hold_rounded_ids(header):
+                self._warn_of_rounded_ids(header, coded.names)
+        return found
+
+    def _encode(self, header: Hashable, classes: bool) -> Coded:
         column = self.column(header)
         try:
-            coded = encode(column, from_text=self.from_text, classes=classes)
+            return encode(column, from_text=self.from_text, classes=classes)
         except (TypeError, NotImplementedError):  # Cells that can't be hashed.
-            raise self._list_error(header) from None
-        if classes and any(map(_is_list, coded.names.tolist())):
-            raise self._list_error(header)
-        if classes:
-            self._warn_of_stray_punctuation(header, coded.names)
-        elif self.from_text and column.dtype.kind != "i":
-            self._warn_of_rounded_ids(header, coded.names)
-        return coded
+            raise self._list_error(header, np.array(list(map(_is_list, column)))) from None
+
+    def _may_hold_rounded_ids(self, header: Hashable) -> bool:
+        return self.from_text
 
     def _warn_of_stray_punctuation(self, header: Hashable, names: Index) -> None:
         keys = set(map(class_key, names.tolist()))
@@ -76,9 +90,9 @@ class Table:
         row = self.frame.index[int(rows.argmax())]
         return InputError(f"{self.origin}, row {row}{more}: {problem}. {fix}")
 
-    def _list_error(self, header: Hashable) -> InputError:
+    def _list_error(self, header: Hashable, rows: Array) -> InputError:
         return self._error(
-            np.array([_is_list(cell) for cell in self.column(header)]),
+            rows,
             f"column {header!r} holds a list",
             "Give one value per cell. For several classes, write a yes/no row for each.",
         )
