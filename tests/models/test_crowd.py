@@ -7,16 +7,34 @@ from scipy.special import softmax
 
 import crowdstan as cs
 from crowdstan._models import look_alike, pooling
+from crowdstan._models.kinds import Kind
 
 
 def test_pooling_gradient_matches_finite_differences(mixed_fit):
     belief = mixed_fit("cavi")._posterior.belief
     point = np.random.default_rng(1).normal(belief.pool.flat(), 0.3)
+    seen = {kind: pooling.Seen.of(counts) for kind, counts in belief.counts.items()}
     expected = optimize.approx_fprime(
-        point, lambda flat: pooling.objective(belief.pool.like(flat), belief.counts), 1e-6
+        point, lambda flat: pooling.objective(belief.pool.like(flat), seen), 1e-6
     )
-    found = pooling.slope(belief.pool.like(point), belief.counts)[0].flat()
+    found = pooling.slope(belief.pool.like(point), seen)[0].flat()
     np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_pooling_objective_is_the_dirichlet_multinomial_evidence():
+    rng = np.random.default_rng(1)
+    pool = pooling.Pool.initial((Kind.FULL,), 6, 4)
+    pool = pool.like(rng.normal(pool.flat()))
+    counts = rng.poisson(0.4, Kind.FULL.shape(6, 4))
+    expected = pool.log_density()
+    for j, k in np.ndindex(6, 4):
+        shares = softmax(pool.crowd[Kind.FULL][:, 0, 0, k] + pool.skill[j] * np.eye(4)[k])
+        prior, row = 0.1 + np.exp(pool.log_concentration[Kind.FULL]) * shares, counts[:, j, 0, k]
+        for answer in np.repeat(range(4), row):  # Pólya's urn.
+            expected += np.log(prior[answer] / prior.sum())
+            prior[answer] += 1
+    found = pooling.objective(pool, {Kind.FULL: pooling.Seen.of(counts)})
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("by_class", [False, True])

@@ -9,7 +9,7 @@ from crowdstan._errors import InputError
 from crowdstan._models import dirichlet, look_alike, pooling
 from crowdstan._models.belief import Belief, ClassBelief, Draws, LabelSpec, StanJob
 from crowdstan._models.kinds import Kind
-from crowdstan._models.pooling import Pool
+from crowdstan._models.pooling import Pool, Seen
 from crowdstan._models.problem import Problem, Tally
 from crowdstan._models.stan_data import (
     Rows,
@@ -90,16 +90,16 @@ class CrowdSpec(LabelSpec):
                 pool = pool.with_skill(np.pad(pool.skill, (0, joined)))
         else:
             pool, steps = Pool.initial(problem.kinds, labelers, classes), _FIRST_POOL_STEPS
+        seen = {kind: Seen.of(counts) for kind, counts in tally.answers.items()}
         for _ in range(steps):
-            pool, spread, evidence = pooling.improve(pool, tally.answers)
-        return Belief(pool.priors, tally.answers, class_belief, pool, spread, evidence)
+            pool, spread, evidence = pooling.improve(pool, seen)
+        kept = {kind: part.counts for kind, part in seen.items()}
+        return Belief(pool.priors, kept, class_belief, pool, spread, evidence)
 
     def _newcomer(self, problem: Problem, belief: Belief) -> dict[Kind, Array]:
         priors = {kind: kind.default_prior(1, problem.n_classes) for kind in self._kinds}
         if belief.pool:
-            priors |= {
-                kind: belief.pool.with_skill(np.zeros(1)).prior(kind) for kind in belief.prior
-            }
+            priors |= belief.pool.with_skill(np.zeros(1)).priors
         return {kind: dirichlet.mean(prior) for kind, prior in priors.items()}
 
     def _stan_job(self, problem: Problem, rough: Belief) -> StanJob:

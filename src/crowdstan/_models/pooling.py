@@ -9,15 +9,16 @@ A labeler's answers to a question about a class have the prior
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import digamma, gammaln
 
-from crowdstan._models import dirichlet
 from crowdstan._models.kinds import Kind
 from crowdstan._types import Array
 
 TYPICAL_LOG_CONCENTRATION = math.log(10)
+_NEGLIGIBLE_COUNT = 1e-4
 
 
 def margin(answers: int) -> float:
@@ -62,24 +63,23 @@ class Pool:
         concentration = dict(zip(crowd, flat[start:].tolist(), strict=False))
         return Pool(crowd, concentration, flat[start + len(crowd) :])
 
-    def shares(self, kind: Kind) -> Array:
-        crowd = self.crowd[kind]
-        boost = np.expm1(self.skill)[:, None, None] * kind.right(crowd.shape[-1])
-        return dirichlet.mean(np.exp(crowd) * (1 + boost))
-
-    def prior(self, kind: Kind) -> Array:
-        return self.priors[kind]
-
     @cached_property
     def priors(self) -> dict[Kind, Array]:
-        return {
-            kind: least(len(crowd)) + math.exp(self.log_concentration[kind]) * self.shares(kind)
-            for kind, crowd in self.crowd.items()
-        }
+        priors = {}
+        for kind, crowd in self.crowd.items():
+            odds, right = np.exp(crowd), kind.right(crowd.shape[-1]).astype(bool)
+            extra = np.expm1(self.skill)[:, None, None] * (odds * right).sum(axis=0)
+            scale = math.exp(self.log_concentration[kind]) / (odds.sum(axis=0) + extra)
+            prior = odds * scale
+            np.add(prior, extra * scale, out=prior, where=right)
+            prior += least(len(crowd))
+            priors[kind] = prior
+        return priors
 
-    @cached_property
-    def log_normaliser(self) -> float:
-        return sum(float(dirichlet.log_beta(prior).sum()) for prior in self.priors.values())
+    def prior_sum(self, kind: Kind) -> float:
+        """Over the answers, and the same in every row."""
+        answers = len(self.crowd[kind])
+        return answers * least(answers) + math.exp(self.log_concentration[kind])
 
     def log_density(self) -> float:
         """Of the hyperprior, up to a constant."""
@@ -90,43 +90,69 @@ class Pool:
         return -squares / 2
 
 
-def improve(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool, float]:
+class Seen(NamedTuple):
+    """Expected counts, and where they aren't zero. With many classes that is few of the cells."""
+
+    counts: Array
+    cells: Array  # Positions in the flattened counts,
+    values: Array  # and the counts there.
+    totals: Array  # Over the answers.
+
+    @staticmethod
+    def of(counts: Array) -> "Seen":
+        """Without negligible counts, which costs the ELBO only their squares."""
+        kept = counts > _NEGLIGIBLE_COUNT
+        counts, cells = counts * kept, np.flatnonzero(kept)
+        return Seen(counts, cells, counts.take(cells), counts.sum(axis=0))
+
+
+def improve(pool: Pool, seen: dict[Kind, Seen]) -> tuple[Pool, Pool, float]:
     """One step that never lowers :func:`objective`: the pool, its rough sds, and the objective."""
-    gradient, information = slope(pool, counts)
+    gradient, information = slope(pool, seen)
     # Half of Newton's step, since crowd and skill each try to explain the same residual.
     step = np.clip(0.5 * gradient.flat() / information.flat(), -1, 1)
     spread = pool.like(information.flat() ** -0.5)
-    before = objective(pool, counts)
+    before = objective(pool, seen)
     for _ in range(6):
         moved = _recentred(pool.like(pool.flat() + step))
-        if (after := objective(moved, counts)) >= before:
+        if (after := objective(moved, seen)) >= before:
             return moved, spread, after
         step /= 2
     return pool, spread, before
 
 
-def objective(pool: Pool, counts: dict[Kind, Array]) -> float:
+def objective(pool: Pool, seen: dict[Kind, Seen]) -> float:
     """The ELBO's terms in the hyperparameters, with each labeler's factor at its optimum."""
-    fitted = sum(float(dirichlet.log_beta(pool.prior(k) + counts[k]).sum()) for k in counts)
-    return fitted - pool.log_normaliser + pool.log_density()
+    total = pool.log_density()
+    for kind, (_, cells, values, totals) in seen.items():
+        prior, prior_sum = pool.priors[kind].take(cells), pool.prior_sum(kind)
+        total += float((gammaln(prior + values) - gammaln(prior)).sum())
+        total -= float((gammaln(prior_sum + totals) - gammaln(prior_sum)).sum())
+    return total
 
 
-def slope(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
+def slope(pool: Pool, seen: dict[Kind, Seen]) -> tuple[Pool, Pool]:
     """The gradient of :func:`objective`, and an approximation to its diagonal curvature."""
     gradient = Pool({}, {}, -pool.skill)
     information = Pool({}, {}, np.ones_like(pool.skill))
-    for kind, seen in counts.items():
-        answers, classes = len(seen), seen.shape[-1]
-        concentration, prior = math.exp(pool.log_concentration[kind]), pool.prior(kind)
-        right, shares = kind.right(classes), (prior - least(answers)) / concentration
-        prior_sum, total = answers * least(answers) + concentration, seen.sum(axis=0)
+    for kind, (counts, cells, values, total) in seen.items():
+        answers, classes = len(counts), counts.shape[-1]
+        concentration, prior_sum = math.exp(pool.log_concentration[kind]), pool.prior_sum(kind)
+        right, prior = kind.right(classes)[:, 0], pool.priors[kind].take(cells)
+        shares = pool.priors[kind] - least(answers)
+        shares /= concentration
+        accuracy = np.einsum("ajqk,aqk->jqk", shares, right)
 
-        by_count = concentration * shares * (digamma(prior + seen) - digamma(prior))
+        by_count = np.zeros(counts.shape)
+        by_count.ravel()[cells] = (prior - least(answers)) * (
+            digamma(prior + values) - digamma(prior)
+        )
         by_row = by_count.sum(axis=0)
-        by_logit = by_count - shares * by_row
+        by_crowd = by_count.sum(axis=1) - np.einsum("ajqk,jqk->aqk", shares, by_row)
         deviation = pool.crowd[kind] - _typical_crowd(kind, classes)
-        gradient.crowd[kind] = by_logit.sum(axis=1, keepdims=True) - deviation
-        gradient.skill[:] += np.einsum("ajqk,aqk->j", by_logit, right[:, 0])
+        gradient.crowd[kind] = by_crowd[:, None] - deviation
+        gradient.skill[:] += np.einsum("ajqk,aqk->j", by_count, right)
+        gradient.skill[:] -= np.einsum("jqk,jqk->j", accuracy, by_row)
         by_sum = concentration * (digamma(prior_sum) - digamma(prior_sum + total))
         gradient.log_concentration[kind] = float((by_row + by_sum).sum()) - (
             pool.log_concentration[kind] - TYPICAL_LOG_CONCENTRATION
@@ -134,10 +160,10 @@ def slope(pool: Pool, counts: dict[Kind, Array]) -> tuple[Pool, Pool]:
 
         # A labeler's votes in one row are correlated, and so worth fewer independent ones.
         worth = total * (1 + prior_sum) / (total + prior_sum)
-        accuracy = np.einsum("ajqk,aqk->jqk", shares, right[:, 0])
-        information.crowd[kind] = 1 + (worth * shares).sum(axis=1, keepdims=True)
+        information.crowd[kind] = 1 + np.einsum("ajqk,jqk->aqk", shares, worth)[:, None]
         information.skill[:] += (worth * accuracy * (1 - accuracy)).sum(axis=(1, 2))
-        varied = (1 - np.exp(-worth * shares)).sum(axis=0) - 1  # Wrong answers likely to be seen.
+        unseen = np.exp(np.multiply(shares, -worth, out=shares), out=shares).sum(axis=0)
+        varied = answers - 1 - unseen  # Wrong answers likely to be seen.
         reliance = (total / (total + prior_sum)) ** 2
         information.log_concentration[kind] = 1 + float((reliance * varied.clip(0.5)).sum()) / 2
     return gradient, information

@@ -93,14 +93,14 @@ class Problem:
             column = np.where(
                 question == FULL, column + start_of_full, column * self.n_classes + question
             )
-        keys = item.astype(np.int64)
-        keys <<= 32
-        keys |= column
-        keys.sort()
-        first = np.zeros(self.n_items + 1, dtype=np.int32)
-        np.cumsum(np.bincount(keys >> 32, minlength=self.n_items), out=first[1:])
         shape = self.n_items, self.n_cells // self.n_classes
-        return sparse.csr_array((np.ones(len(keys)), keys.astype(np.int32), first), shape=shape)
+        summed = sparse.csr_array((np.ones(len(item)), (item, column)), shape=shape)
+        if summed.nnz == len(item):
+            return summed
+        # Repeated votes were summed, but Stan takes them one by one.
+        columns = np.repeat(summed.indices, summed.data.astype(int))
+        first = np.append(0, np.bincount(item, minlength=self.n_items).cumsum()).astype(np.int32)
+        return sparse.csr_array((np.ones(len(item)), columns, first), shape=shape)
 
     @property
     def votes_per_item(self) -> Array:

@@ -149,7 +149,7 @@ class Factored(Posterior):
         draw = self._draw_classes(rng)
         if belief.pool and belief.pool_spread:
             pool = belief.pool.like(rng.normal(belief.pool.flat(), belief.pool_spread.flat()))
-            prior = {kind: pool.prior(kind) for kind in prior}
+            prior = pool.priors
             concentration = np.exp(list(pool.log_concentration.values()))
             pooled = {"skill": relative_skill(pool.skill), "concentration": concentration}
         for kind, counts in belief.counts.items():
@@ -180,7 +180,7 @@ class Factored(Posterior):
         if pool is None or spread is None:
             return np.zeros_like(counts)
         high, low = (
-            dirichlet.mean(pool.with_skill(pool.skill + shift).prior(kind) + counts)
+            dirichlet.mean(pool.with_skill(pool.skill + shift).priors[kind] + counts)
             for shift in (spread.skill, -spread.skill)
         )
         return np.asarray((high - low) / 2)
