@@ -62,3 +62,8 @@ def check_count(name: str, value: object, least: int = 1) -> None:
 def check_positive(name: str, value: object) -> None:
     if not isinstance(value, numbers.Real) or not 0 < float(value) < float("inf"):
         raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_type(value: object, expected: type, wording: str) -> None:
+    if not isinstance(value, expected):
+        raise InputError(f"This needs {wording}, not a {type(value).__name__}.")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from crowdstan._errors import CrowdstanError, InputError
+from crowdstan._locations import as_path
 from crowdstan._types import PathLike
 
 # Leading apostrophes count too, so that escaping can be undone exactly.
@@ -44,7 +45,7 @@ def csv_writer(table: pd.DataFrame) -> Callable[[Path], object]:
 
 def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:
     """Refuse, before any slow work, to write where it would fail or destroy."""
-    for path in map(Path, paths):
+    for path in map(as_path, paths):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and path.stat().st_size and not overwrite:
@@ -55,6 +56,10 @@ def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"Can't write {path}: {folder} isn't a writable folder.")
+
+
+def write_file(path: PathLike, write: Callable[[Path], object], *, overwrite: bool) -> None:
+    write_files({as_path(path): write}, overwrite=overwrite)
 
 
 def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: bool) -> None:

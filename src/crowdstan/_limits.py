@@ -3,5 +3,7 @@
 MAX_CLASSES = 1_000
 MAX_ANSWER_CELLS = 50_000_000  # Probabilities of an answer: labelers x classes x answers.
 MAX_ITEM_CELLS = 200_000_000  # Items x classes.
+MAX_FEATURES = 1_000  # Of BBMC, a categorical counting once per category.
+MAX_GRAM_CELLS = 200_000_000  # Labelers x features x features.
 DRAWS_SHARE_OF_MEMORY = 0.5
 LONG_RUN_SECONDS = 180

@@ -6,10 +6,19 @@ from pathlib import Path
 
 import platformdirs
 
+from crowdstan._errors import InputError
+
+
+def as_path(given: object) -> Path:
+    """A user's path, in which ``~`` is the home folder as it would be in a shell."""
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+        raise InputError(f"Give a path, as text or a Path, not {given!r}.")
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user.)
+
 
 def cache_dir() -> Path:
     chosen = os.environ.get("CROWDSTAN_CACHE")
-    return Path(chosen or platformdirs.user_cache_dir("crowdstan")).expanduser().absolute()
+    return as_path(chosen or platformdirs.user_cache_dir("crowdstan")).absolute()
 
 
 def asset_dir(name: str) -> Path:

@@ -101,3 +101,16 @@ def test_compare_methods():
 
     without = cs.compare_methods(model, crowd.votes, crowd.gold, methods=["cavi"])
     assert not {"accuracy", "agreement"} & set(without.columns)
+
+
+def test_a_reading_option_is_sent_to_read_votes():
+    with pytest.raises(cs.InputError, match=r"read_votes\(votes, classes=...\)"):
+        cs.CrowdModel().fit(FULL, classes=["a", "b"])
+
+
+@pytest.mark.parametrize("model", [cs.CrowdModel, cs.DawidSkeneModel])
+def test_a_fit_says_when_nothing_shows_who_is_right(model):
+    alone = full_votes([(1, "p", "a"), (2, "q", "b")])
+    shared = full_votes([(1, "p", "a"), (1, "q", "a"), (2, "q", "b")])
+    fits = [model().fit(*data, method="cavi") for data in ([alone], [shared], [alone, {1: "a"}])]
+    assert ["rest on the prior" in repr(fit) for fit in fits] == [True, False, False]

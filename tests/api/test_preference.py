@@ -1,3 +1,5 @@
+import warnings
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -132,3 +134,15 @@ def test_chains_that_disagree_warn():
     with pytest.warns(cs.ConvergenceWarning, match="R-hat"):
         fit = cs.PreferenceModel().fit(study.votes, study.features, seed=1, warmup=1, draws=10)
     assert not fit.diagnostics.converged
+
+
+def test_too_many_features_are_refused_and_a_long_run_is_announced():
+    study = cs.simulate.preferences(1200, 3, seed=1)
+    ids = study.features.assign(name=pd.Categorical(study.features.index))
+    with pytest.raises(cs.InputError, match="1,204 features; the limit"):
+        cs.PreferenceModel().fit(study.votes, ids)
+    with (
+        warnings.catch_warnings(action="error", category=cs.CrowdstanWarning),
+        pytest.raises(cs.CrowdstanWarning, match="will take roughly"),
+    ):
+        cs.PreferenceModel().fit(study.votes, ids.assign(name=pd.Categorical(ids.index % 600)))

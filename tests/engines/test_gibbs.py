@@ -80,3 +80,28 @@ def test_the_slides_synthetic_study_is_recovered():
     assert np.sqrt(np.mean((mean_of(fit, "beta") - study.parameters["beta"]) ** 2)) < 0.09
     z = study.parameters["z"]
     assert np.corrcoef(fit.shared_preferences.to_numpy().ravel(), (z @ z.T).ravel())[0, 1] > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [1, 2])
+def test_every_chain_finds_every_preference_among_many_features(seed):
+    study = cs.simulate.preferences(features=40, preferences=3, seed=seed)
+    model = cs.PreferenceModel(intercept=False, standardize=False)
+    fit = model.fit(study.votes, study.features, seed=1, warmup=100, draws=100)
+    error = fit.posterior["beta"].mean("draw") - study.parameters["beta"]
+    assert np.sqrt((error**2).mean(["labeler", "feature"])).max() < 0.25  # One missed costs 0.5.
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
+@pytest.mark.parametrize(("scale", "sigma"), [(1e5, 1.0), (1.0, 1e5), (1e-9, 1.0), (1.0, 1e-6)])
+def test_extreme_scales_with_twin_features_stay_finite(opinions, scale, sigma):
+    features = scale * opinions.features.assign(twin=opinions.features["x1"])
+    model = cs.PreferenceModel(sigma=sigma, standardize=False)
+    fit = model.fit(opinions.votes, features, seed=1, warmup=20, draws=20)
+    assert np.isfinite(fit.predict_proba(features, labeler=0)).all(axis=None)
+
+
+def test_a_scale_beyond_floating_point_is_refused_and_cant_hang_the_sampler(opinions):
+    with pytest.raises(cs.InputError, match="standardize=True"):
+        cs.PreferenceModel(standardize=False).fit(opinions.votes, 1e9 * opinions.features)
+    assert np.isnan(positive_normal(np.nan, np.random.default_rng(1)))

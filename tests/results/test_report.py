@@ -127,3 +127,11 @@ def test_plots_draw_the_fits_numbers(mixed_fit, opinions_fit):
     assert sum(bar.get_height() for bar in bars) == len(fit.diagnostics.rhat)
     shared = cs.plots.shared_preferences(opinions_fit).axes[0].images[0].get_array()
     assert shared.sum() == pytest.approx(opinions_fit.shared_preferences.to_numpy().sum())
+
+
+@pytest.mark.parametrize("name", cs.plots.__all__)
+def test_a_plot_of_the_wrong_thing_says_what_it_needs(name, awkward, opinions_fit):
+    wrong = {"rhat": awkward[0].labels, "shared_preferences": awkward[0]}.get(name, opinions_fit)
+    second = [0] if name in ("labeler", "calibration") else []
+    with pytest.raises(cs.InputError, match=r"needs the|takes the"):
+        getattr(cs.plots, name)(wrong, *second)

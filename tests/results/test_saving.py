@@ -121,3 +121,14 @@ def test_a_preference_fit_and_a_planner_of_format_1_still_open():
     np.testing.assert_allclose(fit.predict_proba(features, 0)[1], expected["chance"])
     planner = cs.load(FIXTURES / "format-1" / "planner.nc")
     assert len(planner.pending) == 3 and len(planner.next(100)) == 7  # Its budget is 10.
+
+
+def test_a_tilde_is_the_home_folder_wherever_a_path_is_given(mixed_fit, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    fit = mixed_fit("cavi")
+    fit.save("~/fit.nc")
+    cs.load("~/fit.nc").report("~/report.html")
+    cs.Planner(cs.CrowdModel(), fit.votes).save("~/planner.nc")
+    written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")}
+    assert written == {"home/fit.nc", "home/report.html", "home/planner.nc"}

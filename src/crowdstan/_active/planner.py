@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from crowdstan._active.status import PlannerStatus
 from crowdstan._api.label_models import MODELS, LabelModel, check_label_model
 from crowdstan._engines.options import Options
 from crowdstan._errors import InputError, check_choice, check_count, check_positive, counted
-from crowdstan._files import write_files
+from crowdstan._files import write_file
 from crowdstan._models.kinds import Kind
 from crowdstan._models.problem import Problem, kinds_in
 from crowdstan._results import stored
@@ -27,7 +27,7 @@ from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.posterior import true_probabilities
 from crowdstan._types import Array, Name, PathLike
 from crowdstan._votes.gold import GoldLike, match_gold
-from crowdstan._votes.names import as_index, extend, index_of, locate
+from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
 from crowdstan._votes.read import VotesLike, class_list, read_batch
 from crowdstan._votes.votes import FULL, Codes, Votes, with_classes
 
@@ -83,8 +83,8 @@ class Planner:
         model._check_kinds(read)
         read = replace(
             read,
-            items=extend(read.items, coded.names_in(items, "items"))[0],
-            labelers=extend(read.labelers, coded.names_in(labelers, "labelers"))[0],
+            items=extend(read.items, names_in(items, "items"))[0],
+            labelers=extend(read.labelers, names_in(labelers, "labelers"))[0],
         )
         read, gold_codes = match_gold(read, gold)
         if not len(read.classes):
@@ -154,7 +154,7 @@ class Planner:
         pending: Any = None,
     ) -> None:
         """Take in new items, labelers or gold labels, or questions that are out already."""
-        names = coded.names_in(items, "items"), coded.names_in(labelers, "labelers")
+        names = names_in(items, "items"), names_in(labelers, "labelers")
         state, codes = self._state.with_names(*names), self._pending
         if gold is not None:
             state = state.with_gold(gold)
@@ -214,7 +214,7 @@ class Planner:
         Either look-alikes cap their confidence below it, or no question worth its cost is
         left. Give the expert's labels back with ``add(gold=...)``.
         """
-        if not 0 < confidence <= 1:
+        if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
         labels, (state, menu) = self.current.labels, self._menu(None, None)
         doubtful = np.flatnonzero(labels["confidence"] < confidence)
@@ -245,7 +245,7 @@ class Planner:
             "seed": self._seed,
             "first_paid_vote": self._first_paid_vote,
         }
-        write_files({Path(path): lambda draft: write_netcdf(draft, contents)}, overwrite=overwrite)
+        write_file(path, lambda draft: write_netcdf(draft, contents), overwrite=overwrite)
 
     @classmethod
     def _from_contents(cls, contents: Contents) -> "Planner":

@@ -8,9 +8,9 @@ import pandas as pd
 
 from crowdstan._errors import InputError, listing
 from crowdstan._limits import MAX_CLASSES
-from crowdstan._types import Array, Index
+from crowdstan._types import Array
 from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
-from crowdstan._votes.names import Coded, index_of, locate, recode
+from crowdstan._votes.names import Coded, locate, recode
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.votes import FULL, Votes, class_column
 
@@ -98,12 +98,6 @@ def read_questions(source: Any) -> Listed:
     if question is not None:
         listed = listed._replace(question=table.coded(question, classes=True).where(filled))
     return listed
-
-
-def names_in(values: Any, what: str) -> Index:
-    if values is not None and (isinstance(values, str | pd.DataFrame) or not np.iterable(values)):
-        raise InputError(f"{what} must be a list of names, not {type(values).__name__}.")
-    return index_of(() if values is None else values)
 
 
 @dataclass(frozen=True)

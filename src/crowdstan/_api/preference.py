@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._engines.budget import check_draws_fit
+from crowdstan._engines.budget import check_preference_budget
 from crowdstan._engines.gibbs import run_gibbs
 from crowdstan._engines.options import Options, Sample, check_options
 from crowdstan._engines.stan import run_advi, run_nuts
@@ -25,16 +25,16 @@ from crowdstan._models.preference import (
 from crowdstan._results.base import Run
 from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
 from crowdstan._results.preference import PreferenceResult, own_scale_beta
-from crowdstan._results.record import Timing
+from crowdstan._results.record import timing_since
 from crowdstan._types import Array, Name, Seed
 from crowdstan._votes.features import FeaturesLike, read_features
 from crowdstan._votes.merge import merge_votes
-from crowdstan._votes.names import extend, index_of, locate
+from crowdstan._votes.names import extend, locate, names_in
 from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.votes import labeler_position
 
 # Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
 _RHAT_LIMIT, _LEAST_ESS = 1.1, 40
-_SCORING_DRAWS = 200
 _WARM_WARMUP = 50
 
 
@@ -118,9 +118,8 @@ class PreferenceModel(PreferenceSpec):
         options: Options,
         starts: list[tuple[Array, Array]] | None = None,
     ) -> "PreferenceFit":
-        advice = "Use fewer features or draws=."
-        weights = len(problem.votes.labelers) * len(design.names)
-        check_draws_fit(weights, options.chains * options.draws, advice)
+        self._check_scale(problem)
+        check_preference_budget(method, problem, options, self.max_preferences)
         began = time.perf_counter()
         sample = self._sample(problem, method, options, starts)
         inferred, z, gamma = time.perf_counter(), sample.draws["z"], sample.draws["gamma"]
@@ -134,8 +133,7 @@ class PreferenceModel(PreferenceSpec):
                 rhat_limit=_RHAT_LIMIT,
                 least_ess=_LEAST_ESS,
             )
-        compiling = sample.compile_seconds
-        timing = Timing(compiling, inferred - began - compiling, time.perf_counter() - inferred)
+        timing = timing_since(began, inferred, sample.compile_seconds)
         name, settings = type(self).__name__, self._settings()
         run = Run(name, settings, method, options.seed, diagnostics, timing, sample.sample_stats)
         run.warn_if_unconverged()
@@ -192,17 +190,17 @@ class PreferenceFit(PreferenceResult):
         """
         check_count("n", n)
         check_choice("utility", utility, UTILITIES)
-        votes, position = self.votes, self._position(target)
-        asked = range(len(votes.labelers)) if labelers is None else map(self._position, labelers)
+        votes, position = self.votes, labeler_position(self.votes, target)
+        named = votes.labelers if labelers is None else names_in(labelers, "labelers")
+        asked = [labeler_position(votes, name) for name in named]
         rows = np.arange(len(votes.items))
         if items is not None:
-            rows = locate(votes.items, named := index_of(items))
+            rows = locate(votes.items, named := names_in(items, "items"))
             if (rows < 0).any():
                 raise InputError(f"The fit has no features for {listing(named[rows < 0])}.")
 
         z, gamma = (a.reshape(-1, *a.shape[2:]) for a in (self._z, self._gamma))
-        thin = slice(None, None, -(-len(z) // _SCORING_DRAWS))
-        scorer = Scorer(self._problem, z[thin], gamma[thin], self._run.settings["sigma"], position)
+        scorer = Scorer(self._problem, z, gamma, self._run.settings["sigma"], position)
         gain, who = np.full(len(rows), -np.inf), np.zeros(len(rows), dtype=int)
         for labeler in asked:
             scores = scorer.scores(self._problem.x[rows], labeler, utility)

@@ -14,9 +14,9 @@ from crowdstan._api.label_models import MODELS, CrowdModel, LabelModel
 from crowdstan._engines.build import executable, program_names
 from crowdstan._engines.toolchain import find_toolchain
 from crowdstan._errors import InputError, check_choice, counted
-from crowdstan._files import check_targets, csv_text, csv_writer, write_files
+from crowdstan._files import check_targets, csv_text, csv_writer, write_file, write_files
 from crowdstan._load import load
-from crowdstan._locations import announce, asset_dir
+from crowdstan._locations import announce, as_path, asset_dir
 from crowdstan._machine import in_threads
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.fit import Fit
@@ -87,7 +87,7 @@ def run_next(chosen: Namespace) -> None:
     )
     form = _form(questions)
     if chosen.out:
-        write_files({Path(chosen.out): csv_writer(form)}, overwrite=chosen.force)
+        write_file(chosen.out, csv_writer(form), overwrite=chosen.force)
     else:
         sys.stdout.write(csv_text(form))
     advice = "Consider stopping. " * status.stop
@@ -95,7 +95,8 @@ def run_next(chosen: Namespace) -> None:
 
 
 def run_report(chosen: Namespace) -> None:
-    path = Path(chosen.fit, "fit.nc") if Path(chosen.fit).is_dir() else Path(chosen.fit)
+    given = as_path(chosen.fit)
+    path = given / "fit.nc" if given.is_dir() else given
     fit, target = load(path), chosen.out or path.with_name("report.html")
     if not isinstance(fit, Fit):
         raise InputError(
@@ -140,7 +141,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
 
 
 def _targets(chosen: Namespace, names: tuple[str, ...]) -> list[Path]:
-    paths = [Path(chosen.out, name) for name in names] if chosen.out else []
+    paths = [as_path(chosen.out) / name for name in names] if chosen.out else []
     check_targets(paths, overwrite=chosen.force)
     return paths
 

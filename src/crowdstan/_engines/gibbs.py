@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from crowdstan._engines.gibbs_start import Search
 from crowdstan._engines.options import Options, Sample, wants_progress
 from crowdstan._machine import in_threads
 from crowdstan._models.preference import PreferenceProblem, PreferenceSpec
@@ -19,7 +20,7 @@ def run_gibbs(
     options: Options,
     starts: list[tuple[Array, Array]] | None = None,
 ) -> Sample:
-    """``starts`` holds a (z, gamma) per chain. By default z is empty: dense ones mix badly."""
+    """``starts`` holds a (z, gamma) per chain. By default each chain searches for its own."""
     began = time.perf_counter()
     from tqdm.auto import tqdm
 
@@ -28,8 +29,6 @@ def run_gibbs(
     size, total = model.max_preferences, options.warmup + options.draws
     z = np.zeros((options.chains, total + 1, len(problem.gram), size), dtype=np.int8)
     gamma = np.zeros((options.chains, total + 1, size, problem.x.shape[1]))
-    if starts:
-        z[:, 0], gamma[:, 0] = (np.stack(part) for part in zip(*starts, strict=True))
     generators = options.rng().spawn(options.chains)
     data = np.ascontiguousarray(problem.signed_x), problem.first_vote, problem.gram
     constants = *data, model.alpha / size, float(model.sigma)
@@ -41,6 +40,8 @@ def run_gibbs(
 
     advance(0, 0, 0)
     compile_seconds, stop = time.perf_counter() - began, threading.Event()
+    starts = starts or list(map(Search(model, problem).start, generators))
+    z[:, 0], gamma[:, 0] = (np.stack(part) for part in zip(*starts, strict=True))
 
     def run_chain(chain: int) -> None:
         for done in range(0, total, _SWEEPS_PER_CALL):

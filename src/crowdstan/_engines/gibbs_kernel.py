@@ -64,10 +64,10 @@ def positive_normal(mean: float, rng: Generator) -> float:
             value = mean + rng.standard_normal()
             if value > 0:
                 return value
-    rate = (math.sqrt(mean * mean + 4) - mean) / 2
+    rate = (math.hypot(mean, 2) - mean) / 2
     while True:
         value = rng.standard_exponential() / rate
-        if 2 * rng.standard_exponential() > (value - mean - rate) ** 2:
+        if 2 * rng.standard_exponential() > (value - mean - rate) ** 2 or math.isnan(value):
             return value
 
 
@@ -316,7 +316,8 @@ def _move_columns(
     """
     labelers, size = z.shape
     current, before = _log_evidence(gram, moment, sigma, z), np.zeros(labelers, dtype=np.int8)
-    for _ in range(_COLUMN_MOVES * size):
+    # With many features, a proposal is costly and rarely taken.
+    for _ in range(int(size * max(_COLUMN_MOVES * min(8 / moment.shape[1], 1) ** 2, 1))):
         a, b, c = int(rng.random() * size), int(rng.random() * size), int(rng.random() * size)
         kind = rng.random()
         from_prior = kind < 0.05

@@ -13,6 +13,7 @@ from crowdstan._models.belief import Draws
 from crowdstan._types import Array, PathLike, Seed
 
 _SAMPLING = ("chains", "warmup", "draws", "output_dir", "progress")
+_READING = ("format", "columns", "classes", "repeats", "question")
 _ACCEPTED = {
     "nuts": (*_SAMPLING, "adapt_delta"),
     "gibbs": _SAMPLING,
@@ -41,6 +42,11 @@ class Options:
 def check_options(method: str, seed: Seed, given: Mapping[str, Any], **defaults: Any) -> Options:
     """Every method takes the sampling options, so that one call can serve them all."""
     for name in given:
+        if name in _READING:
+            raise InputError(
+                f"{name} is an unknown option here. It belongs to read_votes: in place of the "
+                f"votes, pass read_votes(votes, {name}=...)."
+            )
         if name not in _ACCEPTED[method]:
             if others := [other for other, names in _ACCEPTED.items() if name in names]:
                 raise InputError(f"{name} is an option of {listing(others)}, not of {method!r}.")

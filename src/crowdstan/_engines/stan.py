@@ -17,6 +17,7 @@ import stanio
 from crowdstan._engines.build import executable
 from crowdstan._engines.options import Options, Sample, wants_progress
 from crowdstan._errors import CrowdstanError, InputError
+from crowdstan._locations import as_path
 from crowdstan._machine import end_descendants, usable_cores
 from crowdstan._models.belief import StanJob
 from crowdstan._types import Array
@@ -119,9 +120,9 @@ def _session(job: StanJob, options: Options) -> Iterator[tuple[Any, Path, float]
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="crowdstan-"))
         else:
             try:
-                Path(options.output_dir).mkdir(parents=True, exist_ok=True)
-                folder = tempfile.mkdtemp(prefix=f"{job.program}-", dir=options.output_dir)
-            except (OSError, TypeError) as error:
+                (parent := as_path(options.output_dir)).mkdir(parents=True, exist_ok=True)
+                folder = tempfile.mkdtemp(prefix=f"{job.program}-", dir=parent)
+            except (OSError, InputError) as error:
                 raise InputError(f"output_dir must be a writable folder: {error}") from error
         began = time.perf_counter()
         program = executable(job.program)

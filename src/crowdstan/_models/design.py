@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, listing
+from crowdstan._limits import MAX_FEATURES
 from crowdstan._types import Array
 
 
@@ -37,7 +38,13 @@ class Design:
             used = column.cat.remove_unused_categories().cat.categories if categorical else None
             levels[name] = None if used is None else list(map(str, used))
 
-        matrix = Design(levels, intercept, np.empty(0)).matrix(features)
+        unscaled = Design(levels, intercept, np.empty(0))
+        if len(unscaled.names) > MAX_FEATURES:
+            raise InputError(
+                f"There are {len(unscaled.names):,} features; the limit is {MAX_FEATURES:,}. "
+                "Drop categoricals that hold ids, or keep the first principal components."
+            )
+        matrix = unscaled.matrix(features)
         transform = np.eye(matrix.shape[1])
         if standardize and intercept:
             centre, scale = matrix[:, 1:].mean(axis=0), matrix[:, 1:].std(axis=0)

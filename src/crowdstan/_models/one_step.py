@@ -10,11 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import log_ndtr
 
-from crowdstan._models.preference import PreferenceProblem, gamma_covariance
+from crowdstan._models.preference import PreferenceProblem, gamma_precision
 from crowdstan._types import Array
 
 UTILITIES = ("mean", "entropy")
 _BLOCK_VALUES = 1 << 19
+_LEAST_DRAWS, _MOST_DRAWS, _MOST_COVARIANCES = 20, 200, 40_000_000
 
 
 def one_step_change(moves: Array) -> Array:
@@ -32,11 +33,17 @@ class Scorer:
     def __init__(
         self, problem: PreferenceProblem, z: Array, gamma: Array, sigma: float, target: int
     ) -> None:
-        draws, size, width = gamma.shape
-        self.z, self.gamma, self.target = z.astype(float), gamma, target
-        self.covariance = gamma_covariance(problem, z, sigma).reshape(
-            draws, size, width, size, width
-        )
+        # Columns that nobody holds don't matter, and the covariance grows with their square.
+        size = max(int(z.any(axis=1).sum(axis=1).max()), 1)
+        used = np.argsort(~z.any(axis=1), axis=1, kind="stable")[:, :size]
+        width = gamma.shape[2]
+        most = np.clip(_MOST_COVARIANCES // (size * width) ** 2, _LEAST_DRAWS, _MOST_DRAWS)
+        kept = slice(None, None, -(-len(z) // most))
+        self.z = np.take_along_axis(z[kept], used[kept, None, :], axis=2).astype(float)
+        self.gamma = np.take_along_axis(gamma[kept], used[kept, :, None], axis=1)
+        self.target, draws = target, len(self.z)
+        covariance = np.linalg.inv(gamma_precision(problem.gram, self.z, sigma))
+        self.covariance = covariance.reshape(draws, size, width, size, width)
         beta = self._beta(target)
         self.deviation = beta - beta.mean(axis=0)
         spread = self.deviation.T @ self.deviation / draws
@@ -44,9 +51,13 @@ class Scorer:
 
     def scores(self, x: Array, labeler: int, utility: str) -> Array:
         """The expected utility of asking this labeler about each row of ``x``."""
-        return np.concatenate(
-            [self._block(rows, labeler, utility) for rows in self._blocks(x)] or [np.empty(0)]
+        with_gamma = np.einsum("sa,sadbe->sdbe", self.z[:, labeler], self.covariance)
+        own, shared = (
+            np.einsum("sdbe,sb->sde", with_gamma, self.z[:, who]) for who in (labeler, self.target)
         )
+        beta = self._beta(labeler)
+        blocks = [self._block(rows, beta, own, shared, utility) for rows in self._blocks(x)]
+        return np.concatenate([np.empty(0), *blocks])
 
     def _blocks(self, x: Array) -> Iterator[Array]:
         step = max(_BLOCK_VALUES // self.deviation.size, 1)
@@ -55,14 +66,11 @@ class Scorer:
     def _beta(self, labeler: int) -> Array:
         return np.asarray(np.einsum("sb,sbd->sd", self.z[:, labeler], self.gamma))
 
-    def _block(self, x: Array, labeler: int, utility: str) -> Array:
-        with_gamma = np.einsum("sa,sadbe->sdbe", self.z[:, labeler], self.covariance)
-        own, shared = (
-            np.einsum("sdbe,sb->sde", with_gamma, self.z[:, who]) for who in (labeler, self.target)
-        )
+    def _block(self, x: Array, beta: Array, own: Array, shared: Array, utility: str) -> Array:
+        """The asked labeler's beta has the covariance ``own``, and ``shared`` with the target's."""
         # (draw, item, feature): how far the target's mean moves per unit of the new latent.
         gain = x @ shared / (1 + np.einsum("sid,id->si", x @ own, x))[..., None]
-        margins = self._beta(labeler) @ x.T
+        margins = beta @ x.T
 
         total = np.zeros(len(x))
         for vote in (-1, 1):

@@ -20,6 +20,7 @@ from crowdstan._votes.names import class_key, locate, recode, sort_keys
 from crowdstan._votes.votes import FULL, Votes, with_classes
 
 MOST_STAN_PREFERENCES = 4
+_MOST_PRIOR_MARGIN = 1e7  # Its square is the condition number of gamma's precision.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +75,19 @@ class PreferenceSpec:
         names = ("max_preferences", "alpha", "sigma", "intercept", "standardize")
         return {name: getattr(self, name) for name in names}
 
+    def _check_scale(self, problem: PreferenceProblem) -> None:
+        if self.sigma * np.linalg.norm(problem.signed_x) > _MOST_PRIOR_MARGIN:
+            raise InputError(
+                f"With features up to {np.abs(problem.x).max():.2g} and sigma={self.sigma:g}, the "
+                "prior is lost to rounding. Keep standardize=True, or lower sigma."
+            )
+
     def _stan_job(
         self, problem: PreferenceProblem, z: Array, gamma: Array, rng: np.random.Generator
     ) -> StanJob:
         """``z`` and ``gamma`` are one state of a short Gibbs run."""
-        variance = np.diag(gamma_covariance(problem, z[None], self.sigma)[0]).reshape(gamma.shape)
+        covariance = np.linalg.inv(gamma_precision(problem.gram, z[None], self.sigma)[0])
+        variance = np.diag(covariance).reshape(gamma.shape)
         data = {
             "K": self.max_preferences,
             "J": len(z),
@@ -101,15 +110,13 @@ class PreferenceSpec:
         return StanJob("preference", data, starts, decode)
 
 
-def gamma_covariance(problem: PreferenceProblem, z: Array, sigma: float) -> Array:
+def gamma_precision(gram: Array, z: Array, sigma: float) -> Array:
     """Of the flattened gamma, given the probit latents and each z in (draw, labeler, K)."""
-    draws, labelers, size = z.shape
-    width = problem.x.shape[1]
+    (draws, labelers, size), width = z.shape, gram.shape[1]
     together = (z[:, :, :, None] * z[:, :, None, :]).reshape(draws, labelers, -1).astype(float)
-    blocks = together.swapaxes(1, 2) @ problem.gram.reshape(labelers, -1)
+    blocks = together.swapaxes(1, 2) @ gram.reshape(labelers, -1)
     precision = blocks.reshape(draws, size, size, width, width).swapaxes(2, 3)
-    precision = precision.reshape(draws, size * width, -1) + np.eye(size * width) / sigma**2
-    return np.linalg.inv(precision)
+    return np.asarray(precision.reshape(draws, size * width, -1) + np.eye(size * width) / sigma**2)
 
 
 def two_classes(votes: Votes, classes: Index | None = None) -> Votes:

@@ -24,7 +24,7 @@ from crowdstan._results.posterior import (
     item_draws,
     true_probabilities,
 )
-from crowdstan._results.record import Timing
+from crowdstan._results.record import timing_since
 from crowdstan._types import Array
 
 
@@ -88,19 +88,31 @@ class Assembly:
     ) -> Fit:
         model, problem, gold = self.model, self.problem, self.problem.gold_items
         probabilities[gold] = np.eye(problem.n_classes)[problem.gold[gold]]
-        compiling = sample.compile_seconds
         run = Run(
             type(model).__name__,
             model._settings(),
             self.method,
             self.options.seed,
             diagnostics,
-            Timing(compiling, inferred - self.began - compiling, time.perf_counter() - inferred),
+            timing_since(self.began, inferred, sample.compile_seconds),
             sample.sample_stats,
-            tuple(model._notes(problem)),
+            (*_overlap_notes(problem), *model._notes(problem)),
         )
         run.warn_if_unconverged()
         return Fit(run, problem, posterior, probabilities, model._newcomer(problem, belief))
+
+
+def _overlap_notes(problem: Problem) -> list[str]:
+    item, labeler = problem.votes._codes[:2]
+    some_labeler = np.zeros(problem.n_items, dtype=np.int32)
+    some_labeler[item] = labeler
+    if problem.has_gold_votes or (some_labeler[item] != labeler).any():
+        return []
+    return [
+        "No item has votes from two labelers, and no gold item has any, so nothing shows who is "
+        "right. Accuracy and confidence rest on the prior, which may overrule votes for a rare "
+        "class. Have some items labelled twice, or add gold labels."
+    ]
 
 
 def _chain_tables(draws: Draws, problem: Problem) -> Array:

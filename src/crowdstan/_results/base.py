@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from crowdstan._errors import ConvergenceWarning, warn
-from crowdstan._files import write_files
+from crowdstan._files import write_file
 from crowdstan._results.arviz_data import draws_dataset, inference_data
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents, write_netcdf
@@ -97,7 +97,7 @@ class BaseFit(ABC):
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one netCDF file, which :func:`load`, xarray and ArviZ open."""
-        write_files({Path(path): self._file_writer()}, overwrite=overwrite)
+        write_file(path, self._file_writer(), overwrite=overwrite)
 
     def _file_writer(self) -> Callable[[Path], None]:
         return lambda path: write_netcdf(path, self._contents())

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, counted, listing
-from crowdstan._files import write_files
+from crowdstan._errors import InputError, check_type, counted, listing
+from crowdstan._files import write_file
 from crowdstan._models.belief import Draws
 from crowdstan._models.kinds import Kind
 from crowdstan._models.problem import Problem, kinds_in
@@ -97,7 +97,7 @@ class Fit(BaseFit):
         self, path: PathLike, *, truth: GoldLike | None = None, overwrite: bool = False
     ) -> None:
         """Write one self-contained HTML page. With ``truth``, it also scores the fit."""
-        write_files({Path(path): self._report_writer(truth)}, overwrite=overwrite)
+        write_file(path, self._report_writer(truth), overwrite=overwrite)
 
     def _report_writer(self, truth: GoldLike | None) -> Callable[[Path], object]:
         from crowdstan._results.report import report_html  # It imports Matplotlib.
@@ -184,6 +184,10 @@ class Fit(BaseFit):
                 posterior = replace(posterior, saved_draws=draws)
         newcomer = {k: arrays[n] for k in Kind if (n := f"{k.value}_newcomer") in arrays}
         return cls(run, problem, posterior, arrays["probabilities"], newcomer)
+
+
+def check_label_fit(fit: object) -> None:
+    check_type(fit, Fit, "the fit of CrowdModel, YesNoModel or DawidSkeneModel")
 
 
 def coordinates(problem: Problem) -> dict[str, Index]:

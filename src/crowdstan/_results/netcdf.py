@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crowdstan._errors import InputError
+from crowdstan._locations import as_path
 from crowdstan._types import Array, Index, PathLike
 from crowdstan._version import __version__
 from crowdstan._votes.names import as_index
@@ -66,7 +67,7 @@ def read_netcdf(path: PathLike) -> Iterator[Contents]:
     """A file's contents. A piece found missing within the block is reported as damage too."""
     import xarray as xr
 
-    if not Path(path).is_file():
+    if not (path := as_path(path)).is_file():
         raise InputError(f"Can't read {path}: there is no such file. Check the path.")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as tree:

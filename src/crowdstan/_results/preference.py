@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
 from crowdstan._engines.budget import check_draws_fit
-from crowdstan._errors import InputError, listing
+from crowdstan._errors import listing
 from crowdstan._models.design import Design
 from crowdstan._models.preference import PreferenceProblem
 from crowdstan._results import stored
@@ -19,8 +19,7 @@ from crowdstan._results.netcdf import Contents
 from crowdstan._results.replicates import votes_dataset
 from crowdstan._types import Array, Name
 from crowdstan._votes.features import FeaturesLike, read_features
-from crowdstan._votes.names import index_of, locate
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, labeler_position
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -68,7 +67,7 @@ class PreferenceResult(BaseFit):
 
     def predict_proba(self, features: FeaturesLike, labeler: Name) -> pd.DataFrame:
         """How this labeler would vote: a row per item and a column per class, +1 last."""
-        table, position = read_features(features), self._position(labeler)
+        table, position = read_features(features), labeler_position(self.votes, labeler)
         x = self._design.scaled(table)
         beta = (self._z[:, :, position, None] @ self._gamma).reshape(-1, x.shape[1])
         blocks = np.array_split(x, -(-len(x) // _ITEMS_PER_BLOCK))
@@ -78,15 +77,6 @@ class PreferenceResult(BaseFit):
             for sign in (-1, 1)
         ]
         return pd.DataFrame(np.column_stack(columns), table.index, self.votes.classes)
-
-    def _position(self, labeler: Name) -> int:
-        found = locate(self.votes.labelers, index_of([labeler]))
-        if not len(found) or found[0] < 0:
-            raise InputError(
-                f"Labeler {labeler!r} has no votes in this fit. Choose from "
-                f"{listing(self.votes.labelers)}, or add that labeler's votes."
-            )
-        return int(found[0])
 
     def _description(self) -> list[str]:
         in_use = self._z.any(axis=2).sum(axis=2).mean()

@@ -1,5 +1,6 @@
 """Small results that read as attributes and as a mapping."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -38,3 +39,8 @@ class Timing(Record):
     compile: float
     inference: float
     postprocess: float
+
+
+def timing_since(began: float, inferred: float, compiling: float) -> Timing:
+    """From the clock's readings when the engine began and ended. Post-processing ends now."""
+    return Timing(compiling, inferred - began - compiling, time.perf_counter() - inferred)

@@ -1,5 +1,6 @@
 """Read known labels, and match them to the votes."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -29,6 +30,11 @@ def read_gold(source: GoldLike, what: str = "gold") -> Series:
         in_index = not isinstance(source.index, pd.RangeIndex)
         if in_index and not candidates(source.columns, ITEM):
             source = source.rename_axis("item")
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"The {what} must name its items: give a Series indexed by item, a mapping, a "
+            f"DataFrame or a path, not {type(source).__name__}."
+        )
     return gold_from_table(open_table(source, what, needed=lambda h: h if len(h) == 2 else []))
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crowdstan._errors import InputError
 from crowdstan._files import unescape_formula
 from crowdstan._types import Array, Index, Series
 
@@ -143,6 +144,12 @@ def index_of(values: Iterable[Any], *, classes: bool = False) -> Index:
     """The distinct names in a user's list, in the order given."""
     coded = encode(pd.Series(list(values), dtype=object), classes=classes)
     return coded.names[pd.unique(coded.codes[coded.codes >= 0])]
+
+
+def names_in(values: Any, what: str) -> Index:
+    if values is not None and (isinstance(values, str | pd.DataFrame) or not np.iterable(values)):
+        raise InputError(f"{what} must be a list of names, not {type(values).__name__}.")
+    return index_of(() if values is None else values)
 
 
 def _are_plain_ids(names: Index) -> bool:

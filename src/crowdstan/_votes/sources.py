@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from crowdstan._errors import InputError, listing
+from crowdstan._locations import as_path
 from crowdstan._votes.delimited import (
     SAMPLE_ROWS,
     Needed,
@@ -48,7 +49,7 @@ def open_table(
             f"The {what} must be a DataFrame or the path of a file, not {type(source).__name__}."
         )
     origin = str(source)
-    data = _read_bytes(Path(source).expanduser(), origin)
+    data = _read_bytes(as_path(source), origin)
     if data.startswith(b"PK\x03\x04"):
         return _read_workbook(data, origin, columns or {})
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, counted, listing
-from crowdstan._types import Array, Index, Series
-from crowdstan._votes.names import locate, recode
+from crowdstan._types import Array, Index, Name, Series
+from crowdstan._votes.names import index_of, locate, recode
 
 FULL = -1  # The question code of a full question.
 
@@ -80,6 +80,16 @@ class Votes:
             lines.append(f"gold: {counted(len(self.gold), 'item')}")
         lines += [f"dropped: {counted(n, 'row')} ({why})" for why, n in self.dropped.items()]
         return "\n".join(lines)
+
+
+def labeler_position(votes: Votes, labeler: Name) -> int:
+    found = locate(votes.labelers, index_of([labeler]))
+    if not len(found) or found[0] < 0:
+        raise InputError(
+            f"Labeler {labeler!r} has no votes in this fit. Choose from "
+            f"{listing(votes.labelers)}, or add that labeler's votes."
+        )
+    return int(found[0])
 
 
 def class_column(classes: Index, codes: Array) -> Index:

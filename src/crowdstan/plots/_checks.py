@@ -2,24 +2,23 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crowdstan._errors import InputError, check_choice
+from crowdstan._errors import InputError, check_choice, check_type
+from crowdstan._results.base import BaseFit
+from crowdstan._results.fit import Fit, check_label_fit
 from crowdstan._results.tables import binomial_interval
 from crowdstan._votes.gold import GoldLike
 from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text
 
-if TYPE_CHECKING:
-    from crowdstan._results.base import BaseFit
-    from crowdstan._results.fit import Fit
 
-
-def rhat(fit: "BaseFit") -> Figure:
+def rhat(fit: BaseFit) -> Figure:
     """R-hat over parameters and items. A variational fit has none, and shows its ELBO."""
+    check_type(fit, BaseFit, "the result of model.fit")
     found = fit.diagnostics
     figure, (axes,) = panels(7, 3.2)
     if found.rhat is None or found.max_rhat is None:
@@ -40,8 +39,9 @@ def rhat(fit: "BaseFit") -> Figure:
     return figure
 
 
-def calibration(fit: "Fit", truth: GoldLike) -> Figure:
+def calibration(fit: Fit, truth: GoldLike) -> Figure:
     """How often labels of each confidence are right. Under the diagonal is overconfident."""
+    check_label_fit(fit)
     table = fit.evaluate(truth).calibration
     figure, (axes,) = panels(4.8, 4.4)
     axes.plot([0, 1], [0, 1], "--", color=GREY)
@@ -60,10 +60,13 @@ def accuracy_by_cost(
     curves: pd.DataFrame | Iterable[pd.DataFrame], *, x: str = "cost_per_item"
 ) -> Figure:
     """Tables from :func:`replay` or :func:`compare_costs`: a line per strategy, runs averaged."""
-    table = curves if isinstance(curves, pd.DataFrame) else pd.concat(curves)
+    several = isinstance(curves, Iterable) and not isinstance(curves, pd.DataFrame)
+    tables: list[Any] = list(curves) if several else [curves]
     check_choice("x", x, ("cost_per_item", "cost", "questions_per_item", "questions"))
-    if not {"strategy", "accuracy", x} <= set(table.columns):
+    needed = {"strategy", "questions", "accuracy", x}
+    if not tables or not all(isinstance(t, pd.DataFrame) and needed <= set(t) for t in tables):
         raise InputError("accuracy_by_cost takes the tables that replay and compare_costs return.")
+    table = pd.concat(tables)
     figure, (axes,) = panels(7, 4)
     styles = itertools.cycle(zip(COLOURS, MARKERS, strict=True))
     for (_, rows), (colour, marker) in zip(
@@ -89,7 +92,7 @@ def methods(comparison: pd.DataFrame) -> Figure:
         "mean_error": "error of means",
         "sd_ratio": "sd over NUTS's",
     }
-    shown = [column for column in titles if column in comparison]
+    shown = [column for column in titles if column in getattr(comparison, "columns", ())]
     if not shown:
         raise InputError("methods takes the table that compare_methods returns.")
     columns = len(shown) if len(shown) < 4 else len(shown) // 2

@@ -1,22 +1,19 @@
 """Plots of classes and items."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from crowdstan._errors import InputError, check_count
+from crowdstan._results.fit import Fit, check_label_fit
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
-
-if TYPE_CHECKING:
-    from crowdstan._results.fit import Fit
 
 _MOST_CLASSES = 60
 
 
-def prevalence(fit: "Fit") -> Figure:
+def prevalence(fit: Fit) -> Figure:
     """The share of each class, with 90% intervals; of many classes, the commonest 60."""
+    check_label_fit(fit)
     draws = fit._posterior.prevalence_draws()
     order = np.argsort(-draws.mean(axis=0), kind="stable")[:_MOST_CLASSES]
     rows, (low, high) = np.arange(len(order)), np.quantile(draws[:, order], [0.05, 0.95], axis=0)
@@ -29,8 +26,9 @@ def prevalence(fit: "Fit") -> Figure:
     return figure
 
 
-def uncertain_items(fit: "Fit", n: int = 20) -> Figure:
+def uncertain_items(fit: Fit, n: int = 20) -> Figure:
     """The class probabilities of the ``n`` least certain items."""
+    check_label_fit(fit)
     check_count("n", n)
     table = fit.probabilities.iloc[
         np.argsort(fit.labels["confidence"].to_numpy(), kind="stable")[:n]
@@ -43,8 +41,9 @@ def uncertain_items(fit: "Fit", n: int = 20) -> Figure:
     return figure
 
 
-def look_alikes(fit: "Fit") -> Figure:
+def look_alikes(fit: Fit) -> Figure:
     """The share of each true class that passes for each class with every labeler."""
+    check_label_fit(fit)
     table = fit.look_alikes
     if table is None:
         raise InputError("This fit has no look-alikes. Fit CrowdModel with gold labels.")

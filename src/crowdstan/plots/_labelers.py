@@ -1,34 +1,29 @@
 """Plots of labelers."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 
-from crowdstan._errors import InputError, listing
+from crowdstan._errors import check_type
 from crowdstan._models.kinds import Kind
+from crowdstan._results.fit import Fit, check_label_fit
+from crowdstan._results.preference import PreferenceResult
 from crowdstan._types import Name
-from crowdstan._votes.names import index_of, locate
+from crowdstan._votes.votes import labeler_position
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
-
-if TYPE_CHECKING:
-    from crowdstan._results.fit import Fit
-    from crowdstan._results.preference import PreferenceResult
 
 _MOST_NAMED = 40
 _FLAGS = {"": (BLUE, "o"), "uninformative": (COLOURS[4], "s"), "contrary": (RED, "X")}
 
 
-def labeler(fit: "Fit", labeler: Name) -> Figure:
+def labeler(fit: Fit, labeler: Name) -> Figure:
     """One labeler's credibility or confusion matrix, beside its posterior sd."""
-    found = locate(fit.votes.labelers, index_of([labeler]))
-    if not len(found) or found[0] < 0:
-        raise InputError(f"No labeler {labeler!r}. Choose from {listing(fit.votes.labelers)}.")
+    check_label_fit(fit)
+    position = labeler_position(fit.votes, labeler)
     classes, kinds = fit.votes.classes, fit._problem.kinds
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
-        mean, variance = (kind.to_matrices(m)[found[0]] for m in fit._posterior.cells(kind))
+        mean, variance = (kind.to_matrices(m)[position] for m in fit._posterior.cells(kind))
         title = "Chance of “yes”" if kind is Kind.YES_NO else "Chance of each vote"
         heatmap(left, mean, classes, classes, title=title)
         heatmap(
@@ -41,8 +36,9 @@ def labeler(fit: "Fit", labeler: Name) -> Figure:
     return figure
 
 
-def labelers(fit: "Fit") -> Figure:
+def labelers(fit: Fit) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
+    check_label_fit(fit)
     table = fit.labelers.sort_values("accuracy", ascending=False, kind="stable")
     named, rank = len(table) <= _MOST_NAMED, np.arange(1, len(table) + 1)
     figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)
@@ -62,8 +58,9 @@ def labelers(fit: "Fit") -> Figure:
     return figure
 
 
-def shared_preferences(fit: "PreferenceResult") -> Figure:
+def shared_preferences(fit: PreferenceResult) -> Figure:
     """How many preferences each pair of labelers shares, with similar labelers side by side."""
+    check_type(fit, PreferenceResult, "the fit of a PreferenceModel")
     from scipy.cluster import hierarchy
 
     table = fit.shared_preferences
