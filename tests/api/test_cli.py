@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -98,3 +101,10 @@ def test_questions_can_be_filled_in_and_read_back(run, costs, replies):
 def test_next_starts_from_nothing(run):
     status, out, _ = run("next --classes a b --items truth.csv --labelers p q -n 4")
     assert status == 0 and len(out.splitlines()) == 5
+
+
+def test_piped_questions_are_utf8_whatever_the_locale():
+    command = [sys.executable, "-m", "crowdstan", "next", "--gold", asset_dir("data") / "gold.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*command, "--labeler", "漢字"], env=environment, capture_output=True)
+    assert done.returncode == 0 and ",漢字," in done.stdout.decode()

@@ -134,13 +134,16 @@ def test_a_fit_leaves_the_working_directory_alone_and_keeps_its_output(tmp_path)
     assert len(header.split(",")) == 7 + 2 * (4 * 2 + 1)  # Nothing per item.
 
 
-@pytest.mark.parametrize("progress", [True, False])
-def test_progress_is_shown_on_request(capfd, progress):
+def test_one_bar_counts_every_draw_on_request_and_changes_none(capfd):
     crowd = cs.simulate.crowd(60, 4, 2, gold=20, seed=1)
     build.executable("dawid_skene")
     capfd.readouterr()
-    cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, progress=progress)
-    assert bool("".join(capfd.readouterr())) == progress
+    quiet = cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, progress=False)
+    assert capfd.readouterr() == ("", "")
+    watched = cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, progress=True)
+    results, bar = capfd.readouterr()
+    assert "6000/6000" in bar and bar.count("\n") == 1 and not results
+    assert watched.posterior.equals(quiet.posterior) and watched.diagnostics == quiet.diagnostics
 
 
 def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):

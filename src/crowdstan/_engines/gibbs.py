@@ -6,7 +6,8 @@ import time
 import numpy as np
 
 from crowdstan._engines.gibbs_start import Search
-from crowdstan._engines.options import Options, Sample, wants_progress
+from crowdstan._engines.options import Options, Sample
+from crowdstan._engines.progress import progress_bar
 from crowdstan._machine import in_threads
 from crowdstan._models.preference import PreferenceProblem, PreferenceSpec
 from crowdstan._types import Array
@@ -22,8 +23,6 @@ def run_gibbs(
 ) -> Sample:
     """``starts`` holds a (z, gamma) per chain. By default each chain searches for its own."""
     began = time.perf_counter()
-    from tqdm.auto import tqdm
-
     from crowdstan._engines.gibbs_kernel import run_sweeps
 
     size, total = model.max_preferences, options.warmup + options.draws
@@ -50,9 +49,7 @@ def run_gibbs(
             advance(chain, done, count := min(_SWEEPS_PER_CALL, total - done))
             bar.update(count)
 
-    with tqdm(
-        total=options.chains * total, desc="Gibbs", disable=not wants_progress(options)
-    ) as bar:
+    with progress_bar("Gibbs", options) as bar:
         try:
             list(in_threads(run_chain, range(options.chains)))
         finally:

@@ -1,7 +1,6 @@
 """The options of a fit, and what an engine hands back."""
 
 import secrets
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,12 +59,6 @@ def check_options(method: str, seed: Seed, given: Mapping[str, Any], **defaults:
     if not isinstance(options.adapt_delta, float) or not 0 < options.adapt_delta < 1:
         raise InputError(f"adapt_delta must lie between 0 and 1, not {options.adapt_delta!r}.")
     return options
-
-
-def wants_progress(options: Options) -> bool:
-    if options.progress is not None:
-        return options.progress
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def options_for(method: str, given: Mapping[str, Any]) -> dict[str, Any]:

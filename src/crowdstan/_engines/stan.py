@@ -5,6 +5,7 @@ import logging
 import os
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -15,7 +16,8 @@ import pandas as pd
 import stanio
 
 from crowdstan._engines.build import executable
-from crowdstan._engines.options import Options, Sample, wants_progress
+from crowdstan._engines.options import Options, Sample
+from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._errors import CrowdstanError, InputError
 from crowdstan._locations import as_path
 from crowdstan._machine import end_descendants, usable_cores
@@ -40,7 +42,11 @@ def run_nuts(job: StanJob, options: Options) -> Sample:
         {name: rng.normal(centre, _SCATTER * sd) for name, (centre, sd) in job.starts.items()}
         for _ in range(options.chains)
     ]
-    with _session(job, options) as (model, folder, compile_seconds):
+    with (
+        _session(job, options) as (model, folder, compile_seconds),
+        progress_bar("NUTS", options) as bar,
+    ):
+        written, watched = DrawCounter(folder), wants_progress(options)
         result = _interruptibly(
             folder,
             lambda: model.sample(
@@ -53,14 +59,19 @@ def run_nuts(job: StanJob, options: Options) -> Sample:
                 iter_sampling=options.draws,
                 adapt_delta=options.adapt_delta,
                 output_dir=folder,
-                show_progress=wants_progress(options),
+                save_warmup=watched,  # The bar counts rows.
+                show_progress=False,
             ),
+            meanwhile=lambda: watched and bar.update(written.count() - bar.n),
         )
         variables = {
             name: values.reshape(options.chains, options.draws, *values.shape[1:])
             for name, values in result.stan_variables().items()
         }
-        stats = {_ARVIZ_NAMES[n]: values.T for n, values in result.method_variables().items()}
+        stats = {
+            _ARVIZ_NAMES[name]: values[-options.draws :].T  # These include a saved warmup.
+            for name, values in result.method_variables().items()
+        }
     for name, dtype in (("diverging", bool), ("tree_depth", int), ("n_steps", int)):
         stats[name] = stats[name].astype(dtype)
     return Sample(job.decode(variables), stats, compile_seconds=compile_seconds)
@@ -113,7 +124,9 @@ def _levelled(elbo: Array) -> bool:
 @contextlib.contextmanager
 def _session(job: StanJob, options: Options) -> Iterator[tuple[Any, Path, float]]:
     """The compiled model, a folder of this run's own, and the seconds spent compiling."""
-    import cmdstanpy
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress")  # About its own bars, which aren't used.
+        import cmdstanpy
 
     with contextlib.ExitStack() as stack:
         if options.output_dir is None:
@@ -135,13 +148,16 @@ def _session(job: StanJob, options: Options) -> Iterator[tuple[Any, Path, float]
         yield cmdstanpy.CmdStanModel(exe_file=program), Path(folder).resolve(), compile_seconds
 
 
-def _interruptibly(folder: Path, run: Callable[[], Any]) -> Any:
+def _interruptibly(
+    folder: Path, run: Callable[[], Any], meanwhile: Callable[[], object] = lambda: None
+) -> Any:
     """cmdstanpy starts its waiting chains even after Ctrl-C, so end them as they appear."""
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(run)
         try:
-            while not future.done():
-                wait([future], timeout=0.2)
+            while wait([future], timeout=0.2).not_done:
+                meanwhile()
+            meanwhile()
         finally:
             while not future.done():
                 end_descendants(os.getpid(), mentioning=str(folder))
