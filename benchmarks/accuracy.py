@@ -105,7 +105,7 @@ def gold_needed():
 
 def coverage():
     rows = []
-    for seed in range(5):
+    for seed in range(25):
         crowd = cs.simulate.crowd(300, 8, 3, gold=60, kind="both", look_alikes=True, seed=seed)
         fits = {
             method: cs.CrowdModel().fit(crowd.votes, crowd.gold, method=method, seed=seed)
@@ -119,7 +119,7 @@ def coverage():
                 row[name] = ((low <= true) & (true <= high)).mean()
             rows.append(row)
     table = pd.DataFrame(rows).groupby("method").mean()
-    show("Coverage of 90% intervals on simulated crowds; 5 seeds", table)
+    show("Coverage of 90% intervals on simulated crowds; 25 seeds", table)
 
 
 if __name__ == "__main__":
