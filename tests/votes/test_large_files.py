@@ -30,6 +30,8 @@ def files(draw):
     kinds = [draw(st.sampled_from(list(CELLS))) for _ in range(4)]
     header = draw(st.permutations(["item", "labeler", "label", "note"]))
     rows = draw(st.lists(st.tuples(*(CELLS[kind] for kind in kinds)), min_size=1, max_size=12))
+    for empty in draw(st.lists(st.sampled_from([[""], [""] * 4]), max_size=3)):
+        rows.insert(draw(st.integers(0, len(rows))), empty)
     separator, line_end = draw(st.sampled_from(",;\t")), draw(st.sampled_from(["\n", "\r\n"]))
     lines = line_end.join(separator.join(row) for row in [header, *rows])
     return lines + line_end * draw(st.integers(0, 2))
@@ -62,7 +64,7 @@ def test_both_readers_give_the_same_votes_warnings_and_errors(tmp_path_factory, 
 @pytest.mark.parametrize("prefix", ["", "item-"])
 def test_a_large_file_keeps_a_late_id_as_typed(tmp_path, prefix, late):
     rows = "".join(f'{prefix}{i},{i % 7},"a, note",{i % 2}\r\n' for i in range(100_000, 160_000))
-    (path := tmp_path / "votes.csv").write_text(f"item,labeler,note,label\r\n{rows}{late},1,,1")
+    (path := tmp_path / "votes.csv").write_text(f"item,labeler,note,label\r\n{rows}\r\n{late},1,,1")
     assert isinstance(open_table(path, "votes", needed=lambda _: ["item"]), large.LargeTable)
     expected = [(f"{prefix}159999", "0", "1"), (late.strip('"'), "1", "1")]
     assert rows_of(cs.read_votes(path))[-2:] == expected

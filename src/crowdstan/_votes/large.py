@@ -6,6 +6,7 @@ Anything unusual gives None, and is left to pandas, which defines what a file me
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,11 @@ from crowdstan._votes.table import Table
 
 _BLOCK_BYTES = 1 << 20
 _LINE_END, _RETURN, _QUOTE = b'\n\r"'
+
+
+class _Block(NamedTuple):
+    filled: Array  # Which of its lines hold anything.
+    columns: list[Array]  # Integers or words, for those lines.
 
 
 @dataclass(frozen=True)
@@ -54,39 +60,52 @@ def read_large(
     cuts = {data.find(b"\n", at, end) + 1 or end for at in range(start, end, _BLOCK_BYTES)[1:]}
     quoted, returns = (data.find(mark, start) >= 0 for mark in (_QUOTE, _RETURN))
 
-    def pack_block(span: tuple[int, int]) -> list[Array] | None:
+    def pack_block(span: tuple[int, int]) -> _Block | None:
         size = span[1] - span[0] + (span[1] == end and data[end - 1] != _LINE_END)
         text = np.full(size + words.MOST_BYTES, _LINE_END, dtype=np.uint8)
         text[: span[1] - span[0]] = np.frombuffer(data, np.uint8)[slice(*span)]
         edges = _cell_edges(text[:size], ord(separator), width, quoted, returns)
         if edges is None:
             return None
-        packed = []
+        cells = []
         for column in wanted.values():
             starts, ends = edges[column:-1:width] + 1, edges[column + 1 :: width]
-            if returns and column == width - 1:
+            if returns:
                 ends = ends - (text[ends - 1] == _RETURN)
             if quoted:
                 wrapped = (text[starts] == _QUOTE) & (text[ends - 1] == _QUOTE)
                 starts, ends = starts + wrapped, ends - wrapped
-            if (lengths := ends - starts).max() > words.MOST_BYTES:
-                return None
-            cells = words.pack(text, starts, lengths)
-            packed.append(
-                cells if (values := words.as_integers(cells, lengths)) is None else values
-            )
-        return packed
+            cells.append((starts, ends - starts))
+        return _packed(text, cells)
 
     blocks = []
     for block in in_threads(pack_block, itertools.pairwise(sorted({start, end, *cuts}))):
         if block is None:
             return None
         blocks.append(block)
-    found = dict(zip(wanted, in_threads(_joined, zip(*blocks, strict=True)), strict=True))
+    parts = zip(*(block.columns for block in blocks if block.columns), strict=True)
+    found = dict(zip(wanted, in_threads(_joined, parts), strict=False))
     distinct = {header: cells for header, (_, cells) in found.items() if cells is not None}
-    if quoted and any(b'"' in cells.tobytes() for cells in distinct.values()):
+    if not found or (quoted and any(b'"' in cells.tobytes() for cells in distinct.values())):
         return None
-    return pd.DataFrame({h: column for h, (column, _) in found.items()}, copy=False), distinct
+    filled = np.concatenate([block.filled for block in blocks])
+    rows = None if filled.all() else np.flatnonzero(filled)
+    return pd.DataFrame({h: column for h, (column, _) in found.items()}, rows, copy=False), distinct
+
+
+def _packed(text: Array, cells: list[tuple[Array, Array]]) -> _Block | None:
+    """``cells`` holds each column's starts and lengths."""
+    filled = np.logical_or.reduce([lengths > 0 for _, lengths in cells])
+    if not filled.all():
+        cells = [(starts[filled], lengths[filled]) for starts, lengths in cells if filled.any()]
+    columns = []
+    for starts, lengths in cells:
+        if lengths.max() > words.MOST_BYTES:
+            return None
+        packed = words.pack(text, starts, lengths)
+        values = words.as_integers(packed, lengths)
+        columns.append(packed if values is None else values)
+    return _Block(filled, columns)
 
 
 def _joined(blocks: Sequence[Array]) -> tuple[Array, Array | None]:
@@ -114,6 +133,10 @@ def _cell_edges(
             return None  # A quote in the middle of a cell.
         is_edge &= ~inside
     ends = np.flatnonzero(is_edge)
+    if len(ends) < rows * width:  # An empty line counts as a row of empty cells.
+        before = ends - 1 - (text[ends - 1] == _RETURN)  # At the start, this is the last line end.
+        empty = (text[ends] == _LINE_END) & (text[before] == _LINE_END)
+        ends = np.repeat(ends, np.where(empty, width, 1))
     if len(ends) != rows * width or (text[ends[width - 1 :: width]] != _LINE_END).any():
         return None
     return np.append(-1, ends)
