@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import unicodedata
+import warnings
 
 import openpyxl
 import pandas as pd
@@ -155,6 +156,15 @@ def test_ids_match_across_types(saved, gold, dtype):
     assert labels.index[0] == labels["label"].iloc[0] == ("1" if dtype is str else 1)
 
 
+@pytest.mark.parametrize(
+    "late", ["7", "007", "+7", "-0", "7.0", "1e3", "0x7", "99999999999999999999", "x"]
+)
+def test_a_large_file_of_integers_keeps_a_late_id_as_typed(saved, late):
+    rows = "".join(f"{i},{i % 7},{i % 2}\n" for i in range(100_000, 200_000))
+    votes = cs.read_votes(saved(f"item,labeler,label\n{rows}{late},1,1\n"))
+    assert rows_of(votes)[-2:] == [("199999", "2", "1"), (late, "1", "1")]
+
+
 @pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
 @pytest.mark.parametrize(
     ("repeats", "kept"), [("unique", "ab"), ("all", "aab"), ("first", "a"), ("last", "b")]
@@ -271,6 +281,16 @@ def test_arbitrary_bytes_give_a_result_or_an_input_error(tmp_path_factory, conte
             assert len(read(path)) > 0 or read is read_gold
         except cs.InputError as error:
             assert "arbitrary" in str(error)
+
+
+@pytest.mark.parametrize("ending", ["", "\n", ' "x, y",p,a\n', '"x\ny",p,a\n', " item5 ,q,b\n"])
+def test_a_large_file_of_text_reads_as_the_same_dataframe(saved, ending):
+    rows = "".join(f"item{i},w{i % 7},c{i % 2}\n" for i in range(80_000))
+    path = saved(f"item,labeler,label\n{rows}{ending}")
+    with warnings.catch_warnings(action="ignore"):
+        expected = cs.read_votes(pd.read_csv(path, dtype=object, skipinitialspace=True))
+        found = cs.read_votes(path)
+    assert rows_of(found) == rows_of(expected) and list(found.items) == list(expected.items)
 
 
 @pytest.mark.filterwarnings("ignore:.*merged")
