@@ -20,7 +20,7 @@ import pandas as pd
 
 from crowdstan._errors import CrowdstanError, InputError, check_choice
 from crowdstan._files import write_files
-from crowdstan._locations import announce, cache_dir, downloads_allowed
+from crowdstan._locations import announce, as_path, cache_dir, downloads_allowed
 from crowdstan._types import Series
 
 __all__ = ["TRUTH_INFERENCE", "Dataset", "animals", "catalina", "truth_inference"]
@@ -128,7 +128,7 @@ def _paper_data(name: str, min_completion: float) -> Dataset:
 
 def _fetch(relative: str) -> Path:
     if folder := os.environ.get("CROWDSTAN_DATA"):
-        path = Path(folder, relative).expanduser()
+        path = as_path(folder) / relative
         if not path.is_file():
             raise CrowdstanError(f"{path} is missing. Correct CROWDSTAN_DATA, or unset it.")
         return path

@@ -191,8 +191,9 @@ class PreferenceFit(PreferenceResult):
         check_count("n", n)
         check_choice("utility", utility, UTILITIES)
         votes, position = self.votes, labeler_position(self.votes, target)
-        named = votes.labelers if labelers is None else names_in(labelers, "labelers")
-        asked = [labeler_position(votes, name) for name in named]
+        asked = list(range(len(votes.labelers)))
+        if labelers is not None:
+            asked = [labeler_position(votes, name) for name in names_in(labelers, "labelers")]
         rows = np.arange(len(votes.items))
         if items is not None:
             rows = locate(votes.items, named := names_in(items, "items"))

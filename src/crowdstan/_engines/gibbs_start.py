@@ -11,7 +11,12 @@ import numpy as np
 from scipy import linalg
 from scipy.special import betaln, log_ndtr
 
-from crowdstan._models.preference import PreferenceProblem, PreferenceSpec, gamma_precision
+from crowdstan._models.preference import (
+    PreferenceProblem,
+    PreferenceSpec,
+    all_patterns,
+    gamma_precision,
+)
 from crowdstan._types import Array
 
 _MOST_COLUMNS = 8  # Every labeler tries all patterns of these. The chain can add more.
@@ -30,7 +35,7 @@ class _Candidate(NamedTuple):
 
 class Search:
     def __init__(self, model: PreferenceSpec, problem: PreferenceProblem) -> None:
-        self.model, self.votes = model, np.split(problem.signed_x, problem.first_vote[1:-1])
+        self.model, self.votes = model, problem.rows_by_labeler
         # Where features are huge or the prior vague, rounding would swamp a smaller ridge.
         self.sigma = min(model.sigma, 1e5 / np.sqrt(1 + (problem.signed_x**2).sum()))
         self.ridge = np.eye(problem.x.shape[1]) / self.sigma**2
@@ -71,9 +76,8 @@ class Search:
         if room and (size < 2 or kind < 0.4):
             # The new preference is what one labeler's votes leave unexplained.
             j = rng.integers(len(z))
-            slope = self.moment[j] - self.curvature[j] @ (z[j] @ gamma)
-            new = np.linalg.solve(self.curvature[j] + self.ridge, slope)
             slopes = self.moment - np.einsum("jde,je->jd", self.curvature, z @ gamma)
+            new = np.linalg.solve(self.curvature[j] + self.ridge, slopes[j])
             return np.column_stack([z, slopes @ new > 0])
         if size < 2 or kind > 0.85:
             return np.delete(z, rng.integers(size), axis=1)
@@ -85,8 +89,7 @@ class Search:
         """Alternate between gamma and every labeler's best row."""
         best = self._fitted(z)
         for _ in range(_REFINEMENTS):
-            size = len(best.gamma)
-            patterns = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
+            patterns = all_patterns(len(best.gamma))
             pairs = (patterns[:, :, None] * patterns[:, None, :]).reshape(len(patterns), -1)
             overlap = (best.gamma @ self.curvature @ best.gamma.T).reshape(len(z), -1)
             holders = best.z.sum(axis=0)

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from crowdstan._errors import CrowdstanError
-from crowdstan._locations import announce, cache_dir, downloads_allowed
+from crowdstan._locations import announce, as_path, cache_dir, downloads_allowed
 
 OLDEST = (2, 37)
 _WITHOUT_CMDSTAN = "Set CMDSTAN to CmdStan 2.37 or later, or use method='cavi', which needs none."
@@ -54,7 +54,7 @@ class Toolchain:
 def find_toolchain() -> Toolchain:
     """The user's CmdStan where it is new enough, otherwise ours, installed on first need."""
     named = os.environ.get("CMDSTAN")
-    if named and (chosen := Toolchain(Path(named).expanduser().absolute())).version >= OLDEST:
+    if named and (chosen := Toolchain(as_path(named).absolute())).version >= OLDEST:
         return chosen
     own = [Toolchain(folder) for folder in (Path.home() / ".cmdstan").glob("cmdstan-*")]
     newest = max(own, key=lambda toolchain: toolchain.version, default=None)

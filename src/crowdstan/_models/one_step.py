@@ -34,13 +34,13 @@ class Scorer:
         self, problem: PreferenceProblem, z: Array, gamma: Array, sigma: float, target: int
     ) -> None:
         # Columns that nobody holds don't matter, and the covariance grows with their square.
-        size = max(int(z.any(axis=1).sum(axis=1).max()), 1)
-        used = np.argsort(~z.any(axis=1), axis=1, kind="stable")[:, :size]
-        width = gamma.shape[2]
+        in_use, width = np.asarray(z.any(axis=1)), gamma.shape[2]
+        size = max(int(in_use.sum(axis=1).max()), 1)
         most = np.clip(_MOST_COVARIANCES // (size * width) ** 2, _LEAST_DRAWS, _MOST_DRAWS)
         kept = slice(None, None, -(-len(z) // most))
-        self.z = np.take_along_axis(z[kept], used[kept, None, :], axis=2).astype(float)
-        self.gamma = np.take_along_axis(gamma[kept], used[kept, :, None], axis=1)
+        used = np.argsort(~in_use[kept], axis=1, kind="stable")[:, :size]
+        self.z = np.take_along_axis(z[kept], used[:, None, :], axis=2).astype(float)
+        self.gamma = np.take_along_axis(gamma[kept], used[:, :, None], axis=1)
         self.target, draws = target, len(self.z)
         covariance = np.linalg.inv(gamma_precision(problem.gram, self.z, sigma))
         self.covariance = covariance.reshape(draws, size, width, size, width)

@@ -46,10 +46,14 @@ class PreferenceProblem:
         counts = np.bincount(self.votes._codes.labeler, minlength=len(self.votes.labelers))
         return np.append(0, counts.cumsum())
 
+    @property
+    def rows_by_labeler(self) -> list[Array]:
+        return np.split(self.signed_x, self.first_vote[1:-1])
+
     @cached_property
     def gram(self) -> Array:
         """X'X of each labeler's items."""
-        return np.stack([rows.T @ rows for rows in np.split(self.signed_x, self.first_vote[1:-1])])
+        return np.stack([rows.T @ rows for rows in self.rows_by_labeler])
 
 
 class PreferenceSpec:
@@ -110,6 +114,11 @@ class PreferenceSpec:
         return StanJob("preference", data, starts, decode)
 
 
+def all_patterns(size: int) -> Array:
+    """Every row that Z can have."""
+    return np.asarray((np.arange(2**size)[:, None] >> np.arange(size)) & 1)
+
+
 def gamma_precision(gram: Array, z: Array, sigma: float) -> Array:
     """Of the flattened gamma, given the probit latents and each z in (draw, labeler, K)."""
     (draws, labelers, size), width = z.shape, gram.shape[1]
@@ -158,7 +167,7 @@ def _draw_z(
 ) -> Array:
     """Z given each of Stan's draws, in which it was summed out."""
     size = gammas.shape[2]
-    patterns = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
+    patterns = all_patterns(size)
     z = np.empty((*gammas.shape[:2], len(problem.gram), size), dtype=np.int8)
     for draw in np.ndindex(*gammas.shape[:2]):
         share = np.clip(shares[draw], 1e-300, 1 - 1e-16)

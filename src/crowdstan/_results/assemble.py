@@ -103,10 +103,12 @@ class Assembly:
 
 
 def _overlap_notes(problem: Problem) -> list[str]:
+    if problem.has_gold_votes:
+        return []
     item, labeler = problem.votes._codes[:2]
     some_labeler = np.zeros(problem.n_items, dtype=np.int32)
     some_labeler[item] = labeler
-    if problem.has_gold_votes or (some_labeler[item] != labeler).any():
+    if (some_labeler[item] != labeler).any():
         return []
     return [
         "No item has votes from two labelers, and no gold item has any, so nothing shows who is "

@@ -14,7 +14,7 @@ import pandas as pd
 from crowdstan._machine import in_threads
 from crowdstan._types import Array, Index
 from crowdstan._votes import words
-from crowdstan._votes.names import Coded, recode, tidy_distinct
+from crowdstan._votes.names import Coded, recode, reorder, tidy_distinct
 from crowdstan._votes.table import Table
 
 _BLOCK_BYTES = 1 << 20
@@ -42,9 +42,7 @@ class LargeTable(Table):
             return tidy_distinct(
                 recode(codes, same), list(spellings), from_text=True, classes=classes
             )
-        positions = np.empty(len(order), dtype=np.int32)
-        positions[order] = np.arange(len(order))
-        return Coded(recode(codes, positions), _ascii_index(distinct.take(order, axis=0)))
+        return Coded(reorder(codes, order), _ascii_index(distinct.take(order, axis=0)))
 
     def _may_hold_rounded_ids(self, header: Hashable) -> bool:
         return header in self.distinct and b"+" in self.distinct[header].tobytes()

@@ -45,6 +45,13 @@ def recode(codes: Array, positions: Array | Sequence[int]) -> Array:
     return codes if unmoved else lookup[codes]
 
 
+def reorder(codes: Array, order: Array) -> Array:
+    """Codes into ``names``, as codes into ``names[order]``."""
+    positions = np.empty(len(order), dtype=np.int32)
+    positions[order] = np.arange(len(order))
+    return recode(codes, positions)
+
+
 def id_key(name: object) -> str:
     text = str(name)
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
@@ -73,9 +80,7 @@ def encode(column: Series, *, from_text: bool = False, classes: bool = False) ->
     codes, distinct = pd.factorize(column)
     if not classes and _are_plain_ids(distinct):
         order = distinct.argsort()
-        positions = np.empty(len(order), dtype=np.int32)
-        positions[order] = np.arange(len(order))
-        return Coded(recode(codes, positions), distinct[order])
+        return Coded(reorder(codes, order), distinct[order])
     return tidy_distinct(codes, distinct.tolist(), from_text=from_text, classes=classes)
 
 

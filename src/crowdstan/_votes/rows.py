@@ -131,7 +131,9 @@ def _among(classes: Index, column: Coded) -> Array:
 
 def _where(rows: Array, chosen: Array, other: Array) -> Array:
     """``np.where``, without a copy where all votes are of one kind."""
-    return chosen if rows.all() else np.where(rows, chosen, other) if rows.any() else other
+    if rows.all():
+        return chosen
+    return np.where(rows, chosen, other) if rows.any() else other
 
 
 def _coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded]:
