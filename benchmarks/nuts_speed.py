@@ -17,7 +17,8 @@ import xarray as xr
 from common import show, timed
 
 import crowdstan as cs
-from crowdstan._engines.build import build_with_fallback
+from crowdstan._core.stan_data import Program
+from crowdstan._engines.cmdstan.build import build_with_fallback
 
 CHAINS, WARMUP, DRAWS = 4, 500, 1000
 numpyro.set_host_device_count(CHAINS)
@@ -110,7 +111,8 @@ def row(run):
 def main():
     data = cs.datasets.catalina()
     stage = labeling_stage(data)
-    program = build_with_fallback(Path(__file__).with_name("textbook.stan"), tuned=False)
+    textbook_file = Path(__file__).with_name("textbook.stan")
+    program = build_with_fallback(Program("textbook", (textbook_file,)), tuned=False)
     model, peer = cmdstanpy.CmdStanModel(exe_file=program), numpyro_sampler(stage)
 
     def ours():

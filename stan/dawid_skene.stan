@@ -12,7 +12,7 @@ data {
   // The exact posterior of the gold stage.
   matrix<lower=0>[J * K, K] alpha;
   row_vector<lower=0>[K] rho;
-  // A rough posterior. It shapes the sampler's space and leaves the density as it is.
+  // From a pilot run. It shapes the sampler's space and leaves the density as it is.
   matrix<lower=0>[J * K, K] confusion_counts;
   matrix<lower=0>[1, K] pi_counts;
 }

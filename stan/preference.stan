@@ -8,7 +8,7 @@ data {
   matrix[V, D] signed_x; // the item's features, times the vote (-1 or +1)
   real<lower=0> alpha;
   real<lower=0> sigma;
-  // A rough posterior. It scales the sampler's space and leaves the density as it is.
+  // From a pilot run. It scales the sampler's space and leaves the density as it is.
   matrix[D, K] gamma_centre;
   matrix<lower=0>[D, K] gamma_spread;
 }

@@ -11,7 +11,7 @@ data {
   vector<lower=0>[J * K * K] alpha;
   vector<lower=0>[J * K * K] beta;
   row_vector<lower=0>[K] rho;
-  // A rough posterior. It shapes the sampler's space and leaves the density as it is.
+  // From a pilot run. It shapes the sampler's space and leaves the density as it is.
   matrix<lower=0>[J * K * K, 2] theta_counts; // no, yes
   matrix<lower=0>[1, K] pi_counts;
 }

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import crowdstan as cs
+from crowdstan._engines.registry import engines_for
+from crowdstan._models.base import read_task, spec_of
 
 MODELS = {
     "yes-no": (cs.YesNoModel, "yes-no"),
@@ -14,6 +16,14 @@ MODELS = {
 }
 every_model = pytest.mark.parametrize(("model", "kind"), MODELS.values(), ids=MODELS)
 short_chains = pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
+
+
+def task_of(model, votes, gold=None):
+    return read_task(spec_of(model), votes, gold)
+
+
+def methods_of(model, votes):
+    return list(engines_for(task_of(model, votes)))
 
 
 def full_votes(rows):

@@ -3,15 +3,56 @@
 import difflib
 import inspect
 import numbers
+import string
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple, Self
 
 _PACKAGE = str(Path(__file__).parent)
 
 
+class Option(NamedTuple):
+    """An argument that a message refers to, perhaps with a value to try."""
+
+    name: str
+    value: object = ""
+
+    def __str__(self) -> str:
+        value = "" if self.value == "" else repr(self.value).replace("Ellipsis", "...")
+        return f"{self.name}={value}"
+
+
+class Message(str):
+    """Text that keeps its options apart, so that the command line can spell them as flags."""
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *parts: str | Option) -> Self:
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = parts
+        return message
+
+    def spelled(self, spell: Callable[[Option], str]) -> str:
+        return "".join(
+            spell(p) if isinstance(p, Option) else p.spelled(spell) if isinstance(p, Message) else p
+            for p in self.parts
+        )
+
+
+def advice(template: str, **values: object) -> Message:
+    """A sentence that names options in braces, some with a value to try."""
+    parts: list[str | Option] = []
+    for text, name, _, _ in string.Formatter().parse(template):
+        parts += [text, Option(name, values.get(name, ""))] if name else [text]
+    return Message(*parts)
+
+
 class CrowdstanError(Exception):
     """Base class of crowdstan's errors."""
+
+    def __init__(self, *parts: str | Option) -> None:
+        super().__init__(Message(*parts))
 
 
 class InputError(CrowdstanError, ValueError):
@@ -26,12 +67,12 @@ class ConvergenceWarning(CrowdstanWarning):
     """A fit that shouldn't be trusted as it is. The message says what to try."""
 
 
-def warn(message: str, category: type[Warning] = CrowdstanWarning) -> None:
+def warn(*parts: str | Option, category: type[Warning] = CrowdstanWarning) -> None:
     """Warn, pointing at the user's line rather than at ours."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(category(Message(*parts)), stacklevel=level)
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
@@ -51,7 +92,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         return
     close = difflib.get_close_matches(str(value), list(choices), n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise InputError(f"Unknown {name} {value!r}.{hint} Choose from {listing(choices, 20)}.")
+    raise InputError("Unknown ", name, f" {value!r}.{hint} Choose from {listing(choices, 20)}.")
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdstan._errors import CrowdstanError, InputError
+from crowdstan._errors import CrowdstanError, InputError, advice
 from crowdstan._locations import as_path
 from crowdstan._types import PathLike
 
@@ -50,8 +50,8 @@ def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and path.stat().st_size and not overwrite:
             raise InputError(
-                f"{path} already exists. Choose another name, or replace it with --force "
-                "(overwrite=True in Python)."
+                f"{path} already exists. ",
+                advice("Choose another name, or replace it with {overwrite}.", overwrite=True),
             )
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):

@@ -5,5 +5,6 @@ MAX_ANSWER_CELLS = 50_000_000  # Probabilities of an answer: labelers x classes 
 MAX_ITEM_CELLS = 200_000_000  # Items x classes.
 MAX_FEATURES = 1_000  # Of BBMC, a categorical counting once per category.
 MAX_GRAM_CELLS = 200_000_000  # Labelers x features x features.
+BYTES_PER_DRAWN_VALUE = 40  # Five copies, while draws are read and turned into probabilities.
 DRAWS_SHARE_OF_MEMORY = 0.5
 LONG_RUN_SECONDS = 180

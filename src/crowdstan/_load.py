@@ -2,16 +2,33 @@
 
 from typing import Any
 
-from crowdstan._active.planner import Planner
-from crowdstan._api.preference import PreferenceFit
-from crowdstan._results.fit import Fit
-from crowdstan._results.netcdf import read_netcdf
+from crowdstan._core.parts import LabelSpec
+from crowdstan._errors import InputError
+from crowdstan._models.base import FAMILIES, spec_of
+from crowdstan._models.fit import Fit
+from crowdstan._planning.planner import restore_planner
+from crowdstan._preference.model import PreferenceFit
+from crowdstan._preference.result import restore_result
+from crowdstan._results.fit import restore_state
+from crowdstan._results.netcdf import Contents, read_netcdf
 from crowdstan._types import PathLike
-
-_KINDS: dict[str, Any] = {"fit": Fit, "preference fit": PreferenceFit, "planner": Planner}
 
 
 def load(path: PathLike) -> Any:
     """Open a saved :class:`Fit`, :class:`PreferenceFit` or :class:`Planner`. No code is run."""
     with read_netcdf(path) as contents:
-        return _KINDS[contents.kind]._from_contents(contents)
+        if contents.kind == "preference fit":
+            return restore_result(PreferenceFit, contents)
+        if contents.kind == "planner":
+            return restore_planner(contents, _spec(contents))
+        return Fit(restore_state(contents, _spec(contents)))
+
+
+def _spec(contents: Contents) -> LabelSpec:
+    family = contents.metadata["family"]
+    if family not in FAMILIES:
+        raise InputError(
+            f"The file's model is of the family {family!r}, which crowdstan doesn't ship. "
+            "Import the module that defines it, then load again."
+        )
+    return spec_of(FAMILIES[family](**contents.metadata["settings"]))

@@ -8,6 +8,9 @@ from typing import TypeVar
 
 import psutil
 
+from crowdstan._errors import InputError
+from crowdstan._limits import BYTES_PER_DRAWN_VALUE, DRAWS_SHARE_OF_MEMORY
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -42,5 +45,20 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def rounds_of(chains: int) -> int:
+    """How many chains each core runs in turn."""
+    return -(-chains // usable_cores())
+
+
 def memory_bytes() -> int:
     return int(psutil.virtual_memory().total)
+
+
+def check_draws_fit(values_per_draw: int, draws: int, advice: str) -> None:
+    needed = BYTES_PER_DRAWN_VALUE * values_per_draw * draws
+    if needed > DRAWS_SHARE_OF_MEMORY * memory_bytes():
+        raise InputError(
+            f"{draws:,} draws of {values_per_draw:,} values need about {needed / 1e9:,.0f} GB, "
+            "over half of this machine's memory. ",
+            advice,
+        )

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Draws: TypeAlias = dict[str, Array]  # Variables by name, on the axes (chain, draw, ...).
 PathLike: TypeAlias = str | os.PathLike[str]
 Name: TypeAlias = Hashable
 Seed: TypeAlias = int | np.integer[Any] | None

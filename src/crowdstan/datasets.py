@@ -8,18 +8,15 @@ Catalina and Animals were labelled by the volunteers of Saldias, Protopapas and 
 and collected by Yuan Li (``yuan-li/truth-inference-at-scale``; MIT).
 """
 
-import hashlib
 import os
-import urllib.request
 from dataclasses import dataclass
-from http.client import HTTPException
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from crowdstan._errors import CrowdstanError, InputError, check_choice
-from crowdstan._files import write_files
 from crowdstan._locations import announce, as_path, cache_dir, downloads_allowed
 from crowdstan._types import Series
 
@@ -132,25 +129,25 @@ def _fetch(relative: str) -> Path:
         if not path.is_file():
             raise CrowdstanError(f"{path} is missing. Correct CROWDSTAN_DATA, or unset it.")
         return path
-    path, checksum = cache_dir() / "data" / relative, _checksums()[relative]
-    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == checksum:
-        return path
+    import pooch
 
     source, _, rest = relative.partition("/")
-    url = f"{_HOST}/{_SOURCES[source]}/{rest}"
+    url, path = f"{_HOST}/{_SOURCES[source]}/{rest}", cache_dir() / "data" / relative
     advice = f"Or save it as {relative} in a folder, and set CROWDSTAN_DATA to that folder."
-    if not downloads_allowed():
-        raise CrowdstanError(f"CROWDSTAN_OFFLINE forbids downloading {url}. Unset it. {advice}")
-    announce(f"downloading {url}")
+
+    def download(*arguments: Any) -> None:
+        if not downloads_allowed():
+            raise CrowdstanError(f"CROWDSTAN_OFFLINE forbids downloading {url}. Unset it. {advice}")
+        announce(f"downloading {url}")
+        pooch.HTTPDownloader(timeout=60)(*arguments)
+
+    store = pooch.Pooch(path.parent, "", {path.name: _checksums()[relative]}, {path.name: url})
     try:
-        with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read()
-    except (OSError, HTTPException) as error:
+        return Path(store.fetch(path.name, downloader=download))
+    except OSError as error:
         raise CrowdstanError(f"Can't download {url}: {error}. Try again. {advice}") from error
-    if hashlib.sha256(content).hexdigest() != checksum:
-        raise CrowdstanError(f"{url} came with the wrong SHA-256 checksum. Try again. {advice}")
-    write_files({path: lambda draft: draft.write_bytes(content)}, overwrite=True)
-    return path
+    except ValueError as error:
+        raise CrowdstanError(f"{url} came with the wrong SHA-256. Try again. {advice}") from error
 
 
 def _checksums() -> dict[str, str]:

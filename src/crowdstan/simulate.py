@@ -4,9 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr
 
+from crowdstan._core import dirichlet
+from crowdstan._core.questions import KINDS, QuestionKind
 from crowdstan._errors import InputError, check_choice, check_count, check_positive
+from crowdstan._items.look_alikes import look_alike_prior
+from crowdstan._labelers.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
 from crowdstan._types import Array, Seed
 from crowdstan.datasets import Dataset
 
@@ -86,22 +90,19 @@ def crowd(
     _check_sizes(items, labelers, classes, gold, kind)
     check_count("labelers_per_item", labelers_per_item)
     rng = np.random.default_rng(seed)
-    skill, eye = rng.normal(size=labelers), np.eye(classes)
+    skill = rng.normal(size=labelers)
 
-    def answers(right: Array) -> Array:
-        count = right.shape[-1]
-        logits = rng.normal((1 + np.log(count - 1)) * right) + np.multiply.outer(skill, right)
-        prior = 0.4 / count + rng.lognormal(np.log(10)) * softmax(logits, axis=-1)
-        weights = rng.standard_gamma(prior) + 1e-300
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+    def answers(kind: QuestionKind) -> Array:
+        # Drawn with the axes reversed, which keeps the crowd that each seed gives.
+        crowd = rng.normal(typical_crowd(kind, classes)[:, 0].T).T[:, None]
+        pool = PooledPrior({kind: crowd}, {kind: rng.normal(TYPICAL_LOG_CONCENTRATION)}, skill)
+        weights = rng.standard_gamma(pool.priors[kind].transpose(1, 3, 2, 0)) + 1e-300
+        return kind.to_matrices(dirichlet.mean(weights.transpose(3, 0, 2, 1)))
 
-    parameters = {
-        "pi": rng.dirichlet(np.full(classes, 5)),
-        "theta": answers(np.stack([1 - eye, eye], axis=-1))[..., 1],
-        "confusion": answers(eye),
-    }
+    parameters = {"pi": rng.dirichlet(np.full(classes, 5))}
+    parameters |= {kind.variable: answers(kind) for kind in KINDS}
     if look_alikes:
-        parameters["look_alike"] = np.array([rng.dirichlet(8 * row + 1 / classes) for row in eye])
+        parameters["look_alike"] = np.array(list(map(rng.dirichlet, look_alike_prior(classes))))
     seen_by = _distinct(items, labelers, min(labelers_per_item, labelers), rng)
     return _vote(parameters, seen_by, gold, kind, questions, rng)
 

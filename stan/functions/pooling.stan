@@ -2,12 +2,12 @@
 // (labeler, question, true class) and a column per answer, the right one first.
 
 /**
- * The Dirichlet prior of each row: least + concentration * softmax(crowd's row - skill).
+ * The Dirichlet prior of each row: floor_count + concentration * softmax(crowd's row - skill).
  *
  * @param crowd the crowd's log-odds of each wrong answer, a row per (question, true class)
  * @param skill how far each labeler's log-odds of a wrong answer lie below the crowd's
  */
-matrix pooled_prior(matrix crowd, vector skill, real log_concentration, real least) {
+matrix pooled_prior(matrix crowd, vector skill, real log_concentration, real floor_count) {
   int R = rows(crowd) * size(skill);
   matrix[rows(crowd), cols(crowd)] crowd_odds = exp(crowd);
   row_vector[size(skill)] shrink = exp(-skill');
@@ -17,7 +17,7 @@ matrix pooled_prior(matrix crowd, vector skill, real log_concentration, real lea
     odds[ : , a + 1] = to_vector(crowd_odds[ : , a] * shrink);
   }
   vector[R] total = odds * ones_vector(cols(odds));
-  return least + diag_pre_multiply(exp(log_concentration) / total, odds);
+  return floor_count + diag_pre_multiply(exp(log_concentration) / total, odds);
 }
 
 /**
@@ -28,18 +28,4 @@ real crowd_logits_lpdf(matrix crowd, real margin) {
   matrix[rows(crowd), cols(crowd)] gap = crowd + margin;
   vector[rows(crowd)] total = gap * ones_vector(cols(crowd));
   return -0.5 * (dot_self(to_vector(gap)) - dot_self(total) / (cols(crowd) + 1));
-}
-
-/**
- * Add the rows' dirichlet(alpha) prior, and return their log-probabilities.
- *
- * The stretch follows alpha. So it is centred for a busy labeler and non-centred for an
- * idle one, and neither makes a funnel.
- */
-matrix answers_lp(matrix raw, matrix alpha, data matrix expected_votes, real log_gamma_of_sum) {
-  matrix[rows(alpha), cols(alpha)] log_p
-    = log_probabilities(stretched_lp(raw, stretch_for(alpha + expected_votes)));
-  target += dot_product(to_vector(alpha), to_vector(log_p));
-  target += rows(alpha) * log_gamma_of_sum - sum(lgamma(alpha));
-  return log_p;
 }

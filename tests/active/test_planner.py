@@ -7,7 +7,7 @@ from helpers import accurate_crowd, as_kind, every_model, full_votes
 from scipy import stats
 
 import crowdstan as cs
-from crowdstan._active import choose
+from crowdstan._planning import batch as batches
 
 KEYS = ["item", "labeler", "question"]
 
@@ -32,8 +32,10 @@ def brute_force(planner, item, labeler, question):
     """The expected drop in the true class's entropy, over each answer in turn."""
     state = planner._state
     kind = state.problem.kinds[-1 if pd.isna(question) else 0]
-    counts = state.belief.concentration(kind)[:, labeler, 0 if pd.isna(question) else question]
-    joint = state.belief.classes.true_given_apparent() * state.apparent[item]
+    counts = state.factors.labelers.concentration(kind)[
+        :, labeler, 0 if pd.isna(question) else question
+    ]
+    joint = state.factors.items.true_given_apparent() * state.apparent[item]
     gain = stats.entropy(joint.sum(axis=1))
     for chance_by_apparent_class in counts / counts.sum(axis=0):
         after = joint @ chance_by_apparent_class
@@ -186,7 +188,7 @@ def test_a_large_problem_is_shortlisted_in_little_memory_and_loses_little(monkey
 
     gains = []
     for limit in (10_000, 10**9):
-        monkeypatch.setattr(choose, "_EXACT_VALUES", limit)
+        monkeypatch.setattr(batches, "_EXACT_VALUES", limit)
         planner.release()
         gains.append(planner.next(10, labeler=3)["gain"].sum())
     assert gains[0] == pytest.approx(gains[1], rel=1e-3)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import as_kind, every_model, full_votes, short_chains
+from helpers import as_kind, every_model, full_votes, methods_of, short_chains
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,7 +58,7 @@ def test_by_cavi(model, kind, case):
 def test_by_every_other_method(model, kind, case):
     rows, gold, expected = CASES[case]
     votes = as_kind(full_votes(rows), kind)
-    for method in set(model._methods) - {"cavi"}:
+    for method in set(methods_of(model(), votes)) - {"cavi"}:
         fit = model().fit(votes, gold, method=method, seed=1, chains=2, warmup=100, draws=100)
         # One labeler, with no gold, can't show which class is which.
         check(fit, expected if gold else {})

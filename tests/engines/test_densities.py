@@ -1,17 +1,18 @@
 """Stan's log densities, on both kernels, against the models written out longhand."""
 
 import itertools
+from pathlib import Path
 
 import cmdstanpy
 import numpy as np
 import pytest
-from helpers import vote_probability
+from helpers import task_of, vote_probability
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import crowdstan as cs
-from crowdstan._engines import cavi
-from crowdstan._engines.build import executable
+from crowdstan._core.ascent import ascend
+from crowdstan._engines.cmdstan.build import executable
 
 
 @pytest.fixture
@@ -24,8 +25,8 @@ def program(monkeypatch):
 
 
 def job_for(model, crowd, classes):
-    problem = model._problem(cs.read_votes(crowd.votes, classes=range(classes)), crowd.gold)
-    return model._stan_job(problem, cavi.ascend(model, problem, sweeps=5).belief)
+    task = task_of(model, cs.read_votes(crowd.votes, classes=range(classes)), crowd.gold)
+    return task.spec.stan_job(task.problem, ascend(task.spec, task.problem, sweeps=5).factors)
 
 
 def random_point(job, seed):
@@ -84,8 +85,10 @@ def by_enumeration(crowd, weights, **answers):
 def test_kernels_agree_in_density_and_gradient(program, model, kind, classes):
     job = job_for(model, cs.simulate.crowd(40, 3, classes, gold=8, kind=kind, seed=1), classes)
     point = random_point(job, 1)
-    tuned, plain = (log_prob(program(job.program, k), job, point) for k in ("cpp", "stan"))
-    assert executable(job.program) != program(job.program, "cpp").exe_file
+    builds = [program(job.program, kernel) for kernel in ("cpp", "stan")]
+    uses_header = [b"scores_from_logs" in Path(stan.exe_file).read_bytes() for stan in builds]
+    assert uses_header == [True, False]
+    tuned, plain = (log_prob(stan, job, point) for stan in builds)
     np.testing.assert_allclose(tuned, plain, rtol=1e-9, atol=1e-9)
 
 
@@ -93,7 +96,7 @@ def test_kernels_agree_where_an_items_product_underflows(program):
     crowd = cs.simulate.crowd(3, 600, 3, kind="yes-no", labelers_per_item=600, questions=3, seed=1)
     job = job_for(cs.YesNoModel(), crowd, 3)
     point = random_point(job, 1)
-    tuned, plain = (log_prob(program("yes_no", k), job, point) for k in ("cpp", "stan"))
+    tuned, plain = (log_prob(program(job.program, k), job, point) for k in ("cpp", "stan"))
     np.testing.assert_allclose(tuned, plain, rtol=1e-9, atol=1e-9)
 
 
@@ -120,24 +123,29 @@ def test_two_stages_equal_the_enumerated_joint_model(program, model, kind, kerne
     assert np.ptp(gaps) < 1e-6  # Stan drops a constant.
 
 
-@pytest.mark.parametrize("kernel", ["cpp", "stan"])
+@pytest.mark.parametrize("by_class", [False, True])
 @pytest.mark.parametrize(
-    "switches", [{}, {"gold_by_class": True}, {"look_alikes": False}, {"pooling": False}], ids=str
+    ("switches", "kernel"),
+    [({}, "cpp"), ({}, "stan"), ({"look_alikes": False}, "cpp"), ({"pooling": False}, "cpp")],
+    ids=str,
 )
-def test_crowd_density_matches_the_enumerated_model(program, kernel, switches):
-    crowd, model = cs.simulate.crowd(5, 2, 3, gold=2, seed=4), cs.CrowdModel(**switches)
+def test_crowd_density_matches_the_enumerated_model(program, kernel, switches, by_class):
+    crowd, model = (
+        cs.simulate.crowd(5, 2, 3, gold=2, seed=4),
+        cs.CrowdModel(**switches, gold_by_class=by_class),
+    )
     job, eye = job_for(model, crowd, 3), np.eye(3)
-    stan, data, gaps = program("crowd", kernel), job.data, []
+    stan, data, gaps = program(job.program, kernel), job.data, []
     right_first = np.argsort(-eye, axis=1, kind="stable")
     for seed in range(3):
         point = random_point(job, seed)
         values = values_at(stan, job, point)[1]
         pi, passes_for = values["pi"], values.get("look_alike", eye)
         expected = log_dirichlet(pi, 1.0)
-        expected += stretch_jacobian(point["apparent_raw"], data["apparent_counts"])
+        for block in ("apparent", "reverse") if model.look_alikes else ("pi",):
+            expected += stretch_jacobian(point[f"{block}_raw"], data[f"{block}_counts"])
         if model.look_alikes:
             expected += log_dirichlet(passes_for, 8 * eye + 1 / 3)
-            expected += stretch_jacobian(point["origin_raw"], data["origin_counts"])
 
         prior = np.tile(0.5 + 2 * eye, (2, 1, 1))
         if model.pooling:
@@ -167,7 +175,7 @@ def test_crowd_density_matches_the_enumerated_model(program, kernel, switches):
 
 def test_kernel_gradient_matches_finite_differences(program):
     job = job_for(cs.YesNoModel(), cs.simulate.crowd(30, 2, 5, kind="yes-no", seed=1), 5)
-    stan, point = program("yes_no", "cpp"), random_point(job, 1)
+    stan, point = program(job.program, "cpp"), random_point(job, 1)
     direction = random_point(job, 2)
     ahead, behind = (
         log_prob(stan, job, {name: point[name] + step * direction[name] for name in point})[0]

@@ -9,7 +9,9 @@ import psutil
 import pytest
 
 import crowdstan as cs
-from crowdstan._engines import budget, build, toolchain
+from crowdstan import _machine
+from crowdstan._core.stan_data import Program, whole_program
+from crowdstan._engines.cmdstan import build, toolchain
 from crowdstan._locations import asset_dir
 
 
@@ -60,13 +62,15 @@ def test_an_unusable_cache_names_the_setting(bare_home, monkeypatch):
 
 
 @pytest.fixture
-def stan_copy(tmp_path):
+def stan_copy(tmp_path, monkeypatch):
+    """The shipped programs, where a test may edit them."""
+    monkeypatch.setattr(build, "asset_dir", lambda name: tmp_path / name)
     return shutil.copytree(asset_dir("stan"), tmp_path / "stan")
 
 
 def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy):
     def key(folder):
-        sources = build._sources(folder / "yes_no.stan", tuned=True)
+        sources = build._sources(Program("yes_no", (folder / "yes_no.stan",)), tuned=True)
         return build._cached_path("yes_no", sources, toolchain.find_toolchain())
 
     keys = {key(asset_dir("stan")), key(stan_copy)}
@@ -81,8 +85,8 @@ def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy):
 def test_a_header_that_wont_build_falls_back_to_plain_stan(stan_copy):
     (stan_copy / "tuned" / "kernel.hpp").write_text('#include "no such header"\n')
     with pytest.warns(cs.CrowdstanWarning, match="plain Stan"):
-        built = build.build_with_fallback(stan_copy / "yes_no.stan", tuned=True)
-    assert built == build.build_with_fallback(stan_copy / "yes_no.stan", tuned=False)
+        built = build.build_with_fallback(whole_program("yes_no"), tuned=True)
+    assert built == build.build_with_fallback(whole_program("yes_no"), tuned=False)
 
 
 def test_an_interrupted_build_doesnt_blame_the_header(bare_home, monkeypatch):
@@ -92,12 +96,12 @@ def test_an_interrupted_build_doesnt_blame_the_header(bare_home, monkeypatch):
     monkeypatch.setenv("MAKE", str(make))
     monkeypatch.setenv("CMDSTAN", str(cmdstan_folder(bare_home / "mine", "2.37.0")))
     with pytest.raises(cs.CrowdstanError, match="interrupted"):
-        build.executable("yes_no")
+        build.executable(whole_program("yes_no"))
     assert not list(bare_home.glob("cache/programs/*.log"))
 
 
 def test_ctrl_c_leaves_no_chain_running():
-    program = str(build.executable("dawid_skene"))
+    program = str(build.executable(whole_program("dawid_skene")))
     script = (
         "import crowdstan as cs, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "cs.DawidSkeneModel().fit(cs.simulate.crowd(seed=1).votes, chains=12, warmup=10**6)"
@@ -136,7 +140,7 @@ def test_a_fit_leaves_the_working_directory_alone_and_keeps_its_output(tmp_path)
 
 def test_one_bar_counts_every_draw_on_request_and_changes_none(capfd):
     crowd = cs.simulate.crowd(60, 4, 2, gold=20, seed=1)
-    build.executable("dawid_skene")
+    build.executable(whole_program("dawid_skene"))
     capfd.readouterr()
     quiet = cs.DawidSkeneModel().fit(crowd.votes, crowd.gold, seed=1, progress=False)
     assert capfd.readouterr() == ("", "")
@@ -153,7 +157,7 @@ def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):
 
 
 def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):
-    monkeypatch.setattr(budget, "usable_cores", lambda: 2)
+    monkeypatch.setattr(_machine, "usable_cores", lambda: 2)
     crowd = cs.simulate.crowd(100_000, 100, 5, seed=1)
     with (
         pytest.warns(cs.CrowdstanWarning, match=r"minutes.*cavi"),

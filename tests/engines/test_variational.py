@@ -2,13 +2,15 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import every_model, vote_probability
+from helpers import every_model, task_of, vote_probability
 from scipy import stats
 from scipy.special import digamma, gammaln, logsumexp
 
 import crowdstan as cs
+from crowdstan._core import problem as problem_module
+from crowdstan._core.questions import as_table
 from crowdstan._engines import bbvi
-from crowdstan._models import problem as problem_module
+from crowdstan._results.fit import state_of
 
 
 @every_model
@@ -57,16 +59,26 @@ def test_blocks_and_threads_change_nothing(mixed, monkeypatch):
     whole = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
     monkeypatch.setattr(problem_module, "_BLOCK_CELLS", 100)
     split = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
-    assert len(split._problem._blocks) > 3
+    assert len(state_of(split).problem._blocks) > 3
     np.testing.assert_allclose(split.probabilities, whole.probabilities, atol=1e-9)
 
 
+def test_each_item_can_have_class_weights_of_its_own(mixed):
+    problem = task_of(cs.CrowdModel(), mixed.votes).problem
+    chances = np.random.default_rng(1).dirichlet(np.ones(3), problem.n_items)
+    weights = problem_module.ClassWeights(np.log(chances), np.arange(problem.n_items)[::-1])
+    no_evidence = np.zeros((problem.matrix.shape[1], 3))
+    np.testing.assert_allclose(problem.sweep(no_evidence, weights).probabilities, chances[::-1])
+
+
 def test_a_sweep_is_bayes_rule(mixed):
-    problem = cs.CrowdModel()._problem(mixed.votes, None)
+    problem = task_of(cs.CrowdModel(), mixed.votes).problem
     answers = {name: mixed.parameters[name] for name in ("theta", "confusion")}
-    cells = {kind: np.log(kind.from_matrices(answers[kind.value])) for kind in problem.kinds}
+    cells = {kind: np.log(kind.from_matrices(answers[kind.variable])) for kind in problem.kinds}
     weights = problem_module.pinned_weights(np.log(mixed.parameters["pi"]))
-    found = problem.sweep(problem_module.as_table(cells), weights).probabilities[7]
+    found = problem.sweep(
+        as_table(cells), problem_module.ClassWeights(weights, problem.gold_group)
+    ).probabilities[7]
     own = list(mixed.votes[mixed.votes["item"] == 7].itertuples())
     joint = [np.prod([vote_probability(v, k, **answers) for v in own]) for k in range(3)]
     joint *= mixed.parameters["pi"]
@@ -87,7 +99,7 @@ def test_a_warm_start_reaches_the_same_fit_sooner(model, kind):
 def test_cavi_makes_draws_only_when_asked(mixed):
     fit = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi", draws=50)
     assert len(fit.labels) == 300 and len(fit.labelers) == 8
-    assert "draws" not in vars(fit._posterior)
+    assert "draws" not in vars(state_of(fit).posterior)
     assert fit.posterior.sizes["draw"] == 50
 
 

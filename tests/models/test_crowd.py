@@ -6,34 +6,36 @@ from scipy import optimize
 from scipy.special import softmax
 
 import crowdstan as cs
-from crowdstan._models import look_alike, pooling
-from crowdstan._models.kinds import Kind
+from crowdstan._core.questions import FULL_KIND
+from crowdstan._items import look_alikes
+from crowdstan._labelers import pooled_prior as pooling
+from crowdstan._results.fit import state_of
 
 
 def test_pooling_gradient_matches_finite_differences(mixed_fit):
-    belief = mixed_fit("cavi")._posterior.belief
-    point = np.random.default_rng(1).normal(belief.pool.flat(), 0.3)
-    seen = {kind: pooling.Seen.of(counts) for kind, counts in belief.counts.items()}
+    factor = state_of(mixed_fit("cavi")).posterior.factors.labelers
+    point = np.random.default_rng(1).normal(factor.mode.flat(), 0.3)
+    seen = {kind: pooling.OccupiedCounts.of(counts) for kind, counts in factor.counts.items()}
     expected = optimize.approx_fprime(
-        point, lambda flat: pooling.objective(belief.pool.like(flat), seen), 1e-6
+        point, lambda flat: pooling.objective(factor.mode.like(flat), seen), 1e-6
     )
-    found = pooling.slope(belief.pool.like(point), seen)[0].flat()
+    found = pooling.slope(factor.mode.like(point), seen)[0].flat()
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_pooling_objective_is_the_dirichlet_multinomial_evidence():
     rng = np.random.default_rng(1)
-    pool = pooling.Pool.initial((Kind.FULL,), 6, 4)
+    pool = pooling.PooledPrior.typical((FULL_KIND,), 6, 4)
     pool = pool.like(rng.normal(pool.flat()))
-    counts = rng.poisson(0.4, Kind.FULL.shape(6, 4))
+    counts = rng.poisson(0.4, FULL_KIND.shape(6, 4))
     expected = pool.log_density()
     for j, k in np.ndindex(6, 4):
-        shares = softmax(pool.crowd[Kind.FULL][:, 0, 0, k] + pool.skill[j] * np.eye(4)[k])
-        prior, row = 0.1 + np.exp(pool.log_concentration[Kind.FULL]) * shares, counts[:, j, 0, k]
+        shares = softmax(pool.crowd[FULL_KIND][:, 0, 0, k] + pool.skill[j] * np.eye(4)[k])
+        prior, row = 0.1 + np.exp(pool.log_concentration[FULL_KIND]) * shares, counts[:, j, 0, k]
         for answer in np.repeat(range(4), row):  # Pólya's urn.
             expected += np.log(prior[answer] / prior.sum())
             prior[answer] += 1
-    found = pooling.objective(pool, {Kind.FULL: pooling.Seen.of(counts)})
+    found = pooling.objective(pool, {FULL_KIND: pooling.OccupiedCounts.of(counts)})
     assert found == pytest.approx(expected)
 
 
@@ -49,11 +51,13 @@ def test_look_alike_update_finds_what_an_optimiser_finds(by_class):
         )
         return -fit - (1 + (not by_class) * gold.sum(axis=1)) @ np.log(pi)
 
-    best, belief = optimize.minimize(loss, np.append(np.zeros(3), 3 * np.eye(3))).x, None
+    best, factor = optimize.minimize(loss, np.append(np.zeros(3), 3 * np.eye(3))).x, None
     for _ in range(20):
-        belief = look_alike.update(np.vstack([unlabeled, gold]), belief, gold_by_class=by_class)
-    found = look_alike.forward(
-        belief.apparent / belief.apparent.sum(), belief.true_given_apparent()
+        factor = look_alikes.raise_elbo(
+            np.vstack([unlabeled, gold]), factor, gold_by_class=by_class
+        )
+    found = look_alikes.from_reverse(
+        factor.concentration / factor.concentration.sum(), factor.true_given_apparent()
     )
     np.testing.assert_allclose(found["pi"], softmax(best[:3]), atol=1e-3)
     np.testing.assert_allclose(
@@ -117,13 +121,13 @@ def test_without_gold_the_summary_says_that_confidence_is_optimistic(mixed):
     assert fit.look_alikes is None and "look_alike" not in fit.posterior
 
 
-@pytest.mark.parametrize("look_alikes", [True, False])
-def test_gold_picked_by_class_says_nothing_of_prevalence(look_alikes):
+@pytest.mark.parametrize("layer", [True, False])
+def test_gold_picked_by_class_says_nothing_of_prevalence(layer):
     z = np.append(np.repeat([0, 1, 2], 60), np.repeat([0, 1, 2], [160, 20, 20]))
     votes, gold = accurate_crowd(z, np.random.default_rng(1)), pd.Series(z[:180])
     by_class, at_random = (
         mean_of(
-            cs.CrowdModel(look_alikes=look_alikes, gold_by_class=b).fit(votes, gold, method="cavi"),
+            cs.CrowdModel(look_alikes=layer, gold_by_class=b).fit(votes, gold, method="cavi"),
             "pi",
         )
         for b in (True, False)

@@ -10,9 +10,9 @@ import pytest
 from crowdstan._cli import main
 
 ROOT = Path(__file__).parents[2]
-every_page = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITHOUT_CODE = {"api.md", "architecture.md", "benchmarks.md", "limits.md", "paper.md"}
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
@@ -20,13 +20,18 @@ every_page = pytest.mark.parametrize(
 def test_code_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S):
+    names, ran, text = {}, 0, page.read_text()
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)
+    assert 2 * len(blocks) == text.count("```")  # None is indented, or lacks its language.
+    for language, code in blocks:
         assert language in ("python", "sh", "text", "math")
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
+            ran += 1
         for line in re.findall(r"^crowdstan .*", code * (language == "sh"), re.M):
             assert main(shlex.split(line, comments=True)[1:]) == 0
+            ran += 1
+    assert bool(ran) == (page.name not in WITHOUT_CODE)
 
 
 @every_page

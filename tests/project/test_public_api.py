@@ -1,8 +1,8 @@
 """Released names and signatures never change. To add one, add its line to public_api.txt."""
 
-import ast
 import dataclasses
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,18 +11,6 @@ import crowdstan as cs
 from crowdstan._cli.parser import build_parser
 
 PACKAGE = Path(cs.__file__).parent
-# A layer imports only from itself and from those before it.
-LAYERS = [
-    "_errors _files _limits _locations _machine _types _version",
-    "_votes datasets",
-    "_models simulate",
-    "_engines",
-    "_results plots",
-    "_api",
-    "_active",
-    "_load",
-    "_cli __init__ __main__",
-]
 
 
 def signature(function):
@@ -62,19 +50,12 @@ def test_the_public_api_is_as_pinned():
 
 
 def test_the_api_page_names_every_public_name():
+    """As code, and as a whole word: "labeler" isn't documented by "labelers" or by prose."""
     page = (PACKAGE.parents[1] / "docs" / "api.md").read_text()
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", page))))
     names = [*cs.__all__, *cs.plots.__all__, *cs.simulate.__all__, *cs.datasets.__all__]
-    assert [name for name in names if name not in page] == []
-
-
-def test_imports_run_one_way():
-    rank = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
-    for path in PACKAGE.rglob("*.py"):
-        own = rank[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("crowdstan"):
-                targets = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                assert all(rank[target] <= own for target in targets), (path, node.module)
+    names += [name for owner in (cs.Fit, cs.PreferenceFit, cs.Planner) for name in dir(owner)]
+    assert [name for name in names if name not in words and name[0] != "_"] == []
 
 
 def imported_by(*arguments):

@@ -7,8 +7,9 @@ from helpers import every_model
 from scipy import signal
 
 import crowdstan as cs
-from crowdstan._models.kinds import as_table
+from crowdstan._core.questions import as_table
 from crowdstan._results.diagnostics import chain_diagnostics
+from crowdstan._results.fit import state_of
 from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.permutation import permutation_problems
 
@@ -63,9 +64,9 @@ def test_a_divergence_is_a_problem():
 def test_one_permuted_chain_is_detected(model, kind, gold):
     crowd = cs.simulate.crowd(300, 10, 4, gold=gold, kind=kind, labelers_per_item=8, seed=1)
     fit = model().fit(crowd.votes, crowd.gold, method="cavi")
-    table = as_table(fit._posterior.belief.log_cells())
-    assert not permutation_problems(fit._problem, [table])
-    (problem,) = permutation_problems(fit._problem, [table, table[:, [0, 3, 2, 1]]])
+    table = as_table(state_of(fit).posterior.factors.labelers.log_cells())
+    assert not permutation_problems(state_of(fit).problem, [table])
+    (problem,) = permutation_problems(state_of(fit).problem, [table, table[:, [0, 3, 2, 1]]])
     assert "'1', '3' look permuted" in problem
 
 

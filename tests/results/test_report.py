@@ -2,7 +2,9 @@ import io
 import itertools
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib as mpl
 import pandas as pd
 import pytest
 from helpers import full_votes, short_chains
@@ -135,3 +137,10 @@ def test_a_plot_of_the_wrong_thing_says_what_it_needs(name, awkward, opinions_fi
     second = [0] if name in ("labeler", "calibration") else []
     with pytest.raises(cs.InputError, match=r"needs the|takes the"):
         getattr(cs.plots, name)(wrong, *second)
+
+
+def test_reports_written_in_threads_leave_matplotlibs_settings_alone(mixed_fit, tmp_path):
+    fit, before = mixed_fit("cavi"), dict(mpl.rcParams)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(fit.report, [tmp_path / f"{n}.html" for n in range(3)]))
+    assert dict(mpl.rcParams) == before

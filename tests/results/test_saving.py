@@ -64,8 +64,8 @@ def test_a_truncated_file_gets_a_clear_error(saved, kept):
 
 def test_newer_and_foreign_files_get_clear_errors(saved):
     with h5netcdf.File(saved, "r+") as file:
-        file.attrs["crowdstan_format"] = 2
-    with pytest.raises(cs.InputError, match=r"format version 2.*Upgrade"):
+        file.attrs["crowdstan_format"] = 99
+    with pytest.raises(cs.InputError, match=r"format version 99.*Upgrade"):
         cs.load(saved)
     xr.Dataset({"x": 1}).to_netcdf(saved, engine="h5netcdf")
     with pytest.raises(cs.InputError, match="didn't write it"):
@@ -132,3 +132,30 @@ def test_a_tilde_is_the_home_folder_wherever_a_path_is_given(mixed_fit, tmp_path
     cs.Planner(cs.CrowdModel(), fit.votes).save("~/planner.nc")
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")}
     assert written == {"home/fit.nc", "home/report.html", "home/planner.nc"}
+
+
+def test_an_exports_gold_marks_are_saved(tmp_path):
+    rows = {
+        "INPUT:text": list("aabb"),
+        "OUTPUT:kind": list("xxyy"),
+        "GOLDEN:kind": ["x", "x", "", ""],
+    }
+    pd.DataFrame(rows | {"ASSIGNMENT:worker_id": list("pqpq")}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    fit = cs.CrowdModel().fit(tmp_path / "t.csv", method="cavi")
+    fit.save(tmp_path / "fit.nc")
+    assert fit.votes.gold.to_dict() == {"a": "x"}
+    pd.testing.assert_series_equal(cs.load(tmp_path / "fit.nc").votes.gold, fit.votes.gold)
+
+
+def test_a_subclass_with_its_own_arguments_saves_as_its_family(mixed, tmp_path):
+    class Unpooled(cs.CrowdModel):
+        def __init__(self):
+            super().__init__(pooling=False)
+
+    planner = cs.Planner(Unpooled(), mixed.votes, mixed.gold)
+    planner.save(tmp_path / "planner.nc")
+    planner.current.save(tmp_path / "fit.nc")
+    for loaded in (cs.load(tmp_path / "planner.nc").current, cs.load(tmp_path / "fit.nc")):
+        pd.testing.assert_frame_equal(loaded.labelers, planner.current.labelers)

@@ -2,7 +2,6 @@
 
 import warnings
 
-import numpy as np
 import pandas as pd
 import pytest
 from helpers import rows_of
@@ -10,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crowdstan as cs
-from crowdstan._votes import delimited, large, words
+from crowdstan._votes import delimited
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.sources import open_table
 
@@ -56,7 +55,6 @@ def test_both_readers_give_the_same_votes_warnings_and_errors(tmp_path_factory, 
     expected = outcome(path)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "_LARGE_BYTES", 0)
-        patch.setattr(large, "_BLOCK_BYTES", 40)
         assert outcome(path) == expected
 
 
@@ -65,7 +63,7 @@ def test_both_readers_give_the_same_votes_warnings_and_errors(tmp_path_factory, 
 def test_a_large_file_keeps_a_late_id_as_typed(tmp_path, prefix, late):
     rows = "".join(f'{prefix}{i},{i % 7},"a, note",{i % 2}\r\n' for i in range(100_000, 160_000))
     (path := tmp_path / "votes.csv").write_text(f"item,labeler,note,label\r\n{rows}\r\n{late},1,,1")
-    assert isinstance(open_table(path, "votes", needed=lambda _: ["item"]), large.LargeTable)
+    assert open_table(path, "votes", needed=lambda _: ["item"]).headers == ["item"]  # By Arrow.
     expected = [(f"{prefix}159999", "0", "1"), (late.strip('"'), "1", "1")]
     assert rows_of(cs.read_votes(path))[-2:] == expected
 
@@ -77,13 +75,3 @@ def test_large_gold_files_and_exports_are_read_whole(tmp_path):
     export = {"HITId": items, "WorkerId": "w", "Answer.kind": "cat", "item": 1, "label": "dog"}
     pd.DataFrame(export).to_csv(path, index=False)
     assert rows_of(cs.read_votes(path)) == [(item, "w", "cat") for item in items]
-
-
-@pytest.mark.parametrize("width", [1, 3])
-def test_words_are_numbered_and_ordered_as_numpy_would(width):
-    rng = np.random.default_rng(1)
-    letters = rng.choice(np.frombuffer(b"abc", np.uint8), (200_000, 8 * width))
-    codes, distinct = words.factorize(packed := letters.view(np.uint64))
-    np.testing.assert_array_equal(distinct[codes], packed)
-    ordered = words.as_bytes(distinct)[words.text_order(distinct)]
-    np.testing.assert_array_equal(ordered, np.unique(words.as_bytes(packed)))

@@ -311,3 +311,12 @@ def test_wide_letters_and_hard_spaces_are_the_same_name():
 def test_likely_slips_are_pointed_out(saved, content, read, message):
     with pytest.warns(cs.CrowdstanWarning, match=message):
         read(saved(content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("label", ["€5", "œuf", "Ã", "“x”"])
+def test_a_short_odd_label_is_never_taken_for_another_encoding(tmp_path, encoding, label):
+    (path := tmp_path / "votes.csv").write_bytes(
+        f"item,labeler,label\n1,p,{label}\n".encode(encoding)
+    )
+    assert cs.read_votes(path).classes.tolist() == [label]

@@ -7,19 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from crowdstan._active.planner import Planner
-from crowdstan._active.questions import read_questions
-from crowdstan._api.compare import compare_methods
-from crowdstan._api.label_models import MODELS, CrowdModel, LabelModel
-from crowdstan._engines.build import executable, program_names
-from crowdstan._engines.toolchain import find_toolchain
+from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
+from crowdstan._engines.cmdstan.build import executable
+from crowdstan._engines.cmdstan.toolchain import find_toolchain
 from crowdstan._errors import InputError, check_choice, counted
 from crowdstan._files import check_targets, csv_text, csv_writer, write_file, write_files
 from crowdstan._load import load
 from crowdstan._locations import announce, as_path, asset_dir
 from crowdstan._machine import in_threads
+from crowdstan._models.base import FAMILIES, LabelModel, fit_task, read_task, spec_of
+from crowdstan._models.compare import compare_methods
+from crowdstan._models.crowd import CrowdModel
+from crowdstan._models.fit import Fit
+from crowdstan._planning.planner import Planner
+from crowdstan._planning.questions import read_questions
+from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
-from crowdstan._results.fit import Fit
 from crowdstan._votes.merge import merge_all
 from crowdstan._votes.read import read_batch, read_votes
 from crowdstan._votes.votes import Votes
@@ -107,33 +110,44 @@ def run_report(chosen: Namespace) -> None:
 
 
 def run_setup(chosen: Namespace) -> None:
+    programs = _programs()
+    names = sorted({program.name for program in programs})
     for name in chosen.programs:
-        check_choice("program", name, program_names())
+        check_choice("program", name, names)
     toolchain = find_toolchain()
     print(f"CmdStan {'.'.join(map(str, toolchain.version))} in {toolchain.cmdstan}", flush=True)
-    first, *others = chosen.programs or program_names()
+    first, *others = (program for program in programs if program.name in (chosen.programs or names))
     if toolchain.prefix is None:  # Its first build may also build CmdStan's own parts.
         executable(first)
-    for path in in_threads(executable, [first, *others], most=3):  # Each takes about 2 GB.
-        print(f"{path.stem} is ready")
+    built = in_threads(executable, [first, *others], most=3)  # Each takes about 2 GB.
+    for name in dict.fromkeys(path.stem for path in built):
+        print(f"{name} is ready")
+
+
+def _programs() -> list[Program]:
+    """CrowdModel's, with and without gold, and the whole ones. Others compile on first use."""
+    items = map(shipped, ("parts/look_alikes", "parts/prevalence"))
+    crowd = [composed_program("crowd", file, shipped("parts/pooled")) for file in items]
+    return crowd + [whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan"))]
 
 
 def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     paths, options = _targets(chosen, _RESULTS), _options(chosen)
-    settings = model._options(chosen.method, options.pop("seed", None), options)
-    problem = model._problem(votes, chosen.gold)
-    truth = check_truth(problem, chosen.truth)
-    fit = model._fit(problem, chosen.method, settings)
+    task = read_task(spec_of(model), votes, chosen.gold)
+    truth = check_truth(task.problem, chosen.truth)
+    fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(fit)
     if truth is not None:
         print(f"Against the truth, {repr(fit.evaluate(truth)).splitlines()[0]}")
     if paths:
+        from crowdstan._report.page import report_writer  # It imports Matplotlib.
+
         probabilities = fit.probabilities.rename(columns="p({})".format)
         writers = (
             csv_writer(pd.concat([fit.labels, probabilities], axis=1).reset_index()),
             csv_writer(fit.labelers.reset_index()),
-            fit._file_writer(),
-            fit._report_writer(truth),
+            file_writer(fit),
+            report_writer(fit, truth),
         )
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
         print(f"Wrote {', '.join(_RESULTS)} to {chosen.out}")
@@ -155,7 +169,7 @@ def _model(chosen: Namespace) -> LabelModel:
         )
     if chosen.no_pooling or chosen.no_look_alikes or chosen.gold_by_class:
         raise InputError("--no-pooling, --no-look-alikes and --gold-by-class need --model crowd.")
-    return MODELS[chosen.model]()
+    return FAMILIES[chosen.model]()
 
 
 def _votes(chosen: Namespace) -> Votes:

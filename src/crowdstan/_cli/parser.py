@@ -1,32 +1,25 @@
 """The commands and their flags."""
 
 import argparse
-import re
 
+from crowdstan._errors import Option
 from crowdstan._version import __version__
 
-# Messages name Python's arguments. These are the same fixes as flags.
-_AS_FLAGS = (
-    (r"columns=\{'(\w+)': None\}", r"--column \1="),
-    (r"columns=\{'(\w+)': ('[^']*'|\.\.\.)\}", r"--column \1=\2"),
-    (r"\bcolumns=", "--column"),
-    (r"\bclasses=\[([^]]*)\]", lambda found: "--classes " + found[1].replace("', '", "' '")),
-    (r"\b(method|format|repeats)='([\w-]+)'", r"--\1 \2"),
-    (r"\badapt_delta=", "--adapt-delta "),
-    (r"\bdraws=(\d)", r"--draws \1"),
-    (r"question= \(--question on the command line\)", "--question"),
-    (
-        r"(?<!--column )\b(classes|draws|format|iterations|question|labelers|labeler)=(?=[ .,)])",
-        r"--\1",
-    ),
-    (r" \(overwrite=True in Python\)", ""),
-)
+
+def as_flag(option: Option) -> str:
+    """How the command line says what Python says with this argument."""
+    name, value = option
+    if name == "overwrite":
+        return "--force"
+    flag = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {role}={_quoted(column)}" for role, column in value.items())
+    words = map(_quoted, value) if isinstance(value, list) else [str(value)]
+    return " ".join([flag, *words]).rstrip()
 
 
-def in_flags(message: str) -> str:
-    for pattern, flag in _AS_FLAGS:
-        message = re.sub(pattern, flag, message)
-    return message
+def _quoted(value: object) -> str:
+    return "" if value is None else "..." if value is ... else repr(value)
 
 
 def build_parser() -> argparse.ArgumentParser:

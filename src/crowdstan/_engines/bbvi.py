@@ -15,17 +15,35 @@ docs/models.md lists where this corrects the paper's equations.
 import numpy as np
 from scipy.special import expit, polygamma
 
-from crowdstan._engines.cavi import Approximation
-from crowdstan._models import dirichlet
-from crowdstan._models.belief import Belief, ClassBelief
-from crowdstan._models.paper import PaperSpec
-from crowdstan._models.problem import Problem
+from crowdstan._core import dirichlet
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import ExpectedCounts, Problem
+from crowdstan._engines.label_task import LabelTask
+from crowdstan._engines.options import Options
+from crowdstan._engines.protocols import Cost, Task
 from crowdstan._types import Array
 
-SAMPLES = 64
-_CHUNK_CELLS = 1 << 20
+SAMPLES = 64  # Per factor and step: enough for the tests to reach CAVI's ELBO within 1.5.
+_CHUNK_CELLS = 1 << 20  # Draws made at a time, which bounds memory.
 _TRUST_RADIUS = 2.0  # The longest step, in the factor's own sds.
-_PATIENCE = 10
+_PATIENCE, _LEAST_GAIN = 10, 0.03  # It stops once ten steps gain no more than their noise.
+_STEPS, _GRADIENTS, _SECONDS_PER_CELL = 150, 5, 3e-6  # Of a typical run, roughly.
+
+
+class Bbvi:
+    name, options = "bbvi", ("iterations",)
+
+    def supports(self, task: Task) -> bool:
+        return isinstance(task, LabelTask) and task.spec.fixed_priors
+
+    def cost(self, task: Task, options: Options) -> Cost:
+        work = task.workload
+        return Cost(_STEPS * (_GRADIENTS * work.gradient_seconds + work.values * _SECONDS_PER_CELL))
+
+    def run(self, task: Task, options: Options) -> Approximation:
+        assert isinstance(task, LabelTask)
+        return _two_stages(task.spec, task.problem, options.iterations, options.rng())
 
 
 def softplus(free: Array) -> Array:
@@ -123,13 +141,14 @@ class _CategoricalFactors:
         self._set(softplus(np.maximum(free + change, -230)))
 
 
-def fit_bbvi(
-    model: PaperSpec, problem: Problem, *, iterations: int, rng: np.random.Generator
+def _two_stages(
+    spec: LabelSpec, problem: Problem, iterations: int, rng: np.random.Generator
 ) -> Approximation:
     """The credibility stage, then the labeling stage with the first one's result as its prior."""
     (kind,) = problem.kinds
-    prior, rho = model._priors(problem)
-    gold, unknown = problem.gold_tally, np.flatnonzero(problem.gold < 0)
+    priors = spec.priors(problem)
+    prior, rho = priors.labelers.prior[kind], priors.items.concentration
+    gold, unknown = problem.gold_counts, np.flatnonzero(problem.gold < 0)
 
     def elbo(answers: Array, pi: Array, p: Array) -> float:
         """Of both stages together, in closed form: it only decides when to stop."""
@@ -144,7 +163,7 @@ def fit_bbvi(
     def stage(answer_prior: Array, pi_prior: Array, start: Array) -> list[float]:
         z = _CategoricalFactors(start)
         trace: list[float] = []
-        while len(trace) < iterations and not _settled(trace):
+        while len(trace) < iterations and not _levelled(trace):
             counts = problem.split(matrix.T @ z.value.T)[kind]
             log_cells = answers.step(answer_prior + counts, rng)
             log_pi = pi.step(pi_prior + z.value.sum(axis=1), rng)
@@ -157,7 +176,7 @@ def fit_bbvi(
     answers, pi = _DirichletFactors(prior), _DirichletFactors(rho)
     no_items = np.empty((problem.n_classes, 0))
     trace = stage(prior + gold.answers[kind], rho + gold.classes.sum(axis=0), no_items)
-    settled = _settled(trace)
+    levelled = _levelled(trace)
 
     probabilities = problem.start().probabilities
     if len(unknown):
@@ -168,13 +187,13 @@ def fit_bbvi(
         trace = stage(answer_prior, pi_prior, start)
         probabilities[unknown] = dirichlet.mean(start).T
 
-    classes = ClassBelief.conjugate(rho, pi.value - rho)
-    belief = Belief({kind: prior}, {kind: answers.value - prior}, classes)
-    return Approximation(belief, probabilities, np.array(trace), settled and _settled(trace))
+    implied = ExpectedCounts({kind: answers.value - prior}, (pi.value - rho)[None])
+    factors = spec.update(problem, implied)
+    return Approximation(factors, probabilities, np.array(trace), levelled and _levelled(trace))
 
 
-def _settled(trace: list[float]) -> bool:
+def _levelled(trace: list[float]) -> bool:
     if len(trace) < 2 * _PATIENCE:
         return False
     gain = np.mean(trace[-_PATIENCE:]) - np.mean(trace[-2 * _PATIENCE : -_PATIENCE])
-    return bool(gain < 0.03 + 1e-6 * abs(trace[-1]))
+    return bool(gain < _LEAST_GAIN + 1e-6 * abs(trace[-1]))

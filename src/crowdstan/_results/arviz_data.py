@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 
 def draws_dataset(
-    draws: Mapping[str, Array],
-    dims: Mapping[str, Sequence[str]],
-    coordinates: Mapping[str, Index],
+    draws: Mapping[str, Array], dims: Mapping[str, Sequence[str]], coordinates: Mapping[str, Index]
 ) -> "xr.Dataset":
     """Arrays on the axes (chain, draw, ...) as a dataset."""
     import xarray as xr
@@ -22,7 +20,7 @@ def draws_dataset(
     chains, length = next(iter(draws.values())).shape[:2]
     variables = {n: (("chain", "draw", *dims.get(n, ())), values) for n, values in draws.items()}
     used = dict.fromkeys(dim for name in draws for dim in dims.get(name, ()))
-    named = {dim: coordinates[dim].to_numpy() for dim in used}
+    named = {dim: coordinates[dim].to_numpy() for dim in used if dim in coordinates}
     return xr.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(length)} | named)
 
 

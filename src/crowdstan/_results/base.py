@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from crowdstan._errors import ConvergenceWarning, warn
+from crowdstan._errors import ConvergenceWarning, Message, warn
 from crowdstan._files import write_file
+from crowdstan._html import render
 from crowdstan._results.arviz_data import draws_dataset, inference_data
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.record import Timing
-from crowdstan._results.templates import render
 from crowdstan._types import Array, PathLike
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_AUTOMATIC_VALUES = 20_000_000
+_AUTOMATIC_VALUES = 20_000_000  # 160 MB of pointwise log-likelihood.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Run:
 
     def warn_if_unconverged(self) -> None:
         if problems := self.diagnostics.problems:
-            warn(" ".join(["The fit did not converge.", *problems]), ConvergenceWarning)
+            spaced = (Message(" ", problem) for problem in problems)
+            warn("The fit did not converge.", *spaced, category=ConvergenceWarning)
 
 
 class BaseFit(ABC):
@@ -97,17 +98,14 @@ class BaseFit(ABC):
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one netCDF file, which :func:`load`, xarray and ArviZ open."""
-        write_file(path, self._file_writer(), overwrite=overwrite)
-
-    def _file_writer(self) -> Callable[[Path], None]:
-        return lambda path: write_netcdf(path, self._contents())
+        write_file(path, file_writer(self), overwrite=overwrite)
 
     def __repr__(self) -> str:
         return "\n".join(self._summary())
 
     def _repr_html_(self) -> str:
         table = self._preview().to_html(max_rows=10, float_format="{:.3f}".format, border=0)
-        return render("notebook.html", lines=self._summary(), table=table)
+        return render("crowdstan._results", "notebook.html", lines=self._summary(), table=table)
 
     def _summary(self) -> list[str]:
         run = self._run
@@ -139,3 +137,7 @@ class BaseFit(ABC):
 
     @abstractmethod
     def _contents(self) -> Contents: ...
+
+
+def file_writer(fit: BaseFit) -> Callable[[Path], None]:
+    return lambda path: write_netcdf(path, fit._contents())

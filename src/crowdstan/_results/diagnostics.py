@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import counted
-from crowdstan._models.belief import Draws
+from crowdstan._errors import Message, advice, counted
 from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.record import Record
-from crowdstan._types import Array, Index, Series
+from crowdstan._types import Array, Draws, Index, Series
 
-_ESS_PER_CHAIN = 100
+RHAT_LIMIT, _ESS_PER_CHAIN = 1.01, 100  # As Vehtari et al. (2021) recommend.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +59,11 @@ class Diagnostics(Record):
 
 
 def variational_diagnostics(
-    elbo: Array, settled: bool, problems: Sequence[str] = ()
+    elbo: Array, converged: bool, problems: Sequence[str] = ()
 ) -> Diagnostics:
-    if not settled:
-        advice = "Raise iterations=, or compare with a Markov chain method."
-        problems = [*problems, f"The approximation was still moving when it stopped. {advice}"]
+    if not converged:
+        fix = advice("Raise {iterations}, or compare with a Markov chain method.")
+        problems = [*problems, Message("The approximation was still moving when it stopped. ", fix)]
     return Diagnostics(not problems, tuple(problems), elbo=elbo)
 
 
@@ -74,7 +73,7 @@ def chain_diagnostics(
     divergences: int,
     *,
     items: pd.DataFrame | None = None,
-    rhat_limit: float = 1.01,
+    rhat_limit: float = RHAT_LIMIT,
     least_ess: int | None = None,
     problems: Sequence[str] = (),
 ) -> Diagnostics:
@@ -95,22 +94,30 @@ def chain_diagnostics(
     max_rhat, min_ess = float(every[:, 0].max()), float(every[:, 1].min())
 
     found = list(problems)
-    longer = f"Try draws={4 * length} with a longer warmup"
+    longer = advice("Try {draws} with a longer warmup", draws=4 * length)
     least_ess = least_ess or _ESS_PER_CHAIN * chains
     if not max_rhat <= rhat_limit:
         worst = int(every[:, 0].argmax())
         where = names[worst] if worst < len(names) else "an item's label"
         found.append(
-            f"The chains disagree: R-hat is {max_rhat:.3f} for {where}, above {rhat_limit}. "
-            f"{longer}. If it stays high, the votes allow several readings, and more gold "
-            "labels or votes will settle which."
+            Message(
+                f"The chains disagree: R-hat is {max_rhat:.3f} for {where}, above {rhat_limit}. ",
+                longer,
+                ". If it stays high, the votes allow several readings, and more gold "
+                "labels or votes will settle which.",
+            )
         )
     elif min_ess < least_ess:
-        found.append(f"The effective sample size is {min_ess:.0f}, under {least_ess}. {longer}.")
+        found.append(
+            Message(f"The effective sample size is {min_ess:.0f}, under {least_ess}. ", longer, ".")
+        )
     if divergences:
         found.append(
-            f"The sampler had {counted(divergences, 'divergence')}, so it may have missed part "
-            "of the posterior. Try adapt_delta=0.99."
+            Message(
+                f"The sampler had {counted(divergences, 'divergence')}, so it may have missed part "
+                "of the posterior. ",
+                advice("Try {adapt_delta}.", adapt_delta=0.99),
+            )
         )
     return Diagnostics(
         not found,

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, counted, listing, warn
-from crowdstan._models.problem import Problem
 from crowdstan._results.record import Record
 from crowdstan._types import Array, Series
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.names import extend, locate
 
 _CONFIDENCE_EDGES = np.array([0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1])
-_LEAST_PROBABILITY = 1e-15
+_LEAST_PROBABILITY = 1e-15  # scikit-learn's traditional clip, so that figures compare.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

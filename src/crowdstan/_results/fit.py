@@ -1,28 +1,25 @@
 """The result of fitting a label model, whatever the method."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import Cells, kinds_in
 from crowdstan._errors import InputError, check_type, counted, listing
-from crowdstan._files import write_file
-from crowdstan._models.belief import Draws
-from crowdstan._models.kinds import Kind
-from crowdstan._models.problem import Problem, kinds_in
 from crowdstan._results import stored
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.netcdf import Contents
-from crowdstan._results.posterior import DIMS, Factored, Posterior, Sampled, item_draws
+from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior, item_draws
 from crowdstan._results.replicates import replicate_answers, votes_dataset
 from crowdstan._results.tables import labelers_table, labels_table
-from crowdstan._types import Array, Index, PathLike
+from crowdstan._types import Array, Draws, Index
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
 from crowdstan._votes.read import VotesLike, read_votes
@@ -32,33 +29,45 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_SAVED_VALUES = 10_000_000  # Of draws that the saved factors can make again.
+_NOTABLE_SHARE = 0.05  # A rarer mix-up isn't worth a line of the summary.
+
+
+@dataclass(frozen=True, eq=False)
+class FitState:
+    """All that a fit knows. :func:`state_of` opens it to the package, and not to users."""
+
+    run: Run
+    spec: LabelSpec
+    problem: Problem
+    posterior: Posterior
+    probabilities: Array
+    newcomer: Cells
 
 
 @dataclass(eq=False, repr=False)
-class Fit(BaseFit):
-    """Labels, labeler quality and the posterior behind them. ``model.fit`` makes it."""
+class LabelResult(BaseFit):
+    """A :class:`Fit` but for its report, which is drawn from one."""
 
-    _run: Run
-    _problem: Problem
-    _posterior: Posterior
-    _probabilities: Array
-    _newcomer: dict[Kind, Array]
+    _state: FitState
+
+    def __post_init__(self) -> None:
+        self._run = self._state.run
 
     @property
     def votes(self) -> Votes:
         """The votes that were fitted."""
-        return self._problem.votes
+        return self._state.problem.votes
 
     @cached_property
     def labels(self) -> pd.DataFrame:
         """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``."""
-        return labels_table(self.votes, self._probabilities, self._problem.gold)
+        return labels_table(self.votes, self._state.probabilities, self._state.problem.gold)
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """Per item, the probability of each class."""
         items, classes = self.votes.items.rename("item"), self.votes.classes
-        return pd.DataFrame(self._probabilities, items, classes, copy=True)
+        return pd.DataFrame(self._state.probabilities, items, classes, copy=True)
 
     @cached_property
     def labelers(self) -> pd.DataFrame:
@@ -68,12 +77,12 @@ class Fit(BaseFit):
         question, a random class. Look-alikes, which fool everybody, count against nobody.
         The flag is ``"uninformative"``, ``"contrary"`` or empty.
         """
-        return labelers_table(self._problem, self._posterior)
+        return labelers_table(self._state.problem, self._state.posterior)
 
     @cached_property
     def look_alikes(self) -> pd.DataFrame | None:
         """The share of each true class (rows) that passes for each class; None if not learned."""
-        joint, classes = self._posterior.joint(), self.votes.classes
+        joint, classes = self._state.posterior.joint(), self.votes.classes
         if not (joint - np.diag(joint.diagonal())).any():
             return None
         shares = joint / joint.sum(axis=1, keepdims=True)
@@ -83,26 +92,15 @@ class Fit(BaseFit):
         """Labels for other items, with no refit. Unseen labelers get the prior."""
         new = with_classes(read_votes(votes), self.votes.classes)
         problem = Problem(new, np.full(len(new.items), -1), kinds_in(new))
-        if strange := [kind.wording for kind in problem.kinds if kind not in self._newcomer]:
+        if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         labelers = locate(self.votes.labelers, new.labelers)
-        probabilities = self._posterior.classify(problem, labelers, self._newcomer)
+        probabilities = self._state.posterior.classify(problem, labelers, self._state.newcomer)
         return labels_table(new, probabilities, problem.gold)
 
     def evaluate(self, truth: GoldLike) -> Evaluation:
         """Score the labels against the truth, on the items that weren't given as gold."""
-        return evaluate(self._problem, self._probabilities, truth)
-
-    def report(
-        self, path: PathLike, *, truth: GoldLike | None = None, overwrite: bool = False
-    ) -> None:
-        """Write one self-contained HTML page. With ``truth``, it also scores the fit."""
-        write_file(path, self._report_writer(truth), overwrite=overwrite)
-
-    def _report_writer(self, truth: GoldLike | None) -> Callable[[Path], object]:
-        from crowdstan._results.report import report_html  # It imports Matplotlib.
-
-        return lambda path: path.write_text(report_html(self, truth), encoding="utf-8")
+        return evaluate(self._state.problem, self._state.probabilities, truth)
 
     def _description(self) -> list[str]:
         unknown = self.labels[~self.labels["is_gold"]]
@@ -114,80 +112,91 @@ class Fit(BaseFit):
         lines.append(summary)
         lines += [
             f"{share:.0%} of {true!r} items pass for {apparent!r}"
-            for true, apparent, share in self._main_look_alikes()
+            for true, apparent, share in main_look_alikes(self)
         ]
         if len(flagged := self.labelers.index[self.labelers["flag"] != ""]):
             lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
         return lines
 
-    def _main_look_alikes(self) -> list[tuple[str, str, float]]:
-        """The commonest mix-ups, among those at least twice what the prior alone expects."""
-        if self.look_alikes is None:
-            return []
-        classes = list(map(str, self.votes.classes))
-        shares = self.look_alikes.to_numpy() * (1 - np.eye(len(classes)))
-        pairs = np.argwhere(shares > max(0.05, 0.2 / len(classes)))
-        found = [(classes[k], classes[y], float(shares[k, y])) for k, y in pairs]
-        return sorted(found, key=lambda row: -row[2])[:3]
-
     def _preview(self) -> pd.DataFrame:
         return self.labels
 
     def _dataset(self, draws: Draws) -> "xr.Dataset":
-        return draws_dataset(draws, DIMS, coordinates(self._problem))
+        return draws_dataset(draws, self._state.spec.dims, coordinates(self._state.problem))
 
     def _posterior_dataset(self) -> "xr.Dataset":
-        return self._dataset(self._posterior.draws)
+        return self._dataset(self._state.posterior.draws)
 
     def _n_observations(self) -> int:
-        return int((self._problem.gold < 0).sum())
+        return int((self._state.problem.gold < 0).sum())
 
     def _log_likelihood(self) -> "xr.Dataset":
         """Of each item's votes together, since its unknown class ties them."""
-        draws, items = self._posterior.draws, np.flatnonzero(self._problem.gold < 0)
+        draws, items = self._state.posterior.draws, np.flatnonzero(self._state.problem.gold < 0)
         if not len(items):
             raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
-        values = np.concatenate([b.log_likelihood for b in item_draws(draws, self._problem, items)])
+        blocks = item_draws(self._state.spec, draws, self._state.problem, items)
+        values = np.concatenate([block.log_likelihood for block in blocks])
         by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
         return draws_dataset(by_draw, {"votes": ["item"]}, {"item": self.votes.items[items]})
 
     def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]:
-        rng = np.random.default_rng(self.seed)
-        return votes_dataset(
-            self.votes, replicate_answers(self._posterior.draws, self._problem, rng)
-        )
+        state, rng = self._state, np.random.default_rng(self.seed)
+        answers = replicate_answers(state.spec, state.posterior.draws, state.problem, rng)
+        return votes_dataset(self.votes, answers)
 
     def _contents(self) -> Contents:
-        contents, posterior = Contents("fit"), self._posterior
-        if isinstance(posterior, Factored):
-            stored.put_belief(contents, posterior.belief)
+        contents, posterior = (
+            Contents("fit", {"family": self._state.spec.family}),
+            self._state.posterior,
+        )
+        if isinstance(posterior, MeanFieldPosterior):
+            stored.put_factors(contents, posterior.factors)
             contents.metadata |= {"at_mean": posterior.at_mean, "draws": posterior.n_draws}
             draws = posterior.draw(posterior.affordable_draws(_MOST_SAVED_VALUES))
         else:
             draws = posterior.draws
         contents.datasets["posterior"] = self._dataset(draws)
         stored.put_run(contents, self._run)
-        stored.put_problem(contents, self._problem)
-        contents.arrays["probabilities"] = self._probabilities
-        contents.arrays |= {f"{k.value}_newcomer": cells for k, cells in self._newcomer.items()}
+        stored.put_problem(contents, self._state.problem)
+        contents.arrays["probabilities"] = self._state.probabilities
+        contents.arrays |= {
+            f"{k.variable}_newcomer": cells for k, cells in self._state.newcomer.items()
+        }
         return contents
 
-    @classmethod
-    def _from_contents(cls, contents: Contents) -> "Fit":
-        run, problem = stored.get_run(contents), stored.get_problem(contents)
-        draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
-        posterior: Posterior = Sampled(draws)
-        if "at_mean" in saved:
-            belief = stored.get_belief(contents, problem)
-            posterior = Factored(belief, saved["at_mean"], run.seed, saved["draws"])
-            if draws["pi"].shape[1] == saved["draws"]:
-                posterior = replace(posterior, saved_draws=draws)
-        newcomer = {k: arrays[n] for k in Kind if (n := f"{k.value}_newcomer") in arrays}
-        return cls(run, problem, posterior, arrays["probabilities"], newcomer)
+
+def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
+    run, problem = stored.get_run(contents), stored.get_problem(contents)
+    draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
+    posterior: Posterior = DrawsPosterior(spec, draws)
+    if "at_mean" in saved:
+        factors = spec.restore(problem, arrays)
+        posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
+        if draws["pi"].shape[1] == saved["draws"]:
+            posterior = replace(posterior, saved_draws=draws)
+    newcomer = {kind: arrays[f"{kind.variable}_newcomer"] for kind in spec.kinds}
+    return FitState(run, spec, problem, posterior, arrays["probabilities"], newcomer)
 
 
 def check_label_fit(fit: object) -> None:
-    check_type(fit, Fit, "the fit of CrowdModel, YesNoModel or DawidSkeneModel")
+    check_type(fit, LabelResult, "the fit of CrowdModel, YesNoModel or DawidSkeneModel")
+
+
+def state_of(fit: LabelResult) -> FitState:
+    check_label_fit(fit)
+    return fit._state
+
+
+def main_look_alikes(fit: LabelResult) -> list[tuple[str, str, float]]:
+    """The commonest mix-ups, among those at least twice what the prior alone expects."""
+    if fit.look_alikes is None:
+        return []
+    classes = list(map(str, fit.votes.classes))
+    shares = fit.look_alikes.to_numpy() * (1 - np.eye(len(classes)))
+    pairs = np.argwhere(shares > max(_NOTABLE_SHARE, 0.2 / len(classes)))
+    found = [(classes[k], classes[y], float(shares[k, y])) for k, y in pairs]
+    return sorted(found, key=lambda row: -row[2])[:3]
 
 
 def coordinates(problem: Problem) -> dict[str, Index]:

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from crowdstan._machine import in_threads
 from crowdstan._types import Array
 
-_BLOCK_VALUES = 1 << 17
+_BLOCK_VALUES = 1 << 17  # Fits in the processor's cache.
 
 
 def rhat_and_ess(series: Array) -> Array:

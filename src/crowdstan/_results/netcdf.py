@@ -11,6 +11,7 @@ import numpy as np
 
 from crowdstan._errors import InputError
 from crowdstan._locations import as_path
+from crowdstan._results.migration import migrate
 from crowdstan._types import Array, Index, PathLike
 from crowdstan._version import __version__
 from crowdstan._votes.names import as_index
@@ -18,7 +19,7 @@ from crowdstan._votes.names import as_index
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -71,12 +72,13 @@ def read_netcdf(path: PathLike) -> Iterator[Contents]:
         raise InputError(f"Can't read {path}: there is no such file. Check the path.")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as tree:
-            _check_version(path, tree.attrs)
+            version = _checked_version(path, tree.attrs)
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
             contents = Contents(tree.attrs["crowdstan_kind"], datasets=groups)
         contents.arrays = contents.variables("crowdstan")
         contents.metadata = json.loads(contents.arrays.pop("metadata").item())
         contents.names = {str(n): _decode_names(v) for n, v in groups["crowdstan_names"].items()}
+        migrate(version, contents.kind, contents.metadata)
         yield contents
     except InputError:
         raise
@@ -87,7 +89,7 @@ def read_netcdf(path: PathLike) -> Iterator[Contents]:
         ) from error
 
 
-def _check_version(path: PathLike, attributes: Mapping[Any, Any]) -> None:
+def _checked_version(path: PathLike, attributes: Mapping[Any, Any]) -> int:
     if "crowdstan_format" not in attributes:
         raise InputError(f"{path} is a netCDF file, but crowdstan didn't write it.")
     if (version := int(attributes["crowdstan_format"])) > FORMAT_VERSION:
@@ -95,6 +97,7 @@ def _check_version(path: PathLike, attributes: Mapping[Any, Any]) -> None:
             f"{path} has format version {version}, newer than version {FORMAT_VERSION}, which "
             f"crowdstan {__version__} reads. Upgrade crowdstan."
         )
+    return version
 
 
 def _is_plain_text(values: list[Any]) -> bool:

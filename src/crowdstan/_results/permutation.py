@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import as_table
 from crowdstan._errors import listing
-from crowdstan._models.kinds import as_table
-from crowdstan._models.problem import Problem
 from crowdstan._types import Array
 
-_SAMPLE = 5_000
+_SAMPLE = 5_000  # Items: plenty to see a swap, and quick at any size.
+_LEAST_GAIN = 4  # Items that renaming must win, so that a handful of gold can't raise it.
 
 
 def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[str]:
@@ -35,7 +36,7 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
         named, best = linear_sum_assignment(agreement, maximize=True)
         moved = named != best
         gain = agreement[named, best].sum() - agreement.trace()
-        if gain > max(4, agreement[moved].sum() / 2):
+        if gain > max(_LEAST_GAIN, agreement[moved].sum() / 2):
             return [
                 f"The classes {listing(problem.votes.classes[moved])} look permuted: the fit "
                 "gives them each other's names. Add gold labels for them, or try another seed."

@@ -5,40 +5,44 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from crowdstan._engines.budget import check_draws_fit
-from crowdstan._models.belief import Draws
-from crowdstan._models.kinds import Kind
-from crowdstan._models.problem import Problem
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._errors import advice
+from crowdstan._machine import check_draws_fit
 from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.posterior import cell_draws, item_draws
-from crowdstan._types import Array
+from crowdstan._results.posterior import cell_draws, item_draws, joint_draws
+from crowdstan._types import Array, Draws
 from crowdstan._votes.votes import Votes
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def replicate_answers(draws: Draws, problem: Problem, rng: np.random.Generator) -> Array:
+FEWER_DRAWS = advice("Fit with fewer {draws}.")
+
+
+def replicate_answers(
+    spec: LabelSpec, draws: Draws, problem: Problem, rng: np.random.Generator
+) -> Array:
     """(chain, draw, vote): every question asked again, about the same item."""
     shape = draws["pi"].shape[:2]
-    count, (item, labeler, question, _) = shape[0] * shape[1], problem.votes._codes
-    check_draws_fit(len(item) // 8, count, "Fit with fewer draws=.")
-    look_alike = draws.get("look_alike", np.eye(problem.n_classes))
-    look_alike = look_alike.reshape(-1, problem.n_classes, problem.n_classes)
-    prevalence = draws["pi"].reshape(count, 1, -1) @ look_alike
+    count, (item, labeler, question, _) = shape[0] * shape[1], problem.votes.codes
+    check_draws_fit(len(item) // 8, count, FEWER_DRAWS)
+    joint = joint_draws(spec, draws)
+    given_true = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
 
     apparent = np.empty((problem.n_items, count), dtype=np.int16)
-    for block in item_draws(draws, problem, np.arange(problem.n_items)):
+    for block in item_draws(spec, draws, problem, np.arange(problem.n_items)):
         weights, gold = block.apparent, problem.gold[block.items]
-        # A gold item starts from its own class's look-alikes, not from the prevalence.
-        start = np.moveaxis(look_alike[:, gold[gold >= 0]] / prevalence, 0, -1)
+        # A gold item starts from its own class, not from the prevalence.
+        start = np.moveaxis(given_true[:, gold[gold >= 0]], 0, -1)
         weights[gold >= 0] = (weights[gold >= 0] + 1e-300) * start
         apparent[block.items] = _choose(weights.swapaxes(0, 1), rng)
 
     answers = np.empty((count, len(item)), dtype=np.int16)
     for kind in problem.kinds:
         own = np.flatnonzero(problem.is_kind(kind))
-        asked = question[own] if kind is Kind.YES_NO else 0
+        asked = question[own] - kind.questions(problem.n_classes)[0]
         for draw, cells in enumerate(cell_draws(draws, kind)):
             answers[draw, own] = _choose(
                 cells[:, labeler[own], asked, apparent[item[own], draw]], rng
@@ -51,7 +55,7 @@ def votes_dataset(votes: Votes, replicates: Array) -> tuple["xr.Dataset", "xr.Da
     import xarray as xr
 
     order = pd.RangeIndex(len(votes))
-    observed = xr.Dataset({"answer": ("vote", votes._codes.answer)}, {"vote": order.to_numpy()})
+    observed = xr.Dataset({"answer": ("vote", votes.codes.answer)}, {"vote": order.to_numpy()})
     return draws_dataset({"answer": replicates}, {"answer": ["vote"]}, {"vote": order}), observed
 
 

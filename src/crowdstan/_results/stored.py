@@ -3,13 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from crowdstan._models.belief import Belief, ClassBelief
-from crowdstan._models.kinds import Kind
-from crowdstan._models.pooling import Pool
-from crowdstan._models.problem import Problem
+from crowdstan._core.parts import Factors
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import KINDS
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.base import Run
 from crowdstan._results.diagnostics import Diagnostics
@@ -22,25 +20,37 @@ _SERIES = {"parameter": ("rhat", "ess"), "item": ("item_rhat", "item_ess")}
 
 def put_votes(contents: Contents, votes: Votes) -> None:
     contents.names |= {"items": votes.items, "labelers": votes.labelers, "classes": votes.classes}
-    contents.arrays |= {f"vote_{name}": column for name, column in votes._codes._asdict().items()}
+    contents.arrays |= {f"vote_{name}": column for name, column in votes.codes._asdict().items()}
     contents.metadata["dropped"] = votes.dropped
+    if votes.gold is not None:
+        codes, classes = pd.factorize(votes.gold)
+        contents.names |= {"marked_items": votes.gold.index, "marked_classes": classes}
+        contents.arrays["marked_labels"] = codes
 
 
 def get_votes(contents: Contents) -> Votes:
     items, labelers, classes = (contents.names[n] for n in ("items", "labelers", "classes"))
     codes = Codes(*(contents.arrays[f"vote_{name}"] for name in Codes._fields))
-    return Votes(items, labelers, classes, codes, dropped=contents.metadata["dropped"])
+    gold = None
+    if (marked := contents.names.get("marked_items")) is not None:
+        labels = contents.names["marked_classes"][contents.arrays["marked_labels"]]
+        gold = pd.Series(labels, marked.rename("item"), name="label")
+    return Votes(items, labelers, classes, codes, gold, contents.metadata["dropped"])
 
 
 def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
-    contents.metadata["kinds"] = [kind.value for kind in problem.kinds]
+    contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
 
 
 def get_problem(contents: Contents) -> Problem:
-    kinds = tuple(map(Kind, contents.metadata["kinds"]))
+    kinds = tuple(kind for kind in KINDS if kind.variable in contents.metadata["kinds"])
     return Problem(get_votes(contents), contents.arrays["gold"], kinds)
+
+
+def put_factors(contents: Contents, factors: Factors) -> None:
+    contents.arrays |= factors.items.saved() | factors.labelers.saved()
 
 
 def put_run(contents: Contents, run: Run) -> None:
@@ -80,31 +90,4 @@ def get_run(contents: Contents) -> Run:
         Timing(**saved["timing"]),
         contents.variables("sample_stats"),
         tuple(saved["notes"]),
-    )
-
-
-def put_belief(contents: Contents, belief: Belief) -> None:
-    arrays, classes = contents.arrays, belief.classes
-    for kind in belief.prior:
-        arrays[f"{kind.value}_prior"] = belief.prior[kind]
-        arrays[f"{kind.value}_counts"] = belief.counts[kind]
-    arrays |= {"apparent": classes.apparent, "log_weights": classes.log_weights}
-    contents.metadata["class_penalty"] = classes.penalty
-    if classes.origin is not None:
-        arrays["origin"] = classes.origin
-    if belief.pool and belief.pool_spread:
-        arrays["pool"] = np.stack([belief.pool.flat(), belief.pool_spread.flat()])
-
-
-def get_belief(contents: Contents, problem: Problem) -> Belief:
-    arrays = contents.arrays
-    penalty = contents.metadata["class_penalty"]
-    template = Pool.initial(problem.kinds, problem.n_labelers, problem.n_classes)
-    pool, spread = map(template.like, arrays["pool"]) if "pool" in arrays else (None, None)
-    return Belief(
-        {kind: arrays[f"{kind.value}_prior"] for kind in problem.kinds},
-        {kind: arrays[f"{kind.value}_counts"] for kind in problem.kinds},
-        ClassBelief(arrays["apparent"], arrays.get("origin"), arrays["log_weights"], penalty),
-        pool,
-        spread,
     )

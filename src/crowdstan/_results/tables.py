@@ -4,15 +4,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from crowdstan._models.kinds import Kind
-from crowdstan._models.problem import Problem
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import QuestionKind
 from crowdstan._results.posterior import Moments, Posterior
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
 
 INTERVAL = (0.05, 0.95)
 _Z = 1.645  # The same interval, for a normal.
-_VOTES_TO_JUDGE = 10
+# Youden's J runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
+_USELESS, _BARELY_USEFUL = 0.15, 0.3
+_VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
 
 
 def labels_table(votes: Votes, probabilities: Array, gold: Array) -> pd.DataFrame:
@@ -22,7 +24,7 @@ def labels_table(votes: Votes, probabilities: Array, gold: Array) -> pd.DataFram
         {
             "label": votes.classes[best],
             "confidence": probabilities[np.arange(len(best)), best],
-            "votes": np.bincount(votes._codes.item, minlength=len(votes.items)),
+            "votes": np.bincount(votes.codes.item, minlength=len(votes.items)),
             "is_gold": gold >= 0,
         },
         index=votes.items.rename("item"),
@@ -34,7 +36,7 @@ def labelers_table(problem: Problem, posterior: Posterior) -> pd.DataFrame:
     size, prevalence = problem.n_classes, posterior.joint().sum(axis=0)
     counts = {
         kind: np.bincount(
-            problem.votes._codes.labeler[problem.is_kind(kind)], minlength=problem.n_labelers
+            problem.votes.codes.labeler[problem.is_kind(kind)], minlength=problem.n_labelers
         )
         for kind in problem.kinds
     }
@@ -57,8 +59,8 @@ def labelers_table(problem: Problem, posterior: Posterior) -> pd.DataFrame:
 
     low, high = beta_interval(Moments(accuracy[0], accuracy[1] ** 2))
     typical, best_case = informedness[0], informedness[0] + _Z * informedness[1]
-    contrary = (best_case < 0) & (typical < -0.3 / (size - 1))
-    uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < 0.15) & (best_case < 0.3)
+    contrary = (best_case < 0) & (typical < -_BARELY_USEFUL / (size - 1))
+    uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < _USELESS) & (best_case < _BARELY_USEFUL)
     return pd.DataFrame(
         {
             "votes": votes,
@@ -86,14 +88,11 @@ def binomial_interval(successes: Array, trials: Array) -> tuple[Array, Array]:
     return np.minimum(low, successes / trials), np.maximum(high, successes / trials)
 
 
-def _informedness_weights(kind: Kind, prevalence: Array) -> Array:
+def _informedness_weights(kind: QuestionKind, prevalence: Array) -> Array:
     """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
 
     Unlike accuracy, it is 0 for anyone whose answers ignore the item.
     """
     matrix = -np.outer(prevalence, prevalence / np.maximum(1 - prevalence, 1e-12))
     np.fill_diagonal(matrix, prevalence)
-    weights = kind.from_matrices(matrix[None])[:, 0].copy()
-    if kind is Kind.YES_NO:
-        weights[0] = 0
-    return weights
+    return kind.naming_weights(matrix)

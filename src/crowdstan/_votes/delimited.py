@@ -13,11 +13,11 @@ import pandas as pd
 from crowdstan._errors import InputError
 from crowdstan._files import unescape_formula
 from crowdstan._votes.headers import Columns, header_score
-from crowdstan._votes.large import LargeTable, read_large
+from crowdstan._votes.large import read_large
 from crowdstan._votes.table import Table
 
-_SAMPLE_BYTES = _LARGE_BYTES = 1 << 20
-SAMPLE_ROWS = 60
+_SAMPLE_BYTES = _LARGE_BYTES = 1 << 20  # Under this, pandas is as quick as importing Arrow.
+SAMPLE_ROWS = 60  # In which to look for the header, below any title rows.
 
 # From a header, the columns that the caller will code. None of them means the whole table.
 Needed: TypeAlias = Callable[[list[Hashable]], Collection[Hashable]]
@@ -74,12 +74,10 @@ def read_delimited(data: bytes, origin: str, columns: Columns, needed: Needed | 
     if needed and len(data) > _LARGE_BYTES and width == len(header):
         names = _names(header)
         wanted = {name: names.index(name) for name in needed(names)}
-        if all(names.count(name) == 1 for name in wanted) and (
-            large := read_large(data, start, separator, width, wanted)
-        ):
-            frame, distinct = large
+        unique = all(names.count(name) == 1 for name in wanted)
+        if unique and (frame := read_large(data, start, separator, width, wanted)) is not None:
             frame.index += header_lines + 1
-            return LargeTable(frame, origin, from_text=True, distinct=distinct)
+            return Table(frame, origin, from_text=True)
     try:
         body = _parse(data, start, separator, width)
     except pd.errors.EmptyDataError:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, PathLike, Series
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
 from crowdstan._votes.names import extend, locate
@@ -83,10 +83,10 @@ def match_gold(votes: Votes, source: GoldLike | None) -> tuple[Votes, Array]:
             f"{rows:,} of {counted(len(gold), 'gold row')} name {listing(labels[strange])}, "
             f"but the classes are {listing(votes.classes)}."
         )
-        if votes._classes_listed or 2 * rows > len(gold):
+        if votes.classes_listed or 2 * rows > len(gold):
             raise InputError(
-                f"{finding} Spell them as the votes do. If they really are further classes, "
-                "list every class with classes=."
+                f"{finding} Spell them as the votes do. ",
+                advice("If they really are further classes, list every class with {classes}."),
             )
         warn(f"{finding} No vote mentions them; they count as further classes.")
     classes, class_codes = extend(votes.classes, labels, classes=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from crowdstan._errors import InputError, check_choice, listing
+from crowdstan._errors import InputError, advice, check_choice, listing
 
 ROLES = ("item", "labeler", "question", "answer", "label")
 Columns = Mapping[str, Hashable | None]
@@ -51,7 +51,7 @@ class RoleFinder:
         self.origin = origin
         self.chosen: dict[str, Hashable | None] = {}
         for role, wanted in columns.items():
-            check_choice("role in columns=", role, ROLES)
+            check_choice(advice("role in {columns}"), role, ROLES)
             self.chosen[role] = None if wanted is None else self._named(wanted)
 
     def find(self, role: str, tiers: Tiers) -> Hashable | None:
@@ -59,8 +59,8 @@ class RoleFinder:
             found = candidates((h for h in self.headers if h not in self.chosen.values()), tiers)
             if len(found) > 1:
                 raise InputError(
-                    f"{self.origin}: the columns {listing(found)} could each be the {role}. "
-                    f"Remove one, or choose with columns={{{role!r}: {found[0]!r}}}."
+                    f"{self.origin}: the columns {listing(found)} could each be the {role}. ",
+                    advice("Remove one, or choose with {columns}.", columns={role: found[0]}),
                 )
             if not found:
                 return None
@@ -73,8 +73,9 @@ class RoleFinder:
             wide = role == "labeler" and len(self.headers) > 2
             raise InputError(
                 f"{self.origin}: no {role} column among {listing(self.headers, 12)}. "
-                f"Add a header that names one {role!r}, or pass columns={{{role!r}: ...}}."
-                + (" For a column per labeler, pass format='wide'." if wide else "")
+                f"Add a header that names one {role!r}, or pass ",
+                advice("{columns}.", columns={role: ...}),
+                advice(" For a column per labeler, pass {format}.", format="wide") if wide else "",
             )
         return found
 
@@ -84,8 +85,9 @@ class RoleFinder:
         ]
         if len(found) != 1:
             raise InputError(
-                f"{self.origin}: columns= names {wanted!r}, which must match exactly one of "
-                f"{listing(self.headers, 12)}."
+                f"{self.origin}: ",
+                advice("{columns}"),
+                f" names {wanted!r}, which must match exactly one of {listing(self.headers, 12)}.",
             )
         return found[0]
 

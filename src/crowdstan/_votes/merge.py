@@ -16,13 +16,13 @@ from crowdstan._votes.votes import Codes, Votes, with_classes
 
 def merge_votes(old: Votes, new: Votes, repeats: str = "unique") -> Votes:
     """Names keep their positions, and new ones follow. ``new`` may name no further class."""
-    added = with_classes(new, old.classes)._codes
+    added = with_classes(new, old.classes).codes
     items, item_positions = extend(old.items, new.items)
     labelers, labeler_positions = extend(old.labelers, new.labelers)
     added = added._replace(
         item=recode(added.item, item_positions), labeler=recode(added.labeler, labeler_positions)
     )
-    codes = Codes(*map(np.concatenate, zip(old._codes, added, strict=True)))
+    codes = Codes(*map(np.concatenate, zip(old.codes, added, strict=True)))
 
     repeated = repeated_votes(codes, len(labelers), len(old.classes), repeats)
     repeated[: len(old)] = False
@@ -31,7 +31,7 @@ def merge_votes(old: Votes, new: Votes, repeats: str = "unique") -> Votes:
         codes = codes.where(~repeated)
     marks = [votes.gold for votes in (old, new) if votes.gold is not None]
     gold = read_gold(pd.concat(marks)) if marks else None
-    return replace(old, items=items, labelers=labelers, _codes=codes, gold=gold)
+    return replace(old, items=items, labelers=labelers, codes=codes, gold=gold)
 
 
 def merge_all(parts: list[Votes], repeats: str) -> Votes:
@@ -46,6 +46,6 @@ def merge_all(parts: list[Votes], repeats: str) -> Votes:
     for part in parts[1:]:
         merged = merge_votes(merged, part, "all")
     # Reading it again sorts the names and applies the rule for repeats across files.
-    again = read_batch(merged, classes=classes if first._classes_listed else None, repeats=repeats)
+    again = read_batch(merged, classes=classes if first.classes_listed else None, repeats=repeats)
     dropped = sum((Counter(votes.dropped) for votes in (*parts, again)), Counter[str]())
     return replace(again, dropped=dict(dropped))

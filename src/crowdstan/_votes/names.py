@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from crowdstan._types import Array, Index, Series
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+")
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?")
+_MANY_IDS = 1000  # With fewer, a Python loop over them takes no time.
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -80,7 +80,7 @@ def encode(column: Series, *, from_text: bool = False, classes: bool = False) ->
     codes, distinct = pd.factorize(column)
     if not classes and _are_plain_ids(distinct):
         order = distinct.argsort()
-        return Coded(reorder(codes, order), distinct[order])
+        return Coded(reorder(codes, order), _as_default_text(distinct[order]))
     return tidy_distinct(codes, distinct.tolist(), from_text=from_text, classes=classes)
 
 
@@ -159,10 +159,10 @@ def names_in(values: Any, what: str) -> Index:
 
 def _are_plain_ids(names: Index) -> bool:
     """Many ids that need no tidying and sort as text, which spares a Python loop over them."""
-    if len(names) < 1000 or not isinstance(names.dtype, pd.StringDtype):
+    if len(names) < _MANY_IDS or not isinstance(names.dtype, pd.StringDtype):
         return False
     plain = names.str.fullmatch(r"[!-&(-~]([ -~]*[!-~])?")  # ASCII, with no leading apostrophe.
-    return bool(np.all(plain)) and not all(map(_NUMBER.fullmatch, names[:1000]))
+    return bool(np.all(plain)) and not all(map(_NUMBER.fullmatch, names[:_MANY_IDS]))
 
 
 def _tidy(name: Any) -> Any:
@@ -182,15 +182,13 @@ def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, An
 
 
 def _as_text(numbers: Array) -> Index:
-    text = pd.Index([""]).dtype
-    if getattr(text, "storage", None) == "pyarrow":  # Several times faster than Python's str.
-        index: Index = pd.Index(pd.Series(numbers, dtype="int64[pyarrow]").astype(text))
-        return index
-    # One format call per block is quicker than str for each, and needs little memory at a time.
-    blocks = (block.tolist() for block in np.array_split(numbers, len(numbers) // 10_000 + 1))
-    words = chain.from_iterable((("%d " * len(block)) % tuple(block)).split() for block in blocks)
-    names: Index = pd.Index(np.fromiter(words, object, len(numbers)), dtype=text)
-    return names
+    """By Arrow, which is several times faster than Python's str."""
+    index: Index = pd.Index(pd.Series(numbers, dtype="int64[pyarrow]").astype("string[pyarrow]"))
+    return _as_default_text(index)
+
+
+def _as_default_text(names: Index) -> Index:
+    return names.astype(pd.Index([""]).dtype)
 
 
 def _encode_integers(values: Array) -> tuple[Array, Array]:

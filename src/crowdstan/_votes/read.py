@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from crowdstan._errors import InputError, check_choice, listing
+from crowdstan._errors import InputError, advice, check_choice, listing
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes.gold import gold_from_table
@@ -81,7 +81,9 @@ def read_batch(
         format = str(format).lower().replace("_", "-").replace("labelstudio", "label-studio")
         check_choice("format", format, FORMATS)
     if not isinstance(columns, Mapping | None):
-        raise InputError("columns= must map roles to columns, such as {'item': 'photo'}.")
+        raise InputError(
+            advice("{columns}"), " must map roles to columns, such as {'item': 'photo'}."
+        )
     columns = columns or {}
     listed = None if classes is None else class_list(classes)
 
@@ -116,11 +118,15 @@ def _role_columns(columns: Columns, headers: list[Hashable]) -> list[Hashable]:
 
 def class_list(classes: Iterable[Name]) -> Index:
     if isinstance(classes, str) or not isinstance(classes, Iterable):
-        raise InputError(f"classes= must be a list of names, not {classes!r}.")
+        raise InputError(advice("{classes}"), f" must be a list of names, not {classes!r}.")
     given = list(classes)
     distinct = index_of(given, classes=True)
     if len(distinct) < len(given):
-        raise InputError(f"classes= holds an empty or repeated name: {listing(given)}.")
+        raise InputError(
+            advice("{classes}"), f" holds an empty or repeated name: {listing(given)}."
+        )
     if len(distinct) > MAX_CLASSES:
-        raise InputError(f"classes= lists {len(given):,} names; the limit is {MAX_CLASSES:,}.")
+        raise InputError(
+            advice("{classes}"), f" lists {len(given):,} names; the limit is {MAX_CLASSES:,}."
+        )
     return distinct

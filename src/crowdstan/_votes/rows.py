@@ -6,23 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index
 from crowdstan._votes.headers import ROLES
-from crowdstan._votes.names import (
-    Coded,
-    as_index,
-    class_key,
-    extend,
-    locate,
-    recode,
-    sort_keys,
-)
+from crowdstan._votes.names import Coded, as_index, class_key, extend, locate, recode, sort_keys
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import FULL, Codes, Votes
 
 REPEATS = ("unique", "all", "first", "last", "error")
+_FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")
 _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1", "accept"], 1),
@@ -49,7 +42,10 @@ def votes_from_rows(
     table.reject(
         yes_no & full,
         "it has both a yes/no answer and a label",
-        "Give each vote a row of its own, or ignore the labels with columns={'label': None}.",
+        advice(
+            "Give each vote a row of its own, or ignore the labels with {columns}.",
+            columns={"label": None},
+        ),
     )
     table.reject(
         yes_no & (question.codes < 0), "the answer has no question", "Name the class asked about."
@@ -73,15 +69,18 @@ def votes_from_rows(
             table.reject(
                 np.isin(np.arange(len(voted)), np.flatnonzero(voted)[repeated]),
                 "this labeler has already answered this question about this item",
-                "Remove the repeat, or pass repeats='unique', 'all', 'first' or 'last'.",
+                advice(
+                    "Remove the repeat, or pass {repeats}, 'all', 'first' or 'last'.",
+                    repeats="unique",
+                ),
             )
         codes = codes.where(~repeated)
-        dropped[f"repeated vote; repeats={repeats!r}"] = repeated.sum()
+        dropped[advice("repeated vote; {repeats}", repeats=repeats)] = repeated.sum()
 
     counts = {why: int(count) for why, count in dropped.items() if count}
     if counts:
-        reasons = "; ".join(f"{counted(count, 'row')} ({why})" for why, count in counts.items())
-        warn(f"{table.origin}: left out {reasons}.")
+        reasons = (("; ", f"{counted(n, 'row')} (", why, ")") for why, n in counts.items())
+        warn(f"{table.origin}: left out ", *[part for r in reasons for part in r][1:], ".")
     warn_merged(table, item, labeler, question, label)
     return Votes(item.names, labeler.names, known, codes, None, counts, classes is not None)
 
@@ -140,8 +139,8 @@ def _coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded
     """Columns of classes are refused before the work where their first rows show too many."""
     small = [role for role in roles if role not in ("item", "labeler")]
     for role in small:
-        head = table.column(roles[role]).iloc[: 20 * MAX_CLASSES]
-        if len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > 4 * MAX_CLASSES:
+        head = table.column(roles[role]).iloc[:_FIRST_ROWS]
+        if len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > _MOST_SPELLINGS:
             raise _too_many_classes(table, roles[role], role)
     coded = table.coded_together([(header, role in small) for role, header in roles.items()])
     columns = dict(zip(roles, coded, strict=True))
@@ -154,7 +153,8 @@ def _coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded
 def _too_many_classes(table: Table, header: Hashable, role: str) -> InputError:
     return InputError(
         f"{table.origin}: column {header!r} has more than {MAX_CLASSES:,} distinct values, the "
-        f"limit on classes. If it holds ids, name the right one with columns={{{role!r}: ...}}."
+        "limit on classes. ",
+        advice("If it holds ids, name the right one with {columns}.", columns={role: ...}),
     )
 
 
@@ -168,8 +168,11 @@ def _answers(table: Table, reply: Coded, header: Array) -> Array:
         table.reject(
             strange,
             f"unknown answer {listing(reply.names[pd.unique(reply.codes[strange])])}",
-            "Use yes/no, y/n, true/false, t/f, 1/0 or accept/reject, and leave it empty for no "
-            "vote. If these are classes, pass columns={'question': None}.",
+            Message(
+                "Use yes/no, y/n, true/false, t/f, 1/0 or accept/reject, and leave it empty for no "
+                "vote. ",
+                advice("If these are classes, pass {columns}.", columns={"question": None}),
+            ),
         )
     return answer
 
@@ -187,6 +190,7 @@ def _classes(table: Table, asked: Index, chosen: Index, listed: Index | None) ->
     if len(unknown):
         raise InputError(
             f"{table.origin}: the votes name {listing(unknown)}, but the classes are "
-            f"{listing(listed)}. Correct the votes, or add to classes=."
+            f"{listing(listed)}. ",
+            advice("Correct the votes, or add to {classes}."),
         )
     return listed

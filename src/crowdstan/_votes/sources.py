@@ -1,6 +1,5 @@
 """Open a DataFrame or a file of any supported kind as a :class:`Table`."""
 
-import codecs
 import gzip
 import io
 import json
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from crowdstan._errors import InputError, listing
 from crowdstan._locations import as_path
@@ -27,12 +27,6 @@ from crowdstan._votes.table import Table
 
 _KINDS = "Save it as CSV, TSV, JSON Lines, xlsx or Parquet."
 _JSON_START = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def open_table(
@@ -80,21 +74,12 @@ def _read_bytes(path: Path, origin: str) -> bytes:
 
 
 def _as_utf8(data: bytes, origin: str) -> bytes:
-    marked = [encoding for mark, encoding in _MARKS.items() if data.startswith(mark)]
-    if not marked and b"\0" in data[:2]:
-        marked = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    # Ctrl-Z is how DOS tools end a file.
-    data = data if marked else data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if not marked and data.isascii() and b"\0" not in data:
-        return data
-    for encoding in marked[:1] or ["utf-8", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.lstrip("\ufeff").encode()
-    raise InputError(f"{origin} isn't text in UTF-8, UTF-16 or Windows-1252. {_KINDS}")
+    # The encodings are tried in order. A guess from letter statistics misreads short labels.
+    found = UnicodeDammit(data, encodings := [json.detect_encoding(data), "windows-1252"])
+    text = found.unicode_markup or ""
+    if data and (found.original_encoding not in encodings or "\0" in text):
+        raise InputError(f"{origin} isn't text in UTF-8, UTF-16 or Windows-1252. {_KINDS}")
+    return text.lstrip("\ufeff").removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
 
 
 def _read_json(text: str, origin: str) -> Table:
@@ -118,9 +103,7 @@ def _read_json(text: str, origin: str) -> Table:
 def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:
     try:
         return pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable")
-    except ImportError as error:
-        raise InputError(f"Reading {origin} needs pyarrow: pip install pyarrow.") from error
-    except Exception as error:  # Parquet engines share no base class for their errors.
+    except Exception as error:  # Arrow and pandas share no base class for their errors.
         raise InputError(f"{origin} is a damaged Parquet file ({error}). {_KINDS}") from error
 
 

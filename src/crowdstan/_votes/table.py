@@ -13,7 +13,7 @@ from crowdstan._types import Array, Index, Series
 from crowdstan._votes.names import Coded, class_key, encode
 
 _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
-_PARALLEL_ROWS = 200_000
+_PARALLEL_ROWS = 200_000  # With fewer, starting threads takes longer than it saves.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Table:
         others = int(rows.sum()) - 1
         more = f" (and {counted(others, 'other row')})" if others > 0 else ""
         row = self.frame.index[int(rows.argmax())]
-        return InputError(f"{self.origin}, row {row}{more}: {problem}. {fix}")
+        return InputError(f"{self.origin}, row {row}{more}: {problem}. ", fix)
 
     def _list_error(self, header: Hashable, rows: Array) -> InputError:
         return self._error(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, counted, listing
+from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._types import Array, Index, Name, Series
 from crowdstan._votes.names import index_of, locate, recode
 
@@ -41,22 +41,26 @@ class Votes:
         Gold labels that a platform's export marked. A fit uses them unless given others.
     dropped : dict
         How many rows were left out, by reason.
+    codes : tuple of numpy.ndarray
+        Each vote's ``item``, ``labeler``, ``question`` and ``answer``, as positions in the names.
+    classes_listed : bool
+        Whether the user listed the classes, so that gold may name no others.
     """
 
     items: Index
     labelers: Index
     classes: Index
-    _codes: Codes
+    codes: Codes
     gold: Series | None = None
     dropped: dict[str, int] = field(default_factory=dict)
-    _classes_listed: bool = False
+    classes_listed: bool = False
 
     def __len__(self) -> int:
-        return len(self._codes.item)
+        return len(self.codes.item)
 
     def to_frame(self) -> pd.DataFrame:
         """The long table: ``item, labeler``, then ``question, answer``, ``label`` or all three."""
-        item, labeler, question, answer = self._codes
+        item, labeler, question, answer = self.codes
         full = question == FULL
         table: dict[str, object] = {"item": self.items[item], "labeler": self.labelers[labeler]}
         if not full.all():
@@ -68,8 +72,8 @@ class Votes:
         return pd.DataFrame(table)
 
     def __repr__(self) -> str:
-        full = int((self._codes.question == FULL).sum())
-        per_item = np.bincount(self._codes.item, minlength=max(len(self.items), 1))
+        full = int((self.codes.question == FULL).sum())
+        per_item = np.bincount(self.codes.item, minlength=max(len(self.items), 1))
         lines = [
             f"{counted(len(self), 'vote')} ({len(self) - full:,} yes/no, {full:,} full) on "
             f"{counted(len(self.items), 'item')} by {counted(len(self.labelers), 'labeler')}",
@@ -107,9 +111,10 @@ def with_classes(votes: Votes, classes: Index) -> Votes:
     if (positions < 0).any():
         raise InputError(
             f"The votes name {listing(votes.classes[positions < 0])}, but the classes are "
-            f"{listing(classes)}. Correct the votes, or list every class with classes= at first."
+            f"{listing(classes)}. ",
+            advice("Correct the votes, or list every class with {classes} at first."),
         )
-    codes = votes._codes
+    codes = votes.codes
     answer = np.where(codes.question == FULL, recode(codes.answer, positions), codes.answer)
     codes = codes._replace(question=recode(codes.question, positions), answer=answer)
-    return replace(votes, classes=classes, _codes=codes)
+    return replace(votes, classes=classes, codes=codes)

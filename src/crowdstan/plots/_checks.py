@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from crowdstan._errors import InputError, check_choice, check_type
 from crowdstan._results.base import BaseFit
-from crowdstan._results.fit import Fit, check_label_fit
+from crowdstan._results.fit import LabelResult, check_label_fit
 from crowdstan._results.tables import binomial_interval
 from crowdstan._votes.gold import GoldLike
 from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text
@@ -39,7 +39,7 @@ def rhat(fit: BaseFit) -> Figure:
     return figure
 
 
-def calibration(fit: Fit, truth: GoldLike) -> Figure:
+def calibration(fit: LabelResult, truth: GoldLike) -> Figure:
     """How often labels of each confidence are right. Under the diagonal is overconfident."""
     check_label_fit(fit)
     table = fit.evaluate(truth).calibration

@@ -5,16 +5,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from crowdstan._errors import InputError, check_count
-from crowdstan._results.fit import Fit, check_label_fit
+from crowdstan._results.fit import LabelResult, check_label_fit, state_of
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
 
-_MOST_CLASSES = 60
+_MOST_CLASSES = 60  # More bars would need scrolling.
 
 
-def prevalence(fit: Fit) -> Figure:
+def prevalence(fit: LabelResult) -> Figure:
     """The share of each class, with 90% intervals; of many classes, the commonest 60."""
-    check_label_fit(fit)
-    draws = fit._posterior.prevalence_draws()
+    state = state_of(fit)
+    draws = state.posterior.prevalence_draws()
     order = np.argsort(-draws.mean(axis=0), kind="stable")[:_MOST_CLASSES]
     rows, (low, high) = np.arange(len(order)), np.quantile(draws[:, order], [0.05, 0.95], axis=0)
     figure, (axes,) = panels(7, 1.1 + 0.24 * len(order))
@@ -26,7 +26,7 @@ def prevalence(fit: Fit) -> Figure:
     return figure
 
 
-def uncertain_items(fit: Fit, n: int = 20) -> Figure:
+def uncertain_items(fit: LabelResult, n: int = 20) -> Figure:
     """The class probabilities of the ``n`` least certain items."""
     check_label_fit(fit)
     check_count("n", n)
@@ -41,7 +41,7 @@ def uncertain_items(fit: Fit, n: int = 20) -> Figure:
     return figure
 
 
-def look_alikes(fit: Fit) -> Figure:
+def look_alikes(fit: LabelResult) -> Figure:
     """The share of each true class that passes for each class with every labeler."""
     check_label_fit(fit)
     table = fit.look_alikes

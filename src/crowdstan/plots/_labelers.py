@@ -4,28 +4,26 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crowdstan._errors import check_type
-from crowdstan._models.kinds import Kind
-from crowdstan._results.fit import Fit, check_label_fit
-from crowdstan._results.preference import PreferenceResult
+from crowdstan._preference.result import PreferenceResult
+from crowdstan._results.fit import LabelResult, check_label_fit, state_of
 from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
 
-_MOST_NAMED = 40
+_MOST_NAMED = 40  # More names would overlap.
 _FLAGS = {"": (BLUE, "o"), "uninformative": (COLOURS[4], "s"), "contrary": (RED, "X")}
 
 
-def labeler(fit: Fit, labeler: Name) -> Figure:
+def labeler(fit: LabelResult, labeler: Name) -> Figure:
     """One labeler's credibility or confusion matrix, beside its posterior sd."""
-    check_label_fit(fit)
+    state = state_of(fit)
     position = labeler_position(fit.votes, labeler)
-    classes, kinds = fit.votes.classes, fit._problem.kinds
+    classes, kinds = fit.votes.classes, state.problem.kinds
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
-        mean, variance = (kind.to_matrices(m)[position] for m in fit._posterior.cells(kind))
-        title = "Chance of “yes”" if kind is Kind.YES_NO else "Chance of each vote"
-        heatmap(left, mean, classes, classes, title=title)
+        mean, variance = (kind.to_matrices(m)[position] for m in state.posterior.cells(kind))
+        heatmap(left, mean, classes, classes, title=kind.title)
         heatmap(
             right, np.sqrt(variance), classes, classes, title="Its sd", top=0.4, colours="Oranges"
         )
@@ -36,7 +34,7 @@ def labeler(fit: Fit, labeler: Name) -> Figure:
     return figure
 
 
-def labelers(fit: Fit) -> Figure:
+def labelers(fit: LabelResult) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
     check_label_fit(fit)
     table = fit.labelers.sort_values("accuracy", ascending=False, kind="stable")

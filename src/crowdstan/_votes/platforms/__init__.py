@@ -1,6 +1,6 @@
 """Exports of labeling platforms. Each module has ``detect(table)`` and ``convert(table, ...)``."""
 
-from crowdstan._errors import InputError
+from crowdstan._errors import InputError, advice
 from crowdstan._votes.headers import Columns
 from crowdstan._votes.platforms import label_studio, mturk, prodigy, toloka, zooniverse
 from crowdstan._votes.table import Table
@@ -23,8 +23,12 @@ def convert_export(
     if format not in PLATFORMS:
         if question is not None:
             raise InputError(
-                f"{table.origin} isn't a platform's export, so question= doesn't apply. "
-                "To name the column of asked classes, pass columns={'question': ...}."
+                f"{table.origin} isn't a platform's export, so ",
+                advice("{question} doesn't apply. "),
+                advice(
+                    "To name the column of asked classes, pass {columns}.",
+                    columns={"question": ...},
+                ),
             )
         return None
     try:
@@ -34,6 +38,7 @@ def convert_export(
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise InputError(
             f"{table.origin} doesn't have the shape of a {format} export "
-            f"({type(error).__name__}: {error}). Export it again, or name another format=."
+            f"({type(error).__name__}: {error}). ",
+            advice("Export it again, or name another {format}."),
         ) from error
     return long

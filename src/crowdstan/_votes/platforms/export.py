@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdstan._errors import InputError, listing
+from crowdstan._errors import InputError, advice, listing
 from crowdstan._votes.table import Table
 
 
@@ -21,8 +21,8 @@ def choose_question(questions: Collection[str], wanted: str | None, origin: str)
         return matches[0]
     problem = "several questions" if matches else f"no question {wanted!r}; it has"
     raise InputError(
-        f"{origin} holds {problem}: {listing(matches or questions, 20)}. "
-        "Pick one with question= (--question on the command line)."
+        f"{origin} holds {problem}: {listing(matches or questions, 20)}. ",
+        advice("Pick one with {question}."),
     )
 
 

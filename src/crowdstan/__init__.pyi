@@ -1,0 +1,47 @@
+from . import datasets, plots, simulate
+from ._errors import ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
+from ._load import load
+from ._models import CrowdModel, DawidSkeneModel, YesNoModel
+from ._models.compare import compare_methods
+from ._models.fit import Fit
+from ._models.majority import majority_vote
+from ._planning.costs import compare_costs
+from ._planning.planner import Planner
+from ._planning.replay import replay
+from ._planning.status import PlannerStatus
+from ._preference.model import PreferenceFit, PreferenceModel
+from ._results.diagnostics import Diagnostics
+from ._results.evaluation import Evaluation
+from ._results.record import Timing
+from ._version import __version__
+from ._votes.read import read_votes
+from ._votes.votes import Votes
+
+__all__ = [
+    "ConvergenceWarning",
+    "CrowdModel",
+    "CrowdstanError",
+    "CrowdstanWarning",
+    "DawidSkeneModel",
+    "Diagnostics",
+    "Evaluation",
+    "Fit",
+    "InputError",
+    "Planner",
+    "PlannerStatus",
+    "PreferenceFit",
+    "PreferenceModel",
+    "Timing",
+    "Votes",
+    "YesNoModel",
+    "__version__",
+    "compare_costs",
+    "compare_methods",
+    "datasets",
+    "load",
+    "majority_vote",
+    "plots",
+    "read_votes",
+    "replay",
+    "simulate",
+]

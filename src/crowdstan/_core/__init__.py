@@ -1,0 +1,1 @@
+"""The one encoding of votes, the protocols of a model's parts, and coordinate ascent."""

@@ -1,0 +1,118 @@
+"""Coordinate ascent on the mean-field family, over the sparse vote matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.problem import ExpectedCounts, Problem
+from crowdstan._core.questions import as_table
+from crowdstan._types import Array
+
+# Converged once a sweep moves the factors by this share of their sds, as a root mean square.
+TOLERANCE = 0.003
+MOST_SWEEPS = 1000  # Only a bound: the tolerance is what stops a run.
+_MOST_MOMENTUM = 0.8  # Short of 1, so that an overshoot dies away within a few sweeps.
+_FIRST_PHASE_SLACK = 5  # Where more sweeps follow, the first ones needn't converge as far.
+
+
+class Approximation(NamedTuple):
+    factors: Factors
+    probabilities: Array  # Of each item's apparent class.
+    elbo: Array
+    converged: bool
+
+
+def ascend(
+    spec: LabelSpec,
+    problem: Problem,
+    *,
+    sweeps: int = MOST_SWEEPS,
+    start: Array | None = None,
+    factors: Factors | None = None,
+    tolerance: float = TOLERANCE,
+) -> Approximation:
+    """Alternate between the items and everything else, from ``start`` or from the votes.
+
+    Mean field scores a vote by E[log p], which treats a mistake that a labeler has rarely
+    made as far rarer than it is. A model can ask to end with sweeps that score by log E[p],
+    nearer to the exact posterior. Those climb no ELBO, so the trace stops before them.
+    """
+    counts = problem.start().counts if start is None else problem.count(start)
+    if not spec.ends_at_mean:
+        return iterate(spec, problem, counts, factors, sweeps=sweeps, tolerance=tolerance)
+    loose = _FIRST_PHASE_SLACK * tolerance
+    first = iterate(spec, problem, counts, factors, sweeps=sweeps, tolerance=loose)
+    counts = problem.count(first.probabilities)
+    final = iterate(
+        spec, problem, counts, first.factors, sweeps=sweeps, tolerance=tolerance, at_mean=True
+    )
+    return final._replace(elbo=first.elbo)
+
+
+def iterate(
+    spec: LabelSpec,
+    problem: Problem,
+    counts: ExpectedCounts,
+    factors: Factors | None,
+    *,
+    sweeps: int,
+    tolerance: float = TOLERANCE,
+    at_mean: bool = False,
+) -> Approximation:
+    """Sweep until nothing moves, or ``sweeps`` times.
+
+    Slow problems creep in one direction, so the counts carry momentum (Nesterov's). A sweep
+    that overshoots is thrown away, which keeps the ELBO from ever falling.
+    """
+    elbo: list[float] = []
+    ahead, streak, moved = counts, 0, np.inf
+    for _ in range(sweeps):
+        proposal = spec.update(problem, ahead, factors)
+        if at_mean:
+            table, penalty = as_table(proposal.labelers.log_cells(at_mean=True)), 0.0
+        else:
+            table, penalty = proposal.table_and_penalty()
+        sweep = problem.sweep(table, proposal.items.weights(problem))
+        if not at_mean:
+            if ahead is not counts and sweep.log_normaliser - penalty < elbo[-1]:
+                ahead, streak = counts, 0
+                continue
+            elbo.append(sweep.log_normaliser - penalty)
+
+        before, moved = moved, _movement(factors, proposal, ahead, sweep.counts)
+        factors, probabilities = proposal, sweep.probabilities
+        if moved < tolerance:
+            break
+        streak = streak + 1 if moved < before < np.inf and moved < 1 else 0
+        momentum = min((streak - 1) / (streak + 2), _MOST_MOMENTUM)
+        ahead, counts = _extrapolated(counts, sweep.counts, momentum), sweep.counts
+    assert factors is not None
+    return Approximation(factors, probabilities, np.array(elbo), moved < tolerance)
+
+
+def _extrapolated(before: ExpectedCounts, after: ExpectedCounts, momentum: float) -> ExpectedCounts:
+    def further(old: Array, new: Array) -> Array:
+        return np.asarray(np.maximum(new + momentum * (new - old), new / 2))
+
+    if momentum <= 0:
+        return after
+    answers = {kind: further(before.answers[kind], new) for kind, new in after.answers.items()}
+    return ExpectedCounts(answers, further(before.classes, after.classes))
+
+
+def _movement(
+    earlier: Factors | None, later: Factors, before: ExpectedCounts, after: ExpectedCounts
+) -> float:
+    """Over the counts that hold any votes. A count's sd is about its square root."""
+    squares = ((after.classes - before.classes) ** 2 / (after.classes + 1)).sum()
+    occupied = 1 + np.minimum(after.classes, 1).sum()
+    for kind, counts in after.answers.items():
+        change, prior = np.abs(counts - before.answers[kind]), later.labelers.prior[kind]
+        if later.labelers.learns_prior:
+            if earlier is None or np.shape(earlier.labelers.prior.get(kind, ())) != counts.shape:
+                return np.inf
+            change += np.abs(prior - earlier.labelers.prior[kind])
+        squares += (change**2 / (counts + prior + 1)).sum()
+        occupied += np.minimum(counts, 1).sum()
+    return float(np.sqrt(squares / occupied))

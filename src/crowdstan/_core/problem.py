@@ -1,0 +1,237 @@
+"""Votes and gold, encoded once as the sparse matrix that every engine shares."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crowdstan._core import dirichlet
+from crowdstan._core.questions import Cells, QuestionKind, as_table
+from crowdstan._errors import InputError, advice, counted, listing
+from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
+from crowdstan._machine import in_threads
+from crowdstan._types import Array
+from crowdstan._votes.votes import Votes
+
+_BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
+_START_COUNT = 0.5  # Jeffreys' count, doubled for the right answer: a vote starts at odds of 2.
+
+
+class ExpectedCounts(NamedTuple):
+    """Expected counts, given each item's class probabilities."""
+
+    answers: Cells
+    classes: Array  # Row 0: items without gold. Row 1 + k: gold items of class k.
+
+
+class ClassWeights(NamedTuple):
+    """Each item's log-weight of each class before any vote: ``rows[row_of_item]``."""
+
+    rows: Array
+    row_of_item: Array
+
+
+class Sweep(NamedTuple):
+    probabilities: Array
+    counts: ExpectedCounts
+    log_normaliser: float
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a label model is fitted to. ``gold`` holds each item's class, or -1."""
+
+    votes: Votes
+    gold: Array
+    kinds: tuple[QuestionKind, ...]
+
+    def __post_init__(self) -> None:
+        classes = self.votes.classes
+        if len(classes) < 2:
+            raise InputError(
+                f"There is only one class, {listing(classes)}, so nothing to decide. ",
+                advice(
+                    "List every class, such as {classes}.", classes=[*map(str, classes), "other"]
+                ),
+            )
+        sizes = (
+            (self.n_cells, MAX_ANSWER_CELLS, counted(self.n_labelers, "labeler")),
+            (self.n_items * self.n_classes, MAX_ITEM_CELLS, counted(self.n_items, "item")),
+        )
+        for size, limit, cause in sizes:
+            if size > limit:
+                raise InputError(
+                    f"{cause} with {self.n_classes:,} classes need {size:,} probabilities; the "
+                    f"limit is {limit:,}. ",
+                    advice(
+                        "Check that no id column was read as the label ({columns} names the right "
+                        "one), or merge rare classes."
+                    ),
+                )
+
+    @property
+    def n_items(self) -> int:
+        return len(self.votes.items)
+
+    @property
+    def n_labelers(self) -> int:
+        return len(self.votes.labelers)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.votes.classes)
+
+    @property
+    def n_cells(self) -> int:
+        return sum(math.prod(self.shape(kind)) for kind in self.kinds)
+
+    def shape(self, kind: QuestionKind) -> tuple[int, int, int, int]:
+        return kind.shape(self.n_labelers, self.n_classes)
+
+    def is_kind(self, kind: QuestionKind) -> Array:
+        """Which votes are of this kind."""
+        return kind.owns(self.votes.codes.question)
+
+    @cached_property
+    def matrix(self) -> Any:
+        """Items by table columns, with a stored 1 per vote, in an order free of the rows'."""
+        item, labeler, question, answer = self.votes.codes
+        column, start = answer * np.int32(self.n_labelers) + labeler, 0
+        for kind in self.kinds:
+            asked = kind.questions(self.n_classes)
+            own = self.is_kind(kind) if len(self.kinds) > 1 else slice(None)
+            column[own] = column[own] * len(asked) + question[own] + (start - int(asked[0]))
+            start += math.prod(self.shape(kind)[:3])
+        shape = self.n_items, start
+        summed = sparse.csr_array((np.ones(len(item)), (item, column)), shape=shape)
+        if summed.nnz == len(item):
+            return summed
+        # Repeated votes were summed, but Stan takes them one by one.
+        columns = np.repeat(summed.indices, summed.data.astype(int))
+        first = np.append(0, np.bincount(item, minlength=self.n_items).cumsum()).astype(np.int32)
+        return sparse.csr_array((np.ones(len(item)), columns, first), shape=shape)
+
+    @property
+    def votes_per_item(self) -> Array:
+        return np.asarray(np.diff(self.matrix.indptr), dtype=np.int64)
+
+    @cached_property
+    def gold_items(self) -> Array:
+        return np.flatnonzero(self.gold >= 0)
+
+    @cached_property
+    def gold_group(self) -> Array:
+        """Each item's row in ``ExpectedCounts.classes``."""
+        return self.gold + 1
+
+    @cached_property
+    def has_gold_votes(self) -> bool:
+        return bool(self.votes_per_item[self.gold_items].any())
+
+    @cached_property
+    def gold_counts(self) -> ExpectedCounts:
+        """The counts of the credibility stage, which gold items give exactly."""
+        known = np.eye(self.n_classes)[self.gold[self.gold_items]]
+        classes = np.vstack([np.zeros(self.n_classes), np.diag(known.sum(axis=0))])
+        return ExpectedCounts(self.split(self.matrix[self.gold_items].T @ known), classes)
+
+    def only(self, items: Array) -> "Problem":
+        """The same problem for some of its items, given in ascending order."""
+        codes = self.votes.codes.where(np.isin(self.votes.codes.item, items))
+        codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
+        votes = replace(self.votes, items=self.votes.items[items], codes=codes)
+        return Problem(votes, self.gold[items], self.kinds)
+
+    def split(self, table: Array) -> Cells:
+        """The inverse of :func:`as_table`."""
+        parts, start = {}, 0
+        for kind in self.kinds:
+            stop = start + math.prod(self.shape(kind)[:3])
+            parts[kind], start = table[start:stop].reshape(self.shape(kind)), stop
+        return parts
+
+    def start(self) -> Sweep:
+        """A first guess: a soft majority vote, corrected by what gold shows of each labeler."""
+        gold = self.gold_counts.answers
+        cells = {
+            kind: np.log(
+                dirichlet.mean(_START_COUNT * (1 + kind.right(self.n_classes)) + gold[kind])
+            )
+            for kind in self.kinds
+        }
+        flat = ClassWeights(pinned_weights(np.zeros(self.n_classes)), self.gold_group)
+        return self.sweep(as_table(cells), flat)
+
+    def sweep(self, log_table: Array, weights: ClassWeights) -> Sweep:
+        """Each item's class probabilities, and the counts that follow from them."""
+        probabilities = np.empty((self.n_items, self.n_classes))
+        log_table = np.ascontiguousarray(log_table)
+
+        def sweep_block(block: tuple[slice, Any, Any]) -> tuple[Array, Array, float]:
+            rows, matrix, transposed = block
+            scores = matrix @ log_table
+            row = weights.row_of_item[rows]
+            apart = np.flatnonzero(row)  # Most items share the first row.
+            # Classes along the first axis: NumPy is slow to reduce a short last one.
+            by_class = np.add(scores.T, weights.rows[0][:, None], order="C")
+            by_class[:, apart] = (scores[apart] + weights.rows[row[apart]]).T
+            log_normaliser = float(normalise(by_class, axis=0).sum())
+            probabilities[rows] = by_class.T
+            return transposed @ probabilities[rows], by_class.sum(axis=1), log_normaliser
+
+        counts, classes, total = np.zeros_like(log_table), np.zeros(self.n_classes), 0.0
+        for block_counts, block_classes, log_normaliser in in_threads(sweep_block, self._blocks):
+            counts += block_counts
+            classes += block_classes
+            total += log_normaliser
+        return Sweep(probabilities, self._counts(counts, classes, probabilities), total)
+
+    def count(self, probabilities: Array) -> ExpectedCounts:
+        classes = np.einsum("ik->k", probabilities)
+        return self._counts(self.matrix.T @ probabilities, classes, probabilities)
+
+    def _counts(self, counts: Array, of_all_items: Array, probabilities: Array) -> ExpectedCounts:
+        classes = np.zeros((self.n_classes + 1, self.n_classes))
+        np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
+        classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
+        return ExpectedCounts(self.split(counts), classes)
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, Any, Any]]:
+        # Each block fills a whole table of counts, so it needs more votes than that has rows.
+        whole = self.matrix
+        count = min(
+            self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1)
+        )
+        if count < 2:
+            return [(slice(None), whole, whole.T)]
+        blocks = []
+        edges = np.linspace(0, self.n_items, count + 1).astype(int)
+        for low, high in itertools.pairwise(edges):
+            first = whole.indptr[low : high + 1]
+            own = slice(first[0], first[-1])
+            parts = whole.data[own], whole.indices[own], first - first[0]
+            matrix = sparse.csr_array(parts, shape=(high - low, whole.shape[1]))
+            blocks.append((slice(low, high), matrix, matrix.T))
+        return blocks
+
+
+def pinned_weights(log_pi: Array, *, gold_counts_for_pi: bool = True) -> Array:
+    """Weights under which a gold item can only be of its own class."""
+    pinned = np.full((len(log_pi), len(log_pi)), -np.inf)
+    np.fill_diagonal(pinned, log_pi if gold_counts_for_pi else 0)
+    return np.vstack([log_pi, pinned])
+
+
+def normalise(scores: Array, axis: int) -> Array:
+    """Turn log-scores into probabilities in place, and return their log-sum-exp."""
+    best = scores.max(axis=axis, keepdims=True)
+    scores -= best
+    np.exp(scores, out=scores)
+    total = scores.sum(axis=axis, keepdims=True)
+    scores /= total
+    return np.asarray((best + np.log(total)).squeeze(axis))

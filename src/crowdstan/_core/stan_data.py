@@ -1,0 +1,163 @@
+"""Between our arrays and the layouts of the Stan programs."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._locations import asset_dir
+from crowdstan._types import Array, Draws
+
+Scaling = dict[str, tuple[Array, Array]]  # A centre and a spread, by name.
+Decoder = Callable[[Mapping[str, Array]], Draws]  # From Stan's variables to the public ones.
+
+
+class Program(NamedTuple):
+    """A Stan program: the blocks of these files, joined in order."""
+
+    name: str
+    files: tuple[Path, ...]
+
+
+class StanJob(NamedTuple):
+    """A program with its data. Starts are ``centre + spread * noise``."""
+
+    program: Program
+    data: dict[str, Any]
+    starts: Scaling
+    decode: Decoder
+
+
+class StanPart(NamedTuple):
+    """What one part of a model adds to a job."""
+
+    file: Path
+    data: dict[str, Any]
+    starts: Scaling
+    decode: Decoder
+
+
+def shipped(name: str) -> Path:
+    return asset_dir("stan") / f"{name}.stan"
+
+
+def whole_program(name: str) -> Program:
+    return Program(name, (shipped(name),))
+
+
+def composed_program(name: str, items: Path, labelers: Path) -> Program:
+    return Program(name, (shipped("parts/votes"), labelers, items, shipped("parts/likelihood")))
+
+
+def compose_job(name: str, problem: Problem, items: StanPart, labelers: StanPart) -> StanJob:
+    order = by_vote_count(problem, np.arange(problem.n_items))
+    data = votes_data(problem, order) | {"group": problem.gold_group[order] + 1}
+    return StanJob(
+        composed_program(name, items.file, labelers.file),
+        data | items.data | labelers.data,
+        items.starts | labelers.starts,
+        lambda variables: items.decode(variables) | labelers.decode(variables),
+    )
+
+
+def by_vote_count(problem: Problem, items: Array) -> Array:
+    """The kernel's loops are predictable where neighbours have as many votes."""
+    return items[np.argsort(problem.votes_per_item[items], kind="stable")]
+
+
+def votes_data(problem: Problem, items: Array) -> dict[str, Any]:
+    """stan/data/votes.stan, for the chosen items."""
+    matrix = problem.matrix[items]
+    return {
+        "K": problem.n_classes,
+        "J": problem.n_labelers,
+        "N": len(items),
+        "V": matrix.nnz,
+        "first_vote": matrix.indptr + 1,
+        "column": matrix.indices + 1,
+    }
+
+
+def scaling_data(scaling: Scaling) -> dict[str, Array]:
+    centres = {f"{name}_centre": centre for name, (centre, _) in scaling.items()}
+    return centres | {f"{name}_spread": spread for name, (_, spread) in scaling.items()}
+
+
+def counts_data(counts: dict[str, Array]) -> dict[str, Array]:
+    """A pilot run's Dirichlet rows that shape each stretch; see stan/functions/stretch.stan."""
+    return {f"{name}_counts": rows for name, rows in counts.items()}
+
+
+def raw_starts(counts: dict[str, Array]) -> Scaling:
+    zeros = {name: np.zeros_like(rows[:, 1:]) for name, rows in counts.items()}
+    return {f"{name}_raw": (zero, zero + 1) for name, zero in zeros.items()}
+
+
+def from_log_odds(log_odds: Array) -> Array:
+    """Probabilities along the last axis, the reference first."""
+    odds = np.exp(log_odds)  # Stan took the same exp, so it is finite.
+    reference = 1 / (1 + np.einsum("...a->...", odds))[..., None]
+    return np.concatenate([reference, odds * reference], axis=-1)
+
+
+class Rows:
+    """A row per (labeler, question, class) and a column per answer."""
+
+    def __init__(
+        self, kind: QuestionKind, labelers: int, classes: int, right_first: bool = True
+    ) -> None:
+        self.shape = kind.shape(labelers, classes)
+        right = np.broadcast_to(kind.right(classes), self.shape).reshape(self.shape[0], -1).T
+        answers = np.argsort(-right * right_first, axis=1, kind="stable")
+        self.positions = answers * len(right) + np.arange(len(right))[:, None]
+
+    def rows(self, cells: Array) -> Array:
+        return cells.take(self.positions)
+
+    def cells(self, rows: Array) -> Array:
+        """The inverse of :meth:`rows`. Leading axes pass through."""
+        flat = rows.reshape(*rows.shape[:-2], -1)[..., np.argsort(self.positions.ravel())]
+        return flat.reshape(*rows.shape[:-2], *self.shape)
+
+    def table_order(self) -> Array:
+        """For ``as_table`` in stan/functions/log_odds.stan."""
+        return np.argsort(self.positions.ravel(order="F")) + 1
+
+
+class AnswerRows:
+    """The :class:`Rows` of every kind of question, end to end, as in stan/parts/votes.stan."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.kinds = {k: Rows(k, problem.n_labelers, problem.n_classes) for k in problem.kinds}
+
+    def stacked(self, cells: Cells) -> Array:
+        return np.concatenate([r.rows(cells[k]).ravel(order="F") for k, r in self.kinds.items()])
+
+    def data(self, expected_votes: Cells) -> dict[str, Any]:
+        layouts = self.kinds.values()
+        starts = np.cumsum([0, *(layout.positions.size for layout in layouts)])
+        orders = [rows.table_order() + start for rows, start in zip(layouts, starts, strict=False)]
+        return {
+            "kinds": len(layouts),
+            "questions": [layout.shape[2] for layout in layouts],
+            "answers": [layout.shape[0] for layout in layouts],
+            "cells": starts[-1],
+            "table_order": np.concatenate(orders),
+            "expected_votes": self.stacked(expected_votes),
+        }
+
+    def starts(self) -> Scaling:
+        free = sum(layout.positions[:, 1:].size for layout in self.kinds.values())
+        return {"raw": (np.zeros(free), np.ones(free))}
+
+    def decode(self, variables: Mapping[str, Array]) -> Draws:
+        draws, rest = {}, variables["log_odds"]
+        for kind, layout in self.kinds.items():
+            rows, wrong = layout.positions[:, 1:].shape
+            own, rest = rest[..., : rows * wrong], rest[..., rows * wrong :]
+            log_odds = own.reshape(*own.shape[:2], wrong, rows).swapaxes(2, 3)
+            draws[kind.variable] = kind.to_matrices(layout.cells(from_log_odds(log_odds)))
+        return draws

@@ -1,0 +1,51 @@
+"""A label model on its votes, as engines take it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from crowdstan._core.ascent import ascend
+from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._core.stan_data import StanJob
+from crowdstan._engines.options import Options
+from crowdstan._engines.protocols import Workload
+from crowdstan._errors import advice
+
+_PILOT_SWEEPS, _PILOT_TOLERANCE = 200, 0.005  # Enough to start Stan from.
+# Rough costs of the shipped programs: seconds of a gradient per vote and class, per item and
+# class, and per answer probability under a fixed prior and under one with hyperparameters.
+_PER_VOTE, _PER_ITEM, _PER_FIXED_CELL, _PER_POOLED_CELL = 1e-9, 1e-8, 5e-8, 2.5e-7
+_LEAPFROGS, _AT_CELLS = 15, 250  # As on Catalina. They grow with the dimension's fourth root.
+_ADVICE = advice(
+    "{method} gives nearly the same labels in a small part of the time and memory.", method="cavi"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTask:
+    spec: LabelSpec
+    problem: Problem
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def workload(self) -> Workload:
+        problem, cells = self.problem, self.problem.n_cells
+        gradient = problem.n_classes * (
+            _PER_VOTE * len(problem.votes) + _PER_ITEM * problem.n_items
+        )
+        gradient += cells * (_PER_POOLED_CELL if self.spec.labelers.dims else _PER_FIXED_CELL)
+        leapfrogs = _LEAPFROGS * max(cells / _AT_CELLS, 1) ** 0.25
+        return Workload(cells, gradient, leapfrogs, _ADVICE, _ADVICE)
+
+    @cached_property
+    def pilot(self) -> Factors:
+        """A short run of CAVI, which gives samplers their starts and scales."""
+        return ascend(
+            self.spec, self.problem, sweeps=_PILOT_SWEEPS, tolerance=_PILOT_TOLERANCE
+        ).factors
+
+    def stan_job(self, options: Options) -> StanJob:
+        return self.spec.stan_job(self.problem, self.pilot)

@@ -1,0 +1,63 @@
+"""What an engine is given, and what it hands back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.stan_data import StanJob
+from crowdstan._engines.options import Options
+from crowdstan._errors import Message
+from crowdstan._types import Array, Draws
+
+
+@dataclass(frozen=True)
+class SamplerRun:
+    """Draws from Markov chains, or, where there is an ELBO, from an approximation."""
+
+    draws: Draws
+    sample_stats: dict[str, Array] = field(default_factory=dict)
+    elbo: Array | None = None
+    converged: bool = True
+    compile_seconds: float = 0.0
+
+
+class Workload(NamedTuple):
+    """The size of a model on its data. Seconds are rough, for one core of a current processor."""
+
+    values: int  # In one draw.
+    gradient_seconds: float
+    leapfrogs: float  # In one iteration of NUTS.
+    smaller: Message  # What to do where the draws won't fit in memory,
+    quicker: Message  # and where the run would take long.
+
+
+class Cost(NamedTuple):
+    seconds: float
+    draws: int = 0  # Held in memory at once.
+
+
+class Task(Protocol):
+    """A model together with its data."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def workload(self) -> Workload: ...
+
+    def stan_job(self, options: Options) -> StanJob: ...
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The fields of :class:`Options` that it takes, beyond those that all engines take."""
+
+    def supports(self, task: Task) -> bool: ...
+
+    def cost(self, task: Task, options: Options) -> Cost: ...
+
+    def run(self, task: Task, options: Options) -> SamplerRun | Approximation: ...

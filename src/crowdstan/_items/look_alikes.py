@@ -1,0 +1,128 @@
+"""Items that pass for another class with every labeler.
+
+True class k appears as class y with probability ``look_alike[k, y]``, and votes depend on
+y alone. Only gold items tell the two apart, so without them this is plain prevalence.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from crowdstan._core import dirichlet
+from crowdstan._core.parts import Dims, ItemFactor
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import FULL_KIND
+from crowdstan._core.stan_data import (
+    Rows,
+    StanPart,
+    counts_data,
+    from_log_odds,
+    raw_starts,
+    shipped,
+)
+from crowdstan._items.prevalence import Prevalence
+from crowdstan._types import Array, Draws
+
+DIAGONAL = 8  # So about one item in ten is a look-alike until gold says otherwise.
+_MOST_STEPS, _TOLERANCE = 200, 1e-5  # Well inside the tolerance of the ascent around them.
+
+
+def look_alike_prior(classes: int) -> Array:
+    return DIAGONAL * np.eye(classes) + 1 / classes
+
+
+def from_reverse(apparent: Array, true_given_apparent: Array) -> Draws:
+    """``pi`` and ``look_alike``, from the other factorisation. Leading axes pass through."""
+    joint = true_given_apparent * apparent[..., None, :]
+    pi = joint.sum(axis=-1)
+    return {"pi": pi, "look_alike": joint / pi[..., None]}
+
+
+@dataclass(frozen=True)
+class LookAlikeFactor(ItemFactor):
+    reverse: Array = field(kw_only=True)  # A Dirichlet over true classes per apparent class.
+
+    def true_given_apparent(self) -> Array:
+        return dirichlet.mean(self.reverse)
+
+    def true_probabilities(self, apparent: Array) -> Array:
+        return np.asarray(apparent @ self.true_given_apparent().T)
+
+    def sample(self, rng: np.random.Generator) -> Draws:
+        return from_reverse(super().sample(rng)["pi"], dirichlet.sample(self.reverse, rng))
+
+    def saved(self) -> dict[str, Array]:
+        return super().saved() | {"origin": self.reverse}
+
+
+@dataclass(frozen=True)
+class LookAlikes(Prevalence):
+    dims: ClassVar[Dims] = {**Prevalence.dims, "look_alike": ("true_class", "apparent_class")}
+
+    def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
+        if not problem.has_gold_votes:
+            return super().update(problem, counts, previous)
+        return raise_elbo(counts, previous, gold_by_class=self.gold_by_class)
+
+    def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
+        if "origin" not in arrays:
+            return super().restore(problem, arrays)
+        return LookAlikeFactor(arrays["apparent"], arrays["log_weights"], reverse=arrays["origin"])
+
+    def joint(self, draws: Draws) -> Array:
+        if "look_alike" not in draws:
+            return super().joint(draws)
+        return np.asarray(draws["pi"][..., None] * draws["look_alike"])
+
+    def stan(self, problem: Problem, pilot: ItemFactor) -> StanPart:
+        if not isinstance(pilot, LookAlikeFactor):
+            return super().stan(problem, pilot)
+        square = Rows(FULL_KIND, 1, problem.n_classes)
+        counts = {"apparent": pilot.concentration[None], "reverse": square.rows(pilot.reverse)}
+        data = {
+            "look_alike_prior": look_alike_prior(problem.n_classes),
+            "gold_weight": float(not self.gold_by_class),
+            "reverse_order": square.table_order(),
+        }
+
+        def decode(variables: Mapping[str, Array]) -> Draws:
+            reverse = square.cells(from_log_odds(variables["reverse_log_odds"]))[..., 0, 0, :]
+            return from_reverse(from_log_odds(variables["apparent_log_odds"][:, :, 0]), reverse)
+
+        file = shipped("parts/look_alikes")
+        return StanPart(file, data | counts_data(counts), raw_starts(counts), decode)
+
+
+def raise_elbo(counts: Array, previous: ItemFactor | None, *, gold_by_class: bool) -> ItemFactor:
+    """Raise the ELBO in ``joint[k, y] = pi[k] * look_alike[k, y]``.
+
+    The terms are ``sum(unlabeled * log(apparent)) + sum(seen * log(joint)) - sum(excess *
+    log(pi))``. Bounding the last by its tangent leaves a closed form. Plain EM would impute
+    the true class of each unlabeled item, and slow down in step with their number.
+    """
+    unlabeled, gold = counts[0], counts[1:]
+    pseudo = look_alike_prior(len(unlabeled))
+    seen = pseudo + gold
+    excess = (pseudo.sum(axis=1) - 1 + gold_by_class * gold.sum(axis=1))[:, None]
+    joint = seen / seen.sum()
+    if isinstance(previous, LookAlikeFactor):
+        joint = previous.true_given_apparent() * dirichlet.mean(previous.concentration)
+
+    for _ in range(_MOST_STEPS):
+        tangent = excess / joint.sum(axis=1, keepdims=True)
+        padded = seen + (tangent.max() - tangent) * joint
+        apparent = dirichlet.mean(unlabeled + padded.sum(axis=0))
+        joint, before = dirichlet.mean(padded) * apparent, joint
+        if np.abs(joint / before - 1).max() < _TOLERANCE:
+            break
+
+    log_pi = np.log(joint.sum(axis=1, keepdims=True))
+    log_look_alike = np.log(joint) - log_pi
+    return LookAlikeFactor(
+        apparent * (unlabeled.sum() + (not gold_by_class) * gold.sum() + len(apparent)),
+        np.vstack([np.log(apparent), log_look_alike if gold_by_class else np.log(joint)]),
+        -float((pseudo * log_look_alike).sum() + log_pi.sum()),
+        reverse=dirichlet.mean(joint) * seen.sum(axis=0),
+    )

@@ -1,0 +1,141 @@
+"""What the label models share: reading their input, and fitting it."""
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import kinds_in
+from crowdstan._engines import registry
+from crowdstan._engines.cavi import WarmStart
+from crowdstan._engines.label_task import LabelTask
+from crowdstan._errors import InputError, advice, counted, warn
+from crowdstan._models.fit import Fit
+from crowdstan._results.assemble import infer
+from crowdstan._results.fit import state_of
+from crowdstan._results.posterior import MeanFieldPosterior
+from crowdstan._types import Seed
+from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.names import locate
+from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.votes import Votes
+
+FAMILIES: dict[str, type["LabelModel"]] = {}  # The class that loads each family's files.
+_MANY_CLASSES, _VOTES_PER_CLASS = 50, 3  # More classes with fewer votes are likelier to be ids.
+
+
+class LabelModel(ABC):
+    """A subclass that names a ``family`` composes its own parts, and others inherit theirs."""
+
+    _family: ClassVar[str]
+
+    def __init_subclass__(cls, family: str | None = None) -> None:
+        if family:
+            cls._family, FAMILIES[family] = family, cls
+
+    @abstractmethod
+    def _compose(self) -> LabelSpec: ...
+
+    def fit(
+        self,
+        votes: VotesLike,
+        gold: GoldLike | None = None,
+        *,
+        method: str = "nuts",
+        seed: Seed = None,
+        **options: Any,
+    ) -> Fit:
+        """Infer each item's class and each labeler's habits.
+
+        Parameters
+        ----------
+        votes : DataFrame, path or Votes
+            See :func:`read_votes`.
+        gold : Series, mapping, DataFrame or path, optional
+            The known class of some items.
+        method : str
+            ``"nuts"``, ``"advi"``, ``"cavi"`` or, for the paper's two models, ``"bbvi"``.
+        seed : int, optional
+            Makes the fit repeatable.
+        **options
+            ``chains`` (4), ``warmup`` (500), ``draws`` (1000 per chain), ``output_dir``
+            (keeps Stan's files) and ``progress`` (by default on a terminal or in a
+            notebook), each used by the methods that have such a thing. NUTS also takes
+            ``adapt_delta``, the variational methods ``iterations`` (1000), and CAVI
+            ``warm_start``, an earlier fit.
+
+        Warns
+        -----
+        ConvergenceWarning
+            Where the result shouldn't be trusted, with what to try.
+        """
+        return fit_task(read_task(spec_of(self), votes, gold), method, seed, options)
+
+
+def spec_of(model: object) -> LabelSpec:
+    if not isinstance(model, LabelModel):
+        raise InputError(
+            f"model must be CrowdModel(), YesNoModel() or DawidSkeneModel(), not {model!r}."
+        )
+    return copy.copy(model)._compose()  # Later changes to the model leave its fits alone.
+
+
+def check_kinds(spec: LabelSpec, votes: Votes) -> None:
+    for kind in kinds_in(votes):
+        if kind not in spec.kinds:
+            own = spec.kinds[0]
+            raise InputError(
+                f"{spec.name} reads {own.wording} votes (columns item, labeler, {own.columns}), "
+                f"but there are {kind.wording} votes. YesNoModel reads yes/no votes, "
+                "DawidSkeneModel full ones, and CrowdModel either kind or both."
+            )
+
+
+def read_task(spec: LabelSpec, votes: VotesLike, gold: GoldLike | None) -> LabelTask:
+    read = read_votes(votes)
+    if not len(read):
+        raise InputError("There are no votes to fit. Planner can choose the first questions.")
+    check_kinds(spec, read)
+    problem = Problem(*match_gold(read, gold), kinds_in(read))
+    if problem.n_classes > max(_MANY_CLASSES, len(read) / _VOTES_PER_CLASS):
+        warn(
+            f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
+            advice("If that column holds ids or free text, name the right one with {columns}."),
+        )
+    return LabelTask(spec, problem)
+
+
+def fit_task(task: LabelTask, method: str, seed: Seed, given: dict[str, Any]) -> Fit:
+    engine = registry.choose(task, method)
+    options = registry.check_options(engine, seed, given)
+    if options.warm_start is not None:
+        options = replace(options, warm_start=_warm_start(options.warm_start, task.problem))
+    return Fit(infer(task, engine, options))
+
+
+def _warm_start(earlier: object, problem: Problem) -> WarmStart:
+    """An earlier fit's items and crowd-level prior, matched by name."""
+    if not isinstance(earlier, Fit):
+        raise InputError(f"warm_start must be an earlier Fit, not {type(earlier).__name__}.")
+    classes = locate(earlier.votes.classes, problem.votes.classes, classes=True)
+    if len(earlier.votes.classes) != problem.n_classes or (classes < 0).any():
+        raise InputError("warm_start has other classes than these votes. Fit without it.")
+
+    state = state_of(earlier)
+    joint = state.posterior.joint()
+    apparent = state.probabilities @ np.linalg.pinv(joint / joint.sum(axis=0)).T
+    apparent = np.maximum(apparent[:, classes], 1e-300)
+    start, items = problem.start().probabilities, locate(earlier.votes.items, problem.votes.items)
+    kept = (items >= 0) & (problem.gold < 0)
+    start[kept] = (apparent / apparent.sum(axis=1, keepdims=True))[items[kept]]
+
+    if isinstance(state.posterior, MeanFieldPosterior) and (np.diff(classes) > 0).all():
+        known = state.posterior.factors
+        positions = locate(earlier.votes.labelers, problem.votes.labelers)
+        if labelers := known.labelers.for_labelers(positions):
+            return WarmStart(start, Factors(known.items, labelers))
+    return WarmStart(start)

@@ -1,0 +1,50 @@
+"""The mutual information, in nats, between an answer and an item's true class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdstan._core import dirichlet
+from crowdstan._core.parts import Factors
+from crowdstan._core.questions import QuestionKind
+from crowdstan._types import Array
+
+
+@dataclass(frozen=True)
+class GainTable:
+    """Labelers are taken at their posterior means."""
+
+    apparent: Array  # Each item's probabilities.
+    true_given_apparent: Array  # A column per apparent class.
+    answers: dict[QuestionKind, Array]  # (labeler, class, answer, question)
+
+    @staticmethod
+    def of(factors: Factors, apparent: Array, kinds: list[QuestionKind]) -> "GainTable":
+        means = {kind: dirichlet.mean(factors.labelers.concentration(kind)) for kind in kinds}
+        answers = {k: np.ascontiguousarray(m.transpose(1, 3, 0, 2)) for k, m in means.items()}
+        return GainTable(apparent, factors.items.true_given_apparent(), answers)
+
+    def exact(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:
+        """A row per (item, labeler) pair and a column per question."""
+        answers = self.answers[kind]
+        size, outcomes, questions = answers.shape[1:]
+        classes = self.apparent[items, None, :] * self.true_given_apparent  # (pair, true, apparent)
+        joint = classes @ answers.reshape(len(answers), size, -1)[labelers]
+        joint = joint.reshape(len(items), size, outcomes, questions)
+        gain = np.einsum("pzaq->pq", _x_log_x(joint))
+        gain -= np.einsum("paq->pq", _x_log_x(np.einsum("pzaq->paq", joint)))
+        gain -= np.einsum("pz->p", _x_log_x(np.einsum("pzy->pz", classes)))[:, None]
+        return np.asarray(np.maximum(gain, 0))
+
+    def typical(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:
+        """Per item, the best question's gain about the apparent class, for the mean labeler."""
+        typical = self.answers[kind][labelers].mean(axis=0).astype(np.float32)
+        size, outcomes, questions = typical.shape
+        classes = self.apparent[items].astype(np.float32).T
+        expected = (typical.reshape(size, -1).T @ classes).reshape(outcomes, questions, -1)
+        gain = _x_log_x(typical).sum(axis=1).T @ classes - _x_log_x(expected).sum(axis=0)
+        return np.asarray(gain.max(axis=0))
+
+
+def _x_log_x(p: Array) -> Array:
+    return np.asarray(p * np.log(np.maximum(p, np.finfo(p.dtype).tiny)))

@@ -1,0 +1,49 @@
+"""Which questions to ask: gold ones for unknown labelers, and otherwise the most informative."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from crowdstan._planning.batch import Batch, add_informative
+from crowdstan._planning.gain import GainTable
+from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.questions import Candidates, unpack
+from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
+from crowdstan._planning.state import State
+
+
+def choose(
+    state: State,
+    ledger: Ledger,
+    candidates: Candidates,
+    *,
+    n: int,
+    per_labeler: int,
+    min_gain: float,
+    seed: int,
+) -> Batch:
+    problem, pending = state.problem, ledger.pending
+    room = np.full(problem.n_labelers, per_labeler)
+    batch = Batch(n, room, ledger.remaining(problem.votes), ledger)
+    is_gold = problem.gold[candidates.items] >= 0
+    gold, unknown = (replace(candidates, items=candidates.items[p]) for p in (is_gold, ~is_gold))
+    rng = np.random.default_rng([seed, len(problem.votes), len(pending)])
+
+    # Counting what these labelers had so far keeps the mix right in batches of one.
+    had = np.append(problem.votes.codes.labeler, unpack(pending)[1])
+    load = np.bincount(had, minlength=problem.n_labelers)
+    issued = int(load[candidates.labelers].sum())
+    share = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
+    add_gold(batch, share, problem, gold, pending, rng)
+
+    gains = GainTable.of(state.factors, state.apparent, list(ledger.costs))
+    if not len(problem.gold_items):
+        fair = fair_room(problem, load, candidates.labelers, n).clip(0, per_labeler)
+        held_back = batch.room - fair
+        batch.room -= held_back
+        add_informative(batch, gains, unknown, pending, min_gain, rng)
+        batch.room += held_back
+    add_informative(batch, gains, unknown, pending, min_gain, rng)
+    add_gold(batch, batch.wanted, problem, gold, pending, rng)
+    return batch

@@ -1,0 +1,142 @@
+"""Sets of questions, each coded as one integer."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, advice, listing
+from crowdstan._limits import MAX_CLASSES
+from crowdstan._types import Array
+from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
+from crowdstan._votes.names import Coded, locate, recode
+from crowdstan._votes.sources import open_table
+from crowdstan._votes.votes import FULL, Votes, class_column
+
+# Item, labeler, then 1 + the asked class. A code stays valid as items and labelers join.
+_QUESTION_BITS = (MAX_CLASSES + 1).bit_length()
+_LABELER_BITS = 25  # More labelers than the limit on answer probabilities allows.
+
+
+def pack(item: Any, labeler: Any, question: Any) -> Array:
+    pair = np.asarray(item, dtype=np.int64) << _LABELER_BITS | labeler
+    return np.asarray(pair << _QUESTION_BITS | np.asarray(question) + 1)
+
+
+def unpack(codes: Array) -> tuple[Array, Array, Array]:
+    pair = codes >> _QUESTION_BITS
+    question = (codes & (1 << _QUESTION_BITS) - 1) - 1
+    return pair >> _LABELER_BITS, pair & (1 << _LABELER_BITS) - 1, question
+
+
+def among(codes: Array, ordered: Array) -> Array:
+    """``np.isin`` for a set that is sorted already."""
+    if not len(ordered):
+        return np.zeros(codes.shape, dtype=bool)
+    return np.asarray(ordered[np.searchsorted(ordered, codes).clip(max=len(ordered) - 1)] == codes)
+
+
+def answered(votes: Votes) -> Array:
+    return np.sort(pack(*votes.codes[:3]))
+
+
+def question_table(votes: Votes, codes: Array, **more: Array) -> pd.DataFrame:
+    """``item, labeler, question``, with no question for a full one."""
+    item, labeler, question = unpack(codes)
+    names = {"item": votes.items[item], "labeler": votes.labelers[labeler]}
+    return pd.DataFrame({**names, "question": class_column(votes.classes, question), **more})
+
+
+class Listed(NamedTuple):
+    """Questions that a user listed. Without a column, any value will do."""
+
+    item: Coded
+    labeler: Coded | None = None
+    question: Coded | None = None
+
+    def positions(self, votes: Votes) -> tuple[Array, Array | None, Array | None]:
+        """Each row's item, labeler and asked class. An unknown item or labeler is -1."""
+        item = recode(self.item.codes, locate(votes.items, self.item.names))
+        labeler = question = None
+        if self.labeler is not None:
+            labeler = recode(self.labeler.codes, locate(votes.labelers, self.labeler.names))
+        if self.question is not None:
+            classes = locate(votes.classes, self.question.names, classes=True)
+            if (classes < 0).any():
+                raise InputError(
+                    f"The questions name {listing(self.question.names[classes < 0])}, but the "
+                    f"classes are {listing(votes.classes)}. ",
+                    advice("List every class with {classes}."),
+                )
+            question = recode(self.question.codes, classes)
+        return item, labeler, question
+
+    def codes(self, votes: Votes) -> Array:
+        item, labeler, question = self.positions(votes)
+        if labeler is None:
+            raise InputError("The questions need the columns item, labeler and question.")
+        codes = pack(item, labeler, FULL if question is None else question)
+        return codes[(item >= 0) & (labeler >= 0)]
+
+
+def read_questions(source: Any) -> Listed:
+    """From a table with item and perhaps labeler and question, or a list of items or rows."""
+    if not isinstance(source, pd.DataFrame | str) and np.iterable(source):
+        rows = [row if isinstance(row, tuple | list) else (row,) for row in source]
+        columns = ["item", "labeler", "question"][: len(rows[0]) if rows else 1]
+        source = pd.DataFrame(rows, columns=columns, dtype=object)
+    table = open_table(source, "questions")
+    finder = RoleFinder(table.headers, table.origin, {})
+    item = table.coded(finder.require("item", ITEM))
+    labeler, question = finder.find("labeler", LABELER), finder.find("question", QUESTION)
+    filled = item.codes >= 0
+    listed = Listed(item.where(filled))
+    if labeler is not None:
+        who = table.coded(labeler)
+        table.reject(filled & (who.codes < 0), "the labeler is empty", "Fill it in or remove it.")
+        listed = listed._replace(labeler=who.where(filled))
+    if question is not None:
+        listed = listed._replace(question=table.coded(question, classes=True).where(filled))
+    return listed
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The questions that may be asked now."""
+
+    items: Array
+    labelers: Array
+    questions: Array  # Asked classes, and FULL for the full question.
+    closed: tuple[Array, ...]  # Sorted sets: answered, pending.
+    pairs: Array | None = None  # Sorted, with no question: only these go together.
+    allowed: Array | None = None  # Sorted: only these questions.
+    any_labeler: bool = False  # ``allowed`` leaves the labeler at 0.
+
+    def within(self, item: Array, labeler: Array | None, question: Array | None) -> "Candidates":
+        """Only the listed questions. See :meth:`Listed.positions`."""
+        who = 0 if labeler is None else labeler
+        return replace(
+            self,
+            items=np.flatnonzero(np.bincount(item)),
+            pairs=None if labeler is None else pd.unique(np.sort(pack(item, who, FULL))),
+            allowed=None if question is None else np.sort(pack(item, who, question)),
+            any_labeler=labeler is None,
+        )
+
+    def open_for(self, items: Array, labelers: Array) -> tuple[Array, Array]:
+        """Codes as (pair, question), for the pairs with an open question, and which are open."""
+        if self.pairs is None:
+            pairs = pack(items[:, None], labelers, FULL).ravel()
+        else:
+            item, labeler, _ = unpack(self.pairs)
+            pairs = self.pairs[np.isin(item, items) & np.isin(labeler, labelers)]
+        codes = pairs[:, None] + (self.questions + 1)
+        is_open = np.ones(codes.shape, dtype=bool)
+        if self.allowed is not None:
+            item, _, question = unpack(codes)
+            is_open = among(pack(item, 0, question) if self.any_labeler else codes, self.allowed)
+        for closed in self.closed:
+            is_open &= ~among(codes, closed)
+        some = is_open.any(axis=1)
+        return codes[some], is_open[some]

@@ -1,0 +1,119 @@
+"""Run a way of choosing questions against answers that are known already."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._core.questions import kinds_in
+from crowdstan._errors import ConvergenceWarning, InputError, check_choice, check_count
+from crowdstan._models.base import LabelModel
+from crowdstan._models.fit import Fit
+from crowdstan._planning import questions as coded
+from crowdstan._planning.planner import Planner, ledger_of
+from crowdstan._types import Series
+from crowdstan._votes.gold import GoldLike, match_gold, read_gold
+from crowdstan._votes.read import VotesLike, read_votes
+
+Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
+
+
+def replay(
+    model: LabelModel,
+    votes: VotesLike,
+    gold: GoldLike | None = None,
+    *,
+    truth: GoldLike,
+    policy: str | Policy = "planner",
+    batch: int = 40,
+    budget: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Ask recorded or simulated votes a batch at a time, and score the labels after each.
+
+    The votes on gold items are given at the start, for free. Only recorded questions can be
+    asked, and each has its first recorded answer.
+
+    Parameters
+    ----------
+    policy : "planner", "random" or callable
+        ``policy(planner, n, open_questions)`` returns up to ``n`` of the open questions, a
+        DataFrame of ``item, labeler, question``. Returning none ends the replay.
+    batch : int
+        Questions per round.
+    budget, costs
+        As for :class:`Planner`. Without a budget, every question is asked.
+
+    Returns
+    -------
+    DataFrame
+        A row per round: ``strategy``, ``questions`` and ``cost`` so far, both also per item
+        without gold, ``accuracy``, ``log_loss`` and ``converged``.
+        :func:`plots.accuracy_by_cost` draws it.
+    """
+    check_count("batch", batch)
+    rng = np.random.default_rng(seed)
+    policies: dict[str, Policy] = {
+        "planner": lambda planner, n, open_: planner.next(n, candidates=open_),
+        "random": lambda _, n, open_: open_.sample(min(n, len(open_)), random_state=rng),
+    }
+    if not callable(policy):
+        check_choice("policy", policy, policies)
+    choose = policy if callable(policy) else policies[policy]
+    name = getattr(policy, "__name__", str(policy))
+
+    recorded, gold_codes = match_gold(read_votes(votes), gold)
+    known = read_gold(truth, "truth")
+    codes, table = coded.pack(*recorded.codes[:3]), recorded.to_frame()
+    free = gold_codes[recorded.codes.item] >= 0
+    is_open = ~free & ~pd.Index(codes).duplicated()
+    questions, is_gold = coded.question_table(recorded, codes), gold_codes >= 0
+    planner = Planner(
+        model,
+        table[free],
+        pd.Series(recorded.classes[gold_codes[is_gold]], recorded.items[is_gold]),
+        items=recorded.items,
+        labelers=recorded.labelers,
+        classes=recorded.classes,
+        costs=costs or {kind.key: 1 for kind in kinds_in(recorded)},
+        budget=budget,
+        seed=seed,
+    )
+
+    rows, asked = [], 0
+    while True:
+        ledger, so_far = ledger_of(planner)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            rows.append(curve_row(name, asked, ledger.spent(so_far), planner.current, known))
+        if not is_open.any():
+            break
+        wanted = coded.read_questions(choose(planner, batch, questions[is_open])).codes(recorded)
+        chosen = np.flatnonzero(is_open & np.isin(codes, wanted))
+        if len(chosen) < len(wanted):
+            raise InputError("The policy chose a question twice, or one that isn't open.")
+        planner.release()
+        cost = ledger.cost(recorded.codes.question[chosen])
+        if not len(chosen := chosen[cost.cumsum() <= ledger.remaining(so_far)]):
+            break
+        planner.record(table.iloc[chosen])
+        is_open[chosen], asked = False, asked + len(chosen)
+    return pd.DataFrame(rows)
+
+
+def curve_row(
+    strategy: str, questions: int, cost: float, fit: Fit, truth: Series
+) -> dict[str, Any]:
+    score, items = fit.evaluate(truth), int((~fit.labels["is_gold"]).sum())
+    return {
+        "strategy": strategy,
+        "questions": questions,
+        "cost": cost,
+        "questions_per_item": questions / items,
+        "cost_per_item": cost / items,
+        "accuracy": score.accuracy,
+        "log_loss": score.log_loss,
+        "converged": fit.diagnostics.converged,
+    }

@@ -1,0 +1,1 @@
+"""BBMC: labelers with systematic preferences."""

@@ -1,0 +1,258 @@
+"""BBMC: the model, and its fit with active learning."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._engines import registry
+from crowdstan._engines.protocols import SamplerRun
+from crowdstan._errors import (
+    InputError,
+    advice,
+    check_choice,
+    check_count,
+    check_positive,
+    counted,
+    listing,
+    warn,
+)
+from crowdstan._preference.design import Design
+from crowdstan._preference.one_step import UTILITIES, Scorer
+from crowdstan._preference.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
+from crowdstan._preference.result import PreferenceResult, own_scale_beta
+from crowdstan._preference.task import Gibbs, PreferenceTask
+from crowdstan._results.base import Run
+from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
+from crowdstan._results.record import timing_since
+from crowdstan._types import Array, Name, Seed
+from crowdstan._votes.features import FeaturesLike, read_features
+from crowdstan._votes.merge import merge_votes
+from crowdstan._votes.names import extend, locate, names_in
+from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.votes import labeler_position
+
+# Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
+_RHAT_LIMIT, _LEAST_ESS = 1.1, 40
+_WARMUP, _WARM_WARMUP = 1000, 50  # The second is for chains that go on from an earlier fit's.
+MOST_STAN_PREFERENCES = 4  # Stan sums over all 2^K rows of Z.
+
+registry.register(Gibbs())
+
+
+class PreferenceModel:
+    """BBMC (Wauthier and Jordan), for two-class tasks on which labelers differ systematically.
+
+    Labeler l votes +1 with probability ``Phi(x . beta[l])``, where ``beta[l]`` is the sum of
+    the preferences that l holds. Labelers who share a preference inform each other.
+
+    Parameters
+    ----------
+    max_preferences : int
+        K in the finite Beta-Bernoulli prior. The fit uses as many as it needs.
+    alpha : float
+        About how many preferences a labeler is expected to hold.
+    sigma : float
+        The prior sd of a preference's weights.
+    intercept : bool
+        Add a constant feature.
+    standardize : bool
+        Apply the prior to standardised features. ``beta`` is reported on their own scale.
+    """
+
+    def __init__(
+        self,
+        max_preferences: int = 10,
+        alpha: float = 1.0,
+        sigma: float = 1.0,
+        intercept: bool = True,
+        standardize: bool = True,
+    ) -> None:
+        check_count("max_preferences", max_preferences)
+        check_positive("alpha", alpha)
+        check_positive("sigma", sigma)
+        self.max_preferences, self.alpha, self.sigma = int(max_preferences), alpha, sigma
+        self.intercept, self.standardize = bool(intercept), bool(standardize)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}\n"
+            f"  beta = z @ gamma, with {self.max_preferences} preferences at most\n"
+            f"  gamma ~ Normal(0, {self.sigma:g})"
+            f"{', on standardised features' if self.standardize else ''}\n"
+            f"  z ~ Bernoulli(share); share ~ Beta({self.alpha:g} / {self.max_preferences}, 1)"
+        )
+
+    def fit(
+        self,
+        votes: VotesLike,
+        features: FeaturesLike,
+        method: str = "gibbs",
+        *,
+        seed: Seed = None,
+        **options: Any,
+    ) -> "PreferenceFit":
+        """Infer every labeler's weights.
+
+        Parameters
+        ----------
+        votes : DataFrame, path or Votes
+            Votes between two classes, of which the one that sorts last is +1; or the
+            answers to one yes/no question.
+        features : DataFrame or path
+            Indexed by item. Items without votes are those that ``suggest`` can add.
+            A categorical column becomes a 0/1 column per category.
+        method : str
+            ``"gibbs"``, or with at most 4 preferences ``"nuts"`` or ``"advi"``.
+        seed : int, optional
+        **options
+            As for :meth:`CrowdModel.fit`, with a warmup of 1000.
+        """
+        if method in ("nuts", "advi") and self.max_preferences > MOST_STAN_PREFERENCES:
+            raise InputError(
+                advice("{method}", method=method),
+                " sums over 2^K patterns, so it needs max_preferences of "
+                f"{MOST_STAN_PREFERENCES} or less, not {self.max_preferences}. ",
+                advice("Use {method}.", method="gibbs"),
+            )
+        read, table = two_classes(read_votes(votes)), read_features(features)
+        if read.gold is not None:
+            warn(
+                f"Left out the export's {counted(len(read.gold), 'gold mark')}. To use them, add "
+                "them to the votes under a labeler of their own."
+            )
+        design = Design.learn(table, intercept=self.intercept, standardize=self.standardize)
+        problem = PreferenceProblem(on_items(read, table.index), design.scaled(table))
+        return self._fit(problem, design, method, seed, {"warmup": _WARMUP}, options)
+
+    def _fit(
+        self,
+        problem: PreferenceProblem,
+        design: Design,
+        method: str,
+        seed: Seed,
+        defaults: dict[str, int],
+        given: dict[str, Any],
+        starts: list[tuple[Array, Array]] | None = None,
+    ) -> "PreferenceFit":
+        prior = PreferencePrior(self.max_preferences, self.alpha, self.sigma)
+        task = PreferenceTask(type(self).__name__, prior, problem, starts)
+        engine, began = registry.choose(task, method), time.perf_counter()
+        options = registry.check_options(engine, seed, given, **defaults)
+        sample = registry.run(engine, task, options)
+        assert isinstance(sample, SamplerRun)
+        inferred, z, gamma = time.perf_counter(), sample.draws["z"], sample.draws["gamma"]
+        if sample.elbo is not None:
+            diagnostics = variational_diagnostics(sample.elbo, sample.converged)
+        else:
+            diagnostics = chain_diagnostics(
+                {"beta": own_scale_beta(z, gamma, design)},
+                {"beta": [problem.votes.labelers, pd.Index(design.names)]},
+                int(np.sum(sample.sample_stats.get("diverging", 0))),
+                rhat_limit=_RHAT_LIMIT,
+                least_ess=_LEAST_ESS,
+            )
+        timing = timing_since(began, inferred, sample.compile_seconds)
+        settings = prior._asdict() | {"intercept": self.intercept, "standardize": self.standardize}
+        run = Run(
+            task.name, settings, method, options.seed, diagnostics, timing, sample.sample_stats
+        )
+        run.warn_if_unconverged()
+        return PreferenceFit(run, problem, design, z, gamma)
+
+
+class PreferenceFit(PreferenceResult):
+    """Every labeler's weights. :meth:`PreferenceModel.fit` makes it.
+
+    ``posterior["beta"]`` has the axes (chain, draw, labeler, feature).
+    """
+
+    def suggest(
+        self,
+        n: int,
+        target: Name,
+        *,
+        labelers: Iterable[Name] | None = None,
+        items: Iterable[Name] | None = None,
+        utility: str = "mean",
+    ) -> pd.DataFrame:
+        """The queries that would teach most about one labeler's weights.
+
+        Parameters
+        ----------
+        n : int
+            How many. Each is about a different item, and none has been answered.
+        target : labeler
+            Whose votes are to be predicted, often the gold labeler.
+        labelers, items : list, optional
+            Who may be asked, and about what. By default everybody, and every item with features.
+        utility : {"mean", "entropy"}
+            The expected squared shift of the target's mean weights, or drop in their entropy.
+
+        Returns
+        -------
+        DataFrame
+            ``item, labeler, gain``, best first. Gains rank queries; their size means little.
+        """
+        check_count("n", n)
+        check_choice("utility", utility, UTILITIES)
+        votes, position = self.votes, labeler_position(self.votes, target)
+        asked = list(range(len(votes.labelers)))
+        if labelers is not None:
+            asked = [labeler_position(votes, name) for name in names_in(labelers, "labelers")]
+        rows = np.arange(len(votes.items))
+        if items is not None:
+            rows = locate(votes.items, named := names_in(items, "items"))
+            if (rows < 0).any():
+                raise InputError(f"The fit has no features for {listing(named[rows < 0])}.")
+
+        z, gamma = (a.reshape(-1, *a.shape[2:]) for a in (self._z, self._gamma))
+        scorer = Scorer(self._problem, z, gamma, self._run.settings["sigma"], position)
+        gain, who = np.full(len(rows), -np.inf), np.zeros(len(rows), dtype=int)
+        for labeler in asked:
+            scores = scorer.scores(self._problem.x[rows], labeler, utility)
+            scores[np.isin(rows, votes.codes.item[votes.codes.labeler == labeler])] = -np.inf
+            who[scores > gain] = labeler
+            gain = np.maximum(gain, scores)
+        best = np.argsort(-gain, kind="stable")[: min(n, np.isfinite(gain).sum())]
+        return pd.DataFrame(
+            {
+                "item": votes.items[rows[best]],
+                "labeler": votes.labelers[who[best]],
+                "gain": gain[best],
+            }
+        )
+
+    def update(
+        self,
+        votes: VotesLike,
+        features: FeaturesLike | None = None,
+        *,
+        seed: Seed = None,
+        **options: Any,
+    ) -> "PreferenceFit":
+        """A new fit with these votes added, by Gibbs chains that go on from this fit's.
+
+        ``features`` adds rows for new items. The options are those of ``fit``; the warmup is
+        50, and the chains and draws are as many as here.
+        """
+        chains, draws = self._z.shape[:2]
+        defaults = {"chains": chains, "draws": draws, "warmup": _WARM_WARMUP}
+        chosen = registry.check_options(Gibbs(), seed, options, **defaults)
+        items, x = self.votes.items, self._problem.x
+        if features is not None:
+            table = read_features(features)
+            items, rows = extend(items, table.index)
+            x = np.pad(x, ((0, len(items) - len(x)), (0, 0)))
+            x[rows] = self._design.scaled(table)
+        new = on_items(two_classes(read_votes(votes), self.votes.classes), items)
+        problem = PreferenceProblem(merge_votes(replace(self.votes, items=items), new), x)
+
+        joined = len(problem.votes.labelers) - len(self.votes.labelers)
+        ends = [(c % chains, -1 - c // chains % draws) for c in range(chosen.chains)]
+        starts = [(np.pad(self._z[end], ((0, joined), (0, 0))), self._gamma[end]) for end in ends]
+        model = PreferenceModel(**self._run.settings)
+        return model._fit(problem, self._design, "gibbs", seed, defaults, options, starts)

@@ -1,0 +1,36 @@
+// True classes drawn from pi ~ dirichlet(1). Each then appears as the class that votes
+// respond to, by its row of look_alike ~ dirichlet(look_alike_prior).
+data {
+  matrix<lower=0>[K, K] look_alike_prior;
+  real<lower=0, upper=1> gold_weight; // how far a gold item counts as a draw from pi
+  array[K * K] int<lower=1, upper=K * K> reverse_order;
+  // From the pilot run.
+  matrix<lower=0>[1, K] apparent_counts;
+  matrix<lower=0>[K, K] reverse_counts;
+}
+transformed data {
+  array[3] matrix[1, K - 1] apparent_stretch = stretch_for(apparent_counts);
+  array[3] matrix[K, K - 1] reverse_stretch = stretch_for(reverse_counts);
+}
+parameters {
+  // pi and look_alike, factored the other way round as P(apparent class) and
+  // P(true class | apparent class). Items without gold inform the first factor alone.
+  matrix[1, K - 1] apparent_raw;
+  matrix[K, K - 1] reverse_raw;
+}
+transformed parameters {
+  matrix[1, K - 1] apparent_log_odds = stretched_lp(apparent_raw, apparent_stretch);
+  matrix[K, K - 1] reverse_log_odds = stretched_lp(reverse_raw, reverse_stretch);
+}
+model {
+  // The matrices have a row per apparent class and a column per true class.
+  vector[K] log_apparent = log_probabilities(apparent_log_odds)[1]';
+  matrix[K, K] log_joint
+    = rep_matrix(log_apparent, K) + as_table(log_probabilities(reverse_log_odds), reverse_order, K);
+  row_vector[K] log_pi = log(ones_row_vector(K) * exp(log_joint));
+  matrix[K, K] log_look_alike = log_joint - rep_matrix(log_pi, K);
+  // The two priors, with the Jacobians of their log-odds.
+  target += sum(log_pi) + dot_product(to_vector(look_alike_prior'), to_vector(log_look_alike));
+  matrix[K, K + 1] log_weights
+    = append_col(log_apparent, log_look_alike + rep_matrix(gold_weight * log_pi, K));
+}

@@ -1,0 +1,34 @@
+"""An engine written outside the package: a blocked Gibbs sampler for any conjugate model."""
+
+import numpy as np
+
+from crowdstan._core.problem import ClassWeights, pinned_weights
+from crowdstan._core.questions import as_table
+from crowdstan._engines.protocols import Cost, SamplerRun
+
+
+class BlockedGibbs:
+    name, options = "blocked", ()
+
+    def supports(self, task):
+        return task.name in ("OneCoinModel", "DawidSkeneModel")
+
+    def cost(self, task, options):
+        return Cost(seconds=0, draws=options.chains * options.draws)
+
+    def run(self, task, options):
+        rngs = options.rng().spawn(options.chains)
+        chains = [list(chain(task, options, rng))[options.warmup :] for rng in rngs]
+        names = chains[0][0]
+        return SamplerRun({n: np.array([[draw[n] for draw in c] for c in chains]) for n in names})
+
+
+def chain(task, options, rng):
+    problem = task.problem
+    chances = problem.start().probabilities
+    for _ in range(options.warmup + options.draws):
+        items, labelers = task.spec.update(problem, problem.count(rng.multinomial(1, chances)))
+        yield (draw := items.sample(rng) | labelers.sample(rng))
+        cells = {kind: np.log(kind.from_matrices(draw[kind.variable])) for kind in problem.kinds}
+        weights = ClassWeights(pinned_weights(np.log(draw["pi"])), problem.gold_group)
+        chances = problem.sweep(as_table(cells), weights).probabilities
