@@ -1,8 +1,12 @@
 """Accuracy, log loss and coverage, beside majority vote and crowd-kit. All defaults."""
 
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
-from common import accuracy, crowd_kit, show, timed
+from common import accuracy, crowd_kit, majority_accuracy, public_sets, show, timed
+from sklearn.linear_model import LogisticRegression
 
 import crowdstan as cs
 
@@ -64,29 +68,55 @@ def few_votes():
     )
 
 
-def public_sets():
-    peer, rows = crowd_kit(), {}
-    for name in cs.datasets.TRUTH_INFERENCE:
-        data = cs.datasets.truth_inference(name)
-        gold = data.truth.iloc[::10]
-        rest = data.truth.drop(gold.index)
-        theirs = peer(data.votes, gold).stack().loc[list(rest.items())].clip(1e-15)
+def scored(probabilities, truth):
+    chances = probabilities.stack().reindex(list(truth.items()), fill_value=0).clip(1e-15)
+    return accuracy(probabilities.idxmax(axis=1), truth), -np.log(chances).mean()
 
-        def ours(model, gold=None, data=data, truth=data.truth):
-            return model.fit(data.votes, gold, method="cavi").evaluate(truth)
 
-        rows[name] = {
-            "majority": accuracy(cs.majority_vote(data.votes)["label"], data.truth),
-            "crowd-kit": accuracy(peer(data.votes).idxmax(axis=1), data.truth),
-            "DawidSkeneModel": ours(cs.DawidSkeneModel()).accuracy,
-            "CrowdModel": ours(cs.CrowdModel()).accuracy,
-            "loss: crowd-kit": -np.log(theirs).mean(),
-            "loss: no gold": ours(cs.CrowdModel(), truth=rest).log_loss,
-            "loss: CrowdModel": ours(cs.CrowdModel(), gold).log_loss,
-        }
+def with_means(rows):
     table = pd.DataFrame(rows).T
-    table.loc["mean"] = table.mean()
-    show("Accuracy without gold, and log loss with every tenth truth as gold", table, 4)
+    groups = {"crowds": cs.datasets.TRUTH_INFERENCE, "judges": cs.datasets.JUDGES, "all": rows}
+    means = {f"mean of {n}": table[table.index.isin(g)].mean() for n, g in groups.items()}
+    return pd.concat([table, pd.DataFrame(means).T])
+
+
+def without_gold():
+    peer, rows = crowd_kit(), {}
+    for name, data in public_sets().items():
+        fit = cs.CrowdModel().fit(data.votes, method="cavi")
+        plain = cs.CrowdModel(robust=False).fit(data.votes, method="cavi")
+        row = {"majority": majority_accuracy(data.votes, data.truth)}
+        found = peer(data.votes), plain.probabilities, fit.probabilities
+        for who, probabilities in zip(("crowd-kit", "plain", "CrowdModel"), found, strict=True):
+            row[who], row[f"{who} loss"] = scored(probabilities, data.truth)
+        expected = 1 - fit.labels["confidence"][data.truth.index].mean()
+        rows[name] = row | {"expected / real errors": expected / (1 - row["CrowdModel"])}
+    show("Accuracy and log loss without gold", with_means(rows))
+
+
+def logistic_regression(votes, gold):
+    answers = pd.crosstab(votes["item"], [votes["labeler"], votes["label"]])
+    model = LogisticRegression(max_iter=1000).fit(answers.loc[gold.index].to_numpy(), gold)
+    return pd.DataFrame(model.predict_proba(answers.to_numpy()), answers.index, model.classes_)
+
+
+def with_gold():
+    peer, rows = crowd_kit(), {}
+    for name, data in public_sets().items():
+        if len(data.truth) <= 340:
+            continue
+        draws = []
+        for seed in range(3):
+            gold, row = data.truth.sample(200, random_state=seed), {}
+            for who, probabilities in {
+                "crowd-kit": peer(data.votes, gold),
+                "regression": logistic_regression(data.votes, gold),
+                "CrowdModel": cs.CrowdModel().fit(data.votes, gold, method="cavi").probabilities,
+            }.items():
+                row[who], row[f"{who} loss"] = scored(probabilities, data.truth.drop(gold.index))
+            draws.append(row)
+        rows[name] = pd.DataFrame(draws).mean()
+    show("With 200 random gold items; mean of 3 draws", with_means(rows))
 
 
 def gold_needed():
@@ -108,7 +138,9 @@ def coverage():
     for seed in range(25):
         crowd = cs.simulate.crowd(300, 8, 3, gold=60, kind="both", look_alikes=True, seed=seed)
         fits = {
-            method: cs.CrowdModel().fit(crowd.votes, crowd.gold, method=method, seed=seed)
+            method: cs.CrowdModel(robust=False).fit(
+                crowd.votes, crowd.gold, method=method, seed=seed
+            )
             for method in ("nuts", "cavi")
         }
         for method, fit in fits.items():
@@ -122,6 +154,21 @@ def coverage():
     show("Coverage of 90% intervals on simulated crowds; 25 seeds", table)
 
 
+def labeler_coverage():
+    rows = []
+    for seed in range(120):
+        sizes = {"gold": 40 * (seed % 3 == 0), "labelers_per_item": 3 + seed % 5}
+        crowd = cs.simulate.crowd(300, 12, 2 + seed % 4, **sizes, seed=seed)
+        true = np.einsum("jkk,k->j", crowd.parameters["confusion"], crowd.parameters["pi"])
+        found = cs.CrowdModel().fit(crowd.votes, crowd.gold, method="cavi").labelers
+        covered = (found["accuracy_low"] <= true) & (true <= found["accuracy_high"])
+        rows.append({"gold": sizes["gold"], "covered": covered.mean()})
+    show("Coverage of labelers' accuracy by CAVI", pd.DataFrame(rows).groupby("gold").mean())
+
+
 if __name__ == "__main__":
-    for table in (paper_sets, advi_seeds, few_votes, public_sets, gold_needed, coverage):
-        table()
+    warnings.simplefilter("ignore", cs.CheckWarning)
+    tables = paper_sets, advi_seeds, few_votes, without_gold, with_gold, gold_needed
+    for table in (*tables, coverage, labeler_coverage):
+        if table.__name__ in sys.argv or len(sys.argv) == 1:
+            table()

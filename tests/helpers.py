@@ -74,3 +74,11 @@ def covered(fit, parameters):
         low, high = fit.posterior[name].quantile([0.05, 0.95], ["chain", "draw"]).to_numpy()
         hits.append(((low <= true) & (true <= high)).ravel())
     return np.concatenate(hits)
+
+
+def majority_accuracy(votes, truth):
+    """On the items with votes. A tie earns its share."""
+    counts = pd.crosstab(votes["item"], votes["label"])
+    winners = counts.eq(counts.max(axis=1), axis=0)
+    credit = winners.div(winners.sum(axis=1), axis=0).stack()
+    return credit.reindex(list(truth[truth.index.isin(counts.index)].items()), fill_value=0).mean()

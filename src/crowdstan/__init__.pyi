@@ -1,5 +1,5 @@
 from . import datasets, plots, simulate
-from ._errors import ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
+from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
 from ._load import load
 from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
@@ -10,6 +10,7 @@ from ._planning.planner import Planner
 from ._planning.replay import replay
 from ._planning.status import PlannerStatus
 from ._preference.model import PreferenceFit, PreferenceModel
+from ._results.checks import Verdict
 from ._results.diagnostics import Diagnostics
 from ._results.evaluation import Evaluation
 from ._results.record import Timing
@@ -18,6 +19,7 @@ from ._votes.read import read_votes
 from ._votes.votes import Votes
 
 __all__ = [
+    "CheckWarning",
     "ConvergenceWarning",
     "CrowdModel",
     "CrowdstanError",
@@ -32,6 +34,7 @@ __all__ = [
     "PreferenceFit",
     "PreferenceModel",
     "Timing",
+    "Verdict",
     "Votes",
     "YesNoModel",
     "__version__",

@@ -67,6 +67,10 @@ class ConvergenceWarning(CrowdstanWarning):
     """A fit that shouldn't be trusted as it is. The message says what to try."""
 
 
+class CheckWarning(CrowdstanWarning):
+    """A fit that failed some of ``fit.checks``. The message says what each found."""
+
+
 def warn(*parts: str | Option, category: type[Warning] = CrowdstanWarning) -> None:
     """Warn, pointing at the user's line rather than at ours."""
     frame, level = inspect.currentframe(), 1

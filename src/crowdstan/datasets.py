@@ -4,39 +4,44 @@ Files are read from the folder that ``CROWDSTAN_DATA`` names, or else downloaded
 pinned commit into the cache and checked by SHA-256.
 
 Catalina and Animals were labelled by the volunteers of Saldias, Protopapas and Pichara
-(arXiv:1901.00397; Apache-2.0). The other sets were labelled by the crowds of public studies
-and collected by Yuan Li (``yuan-li/truth-inference-at-scale``; MIT).
+(arXiv:1901.00397; Apache-2.0). The ten sets of :func:`truth_inference` were labelled by the crowds
+of public studies and collected by Yuan Li (``yuan-li/truth-inference-at-scale``; MIT). Each other
+function credits its own source. Most of those state no licence, so they are only downloaded.
 """
 
-import os
+import json
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from crowdstan._errors import CrowdstanError, InputError, check_choice
-from crowdstan._locations import announce, as_path, cache_dir, downloads_allowed
+from crowdstan._downloads import fetch, fetch_folder
+from crowdstan._errors import InputError, check_choice
 from crowdstan._types import Series
 
-__all__ = ["TRUTH_INFERENCE", "Dataset", "animals", "catalina", "truth_inference"]
+__all__ = [
+    "JUDGES",
+    "TRUTH_INFERENCE",
+    "Dataset",
+    "affect",
+    "animals",
+    "catalina",
+    "judges",
+    "movie_reviews",
+    "music",
+    "truth_inference",
+    "youtube",
+]
 
-_HOST = "https://raw.githubusercontent.com"
-_SOURCES = {
-    "yes-no-crowdsourcing": (
-        "bcsaldias/yes-no-crowdsourcing/176c4d67f5b2b0ec2f355703ec792b8894433663"
-    ),
-    "truth-inference": (
-        "yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data"
-    ),
-}
 _COLLECTIONS = {
     **dict.fromkeys(["bluebird", "dog", "rte", "web"], "SpectralMethodsMeetEM"),
     **dict.fromkeys(["CF", "MS", "SP", "ZenCrowd_in"], "active-crowd-toolkit"),
     **dict.fromkeys(["d_jn-product", "s5_AdultContent"], "crowd_truth_inference"),
 }
 TRUTH_INFERENCE = tuple(_COLLECTIONS)
+JUDGES = ("cebab_aspects", "cebab_stars", "framing", "summeval_relevance", "judgebench", "llmjudge")
 
 # The animals' truth is in Spanish, and their votes in English but for one class.
 _ENGLISH = {"Mamífero": "Mammal", "Ave": "Bird", "Anfibio": "Amphibian", "Reptil": "Reptile"}
@@ -91,16 +96,90 @@ def truth_inference(name: str) -> Dataset:
     """One of the sets of full votes in :data:`TRUTH_INFERENCE`, without exact repeats or gold."""
     check_choice("data set", name, TRUTH_INFERENCE)
     folder = f"truth-inference/{_COLLECTIONS[name]}/{name}"
-    votes = pd.read_csv(_fetch(f"{folder}/label.csv")).drop_duplicates(ignore_index=True)
-    truth = pd.read_csv(_fetch(f"{folder}/truth.csv")).set_index("item")["truth"].rename("label")
+    votes = pd.read_csv(fetch(f"{folder}/label.csv")).drop_duplicates(ignore_index=True)
+    truth = pd.read_csv(fetch(f"{folder}/truth.csv")).set_index("item")["truth"].rename("label")
     return Dataset(votes.rename(columns={"worker": "labeler"}), truth.iloc[:0], truth)
+
+
+def judges(name: str) -> Dataset:
+    """One of the sets in :data:`JUDGES`, whose votes are by language models.
+
+    The first four are from ``nitaytech/AltTest``, and their truth is the majority or the median
+    of the source studies' crowds and experts. ``judgebench`` is from ``ScalerLab/JudgeBench``.
+    ``llmjudge`` is from ``llm4eval/LLMJudge-benchmark``, with the truth of TREC's assessors.
+    """
+    check_choice("data set", name, JUDGES)
+    readers = {"judgebench": _judgebench, "llmjudge": _llmjudge}
+    return readers[name]() if name in readers else _alt_test(name)
+
+
+def movie_reviews() -> Dataset:
+    """Ratings from 0 to 10, by the MTurk workers of Rodrigues et al. (``fmpr/MA-sLDAr``)."""
+    answers, truth = (
+        np.loadtxt(fetch(f"MA-sLDAr/MovieReviews/{file}.txt"))
+        for file in ("answers", "labels_train_amt")
+    )
+    item, labeler = np.nonzero(answers != 999999999)
+    label = (10 * answers[item, labeler]).round().clip(0, 10).astype(int)
+    votes = pd.DataFrame({"item": item, "labeler": labeler, "label": label})
+    return _without_gold(votes, pd.Series(np.floor(10 * truth + 0.5 + 1e-9).clip(0, 10)))
+
+
+def youtube() -> Dataset:
+    """Comments, marked as spam (1) or not (0) by ten rules that each fire for one class.
+
+    The rules are from the WRENCH benchmark (``JerrryNie/DyGen``). ``features`` holds the text.
+    """
+    comments = {
+        f"{path.stem}-{number}": comment
+        for path in fetch_folder("DyGen/")
+        for number, comment in json.loads(path.read_bytes()).items()
+    }
+    fired = pd.DataFrame({item: comment["weak_labels"] for item, comment in comments.items()})
+    votes = _long({f"rule-{rule}": fired.loc[rule].to_dict() for rule in fired.index})
+    truth = pd.Series({item: comment["label"] for item, comment in comments.items()})
+    text = pd.Series({item: comment["data"]["text"] for item, comment in comments.items()})
+    features = text.rename_axis("item").to_frame("text")
+    return _without_gold(votes[votes["label"] >= 0], truth, features=features)
+
+
+def music() -> Dataset:
+    """The genres of 1,000 songs with 124 features, of which 300 songs have no votes.
+
+    The votes are by the MTurk workers of Rodrigues et al.
+    (``shahanaibrahimosu/end-to-end-crowdsourcing``). A song's id names its genre.
+    """
+    voted, votes, unvoted = (
+        pd.read_csv(fetch(f"end-to-end-crowdsourcing/data/Music/music_genre_{file}.csv")).rename(
+            columns={"id": "item", "annotator": "labeler", "class": "label"}
+        )
+        for file in ("gold", "mturk", "test")
+    )
+    songs = pd.concat([voted, unvoted]).set_index("item")
+    truth, features = songs["label"], songs.drop(columns="label")
+    return Dataset(votes[["item", "labeler", "label"]], truth.iloc[:0], truth, features=features)
+
+
+def affect() -> Dataset:
+    """Scores from 0 to 100 for six emotions in 100 headlines, an item being one such pair.
+
+    The votes are by the MTurk workers of Snow et al. (``zhydhkcws/crowd_truth_infer``).
+    ``features`` holds each item's ``headline`` and ``emotion``.
+    """
+    folder = "crowd_truth_infer/datasets/f201_Emotion_FULL"
+    votes = pd.read_csv(fetch(f"{folder}/answer.csv"), header=0, names=["item", "labeler", "label"])
+    scores = pd.read_csv(fetch(f"{folder}/truth.csv"), header=0, names=["item", "label"])
+    truth = scores.set_index("item")["label"].sort_index().loc[:600]
+    emotion, headline = np.divmod(truth.index.to_numpy() - 1, 100)
+    pairs = pd.DataFrame({"headline": headline, "emotion": emotion}, truth.index)
+    return Dataset(votes[votes["item"] <= 600], truth.iloc[:0], truth, features=pairs)
 
 
 def _paper_data(name: str, min_completion: float) -> Dataset:
     if not 0 <= min_completion <= 1:
         raise InputError(f"min_completion must lie between 0 and 1, not {min_completion!r}.")
     objects, users, yes_no, full = (
-        pd.read_csv(_fetch(f"yes-no-crowdsourcing/{name}/{file}.csv"))
+        pd.read_csv(fetch(f"yes-no-crowdsourcing/{name}/{file}.csv"))
         for file in ("objects", "users", "votes_yn", "votes_abcd")
     )
     completion = yes_no["expert_id"].value_counts() / users.set_index("id")["initial_yn_questions"]
@@ -123,33 +202,48 @@ def _paper_data(name: str, min_completion: float) -> Dataset:
     )
 
 
-def _fetch(relative: str) -> Path:
-    if folder := os.environ.get("CROWDSTAN_DATA"):
-        path = as_path(folder) / relative
-        if not path.is_file():
-            raise CrowdstanError(f"{path} is missing. Correct CROWDSTAN_DATA, or unset it.")
-        return path
-    import pooch
-
-    source, _, rest = relative.partition("/")
-    url, path = f"{_HOST}/{_SOURCES[source]}/{rest}", cache_dir() / "data" / relative
-    advice = f"Or save it as {relative} in a folder, and set CROWDSTAN_DATA to that folder."
-
-    def download(*arguments: Any) -> None:
-        if not downloads_allowed():
-            raise CrowdstanError(f"CROWDSTAN_OFFLINE forbids downloading {url}. Unset it. {advice}")
-        announce(f"downloading {url}")
-        pooch.HTTPDownloader(timeout=60)(*arguments)
-
-    store = pooch.Pooch(path.parent, "", {path.name: _checksums()[relative]}, {path.name: url})
-    try:
-        return Path(store.fetch(path.name, downloader=download))
-    except OSError as error:
-        raise CrowdstanError(f"Can't download {url}: {error}. Try again. {advice}") from error
-    except ValueError as error:
-        raise CrowdstanError(f"{url} came with the wrong SHA-256. Try again. {advice}") from error
+def _without_gold(votes: pd.DataFrame, truth: Series, **more: pd.DataFrame) -> Dataset:
+    """The truth is kept for items with votes, where it is a class that some vote names."""
+    truth = truth[truth.index.isin(votes["item"]) & truth.isin(votes["label"])]
+    truth = truth.astype(votes["label"].dtype).rename("label").rename_axis("item")
+    return Dataset(votes.reset_index(drop=True), truth.iloc[:0], truth, **more)
 
 
-def _checksums() -> dict[str, str]:
-    lines = resources.files("crowdstan").joinpath("datasets.sha256").read_text().splitlines()
-    return {name: checksum for checksum, name in map(str.split, lines)}
+def _long(by_labeler: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    rows = [(i, name, label) for name, labels in by_labeler.items() for i, label in labels.items()]
+    return pd.DataFrame(rows, columns=["item", "labeler", "label"])
+
+
+def _alt_test(name: str) -> Dataset:
+    study, _, aspect = name.partition("_") if name.startswith("summeval") else (name, "", "")
+    votes, people = (
+        _long(json.loads(fetch(f"AltTest/data/{study}/{who}_annotations.json").read_bytes()))
+        for who in ("llm", "human")
+    )
+    if name in ("cebab_stars", "summeval_relevance"):
+        truth = people.groupby("item")["label"].median()
+    else:
+        shares = people.groupby("item")["label"].value_counts(normalize=True)
+        truth = shares[shares > 0.5].reset_index().set_index("item")["label"]
+    return _without_gold(votes[votes["item"].str.endswith(aspect)], truth)
+
+
+def _judgebench() -> Dataset:
+    votes, truth = {}, dict[str, str]()
+    for path in fetch_folder("JudgeBench/"):
+        pairs = list(map(json.loads, path.read_bytes().splitlines()))
+        truth |= {pair["pair_id"]: pair["label"] for pair in pairs}
+        verdicts = {pair["pair_id"]: (pair["judgments"][0] or {}).get("decision") for pair in pairs}
+        votes[path.stem.rpartition("=")[2]] = verdicts
+    table = _long(votes)
+    return _without_gold(table[table["label"].isin(["A>B", "B>A"])], pd.Series(truth))
+
+
+def _llmjudge() -> Dataset:
+    def grades(path: Path) -> dict[str, int]:
+        rows = map(str.split, path.read_text().splitlines())
+        return {f"{query}-{passage}": int(grade) for query, _, passage, grade in rows}
+
+    votes = _long({path.stem: grades(path) for path in fetch_folder("LLMJudge-benchmark/")})
+    truth = grades(fetch("LLMJudge/data/llmjudge_test_qrel_idx.txt"))
+    return _without_gold(votes[votes["label"].between(0, 3)], pd.Series(truth))

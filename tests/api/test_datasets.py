@@ -5,9 +5,10 @@ import threading
 
 import numpy as np
 import pytest
+from helpers import majority_accuracy
 
 import crowdstan as cs
-from crowdstan import datasets
+from crowdstan import _downloads, datasets
 
 FOLDER = "truth-inference/SpectralMethodsMeetEM/dog"
 FILES = {
@@ -19,7 +20,7 @@ FILES = {
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """The folder that a loopback server offers in place of the pinned commit."""
-    folder = tmp_path / "site" / datasets._SOURCES["truth-inference"] / FOLDER.partition("/")[2]
+    folder = tmp_path / "site" / _downloads._SOURCES["truth-inference"] / FOLDER.partition("/")[2]
     folder.mkdir(parents=True)
     for name, content in FILES.items():
         (folder / name).write_bytes(content)
@@ -29,8 +30,8 @@ def served(tmp_path, monkeypatch):
         sums = {
             f"{FOLDER}/{n}": hashlib.sha256(content).hexdigest() for n, content in FILES.items()
         }
-        monkeypatch.setattr(datasets, "_HOST", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(datasets, "_checksums", lambda: sums)
+        monkeypatch.setattr(_downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(_downloads, "checksums", lambda: sums)
         monkeypatch.setenv("CROWDSTAN_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         for name in ("CROWDSTAN_DATA", "CROWDSTAN_OFFLINE"):
@@ -62,8 +63,8 @@ def test_a_failed_or_forbidden_download_says_what_to_do(served, monkeypatch):
 
 
 def test_the_checksums_are_those_of_the_public_files(real):
-    for name, checksum in real._checksums().items():
-        assert hashlib.sha256(real._fetch(name).read_bytes()).hexdigest() == checksum
+    for name, checksum in _downloads.checksums().items():
+        assert hashlib.sha256(_downloads.fetch(name).read_bytes()).hexdigest() == checksum
 
 
 @pytest.mark.parametrize(
@@ -90,3 +91,30 @@ def test_simulated_votes_follow_their_parameters():
     )
     assert not yes_no.duplicated(["item", "labeler", "question"]).any()
     assert set(yes_no.groupby(["item", "labeler"]).size()) == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "votes", "truths", "majority"),
+    [
+        ("cebab_aspects", 6048, 965, 0.908),
+        ("cebab_stars", 4266, 695, 0.673),
+        ("framing", 15312, 2548, 0.761),
+        ("summeval_relevance", 9600, 1600, 0.290),
+        ("judgebench", 2073, 350, 0.650),
+        ("llmjudge", 145956, 4423, 0.524),
+        ("movie_reviews", 7440, 1500, 0.351),
+        ("youtube", 3538, 1843, 0.852),
+        ("music", 2945, 1000, 0.704),
+    ],
+)
+def test_further_sets_give_their_known_majority(real, name, votes, truths, majority):
+    data = real.judges(name) if name in real.JUDGES else getattr(real, name)()
+    assert (len(data.votes), len(data.truth)) == (votes, truths)
+    assert majority_accuracy(data.votes, data.truth) == pytest.approx(majority, abs=6e-4)
+
+
+def test_affect_gives_the_known_error_of_the_mean(real):
+    data = real.affect()
+    error = data.votes.groupby("item")["label"].mean() - data.truth
+    assert np.sqrt((error**2).mean()) == pytest.approx(17.8, abs=0.05)
+    assert data.features.nunique().tolist() == [100, 6]

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from common import public_sets
+from helpers import majority_accuracy
 
 import crowdstan as cs
 from crowdstan._cli import main
@@ -60,14 +62,35 @@ def test_pooling_pays_on_a_tenth_of_the_votes(real, name):
     assert np.mean(gains) >= 0.04
 
 
-def test_ten_public_sets(real):
-    accuracy, loss = [], []
-    for data in map(real.truth_inference, real.TRUTH_INFERENCE):
-        model = cs.CrowdModel()
-        accuracy.append(model.fit(data.votes, method="cavi").evaluate(data.truth).accuracy)
-        fit = model.fit(data.votes, data.truth.iloc[::10], method="cavi")
-        loss.append(fit.evaluate(data.truth).log_loss)
-    assert np.mean(accuracy) >= 0.85 and np.mean(loss) <= 0.5
+def test_the_eighteen_sets_without_gold(real):
+    rows = {}
+    for name, data in public_sets().items():
+        fit = cs.CrowdModel().fit(data.votes, method="cavi")
+        score, expected = (
+            fit.evaluate(data.truth),
+            1 - fit.labels["confidence"][data.truth.index].mean(),
+        )
+        assert score.accuracy >= majority_accuracy(data.votes, data.truth) - 0.02, name
+        rows[name] = score.accuracy, score.log_loss, 0.5 < expected / (1 - score.accuracy) < 2
+    accuracy, loss, honest = np.array(list(rows.values())).T
+    assert accuracy[:10].mean() >= 0.853 and accuracy.mean() >= 0.752
+    assert loss[:10].mean() <= 0.46 and loss.mean() <= 0.68 and honest.sum() >= 15
+
+
+def test_gold_on_the_public_sets(real):
+    rows = {}
+    for name, data in public_sets().items():
+        golds = [data.truth.sample(200, random_state=s) for s in range(3) if len(data.truth) > 340]
+        fits = [cs.CrowdModel().fit(data.votes, gold, method="cavi") for gold in golds]
+        if fits:
+            scores = [fit.evaluate(data.truth) for fit in fits]
+            rows[name] = np.mean([(score.accuracy, score.log_loss) for score in scores], axis=0)
+        if name == "judgebench":
+            assert all(fit.labelers["accuracy"].idxmax().startswith("o1-mini") for fit in fits)
+    crowds, judges = np.split(np.array(list(rows.values()))[:13], [7])
+    assert crowds[:, 0].mean() >= 0.875 and crowds[:, 1].mean() <= 0.36
+    assert judges[:, 0].mean() >= 0.688 and judges[:, 1].mean() <= 0.72
+    assert rows["youtube"][0] >= 0.92 and rows["movie_reviews"][0] >= 0.755
 
 
 @pytest.mark.parametrize(
@@ -89,6 +112,6 @@ def test_chosen_questions_beat_random_ones(real, name, questions, least):
     ("file", "votes"), [("votes_yn.csv", "9,347"), ("votes_abcd.csv", "1,037")]
 )
 def test_the_papers_untouched_files_fit_from_the_command_line(real, file, votes, tmp_path, capsys):
-    path = real._fetch(f"yes-no-crowdsourcing/catalina/{file}")
+    path = real.fetch(f"yes-no-crowdsourcing/catalina/{file}")
     assert main(["fit", str(path), "--method", "cavi", "--out", str(tmp_path)]) == 0
     assert f"{votes} votes" in capsys.readouterr().out

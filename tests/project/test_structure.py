@@ -17,10 +17,12 @@ MODULES = {
 }
 # A layer imports only from itself and from those before it.
 LAYERS = [
-    "_errors _files _html _limits _locations _machine _types _version",
+    "_downloads _errors _files _html _limits _locations _machine _types _version",
     "_votes datasets",
     "_core",
     "_items _labelers simulate",
+    "_checks",
+    "_truth",
     "_engines",
     "_results",
     "_preference",

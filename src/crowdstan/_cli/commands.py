@@ -10,7 +10,7 @@ import pandas as pd
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
-from crowdstan._errors import InputError, check_choice, counted
+from crowdstan._errors import InputError, Option, check_choice, counted
 from crowdstan._files import check_targets, csv_text, csv_writer, write_file, write_files
 from crowdstan._load import load
 from crowdstan._locations import announce, as_path, asset_dir
@@ -166,9 +166,11 @@ def _model(chosen: Namespace) -> LabelModel:
             pooling=not chosen.no_pooling,
             look_alikes=not chosen.no_look_alikes,
             gold_by_class=chosen.gold_by_class,
+            robust=not chosen.no_robust,
         )
-    if chosen.no_pooling or chosen.no_look_alikes or chosen.gold_by_class:
-        raise InputError("--no-pooling, --no-look-alikes and --gold-by-class need --model crowd.")
+    for name in ("no_pooling", "no_look_alikes", "gold_by_class", "no_robust"):
+        if getattr(chosen, name):
+            raise InputError(Option(name), " needs --model crowd.")
     return FAMILIES[chosen.model]()
 
 

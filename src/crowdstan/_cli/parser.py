@@ -86,6 +86,7 @@ def _add_input(parser: argparse.ArgumentParser, votes: str = "+") -> None:
     crowd.add_argument("--no-pooling", action="store_true", help="judge each labeler alone")
     crowd.add_argument("--no-look-alikes", action="store_true", help="no item fools everybody")
     crowd.add_argument("--gold-by-class", action="store_true", help="gold was picked by class")
+    crowd.add_argument("--no-robust", action="store_true", help="the plain posterior")
     reading = parser.add_argument_group("reading votes")
     reading.add_argument("--format", help="wide, or a platform (default: detected)")
     reading.add_argument(

@@ -117,6 +117,9 @@ class ItemPrior(Protocol):
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         """The inverse of the factor's ``saved``."""
 
+    def by_class(self) -> "ItemPrior":
+        """The same prior, for gold that was picked by class."""
+
     def joint(self, draws: Draws) -> Array:
         """Under each draw, the share of items by true class and apparent class."""
 
@@ -151,6 +154,7 @@ class LabelSpec:
     labelers: LabelerModel
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
+    robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
 

@@ -10,12 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from crowdstan._core import dirichlet
-from crowdstan._core.questions import Cells, QuestionKind, as_table
+from crowdstan._core.questions import Cells, QuestionKind, as_table, in_order, kinds_in
+from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._machine import in_threads
 from crowdstan._types import Array
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Codes, Votes
 
 _BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
 _START_COUNT = 0.5  # Jeffreys' count, doubled for the right answer: a vote starts at odds of 2.
@@ -43,11 +44,16 @@ class Sweep(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What a label model is fitted to. ``gold`` holds each item's class, or -1."""
+    """What a label model is fitted to. ``gold`` holds each item's class, or -1.
+
+    With ``anchor_labels``, each item counts once more, as if that were its known class. This is
+    a conjugate prior, which holds classes to the meaning that those labels give them.
+    """
 
     votes: Votes
     gold: Array
     kinds: tuple[QuestionKind, ...]
+    anchor_labels: Array | None = None
 
     def __post_init__(self) -> None:
         classes = self.votes.classes
@@ -120,6 +126,11 @@ class Problem:
         return np.asarray(np.diff(self.matrix.indptr), dtype=np.int64)
 
     @cached_property
+    def labelers_per_item(self) -> Array:
+        pairs = np.ones(len(self.votes), dtype=bool), self.votes.codes[:2]
+        return np.asarray(np.diff(sparse.csr_array(pairs, (self.n_items, self.n_labelers)).indptr))
+
+    @cached_property
     def gold_items(self) -> Array:
         return np.flatnonzero(self.gold >= 0)
 
@@ -138,6 +149,30 @@ class Problem:
         known = np.eye(self.n_classes)[self.gold[self.gold_items]]
         classes = np.vstack([np.zeros(self.n_classes), np.diag(known.sum(axis=0))])
         return ExpectedCounts(self.split(self.matrix[self.gold_items].T @ known), classes)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.votes)
+
+    @cached_property
+    def anchor(self) -> tuple[Array, Array]:
+        """The prior's counts: a table of answers, and the classes."""
+        if self.anchor_labels is None:
+            return np.zeros((self.matrix.shape[1], self.n_classes)), np.zeros(self.n_classes)
+        return self.matrix.T @ self.anchor_labels, self.anchor_labels.sum(axis=0)
+
+    def with_anchor(self, tally: Tally) -> "Problem":
+        """Anchored to the majority's label of each item without gold."""
+        return replace(self, anchor_labels=tally.majority * (self.gold < 0)[:, None])
+
+    def right_table(self) -> Array:
+        """1 where a column's answer is the right one for a class."""
+        size = self.n_classes
+        return as_table({k: np.broadcast_to(k.right(size), self.shape(k)) for k in self.kinds})
+
+    def with_codes(self, codes: Codes) -> "Problem":
+        votes = replace(self.votes, codes=codes)
+        return Problem(votes, self.gold, in_order(*self.kinds, *kinds_in(votes)))
 
     def only(self, items: Array) -> "Problem":
         """The same problem for some of its items, given in ascending order."""
@@ -188,6 +223,8 @@ class Problem:
             counts += block_counts
             classes += block_classes
             total += log_normaliser
+        if self.anchor_labels is not None:
+            total += float(np.vdot(self.anchor[0], log_table) + self.anchor[1] @ weights.rows[0])
         return Sweep(probabilities, self._counts(counts, classes, probabilities), total)
 
     def count(self, probabilities: Array) -> ExpectedCounts:
@@ -198,6 +235,8 @@ class Problem:
         classes = np.zeros((self.n_classes + 1, self.n_classes))
         np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
         classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
+        if self.anchor_labels is not None:
+            counts, classes[0] = counts + self.anchor[0], classes[0] + self.anchor[1]
         return ExpectedCounts(self.split(counts), classes)
 
     @cached_property

@@ -1,12 +1,15 @@
 """Coordinate-ascent variational inference."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from crowdstan._core.ascent import Approximation, ascend
-from crowdstan._core.parts import Factors
+from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.problem import Problem
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
-from crowdstan._engines.protocols import Cost, Task
+from crowdstan._engines.protocols import Cost, Engine, Task
 from crowdstan._types import Array
 
 
@@ -26,7 +29,12 @@ class Cavi:
 
     def run(self, task: Task, options: Options) -> Approximation:
         assert isinstance(task, LabelTask)
-        start, factors = options.warm_start or WarmStart()
-        return ascend(
-            task.spec, task.problem, sweeps=options.iterations, start=start, factors=factors
-        )
+        return task.solved or solver(self, options)(task.spec, task.problem)
+
+
+def solver(engine: Engine, options: Options) -> Callable[[LabelSpec, Problem], Approximation]:
+    """Coordinate ascent as the user set it, where it is the engine, and otherwise by default."""
+    if not isinstance(engine, Cavi):
+        return ascend
+    start, factors = options.warm_start or WarmStart()
+    return partial(ascend, sweeps=options.iterations, start=start, factors=factors)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from crowdstan._core.ascent import ascend
+from crowdstan._core.ascent import Approximation, ascend
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanJob
@@ -25,6 +25,7 @@ _ADVICE = advice(
 class LabelTask:
     spec: LabelSpec
     problem: Problem
+    solved: Approximation | None = None  # By CAVI, where that has run already.
 
     @property
     def name(self) -> str:
@@ -43,6 +44,8 @@ class LabelTask:
     @cached_property
     def pilot(self) -> Factors:
         """A short run of CAVI, which gives samplers their starts and scales."""
+        if self.solved:
+            return self.solved.factors
         return ascend(
             self.spec, self.problem, sweeps=_PILOT_SWEEPS, tolerance=_PILOT_TOLERANCE
         ).factors

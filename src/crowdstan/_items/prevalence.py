@@ -1,7 +1,7 @@
 """Classes drawn from one prevalence, ``pi ~ Dirichlet``."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -32,6 +32,9 @@ class Prevalence:
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         return ItemFactor(arrays["apparent"], arrays["log_weights"])
+
+    def by_class(self) -> "Prevalence":
+        return replace(self, gold_by_class=True)
 
     def joint(self, draws: Draws) -> Array:
         return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))

@@ -16,7 +16,7 @@ from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, counted, warn
 from crowdstan._models.fit import Fit
 from crowdstan._results.assemble import infer
-from crowdstan._results.fit import state_of
+from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.posterior import MeanFieldPosterior
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, match_gold
@@ -71,7 +71,9 @@ class LabelModel(ABC):
         Warns
         -----
         ConvergenceWarning
-            Where the result shouldn't be trusted, with what to try.
+            Where the inference didn't converge, with what to try.
+        CheckWarning
+            Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
         return fit_task(read_task(spec_of(self), votes, gold), method, seed, options)
 
@@ -109,12 +111,17 @@ def read_task(spec: LabelSpec, votes: VotesLike, gold: GoldLike | None) -> Label
     return LabelTask(spec, problem)
 
 
-def fit_task(task: LabelTask, method: str, seed: Seed, given: dict[str, Any]) -> Fit:
+def fit_task(
+    task: LabelTask, method: str, seed: Seed, given: dict[str, Any], *, quiet: bool = False
+) -> Fit:
     engine = registry.choose(task, method)
     options = registry.check_options(engine, seed, given)
     if options.warm_start is not None:
         options = replace(options, warm_start=_warm_start(options.warm_start, task.problem))
-    return Fit(infer(task, engine, options))
+    fit = Fit(*infer(task, engine, options))
+    if not quiet:
+        warn_about(fit)
+    return fit
 
 
 def _warm_start(earlier: object, problem: Problem) -> WarmStart:
@@ -126,9 +133,7 @@ def _warm_start(earlier: object, problem: Problem) -> WarmStart:
         raise InputError("warm_start has other classes than these votes. Fit without it.")
 
     state = state_of(earlier)
-    joint = state.posterior.joint()
-    apparent = state.probabilities @ np.linalg.pinv(joint / joint.sum(axis=0)).T
-    apparent = np.maximum(apparent[:, classes], 1e-300)
+    apparent = np.maximum(state.apparent[:, classes], 1e-300)
     start, items = problem.start().probabilities, locate(earlier.votes.items, problem.votes.items)
     kept = (items >= 0) & (problem.gold < 0)
     start[kept] = (apparent / apparent.sum(axis=1, keepdims=True))[items[kept]]

@@ -85,5 +85,5 @@ def _against(reference: Fit, fit: Fit) -> dict[str, float]:
 
 def _moments(fit: Fit) -> Array:
     state = state_of(fit)
-    parts = [k.to_matrices(np.stack(state.posterior.cells(k))) for k in state.problem.kinds]
+    parts = [k.to_matrices(np.stack(state.posterior.cells(k))) for k in state.fitted.kinds]
     return np.concatenate([part.reshape(2, -1) for part in parts], axis=1)

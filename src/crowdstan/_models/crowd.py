@@ -20,15 +20,24 @@ class CrowdModel(LabelModel, family="crowd"):
         Learn a prior from the whole crowd, so that a labeler with few votes is judged sensibly.
     look_alikes : bool
         Learn from gold items how often one class passes for another with every labeler.
-        Without gold this can't be learned, and confidence is optimistic.
     gold_by_class : bool
-        Gold items were picked by class, and so say nothing about prevalence.
+        Gold items were picked by class, and so say nothing about prevalence. A robust fit
+        also notices this by itself, where the votes show it.
+    robust : bool
+        Guard against crowds that break the model, and turn its evidence into probabilities
+        that hold on real crowds. Without it, the probabilities are the plain posterior.
     """
 
     def __init__(
-        self, *, pooling: bool = True, look_alikes: bool = True, gold_by_class: bool = False
+        self,
+        *,
+        pooling: bool = True,
+        look_alikes: bool = True,
+        gold_by_class: bool = False,
+        robust: bool = True,
     ) -> None:
         self.pooling, self.look_alikes, self.gold_by_class = pooling, look_alikes, gold_by_class
+        self.robust = robust
         for name, value in self._settings().items():
             if not isinstance(value, bool):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
@@ -46,10 +55,15 @@ class CrowdModel(LabelModel, family="crowd"):
         if self.look_alikes:
             lines.append("look_alike ~ Dirichlet(8 on the diagonal + 1 / K), where there is gold")
         lines.append("pi ~ Dirichlet(1)" + ("; gold doesn't count" if self.gold_by_class else ""))
+        if self.robust:
+            lines.append("then a truth stage: the evidence is discounted, and regressed on gold")
         return "\n  ".join(lines)
 
     def _settings(self) -> dict[str, bool]:
-        return {name: getattr(self, name) for name in ("pooling", "look_alikes", "gold_by_class")}
+        return {
+            name: getattr(self, name)
+            for name in ("pooling", "look_alikes", "gold_by_class", "robust")
+        }
 
     def _compose(self) -> LabelSpec:
         return LabelSpec(
@@ -60,10 +74,19 @@ class CrowdModel(LabelModel, family="crowd"):
             (LookAlikes if self.look_alikes else Prevalence)(gold_by_class=self.gold_by_class),
             PooledLabelers() if self.pooling else FixedLabelers(),
             ends_at_mean=True,
+            robust=self.robust,
             notes=self._notes,
         )
 
     def _notes(self, problem: Problem) -> list[str]:
+        if self.robust and problem.has_gold_votes:
+            return []
+        if self.robust:
+            return [
+                "Without gold labels, confidence rests on what is usual in other crowds, and "
+                "mistakes that all labelers share can't be seen. Gold for a random sample of "
+                "items corrects both."
+            ]
         if self.look_alikes and problem.has_gold_votes:
             return []
         if not self.look_alikes:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError
 from crowdstan._limits import MAX_ITEM_CELLS
 from crowdstan._results.tables import labels_table
@@ -18,17 +19,13 @@ def majority_vote(votes: VotesLike) -> pd.DataFrame:
     full vote is a "yes" for its class and a "no" for the others. A tie goes to the first class.
     """
     read = read_votes(votes)
-    item, _, question, answer = read.codes
-    shape, full = (len(read.items), len(read.classes)), question == FULL
+    shape = len(read.items), len(read.classes)
     if shape[0] * shape[1] > MAX_ITEM_CELLS:
         raise InputError(
             f"{shape[0]:,} items with {shape[1]:,} classes exceed the limit of "
             f"{MAX_ITEM_CELLS:,} pairs. Check that no id column was read as the label."
         )
-    cell = item.astype(np.int64) * shape[1] + np.where(full, answer, question)
-    scores = np.bincount(cell, full | (answer == 1), shape[0] * shape[1]).reshape(shape)
-    if not full.all():
-        asked = np.bincount(cell, ~full, scores.size).reshape(shape)
-        scores = (scores + 1 / shape[1]) / (asked + np.bincount(item, full, shape[0])[:, None] + 1)
+    tally = Tally.of(read)
+    scores = tally.named if (read.codes.question == FULL).all() else tally.shares
     scores[~scores.any(axis=1)] = 1
     return labels_table(read, scores / scores.sum(axis=1, keepdims=True), np.full(shape[0], -1))

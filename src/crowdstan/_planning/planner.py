@@ -25,8 +25,10 @@ from crowdstan._planning.screening import GOLD_EVERY
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
 from crowdstan._results import stored
+from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.netcdf import Contents, write_netcdf
-from crowdstan._types import Name, PathLike
+from crowdstan._results.state import FitState
+from crowdstan._types import Array, Name, PathLike
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
 from crowdstan._votes.read import VotesLike, class_list, read_batch
@@ -187,14 +189,16 @@ class Planner:
     @property
     def current(self) -> Fit:
         """The CAVI fit of all votes so far."""
+        warn_about(fit := self._quietly_fitted())
+        return fit
+
+    def _quietly_fitted(self) -> Fit:
         state = self._state
         if self._fitted is None or self._fitted[0] is not state:
             if not state.problem.n_items:
                 raise InputError("The planner has no items yet. Add some with add(items=...).")
-            self._fitted = (
-                state,
-                fit_task(LabelTask(state.spec, state.problem), "cavi", self._seed, {}),
-            )
+            task = LabelTask(state.spec, state.problem)
+            self._fitted = state, fit_task(task, "cavi", self._seed, {}, quiet=True)
         return self._fitted[1]
 
     def status(self) -> PlannerStatus:
@@ -216,8 +220,7 @@ class Planner:
                 f"The best question promises {best:.2g} nats per unit of cost, "
                 f"{'under' if stop else 'above'} the {min_gain:g} worth paying for."
             )
-        doubt = 1 - state.factors.items.true_probabilities(state.apparent).max(axis=1)
-        errors = float(doubt[state.problem.gold < 0].sum())
+        errors = state_of(self._quietly_fitted()).expected_errors if state.problem.n_items else 0.0
         spent = self._ledger.spent(state.problem.votes)
         return PlannerStatus(stop, reason, best, spent, len(self._ledger.pending), errors)
 
@@ -229,7 +232,8 @@ class Planner:
         """
         if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-        labels, (state, allowed) = self.current.labels, self._open_questions(None, None)
+        fit, (state, allowed) = self._quietly_fitted(), self._open_questions(None, None)
+        labels = fit.labels
         doubtful = np.flatnonzero(labels["confidence"] < confidence)
         table = GainTable.of(state.factors, state.apparent, list(self._ledger.costs))
         allowed = replace(allowed, items=doubtful, closed=(state.answered,))
@@ -239,9 +243,9 @@ class Planner:
             codes, gains = scored(table, allowed, items, allowed.labelers)
             np.maximum.at(best, coded.unpack(codes[:, 0])[0], (gains / cost).max(axis=1))
         # The most that any apparent class which the item may still have would allow.
-        ceiling = np.where(
-            state.apparent > _STILL_POSSIBLE, table.true_given_apparent.max(axis=0), 0
-        ).max(axis=1)
+        ceiling = np.where(state.apparent > _STILL_POSSIBLE, _ceilings(state_of(fit)), 0).max(
+            axis=1
+        )
         stuck = (best < (self._min_gain or _SMALL_GAIN)) | (ceiling < confidence)
         return labels.take(doubtful[stuck[doubtful]]).sort_values("confidence", kind="stable")
 
@@ -315,6 +319,19 @@ def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
         saved["seed"],
     )
     return planner
+
+
+def _ceilings(fit: FitState) -> Array:
+    """Per apparent class, the confidence that more votes could bring."""
+    if fit.truth is None:
+        joint = fit.posterior.joint()
+        return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
+    if fit.truth.correction is None:
+        return np.ones(fit.problem.n_classes)
+    # Gold has set it, and the items that the crowd is sure of show where.
+    settled = (fit.apparent > 1 - _STILL_POSSIBLE) & (fit.problem.gold < 0)[:, None]
+    reached = (settled * fit.probabilities.max(axis=1, keepdims=True)).max(axis=0)
+    return np.where(settled.any(axis=0), reached, 1)
 
 
 def _as_votes(source: VotesLike | None) -> Votes:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.questions import kinds_in
-from crowdstan._errors import ConvergenceWarning, InputError, check_choice, check_count
+from crowdstan._errors import CrowdstanWarning, InputError, check_choice, check_count
 from crowdstan._models.base import LabelModel
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
@@ -86,7 +86,7 @@ def replay(
     rows, asked = [], 0
     while True:
         ledger, so_far = ledger_of(planner)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):
             rows.append(curve_row(name, asked, ledger.spent(so_far), planner.current, known))
         if not is_open.any():
             break

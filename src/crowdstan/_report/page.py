@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from crowdstan import plots
 from crowdstan._html import render
-from crowdstan._results.fit import LabelResult, main_look_alikes, state_of
+from crowdstan._results.checks import reach_verdict
+from crowdstan._results.fit import LabelResult, checks_of, main_look_alikes, state_of
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 
@@ -44,6 +45,7 @@ def report_html(fit: LabelResult, truth: GoldLike | None) -> str:
         figures["look_alikes"] = plots.look_alikes(fit)
     if truth is not None:
         figures["calibration"] = plots.calibration(fit, truth)
+    score = None if truth is None else fit.evaluate(truth)
     return render(
         "crowdstan._report",
         "report.html",
@@ -53,8 +55,8 @@ def report_html(fit: LabelResult, truth: GoldLike | None) -> str:
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
         n_doubtful=int((unknown["confidence"] < 0.9).sum()),
-        expected_errors=float((1 - unknown["confidence"]).sum()),
-        score=None if truth is None else fit.evaluate(truth),
+        verdict=reach_verdict(state_of(fit), checks_of(fit), 1 - score.accuracy if score else 0),
+        score=score,
         look_alikes=main_look_alikes(fit),
         labels=list(labels.head(_MOST_ROWS).itertuples()),
         review=_to_review(fit),

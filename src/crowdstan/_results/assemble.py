@@ -5,42 +5,62 @@ import time
 import numpy as np
 import pandas as pd
 
+from crowdstan._checks.check import Check
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import as_table
 from crowdstan._engines import registry
+from crowdstan._engines.cavi import solver
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Engine, SamplerRun
 from crowdstan._results.base import Run
+from crowdstan._results.checks import run_checks
 from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
-from crowdstan._results.fit import FitState, coordinates
+from crowdstan._results.fit import coordinates
 from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.permutation import permutation_problems
-from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior, item_draws
+from crowdstan._results.posterior import (
+    Classified,
+    DrawsPosterior,
+    MeanFieldPosterior,
+    Posterior,
+    item_draws,
+)
 from crowdstan._results.record import timing_since
+from crowdstan._results.state import FitState
+from crowdstan._truth.remedies import prepare
+from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
 
 
-def infer(task: LabelTask, engine: Engine, options: Options) -> FitState:
-    spec, problem, began = task.spec, task.problem, time.perf_counter()
+def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, list[Check]]:
+    given, began = task.problem, time.perf_counter()
+    crowd = prepare(task.spec, given, solver(engine, options)) if task.spec.robust else None
+    if crowd:
+        task = LabelTask(crowd.spec, crowd.fitted, crowd.result)
+    spec, problem = task.spec, task.problem
     output = registry.run(engine, task, options)
     inferred = time.perf_counter()
+
     posterior: Posterior
     if isinstance(output, Approximation):
-        factors, sample = output.factors, SamplerRun({})
+        factors, sample, apparent = output.factors, SamplerRun({}), output.probabilities
         posterior = MeanFieldPosterior(factors, spec.ends_at_mean, options.seed, options.draws)
-        probabilities = factors.items.true_probabilities(output.probabilities)
+        probabilities = factors.items.true_probabilities(apparent)
         permuted = permutation_problems(
             problem, [as_table(factors.labelers.log_cells(at_mean=True))]
         )
         diagnostics = variational_diagnostics(output.elbo, output.converged, permuted)
     else:
         factors, sample, posterior = task.pilot, output, DrawsPosterior(spec, output.draws)
-        probabilities, diagnostics = _from_draws(task, output)
+        (apparent, probabilities), diagnostics = _from_draws(task, output)
+    truth = TruthStage.learn(crowd) if crowd else None
+    probabilities = (
+        truth.apply(crowd.thinned, apparent) if crowd and truth else probabilities.copy()
+    )
+    probabilities[given.gold_items] = np.eye(given.n_classes)[given.gold[given.gold_items]]
 
-    gold = problem.gold_items
-    probabilities[gold] = np.eye(problem.n_classes)[problem.gold[gold]]
     run = Run(
         spec.name,
         spec.settings,
@@ -49,20 +69,22 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> FitState:
         diagnostics,
         timing_since(began, inferred, sample.compile_seconds),
         sample.sample_stats,
-        (*_overlap_notes(problem), *(spec.notes(problem) if spec.notes else ())),
+        tuple(spec.notes(given) if spec.notes else ()),
     )
-    run.warn_if_unconverged()
     newcomer = factors.labelers.newcomer(spec.kinds)
-    return FitState(run, spec, problem, posterior, probabilities, newcomer)
+    state = FitState(run, spec, given, problem, posterior, probabilities, newcomer, truth, apparent)
+    same = crowd and crowd.plain is output  # Then it has checked this very fit for dependence.
+    return state, run_checks(state, crowd.dependence if crowd and same else None)
 
 
-def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Array, Diagnostics]:
+def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagnostics]:
     problem, draws = task.problem, sample.draws
     unknown = np.flatnonzero(problem.gold < 0)
-    probabilities = np.zeros((problem.n_items, problem.n_classes))
+    probabilities = Classified(*np.zeros((2, problem.n_items, problem.n_classes)))
     mixing = np.zeros((problem.n_items, 2))
-    for block in item_draws(task.spec, draws, problem, unknown):
-        probabilities[block.items] = means = block.true.mean(axis=2)
+    for block in item_draws(task.spec, draws, problem, np.arange(problem.n_items)):
+        probabilities.apparent[block.items] = block.apparent.mean(axis=2)
+        probabilities.true[block.items] = means = block.true.mean(axis=2)
         if sample.elbo is None:
             # Summing the other classes keeps its precision where the label's rounds to 1.
             others = np.arange(problem.n_classes) != means.argmax(axis=1, keepdims=True)
@@ -80,21 +102,6 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Array, Diagnostics
         items=pd.DataFrame(mixing[unknown], items, ["rhat", "ess"]),
         problems=permuted,
     )
-
-
-def _overlap_notes(problem: Problem) -> list[str]:
-    if problem.has_gold_votes:
-        return []
-    item, labeler = problem.votes.codes[:2]
-    some_labeler = np.zeros(problem.n_items, dtype=np.int32)
-    some_labeler[item] = labeler
-    if (some_labeler[item] != labeler).any():
-        return []
-    return [
-        "No item has votes from two labelers, and no gold item has any, so nothing shows who is "
-        "right. Accuracy and confidence rest on the prior, which may overrule votes for a rare "
-        "class. Have some items labelled twice, or add gold labels."
-    ]
 
 
 def _chain_tables(draws: Draws, problem: Problem) -> Array:

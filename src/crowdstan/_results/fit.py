@@ -7,21 +7,32 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crowdstan._checks.check import Check, failures
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, kinds_in
+from crowdstan._core.questions import kinds_in
 from crowdstan._errors import InputError, check_type, counted, listing
 from crowdstan._results import stored
 from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.base import BaseFit, Run
+from crowdstan._results.base import BaseFit
+from crowdstan._results.checks import (
+    Verdict,
+    checks_table,
+    reach_verdict,
+    run_checks,
+    warn_of_failures,
+)
 from crowdstan._results.evaluation import Evaluation, evaluate
+from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior, item_draws
 from crowdstan._results.replicates import replicate_answers, votes_dataset
-from crowdstan._results.tables import labelers_table, labels_table
-from crowdstan._types import Array, Draws, Index
+from crowdstan._results.state import FitState
+from crowdstan._results.tables import labels_table
+from crowdstan._truth.stage import TruthStage
+from crowdstan._types import Draws, Index
 from crowdstan._votes.gold import GoldLike
-from crowdstan._votes.names import locate
+from crowdstan._votes.names import extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.votes import Votes, with_classes
 
@@ -32,23 +43,12 @@ _MOST_SAVED_VALUES = 10_000_000  # Of draws that the saved factors can make agai
 _NOTABLE_SHARE = 0.05  # A rarer mix-up isn't worth a line of the summary.
 
 
-@dataclass(frozen=True, eq=False)
-class FitState:
-    """All that a fit knows. :func:`state_of` opens it to the package, and not to users."""
-
-    run: Run
-    spec: LabelSpec
-    problem: Problem
-    posterior: Posterior
-    probabilities: Array
-    newcomer: Cells
-
-
 @dataclass(eq=False, repr=False)
 class LabelResult(BaseFit):
     """A :class:`Fit` but for its report, which is drawn from one."""
 
     _state: FitState
+    _checks: list[Check] | None = None
 
     def __post_init__(self) -> None:
         self._run = self._state.run
@@ -74,10 +74,26 @@ class LabelResult(BaseFit):
         """Per labeler: ``votes``, ``accuracy`` with its 90% interval, ``weakest_class``, ``flag``.
 
         Accuracy is the chance of a right answer about a random item and, for a yes/no
-        question, a random class. Look-alikes, which fool everybody, count against nobody.
+        question, a random class. ``apparent_accuracy`` judges by the class that the crowd sees
+        in each item, and ``gold_accuracy`` is the plain score on the ``gold_votes``.
         The flag is ``"uninformative"``, ``"contrary"`` or empty.
         """
-        return labelers_table(self._state.problem, self._state.posterior)
+        return labelers_table(self._state)
+
+    @cached_property
+    def labelers_by_class(self) -> pd.DataFrame:
+        """Per labeler and class: ``sensitivity`` and ``specificity``, with 90% intervals."""
+        return by_class_table(self._state)
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
+        return checks_table(checks_of(self))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether to trust the labels, going by convergence, the checks and the expected errors."""
+        return reach_verdict(self._state, checks_of(self))
 
     @cached_property
     def look_alikes(self) -> pd.DataFrame | None:
@@ -91,11 +107,13 @@ class LabelResult(BaseFit):
     def predict(self, votes: VotesLike) -> pd.DataFrame:
         """Labels for other items, with no refit. Unseen labelers get the prior."""
         new = with_classes(read_votes(votes), self.votes.classes)
+        # A one-sided labeler who is silent throughout still says something.
+        rules = self.votes.labelers[self._state.remedies.one_sided >= 0]
+        new = replace(new, labelers=extend(new.labelers, rules)[0])
         problem = Problem(new, np.full(len(new.items), -1), kinds_in(new))
         if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
-        labelers = locate(self.votes.labelers, new.labelers)
-        probabilities = self._state.posterior.classify(problem, labelers, self._state.newcomer)
+        probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))
         return labels_table(new, probabilities, problem.gold)
 
     def evaluate(self, truth: GoldLike) -> Evaluation:
@@ -116,13 +134,14 @@ class LabelResult(BaseFit):
         ]
         if len(flagged := self.labelers.index[self.labelers["flag"] != ""]):
             lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
-        return lines
+        lines.append(f"Verdict: {self.verdict}")
+        return lines + [f"Failed check: {check.advice}" for check in failures(checks_of(self))]
 
     def _preview(self) -> pd.DataFrame:
         return self.labels
 
     def _dataset(self, draws: Draws) -> "xr.Dataset":
-        return draws_dataset(draws, self._state.spec.dims, coordinates(self._state.problem))
+        return draws_dataset(draws, self._state.spec.dims, coordinates(self._state.fitted))
 
     def _posterior_dataset(self) -> "xr.Dataset":
         return self._dataset(self._state.posterior.draws)
@@ -135,14 +154,13 @@ class LabelResult(BaseFit):
         draws, items = self._state.posterior.draws, np.flatnonzero(self._state.problem.gold < 0)
         if not len(items):
             raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
-        blocks = item_draws(self._state.spec, draws, self._state.problem, items)
+        blocks = item_draws(self._state.spec, draws, self._state.fitted, items)
         values = np.concatenate([block.log_likelihood for block in blocks])
         by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
         return draws_dataset(by_draw, {"votes": ["item"]}, {"item": self.votes.items[items]})
 
     def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]:
-        state, rng = self._state, np.random.default_rng(self.seed)
-        answers = replicate_answers(state.spec, state.posterior.draws, state.problem, rng)
+        answers = replicate_answers(self._state, np.random.default_rng(self.seed))
         return votes_dataset(self.votes, answers)
 
     def _contents(self) -> Contents:
@@ -160,6 +178,7 @@ class LabelResult(BaseFit):
         stored.put_run(contents, self._run)
         stored.put_problem(contents, self._state.problem)
         contents.arrays["probabilities"] = self._state.probabilities
+        contents.arrays |= self._state.truth.saved() if self._state.truth else {}
         contents.arrays |= {
             f"{k.variable}_newcomer": cells for k, cells in self._state.newcomer.items()
         }
@@ -169,14 +188,28 @@ class LabelResult(BaseFit):
 def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     run, problem = stored.get_run(contents), stored.get_problem(contents)
     draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
+    truth = TruthStage.restore(problem, arrays) if spec.robust else None
+    fitted = truth.remedies.fitted(truth.remedies.thinned(problem)) if truth else problem
     posterior: Posterior = DrawsPosterior(spec, draws)
     if "at_mean" in saved:
-        factors = spec.restore(problem, arrays)
+        factors = spec.restore(fitted, arrays)
         posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
     newcomer = {kind: arrays[f"{kind.variable}_newcomer"] for kind in spec.kinds}
-    return FitState(run, spec, problem, posterior, arrays["probabilities"], newcomer)
+    return FitState(run, spec, problem, fitted, posterior, arrays["probabilities"], newcomer, truth)
+
+
+def checks_of(fit: LabelResult) -> list[Check]:
+    """They are never saved, so that an older file gets every check too."""
+    if fit._checks is None:
+        fit._checks = run_checks(fit._state)
+    return fit._checks
+
+
+def warn_about(fit: LabelResult) -> None:
+    fit._run.warn_if_unconverged()
+    warn_of_failures(checks_of(fit))
 
 
 def check_label_fit(fit: object) -> None:

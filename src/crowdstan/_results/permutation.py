@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import as_table
+from crowdstan._core.tally import winners
 from crowdstan._errors import listing
 from crowdstan._types import Array
 
@@ -24,11 +24,10 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
         matrix, reference = problem.matrix[items], np.eye(size)[problem.gold[items]]
     else:
         matrix = problem.matrix[np.arange(0, problem.n_items, 1 + problem.n_items // _SAMPLE)]
-        right = {k: np.broadcast_to(k.right(size), problem.shape(k)) for k in problem.kinds}
-        reference = _winners(matrix @ as_table(right))
+        reference = winners(matrix @ problem.right_table())
 
     for log_table in log_tables:
-        agreement = reference.T @ _winners(matrix @ log_table)
+        agreement = reference.T @ winners(matrix @ log_table)
         if (agreement.diagonal() >= agreement.max(axis=1)).all():
             continue
         from scipy.optimize import linear_sum_assignment  # Slow to import, and rarely needed.
@@ -42,8 +41,3 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
                 "gives them each other's names. Add gold labels for them, or try another seed."
             ]
     return []
-
-
-def _winners(scores: Array) -> Array:
-    best = scores >= scores.max(axis=1, keepdims=True) - 1e-9
-    return np.asarray(best / best.sum(axis=1, keepdims=True))

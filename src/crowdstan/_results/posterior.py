@@ -11,7 +11,7 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem, normalise
-from crowdstan._core.questions import Cells, QuestionKind, as_table
+from crowdstan._core.questions import Cells, QuestionKind, as_table, for_labelers
 from crowdstan._errors import warn
 from crowdstan._types import Array, Draws
 
@@ -23,6 +23,13 @@ _TINY = np.finfo(float).tiny
 class Moments(NamedTuple):
     mean: Array
     variance: Array
+
+
+class Classified(NamedTuple):
+    """Items by classes: the one that votes respond to, and the true one as the model has it."""
+
+    apparent: Array
+    true: Array
 
 
 class ItemDraws(NamedTuple):
@@ -55,8 +62,8 @@ class Posterior(ABC):
         """Per labeler, of ``sum(weights * cells)``; the weights are (answer, question, class)."""
 
     @abstractmethod
-    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Array:
-        """True-class probabilities for other votes. ``labelers`` is -1 for a stranger."""
+    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Classified:
+        """Class probabilities for any votes. ``labelers`` is -1 for a stranger."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +89,16 @@ class DrawsPosterior(Posterior):
         sums = np.einsum("sajqk,aqk->sj", cell_draws(self.variables, kind), weights)
         return Moments(sums.mean(axis=0), sums.var(axis=0))
 
-    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Array:
+    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Classified:
         count = len(self.prevalence_draws())
         cells = {}
         for kind in problem.kinds:
             known = cell_draws(self.variables, kind) if kind.variable in self.variables else None
             stranger = np.broadcast_to(newcomer[kind], (count, *newcomer[kind].shape))
-            cells[kind] = _for_labelers(known, stranger, labelers)
+            cells[kind] = for_labelers(known, stranger, labelers)
         blocks = item_draws(self.spec, self.variables, problem, np.arange(problem.n_items), cells)
-        return np.concatenate([block.true.mean(axis=2) for block in blocks])
+        means = [(block.apparent.mean(axis=2), block.true.mean(axis=2)) for block in blocks]
+        return Classified(*map(np.concatenate, zip(*means, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,14 +159,14 @@ class MeanFieldPosterior(Posterior):
         variance += np.einsum("ajqk,aqk->j", self.factors.labelers.prior_effect(kind), weights) ** 2
         return Moments(first.sum(axis=(1, 2)), np.maximum(variance, 0))
 
-    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Array:
+    def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Classified:
         items, fitted = self.factors
         known = fitted.log_cells(at_mean=self.at_mean)
         cells = {
-            k: _for_labelers(known.get(k), np.log(newcomer[k]), labelers) for k in problem.kinds
+            k: for_labelers(known.get(k), np.log(newcomer[k]), labelers) for k in problem.kinds
         }
         apparent = problem.sweep(as_table(cells), items.weights(problem)).probabilities
-        return items.true_probabilities(apparent)
+        return Classified(apparent, items.true_probabilities(apparent))
 
 
 def cell_draws(draws: Draws, kind: QuestionKind) -> Array:
@@ -193,9 +201,3 @@ def item_draws(
         log_likelihood = normalise(apparent, axis=1)
         true = np.einsum("kys,iys->iks", true_given_apparent, apparent) if differ else apparent
         yield ItemDraws(block, apparent, true, log_likelihood)
-
-
-def _for_labelers(known: Array | None, stranger: Array, labelers: Array) -> Array:
-    if known is None:
-        return np.repeat(stranger, len(labelers), axis=-3)
-    return np.concatenate([known, stranger], axis=-3)[..., labelers, :, :]

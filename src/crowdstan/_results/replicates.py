@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import LabelSpec
-from crowdstan._core.problem import Problem
 from crowdstan._errors import advice
 from crowdstan._machine import check_draws_fit
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.posterior import cell_draws, item_draws, joint_draws
-from crowdstan._types import Array, Draws
+from crowdstan._results.state import FitState
+from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
 
 if TYPE_CHECKING:
@@ -21,10 +20,9 @@ if TYPE_CHECKING:
 FEWER_DRAWS = advice("Fit with fewer {draws}.")
 
 
-def replicate_answers(
-    spec: LabelSpec, draws: Draws, problem: Problem, rng: np.random.Generator
-) -> Array:
+def replicate_answers(state: FitState, rng: np.random.Generator) -> Array:
     """(chain, draw, vote): every question asked again, about the same item."""
+    spec, draws, problem = state.spec, state.posterior.draws, state.problem
     shape = draws["pi"].shape[:2]
     count, (item, labeler, question, _) = shape[0] * shape[1], problem.votes.codes
     check_draws_fit(len(item) // 8, count, FEWER_DRAWS)
@@ -32,7 +30,7 @@ def replicate_answers(
     given_true = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
 
     apparent = np.empty((problem.n_items, count), dtype=np.int16)
-    for block in item_draws(spec, draws, problem, np.arange(problem.n_items)):
+    for block in item_draws(spec, draws, state.fitted, np.arange(problem.n_items)):
         weights, gold = block.apparent, problem.gold[block.items]
         # A gold item starts from its own class, not from the prevalence.
         start = np.moveaxis(given_true[:, gold[gold >= 0]], 0, -1)
@@ -47,6 +45,8 @@ def replicate_answers(
             answers[draw, own] = _choose(
                 cells[:, labeler[own], asked, apparent[item[own], draw]], rng
             )
+    sided = state.remedies.one_sided[labeler] >= 0  # Given that they voted, it was for their class.
+    answers[:, sided] = problem.votes.codes.answer[sided]
     return answers.reshape(*shape, -1)
 
 

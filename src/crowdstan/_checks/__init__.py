@@ -1,0 +1,1 @@
+"""Signs that a model doesn't suit its votes."""

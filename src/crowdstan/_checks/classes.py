@@ -1,0 +1,95 @@
+"""Whether the answers are what plain classes assume: unordered, and one to an item."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._checks.check import Check
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import FULL_KIND
+from crowdstan._errors import listing
+from crowdstan._types import Array
+
+_MOST_IN_ORDER = 0.6  # Classes numbered at random give a third or less, and a scale nearly 1.
+_LEAST_GRADES = 4  # Three classes fall in order by chance too often.
+_BANDS, _MOST_ITEMS = 7, 20_000
+_MOST_MULTIPLE = 0.1  # Of a labeler's items. Changes of mind and slips account for fewer.
+_SEPARATORS = r"\s*[,;|+]\s*"
+
+
+def check_unordered(problem: Problem) -> Check:
+    """On a scale, the outer two of any three grades are the pair least often confused."""
+    values = pd.to_numeric(problem.votes.classes.astype(str).to_series(), errors="coerce")
+    graded = 0.0
+    if (
+        problem.n_classes >= _LEAST_GRADES
+        and values.notna().all()
+        and problem.kinds == (FULL_KIND,)
+    ):
+        order, votes = np.argsort(values.to_numpy()), problem.tally.named.sum(axis=0)
+        band = np.arange(len(order))
+        if len(order) > _BANDS:  # Of about equal shares, so that a fine scale has enough votes.
+            band = (_BANDS * (votes[order].cumsum() - votes[order] / 2) / votes.sum()).astype(int)
+        bands = np.eye(band.max() + 1)[band[np.argsort(order)]]
+        named = problem.tally.named[:: problem.n_items // _MOST_ITEMS + 1] @ bands
+        graded = _share_in_order(named[:, named.any(axis=0)])
+    return Check.of(
+        "unordered_classes",
+        graded,
+        graded > _MOST_IN_ORDER,
+        "The classes are numbers, and votes that differ are mostly close, so they look like "
+        "ratings. This model takes them as unordered, and the mean rating may serve you better.",
+    )
+
+
+def check_single_tag(problem: Problem) -> Check:
+    """Tags show as joined names, or as labelers who name several classes for one item."""
+    names = problem.votes.classes.astype(str)
+    parts = names.str.strip("[]()").str.replace(r"['\"]", "", regex=True).str.split(_SEPARATORS)
+    single = {tags[0] for tags in parts if len(tags) == 1}
+    joined = np.array(
+        [
+            len(tags) > 1 and not single.isdisjoint(tags) and not "".join(tags).isdigit()
+            for tags in parts
+        ]
+    )
+    share = float(problem.tally.named[:, joined].sum() / max(len(problem.votes), 1))
+    finding = f"The classes {listing(names[joined], 3)} look like several tags each. "
+    if not share and problem.labelers_per_item.sum() < len(problem.votes):
+        share, finding = _named_together(problem), "Labelers often give one item several classes. "
+    return Check.of(
+        "one_class_per_item",
+        share,
+        joined.any() or share > _MOST_MULTIPLE,
+        finding,
+        "This model gives each item one class. Fit each tag apart, as a yes/no question.",
+    )
+
+
+def _share_in_order(named: Array) -> float:
+    """Of the triples of grades. The outer pair must be a standard error rarer than the others."""
+    if named.shape[1] < _LEAST_GRADES:
+        return 0.0
+    weighted = named / np.maximum(named.sum(axis=1, keepdims=True) - 1, 1)
+    pairs, totals = weighted.T @ named + 0.5, named.sum(axis=0)
+    lift = np.log(pairs / np.outer(totals, totals))
+    low, middle, high = np.array(list(itertools.combinations(range(len(totals)), 3))).T
+    rarer = [
+        lift[inner] - lift[low, high] > np.sqrt(1 / pairs[inner] + 1 / pairs[low, high])
+        for inner in ((low, middle), (middle, high))
+    ]
+    return float(
+        np.average(rarer[0] & rarer[1], weights=totals[low] * totals[middle] * totals[high])
+    )
+
+
+def _named_together(problem: Problem) -> float:
+    """The share of items for which two classes are each named by nearly all who could.
+
+    One labeler's repeated ratings may differ, but then several labelers don't back both.
+    """
+    tally, people = problem.tally, problem.labelers_per_item[:, None]
+    could = people if problem.kinds == (FULL_KIND,) else tally.asked
+    backed = (tally.named >= 0.8 * could) & (tally.named >= 2) & (people >= 2)
+    return float((backed.sum(axis=1) > 1).sum() / max(backed.any(axis=1).sum(), 10))

@@ -1,0 +1,209 @@
+"""Whether labelers agree more than independent errors allow."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtr
+
+from crowdstan._checks.check import Z_LIMIT, Check
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import FULL_KIND, Cells
+from crowdstan._errors import listing
+from crowdstan._types import Array
+
+# Hard items make every real crowd a little dependent, so a failure must also be large: a pair
+# lacks this share of the disagreements that it should have, or unanimity is this much too common.
+_MOST_EXCESS, _MOST_UNANIMITY = 0.4, 0.5
+# Copies disagree under this share as often as either does with the others. Experts in a poor
+# crowd can too, so the looser rate is used only where independence has failed.
+_COPY_RATE, _EXACT_COPY_RATE = 0.2, 0.03
+_UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
+_FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
+_CELLS, _PAIRS = 2_000_000, 500_000  # Budgets. Beyond them, items are sampled evenly.
+_CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
+
+
+class Dependence(NamedTuple):
+    excess: float  # The worst pair's, among those beyond chance.
+    labelers: Array  # Those in pairs beyond the limit, worst first.
+    bloc: Array  # Per labeler, whether they are in a bloc that has taken over the labels.
+    unanimous: tuple[float, float]  # Items seen and expected, for the class with most excess.
+
+    @property
+    def unanimity(self) -> float:
+        return max(self.unanimous[0] / max(self.unanimous[1], 1) - 1, 0)
+
+    @property
+    def found(self) -> bool:
+        return self.excess > _MOST_EXCESS or self.unanimity > _MOST_UNANIMITY
+
+
+def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
+    """A posterior predictive check, with labelers at their ``means``."""
+    keys, agreed, expected = [], [], []
+    _, labeler, question, answer = problem.votes.codes
+    for kind in problem.kinds:
+        cells, own = means[kind].transpose(1, 2, 3, 0), np.flatnonzero(problem.is_kind(kind))
+        one, other = _pairs(problem, own, _CELLS // cells[0, 0].size)
+        asked = question[one] - kind.questions(problem.n_classes)[0]
+        same = np.einsum("pka,pka->pk", cells[labeler[one], asked], cells[labeler[other], asked])
+        expected.append(np.einsum("pk,pk->p", same, apparent[problem.votes.codes.item[one]]))
+        agreed.append(answer[one] == answer[other])
+        keys.append(labeler[one] * np.int64(problem.n_labelers) + labeler[other])
+    pairs, pair = np.unique(np.concatenate(keys), return_inverse=True)
+    chance = np.concatenate(expected)
+    surplus, room, variance = (
+        np.bincount(pair, values, len(pairs))
+        for values in (np.concatenate(agreed) - chance, 1 - chance, chance * (1 - chance))
+    )
+    excess = np.where(surplus > Z_LIMIT * np.sqrt(variance + 1), surplus / (room + 1e-9), 0)
+    worst = np.argsort(-excess, kind="stable")[: (excess > _MOST_EXCESS).sum()]
+    named = np.stack(np.divmod(pairs[worst], problem.n_labelers), axis=1).ravel()
+    labelers = np.array(list(dict.fromkeys(named)), dtype=int)
+    return Dependence(
+        float(excess.max(initial=0)),
+        labelers,
+        _bloc(problem, apparent, means),
+        _unanimous(problem, apparent, means),
+    )
+
+
+def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bool) -> Array:
+    """Per labeler, the number of a group whose members nearly always vote alike, or -1."""
+    suspected = drifted or found.found
+    rate, most = (_COPY_RATE, _CLOSER_LOOK * _PAIRS) if suspected else (_EXACT_COPY_RATE, _PAIRS)
+    item, labeler, question, answer = problem.votes.codes
+    kept = np.flatnonzero(item % max(int((problem.votes_per_item**2).sum() // most), 1) == 0)
+    kept = kept[one_sided[labeler[kept]] < 0]  # Two rules for one class can't differ.
+    size = problem.n_classes + 1
+    asked = item[kept] * np.int64(size) + question[kept] + 1
+    met, agreed = (
+        _meetings(np.unique(rows, return_inverse=True)[1], labeler[kept], problem.n_labelers)
+        for rows in (asked, asked * size + answer[kept])
+    )
+    one, other, count = met.row, met.col, met.data
+    if not len(count):
+        return np.full(problem.n_labelers, -1)
+    differ = np.maximum(count - agreed.tocsr()[one, other], 0)
+
+    def with_the_others(values: Array) -> Array:
+        totals = np.bincount(one, values, problem.n_labelers)
+        return np.asarray(totals[one] + totals[other] - 2 * values)
+
+    usual = with_the_others(differ) / (with_the_others(count) + _UNSEEN)
+    habits = sparse.csr_array(
+        (np.ones(len(kept)), (labeler[kept], answer[kept])), (problem.n_labelers, size)
+    ).toarray()
+    habits /= np.maximum(habits.sum(axis=1, keepdims=True), 1)
+    # Two who give the same answer to everything agree, but neither copies the other.
+    usual = np.minimum(usual, 1 - np.einsum("pa,pa->p", habits[one], habits[other]).clip(0, 1))
+    chance = bdtr(differ.astype(int), count.astype(int), usual)
+    alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / len(count))
+    links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
+    group = connected_components(links, directed=False)[1]
+    group[np.isin(group, group[found.bloc])] = group.max() + 1
+    return np.where(np.bincount(group)[group] > 1, group, -1)
+
+
+def check_dependence(problem: Problem, found: Dependence, groups: Array, *, thinned: bool) -> Check:
+    names, findings = problem.votes.labelers, []
+    for group in np.unique(groups[groups >= 0])[:5]:
+        findings.append(f"The labelers {listing(names[groups == group], 20)} nearly always agree. ")
+    if findings:
+        findings.append(
+            "Each such group was counted as one labeler. "
+            if thinned
+            else "This model counts their votes as independent, which CrowdModel() would not. "
+        )
+    if len(found.labelers):
+        findings.append(
+            f"The labelers {listing(names[found.labelers])} agree with each other more than "
+            "independent errors allow. "
+        )
+    elif found.found:
+        seen, expected = found.unanimous
+        findings.append(
+            f"All votes agree on one class for {seen:,.0f} items, where independent errors "
+            f"predict {expected:,.0f}. "
+        )
+    return Check.of(
+        "independence",
+        1.0 if (groups >= 0).any() else max(found.excess, min(found.unanimity, 1)),
+        findings,
+        *findings,
+        "Votes can't reveal a mistake that labelers share, but gold labels can.",
+    )
+
+
+def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
+    """Pairs of these votes by two labelers on one question, the earlier labeler first."""
+    item, labeler, question, _ = problem.votes.codes
+    votes = votes[
+        item[votes] % max((np.bincount(item[votes]) ** 2).sum() // (2 * most + 1), 1) == 0
+    ]
+    asked = item[votes] * np.int64(problem.n_classes + 1) + question[votes]
+    order = np.lexsort((labeler[votes], asked))
+    votes, asked = votes[order], asked[order]
+    later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
+    later[later.cumsum() > 2 * most] = 0  # One item may have thousands of votes.
+    one = np.repeat(np.arange(len(asked)), later)
+    other = one + 1 + np.arange(len(one)) - np.repeat(later.cumsum() - later, later)
+    apart = labeler[votes[one]] != labeler[votes[other]]
+    return votes[one[apart]], votes[other[apart]]
+
+
+def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
+    """A clique in a large crowd, whose pairs meet too seldom to be judged one by one.
+
+    Its members seem the best labelers and hardly ever differ, as experts would. But the others
+    agree with each other more than its labels explain.
+    """
+    nobody = np.zeros(problem.n_labelers, dtype=bool)
+    if problem.kinds != (FULL_KIND,) or not len(problem.votes):
+        return nobody
+    item, labeler, _, answer = problem.votes.codes
+    label = apparent.argmax(axis=1)[item]
+    wrong = answer != label
+    votes, errors = (np.bincount(labeler, w, problem.n_labelers) for w in (None, wrong))
+    best = errors + 1 < wrong.mean() * votes / 2
+    one, other = _pairs(problem, np.flatnonzero(best[labeler]), _PAIRS)
+    if not (answer[one] != answer[other]).sum() < _COPY_RATE * wrong.mean() * len(one):
+        return nobody
+
+    one, other = _pairs(problem, np.flatnonzero(~best[labeler]), _CELLS // problem.n_classes)
+    rows = [means[FULL_KIND][:, labeler[votes], 0, label[votes]] for votes in (one, other)]
+    chance = np.einsum("ap,ap->p", *rows)
+    surplus = (answer[one] == answer[other]).sum() - chance.sum()
+    return best if surplus > Z_LIMIT * np.sqrt(chance @ (1 - chance) + 1) else nobody
+
+
+def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, float]:
+    """Errors that all labelers share a little show here, where no one pair stands out."""
+    if problem.kinds != (FULL_KIND,):
+        return 0.0, 0.0
+    size = problem.n_classes
+    items = np.flatnonzero(problem.votes_per_item >= 3)
+    items = items[:: len(problem.votes) * size**2 // _CELLS + 1]
+    log_votes = np.log(np.maximum(FULL_KIND.to_matrices(means[FULL_KIND]), 1e-300))
+    rows = problem.matrix[items]
+    voters = sparse.csr_array(
+        (rows.data, rows.indices % problem.n_labelers, rows.indptr),
+        (len(items), problem.n_labelers),
+    )
+    chances = np.exp(voters @ log_votes.reshape(problem.n_labelers, -1)).reshape(-1, size, size)
+    expected = np.einsum("ik,ikc->c", apparent[items], chances)
+    seen = np.bincount(problem.tally.unanimous[items] + 1, minlength=size + 1)[1:]
+    ratio = np.where(seen - expected > Z_LIMIT * np.sqrt(expected + 1), seen / (expected + 1), 0)
+    worst = ratio.argmax()
+    return (float(seen[worst]), float(expected[worst])) if ratio[worst] else (0.0, 0.0)
+
+
+def _meetings(rows: Array, labelers: Array, size: int) -> sparse.coo_array:
+    """For each ordered pair of labelers, the number of rows that hold both."""
+    shape = int(rows.max(initial=0)) + 1, size
+    present = sparse.csr_array((np.ones(len(rows)), (rows, labelers)), shape=shape).sign()
+    both = (present.T @ present).tocoo()
+    apart = both.row != both.col
+    return sparse.coo_array((both.data[apart], (both.row[apart], both.col[apart])), both.shape)

@@ -1,0 +1,94 @@
+"""Whether a fit's classes have left the meaning that the votes give them."""
+
+import numpy as np
+
+from crowdstan._checks.check import Check
+from crowdstan._checks.design import gold_selection
+from crowdstan._core.problem import Problem
+from crowdstan._core.tally import winners
+from crowdstan._errors import counted, listing
+from crowdstan._types import Array
+
+# Sound fits of real crowds lose less than this, and fits that drifted lose more.
+# benchmarks/constants.py chooses it again with each set left out.
+MOST_DISTANCE = 0.04
+_MOST_OVERRULED, _FEW_ITEMS = 0.05, 3  # A handful of items is no pattern.
+_MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
+
+
+def distance(problem: Problem, probabilities: Array) -> float:
+    """The share of an item's votes that its label gives up against the majority's, on average."""
+    shares, rows = problem.tally.shares, _judged(problem)
+    lost = (
+        shares[rows, shares.argmax(axis=1)[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
+    )
+    return float(lost.sum() / max(len(rows), 1))
+
+
+def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
+    """Whether these probabilities of the gold items get more right, by one and a standard error.
+
+    Each class counts equally where gold isn't random, and gold that lacks a class can't judge:
+    a fit that gives every item the gold's class is right about all of it.
+    """
+    gold = np.arange(len(these)), problem.gold[problem.gold_items]
+    gains = winners(these)[gold] - winners(those)[gold]
+    if not gold_selection(problem).is_random:
+        counts = np.bincount(gold[1], minlength=problem.n_classes)
+        if not counts[problem.tally.named.any(axis=0)].all():
+            return False
+        gains /= counts[gold[1]]
+    return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
+
+
+def check_distance(value: float, *, anchored: bool, backed_by_gold: bool) -> Check:
+    finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
+    remedy = (
+        "So its classes were held to the majority's, and the labels are little better than that. "
+        if anchored
+        else "Its classes may have drifted from what the labelers mean. CrowdModel() guards "
+        "against that. "
+    )
+    failed = value > MOST_DISTANCE and not backed_by_gold
+    fix = "Gold labels for a random sample of items would show which is right."
+    return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not anchored)
+
+
+def check_unanimous(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:
+    agreed = problem.tally.unanimous
+    rows = np.flatnonzero((agreed >= 0) & (problem.gold < 0))
+    overruled = int((probabilities.argmax(axis=1)[rows] != agreed[rows]).sum())
+    share = overruled / max(len(rows), 1)
+    return Check.of(
+        "unanimous_overruled",
+        share,
+        share > _MOST_OVERRULED and overruled > _FEW_ITEMS and not backed_by_gold,
+        f"The labels overrule {overruled:,} of {counted(len(rows), 'item')} on which all votes "
+        "agree. Look at some of them, and give their true classes as gold.",
+        grave=True,
+    )
+
+
+def check_swallowing(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:
+    """The most that one class took of the items that a clear majority gives to the others."""
+    rows = _judged(problem)
+    voted, labels = problem.tally.majority.argmax(axis=1), probabilities.argmax(axis=1)
+    rows = rows[problem.tally.majority[rows, voted[rows]] == 1]
+    before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))
+    growth = (after - before) / np.maximum(len(rows) - before, 1)
+    worst = int(growth.argmax())
+    return Check.of(
+        "swallowed_classes",
+        growth[worst],
+        growth[worst] > _MOST_GROWTH
+        and (after - before)[worst] > _FEW_ITEMS
+        and not backed_by_gold,
+        f"The class {listing(problem.votes.classes[[worst]])} has {after[worst]:,} items where "
+        f"majority vote gives it {before[worst]:,}. Add gold labels for every class, or more "
+        "votes per item.",
+        grave=True,
+    )
+
+
+def _judged(problem: Problem) -> Array:
+    return np.flatnonzero((problem.gold < 0) & (problem.votes_per_item > 0))

@@ -1,0 +1,226 @@
+"""How good each labeler is, against the truth as far as that can be known.
+
+The crowd stage judges a labeler by each item's apparent class. The truth stage expects some
+more mistakes than that, and gold items show by how much both are off.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._core.parts import Factors, ItemFactor, LabelerFactor
+from crowdstan._core.problem import normalise
+from crowdstan._core.questions import QuestionKind
+from crowdstan._results.posterior import MeanFieldPosterior, Moments, Posterior
+from crowdstan._results.state import FitState
+from crowdstan._results.tables import beta_interval
+from crowdstan._types import Array
+
+_Z = 1.645  # Of a 90% interval.
+# Youden's J runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
+_USELESS, _BARELY_USEFUL = 0.15, 0.3
+_VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
+# How far labelers' true rates lie from their predicted ones, in common and each on their own.
+# Gold chooses among these sds, with the smaller ones likelier at first.
+_BIASES = np.array([0.002, 0.02, 0.05, 0.1, 0.2])
+_BIAS_PRIOR = np.log([0.5, 0.25, 0.125, 0.0625, 0.0625])
+_LEAST_SPREAD = 0.1  # The variance of one vote's residual, where one item in ten surprises.
+_MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage in simulation.
+
+Weights = Callable[[QuestionKind], Array]  # On (answer, question, class).
+
+
+def labelers_table(state: FitState) -> pd.DataFrame:
+    problem, size = state.problem, state.problem.n_classes
+    prevalence, judge = _prevalence(state), _Judge(state)
+
+    def right(kind: QuestionKind) -> Array:
+        return np.asarray(kind.right(size)[:, 0] * prevalence / len(kind.questions(size)))
+
+    apparent = judge.apparent(right)
+    accuracy = judge.true(right, lambda kind: kind.right(size)[:, 0], lambda _: np.ones((1, 1, 1)))
+    informed = judge.apparent(lambda kind: _informedness_weights(kind, prevalence))
+    # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
+    typical = informed.mean + np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
+    best_case = typical + _Z * np.sqrt(informed.variance)
+    votes = np.bincount(problem.votes.codes.labeler, minlength=problem.n_labelers)
+    contrary = (best_case < 0) & (typical < -_BARELY_USEFUL / (size - 1))
+    uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < _USELESS) & (best_case < _BARELY_USEFUL)
+
+    recall = sum(
+        share[:, None] * np.einsum("jkk->jk", kind.to_matrices(state.posterior.cells(kind).mean))
+        for kind, share in judge.kind_shares.items()
+    )
+    gold = problem.gold_counts.answers
+    gold_votes = sum(np.einsum("ajqk->j", counts) for counts in gold.values())
+    hits = sum(np.einsum("ajqk,aqk->j", n, kind.right(size)[:, 0]) for kind, n in gold.items())
+    if (sided := state.remedies.one_sided >= 0).any():
+        apparent, accuracy = _of_rules(state, sided, apparent, accuracy)
+    low, high = beta_interval(accuracy)
+    return pd.DataFrame(
+        {
+            "votes": votes,
+            "accuracy": accuracy.mean,
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "weakest_class": problem.votes.classes[np.argmin(recall, axis=1)],
+            "flag": np.select([contrary, uninformative], ["contrary", "uninformative"], ""),
+            "apparent_accuracy": apparent.mean,
+            "gold_votes": np.rint(gold_votes).astype(int),
+            "gold_accuracy": hits / np.where(gold_votes, gold_votes, np.nan),
+        },
+        index=problem.votes.labelers.rename("labeler"),
+    )
+
+
+def by_class_table(state: FitState) -> pd.DataFrame:
+    size, prevalence, judge = state.problem.n_classes, _prevalence(state), _Judge(state)
+    columns: dict[str, Array] = {}
+    for name in ("sensitivity", "specificity"):
+        found = []
+        for own in np.eye(size):
+            among = own if name == "sensitivity" else 1 - own
+            shares = among * prevalence / (among @ prevalence)
+
+            def naming(kind: QuestionKind, rows: Array = shares, own: Array = own) -> Array:
+                return kind.naming_weights(np.outer(rows, own))
+
+            def asked(kind: QuestionKind, rows: Array = among) -> Array:
+                return np.asarray(naming(kind, rows).sum(axis=0, keepdims=True))
+
+            rate = judge.true(naming, partial(naming, rows=among), asked)
+            found.append(rate if name == "sensitivity" else Moments(1 - rate.mean, rate.variance))
+        moments = Moments(*np.stack(found, axis=-1).reshape(2, -1))
+        low, high = beta_interval(moments)
+        columns |= {name: moments.mean, f"{name}_low": low, f"{name}_high": high}
+    votes = state.problem.votes
+    index = pd.MultiIndex.from_product([votes.labelers, votes.classes], names=["labeler", "class"])
+    sided = state.remedies.one_sided[:, None]  # Such a labeler says nothing of other classes.
+    table = pd.DataFrame(columns, index)
+    table.loc[((sided >= 0) & (sided != np.arange(size))).ravel()] = np.nan
+    return table
+
+
+def _of_rules(
+    state: FitState, sided: Array, apparent: Moments, true: Moments
+) -> tuple[Moments, Moments]:
+    """A one-sided labeler is judged by the votes that it cast, and not by its silence."""
+    item, labeler, _, answer = state.problem.votes.codes
+    votes = np.bincount(labeler, minlength=len(sided)) + 1
+    seen, right = (
+        (np.bincount(labeler, p[item, answer], len(sided)) + 0.5) / votes
+        for p in (state.apparent, state.probabilities)
+    )
+    found = right, right * (1 - right) / votes + (right - seen) ** 2
+    return apparent._replace(mean=np.where(sided, seen, apparent.mean)), Moments(
+        *np.where(sided, found, true)
+    )
+
+
+class _Judge:
+    """Estimates a rate of each labeler that is a weighted sum of their answer probabilities."""
+
+    def __init__(self, state: FitState) -> None:
+        self.state, fitted = state, state.fitted
+        labeler, count = fitted.votes.codes.labeler, fitted.n_labelers
+        votes = {k: np.bincount(labeler[fitted.is_kind(k)], minlength=count) for k in fitted.kinds}
+        total = sum(votes.values())
+        self.kind_shares = {
+            k: np.where(total, n / np.maximum(total, 1), 1 / len(votes)) for k, n in votes.items()
+        }
+        if state.truth is None:
+            return
+        # Copies are judged by all their votes, and not only those that were kept.
+        self.problem = replace(state.remedies, anchored=False).fitted(state.problem)
+        gold = self.problem.only(self.problem.gold_items)
+        self.counts = {
+            name: problem.count(probabilities).answers
+            for name, problem, probabilities in (
+                ("apparent", self.problem, state.apparent),
+                ("true", self.problem, state.probabilities),
+                ("gold", gold, np.eye(gold.n_classes)[gold.gold]),
+                (
+                    "expected",
+                    gold,
+                    (state.truth.gold_apparent + state.truth.gold_probabilities) / 2,
+                ),
+            )
+        }
+
+    def apparent(self, weights: Weights, posterior: Posterior | None = None) -> Moments:
+        """The kinds' errors are added as sds, since skill ties them together."""
+        total = np.zeros((2, self.state.problem.n_labelers))
+        for kind, share in self.kind_shares.items():
+            mean, variance = (posterior or self.state.posterior).weighted_sum(kind, weights(kind))
+            total += share * np.stack([mean, np.sqrt(variance)])
+        return Moments(total[0], total[1] ** 2)
+
+    def true(self, weights: Weights, hit: Weights, trial: Weights) -> Moments:
+        """``hit`` and ``trial`` weigh counts of votes, and their ratio is the same rate."""
+        mean, variance = self.apparent(weights)
+        if (truth := self.state.truth) is None:
+            return Moments(mean, variance)
+        if truth.plain:  # The anchor counts every vote twice, and may be the one that is wrong.
+            zeros = {kind: np.zeros_like(cells) for kind, cells in truth.plain.items()}
+            factors = Factors(ItemFactor(np.ones(1), np.ones(1)), LabelerFactor(truth.plain, zeros))
+            plain = self.apparent(weights, MeanFieldPosterior(factors, True, 0, 0))
+            gap = (plain.mean - mean) / 2
+            mean, variance = mean + gap, np.maximum(2 * variance, plain.variance) + 2 * gap**2
+        if isinstance(self.state.posterior, MeanFieldPosterior):
+            variance = variance * _MEAN_FIELD_INFLATION
+
+        def total(name: str, by: Weights) -> Array:
+            parts = [
+                (n * by(kind)[..., None, :, :]).sum(axis=(0, 2, 3))
+                for kind, n in self.counts[name].items()
+            ]
+            return np.asarray(sum(parts))
+
+        def rate(name: str, unseen: float = _VOTES_TO_JUDGE) -> Array:
+            return np.asarray((total(name, hit) + unseen * mean) / (total(name, trial) + unseen))
+
+        # The truth is taken to lie between the two stages' readings.
+        shift = (rate("true") - rate("apparent")) / 2
+        residual = rate("gold", 1) - rate("expected", 1)
+        bias = _bias(residual, total("gold", trial), shift**2)
+        return Moments(np.clip(mean + shift + bias.mean, 0.001, 0.999), variance + bias.variance)
+
+
+def _bias(residual: Array, trials: Array, doubt: Array) -> Moments:
+    """A normal random-effects model of the gold residuals, over a grid of its two sds.
+
+    ``doubt`` is the variance that each labeler's bias has even without them.
+    """
+    if not trials.any():
+        return Moments(np.zeros(len(trials)), doubt)
+    common, own = (x.reshape(-1, 1) ** 2 for x in np.meshgrid(_BIASES, _BIASES))
+    own, spread = own + doubt, np.maximum(np.abs(residual), _LEAST_SPREAD)
+    precision = trials / (spread + own * trials)
+    shared_variance = 1 / (1 / common + precision.sum(axis=1, keepdims=True))
+    shared = shared_variance * (precision @ residual)[:, None]
+    fit = shared**2 / shared_variance + np.log(shared_variance / common)
+    fit -= (precision * residual**2 + np.log(spread + own * trials)).sum(axis=1, keepdims=True)
+    weights = np.add.outer(_BIAS_PRIOR, _BIAS_PRIOR).ravel() + fit[:, 0] / 2
+    normalise(weights, axis=0)
+    trust = own * precision
+    means = shared + trust * (residual - shared)
+    variances = own * (1 - trust) + (1 - trust) ** 2 * shared_variance
+    mean = weights @ means
+    return Moments(mean, weights @ (variances + (means - mean) ** 2))
+
+
+def _prevalence(state: FitState) -> Array:
+    return np.asarray(state.posterior.joint().sum(axis=0))
+
+
+def _informedness_weights(kind: QuestionKind, prevalence: Array) -> Array:
+    """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
+
+    Unlike accuracy, it is 0 for anyone whose answers ignore the item.
+    """
+    matrix = -np.outer(prevalence, prevalence / np.maximum(1 - prevalence, 1e-12))
+    np.fill_diagonal(matrix, prevalence)
+    return kind.naming_weights(matrix)

@@ -1,0 +1,56 @@
+"""All that a fit of a label model knows."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import Cells
+from crowdstan._results.base import Run
+from crowdstan._results.posterior import Posterior
+from crowdstan._truth.remedies import Remedies
+from crowdstan._truth.stage import TruthStage
+from crowdstan._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class FitState:
+    """``state_of(fit)`` opens it to the package, and not to users."""
+
+    run: Run
+    spec: LabelSpec
+    problem: Problem  # The votes as they were given,
+    fitted: Problem  # and as the engine had them, after any remedies.
+    posterior: Posterior
+    probabilities: Array
+    newcomer: Cells
+    truth: TruthStage | None
+    known_apparent: Array | None = field(default=None, repr=False)
+
+    @cached_property
+    def remedies(self) -> Remedies:
+        return self.truth.remedies if self.truth else Remedies.none(self.problem)
+
+    @cached_property
+    def apparent(self) -> Array:
+        """The crowd stage's probabilities, which a loaded fit works out again."""
+        if self.known_apparent is not None:
+            return self.known_apparent
+        everybody = np.arange(self.problem.n_labelers)
+        return self.posterior.classify(self.fitted, everybody, self.newcomer).apparent
+
+    def predict(self, problem: Problem, labelers: Array) -> Array:
+        """``labelers`` holds the fitted position of each of the problem's, or -1."""
+        if self.truth is None:
+            return self.posterior.classify(problem, labelers, self.newcomer).true
+        thinned = self.remedies.thinned(problem, labelers)
+        found = self.posterior.classify(
+            self.remedies.fitted(thinned, labelers), labelers, self.newcomer
+        )
+        return self.truth.apply(thinned, found.apparent, labelers)
+
+    @property
+    def expected_errors(self) -> float:
+        return float((1 - self.probabilities.max(axis=1))[self.problem.gold < 0].sum())

@@ -1,0 +1,164 @@
+"""The truth stage with gold: a regression of the true class, centred on the default.
+
+This finds the posterior mode of stan/plain/truth.stan under each of a few prior widths, and
+averages the modes by how well each predicts gold that it wasn't given.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.questions import Cells, as_table
+from crowdstan._truth.default import Evidence
+from crowdstan._types import Array
+
+# Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's
+# vote share, a labeler's weight, and the effect of one answer of one labeler.
+SLOPE, INTERCEPT, SHARE, LABELER, ANSWER = 0.3, 0.5, 1.0, 1.2, 0.5
+WIDTHS = np.array(
+    [0, 0.5, 1, 2]
+)  # Multiples of all but the first. At 0, gold sets only confidence.
+SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
+LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
+FOLDS = 5
+_MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What the regression adds to the default's log-probabilities."""
+
+    slopes: Array
+    by_share: Array  # The shares sum to one, so this holds the intercepts too.
+    by_answer: Cells
+
+    def apply(self, problem: Problem, evidence: Evidence) -> Array:
+        log_p, log_discounted = _logs(evidence)
+        scores = (1 + self.slopes[0]) * log_p + self.slopes[1] * log_discounted
+        scores += evidence.shares @ self.by_share
+        scores += _scale(problem)[:, None] * (problem.matrix @ as_table(self.by_answer))
+        normalise(scores, axis=1)
+        return np.asarray(scores)
+
+    def saved(self) -> dict[str, Array]:
+        effects = {f"{kind.variable}_effects": cells for kind, cells in self.by_answer.items()}
+        return {"truth_slopes": self.slopes, "truth_by_share": self.by_share} | effects
+
+    @staticmethod
+    def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Correction":
+        effects = {kind: arrays[f"{kind.variable}_effects"] for kind in problem.kinds}
+        return Correction(arrays["truth_slopes"], arrays["truth_by_share"], effects)
+
+
+class Design(NamedTuple):
+    """The regression's data. Only the columns and labelers that gold items have are kept."""
+
+    gold: Array
+    logs: Array  # (2, item, class)
+    shares: Array
+    votes: Any  # Sparse, items by columns.
+    columns: Array
+    labeler: Array  # Of each column,
+    right: Array  # and the classes for which its answer is right.
+
+    @staticmethod
+    def of(problem: Problem, evidence: Evidence) -> "Design":
+        columns = np.unique(problem.matrix.indices)
+        votes = sparse.diags_array(_scale(problem)) @ problem.matrix[:, columns]
+        labelers = np.arange(problem.n_labelers)[:, None, None]
+        of_column = {
+            k: np.broadcast_to(labelers, (*problem.shape(k)[:3], 1)) for k in problem.kinds
+        }
+        labeler = np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1]
+        right = problem.right_table()[columns]
+        logs = np.stack(_logs(evidence))
+        return Design(problem.gold, logs, evidence.shares, votes, columns, labeler, right)
+
+
+class Modes(NamedTuple):
+    """Of several regressions at once, which run along the last axis."""
+
+    slopes: Array
+    by_share: Array
+    by_answer: Array
+    selection: Array
+    log_probabilities: Array  # (item, class, regression)
+
+
+def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
+    """From the gold items alone: the correction, and each one's probabilities out of fold."""
+    design, size = Design.of(gold, evidence), gold.n_items
+    # Folds go by what is known of an item, so that its name and its row don't matter.
+    order = np.lexsort((evidence.probabilities.max(axis=1).round(6), gold.gold))
+    fold = np.argsort(order) % FOLDS
+    given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
+    given[order[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0]] = False
+    widths = np.repeat(WIDTHS, FOLDS + 1)
+    found = modes(design, np.tile(given, len(WIDTHS)), widths, SELECTION * by_class)
+
+    def by_width(values: Array) -> Array:
+        return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
+
+    held_out = by_width(found.log_probabilities)[np.arange(size), :, :, fold]
+    weights = held_out[np.arange(size), gold.gold].sum(axis=0) - WIDTHS  # An exponential prior.
+    normalise(weights, axis=0)
+    slopes, by_share, by_answer = (by_width(x)[..., -1] @ weights for x in found[:3])
+    table = np.zeros((gold.matrix.shape[1], gold.n_classes))
+    table[design.columns] = by_answer
+    out_of_fold = (held_out - by_width(found.selection)[:, :, fold].transpose(2, 0, 1)) @ weights
+    normalise(out_of_fold, axis=1)
+    return Correction(slopes, by_share, gold.split(table)), out_of_fold
+
+
+def modes(design: Design, given: Array, widths: Array, selection: float) -> Modes:
+    """``given`` marks each regression's items. They are separable, so one optimiser serves all."""
+    from scipy.optimize import minimize  # Slow to import, and needed only with gold.
+
+    (items, size), count = design.shares.shape, len(widths)
+    columns, labelers = len(design.columns), int(design.labeler.max(initial=0)) + 1
+    shapes = [(2,), (size,), (size, size), (labelers,), (columns, size), (size,)]
+    sds: list[Any] = [
+        SLOPE,
+        *(sd * widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)),
+        selection,
+    ]
+    edges = np.cumsum([np.prod(shape) * count for shape in shapes])
+    owner = sparse.csr_array((np.ones(columns), (design.labeler, np.arange(columns))))
+    logs, truth = design.logs.reshape(2, -1), np.eye(size)[design.gold][..., None]
+
+    def product(matrix: Any, values: Array) -> Array:
+        return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(-1, size, count)
+
+    def at(raw: Array) -> Modes:
+        parts = zip(np.split(raw, edges[:-1]), shapes, sds, strict=True)
+        slopes, b, m, u, v, picked = (x.reshape(*shape, count) * sd for x, shape, sd in parts)
+        by_share, by_answer = m + b, v + u[design.labeler][:, None] * design.right[..., None]
+        scores = product(design.shares, by_share + picked) + product(design.votes, by_answer)
+        scores += (logs.T @ (slopes + np.array([[1], [0]]))).reshape(scores.shape)
+        scores -= normalise(scores.copy(), axis=1)[:, None]
+        return Modes(slopes, by_share, by_answer, picked, scores)
+
+    def loss(raw: Array) -> tuple[float, Array]:
+        log_p = at(raw).log_probabilities
+        residual = (np.exp(log_p) - truth) * given[:, None]
+        m, v = product(design.shares.T, residual), product(design.votes.T, residual)
+        u, b = owner @ np.einsum("ckr,ck->cr", v, design.right), residual.sum(axis=0)
+        slopes = zip((logs @ residual.reshape(-1, count), b, m, u, v, b), sds, strict=True)
+        gradient = raw + np.concatenate([(slope * sd).ravel() for slope, sd in slopes])
+        return raw @ raw / 2 - (log_p[np.arange(items), design.gold] * given).sum(), gradient
+
+    options = {"ftol": 1e-7, "maxiter": 300}
+    return at(minimize(loss, np.zeros(edges[-1]), jac=True, method="L-BFGS-B", options=options).x)
+
+
+def _logs(evidence: Evidence) -> tuple[Array, Array]:
+    return np.log(evidence.probabilities), np.maximum(evidence.log_discounted, LEAST_LOG)
+
+
+def _scale(problem: Problem) -> Array:
+    """Keeps the prior on the sum of an item's votes the same, however many it has."""
+    return np.asarray(np.maximum(problem.votes_per_item, 1) ** -0.5)

@@ -1,0 +1,132 @@
+"""What the crowd stage changes where the plain model would mislead.
+
+CAVI decides, so that every engine then fits the same posterior.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._checks import dependence, design, drift
+from crowdstan._checks.dependence import Dependence
+from crowdstan._core import dirichlet
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.questions import as_table
+from crowdstan._types import Array
+from crowdstan._votes.votes import Codes
+
+Solver = Callable[[LabelSpec, Problem], Approximation]
+
+
+@dataclass(frozen=True)
+class Remedies:
+    copies: Array  # Per labeler, a group that counts as one labeler, or -1.
+    one_sided: Array  # Per labeler, the class that silence denies, or -1.
+    anchored: bool = False
+    plain_distance: float = 0.0  # From the majority, before any anchor.
+
+    @staticmethod
+    def none(problem: Problem) -> "Remedies":
+        return Remedies(np.full(problem.n_labelers, -1), np.full(problem.n_labelers, -1))
+
+    def thinned(self, problem: Problem, labelers: Array | None = None) -> Problem:
+        """One member of each group keeps its votes on an item, and the members take turns.
+
+        ``labelers`` holds the fitted position of each of the problem's, or -1.
+        """
+        if (self.copies < 0).all():
+            return problem
+        labelers = np.arange(problem.n_labelers) if labelers is None else labelers
+        item, own = problem.votes.codes.item, labelers[problem.votes.codes.labeler]
+        group = np.append(self.copies, -1)[own]
+        votes = np.flatnonzero(group >= 0)
+        # Turns go by the item's name, so that predict keeps the votes that the fit kept.
+        names = pd.util.hash_array(problem.votes.items.astype(str).to_numpy(dtype=object))
+        turn = pd.Series(pd.util.hash_array(names[item[votes]] + own[votes].astype(np.uint64)))
+        kept = group < 0
+        kept[votes] = turn == turn.groupby([item[votes], group[votes]]).transform("min")
+        return problem.with_codes(problem.votes.codes.where(kept))
+
+    def fitted(self, thinned: Problem, labelers: Array | None = None) -> Problem:
+        """What engines fit. A one-sided labeler answers yes or no about every item."""
+        sided = self.one_sided if labelers is None else np.append(self.one_sided, -1)[labelers]
+        problem, codes = thinned, thinned.votes.codes
+        if len(rules := np.flatnonzero(sided >= 0)):
+            own = (sided[codes.labeler] == codes.answer) & (codes.question < 0)
+            fired = np.zeros((problem.n_items, problem.n_labelers), dtype=bool)
+            fired[codes.item[own], codes.labeler[own]] = True
+            item, rule = (x.ravel() for x in np.meshgrid(np.arange(problem.n_items), rules))
+            answers = Codes(item, rule, sided[rule], fired[item, rule])
+            joined = zip(codes.where(~own), answers, strict=True)
+            problem = problem.with_codes(Codes(*(np.append(*x).astype(np.int32) for x in joined)))
+        return problem.with_anchor(thinned.tally) if self.anchored and labelers is None else problem
+
+    def saved(self) -> dict[str, Array]:
+        flags = np.array([self.anchored, self.plain_distance])
+        return {"copies": self.copies, "one_sided": self.one_sided, "anchor": flags}
+
+    @staticmethod
+    def restore(arrays: Mapping[str, Array]) -> "Remedies":
+        anchored, distance = arrays["anchor"]
+        return Remedies(arrays["copies"], arrays["one_sided"], bool(anchored), distance)
+
+
+class CrowdStage(NamedTuple):
+    remedies: Remedies
+    spec: LabelSpec
+    thinned: Problem
+    fitted: Problem
+    result: Approximation
+    plain: Approximation  # The same, unless it is anchored.
+    dependence: Dependence  # Under the plain fit.
+
+
+def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
+    """Fit the plain model, and remedy only what is seen to be wrong with it."""
+    if design.gold_selection(problem).picked_by_class:
+        spec = replace(spec, items=spec.items.by_class())
+    remedies = replace(Remedies.none(problem), one_sided=design.one_sided(problem))
+    stage = _plain(spec, problem, remedies, solve)
+    drifted = stage.remedies.plain_distance > drift.MOST_DISTANCE
+    groups = dependence.copies(problem, remedies.one_sided, stage.dependence, drifted=drifted)
+    if (groups >= 0).any():
+        stage = _plain(spec, problem, replace(remedies, copies=groups), solve)
+    if stage.remedies.plain_distance <= drift.MOST_DISTANCE and design.is_identified(stage.fitted):
+        return stage
+
+    held = replace(stage.remedies, anchored=True)
+    fitted = held.fitted(stage.thinned)
+    anchored = stage._replace(remedies=held, fitted=fitted, result=solve(spec, fitted))
+    plain, held_back = (left_out(s.fitted, s.result) for s in (stage, anchored))
+    return stage if drift.better_on_gold(problem, plain, held_back) else anchored
+
+
+def left_out(problem: Problem, result: Approximation) -> Array:
+    """Each gold item's apparent class, as the fit would give it had it not seen that item."""
+    items, (prior, labelers) = problem.gold_items, result.factors
+    counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
+    totals = {kind: np.broadcast_to(n.sum(axis=0), n.shape) for kind, n in counts.items()}
+    votes = problem.matrix[items].tocoo()
+    own = result.probabilities[items][votes.row]
+    chances = np.maximum(as_table(counts)[votes.col] - own, 1e-6) / (
+        as_table(totals)[votes.col] - own
+    )
+    scores = np.tile(prior.log_weights[0], (len(items), 1))
+    np.add.at(scores, votes.row, np.log(chances))
+    normalise(scores, axis=1)
+    return scores
+
+
+def _plain(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver) -> CrowdStage:
+    thinned = remedies.thinned(problem)
+    result = solve(spec, fitted := remedies.fitted(thinned))
+    remedies = replace(remedies, plain_distance=drift.distance(thinned, result.probabilities))
+    labelers = result.factors.labelers
+    means = {kind: dirichlet.mean(labelers.concentration(kind)) for kind in fitted.kinds}
+    found = dependence.dependence(fitted, result.probabilities, means)
+    return CrowdStage(remedies, spec, thinned, fitted, result, result, found)

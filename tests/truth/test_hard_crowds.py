@@ -1,0 +1,140 @@
+"""Crowds on which the plain posterior is sure and wrong."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sweep
+from helpers import accurate_crowd, full_votes, majority_accuracy, short_chains
+
+import crowdstan as cs
+
+CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"
+
+
+def fitted(votes, gold=None, method="cavi", **options):
+    return cs.CrowdModel().fit(votes, gold, method=method, seed=1, **options)
+
+
+def case(name, **options):
+    fit = fitted(CROWDS / f"{name}.csv", **options)
+    return fit, fit.evaluate(CROWDS / f"{name}_truth.csv")
+
+
+def failed(fit):
+    return set(fit.checks.index[~fit.checks["passed"]])
+
+
+@short_chains
+@pytest.mark.parametrize("method", ["cavi", "nuts", "advi"])
+def test_thin_overlap_keeps_the_votes(method):
+    with pytest.warns(cs.CheckWarning, match="overlap"):
+        fit = fitted(CROWDS / "thin_overlap.csv", method=method, chains=2, warmup=150, draws=150)
+    assert fit.labels["label"].value_counts().to_dict() == {"oak": 142, "elm": 58}
+
+
+def test_a_tenth_of_overlap_gives_the_majoritys_accuracy():
+    assert case("tenth_overlap")[1].accuracy >= 0.865
+
+
+def test_weak_labelers_fail_a_check_and_expect_their_errors():
+    fit, score = case("weak_labelers")
+    assert score.accuracy >= 0.66 and failed(fit) and fit.verdict.level == "poor"
+    assert fit.verdict.error_rate == pytest.approx(1 - score.accuracy, rel=0.5)
+
+
+def test_a_clique_is_named_and_counts_once(tmp_path):
+    fit, score = case("clique")
+    assert score.accuracy > 0.9
+    assert ", ".join(f"'{j}'" for j in range(9)) in fit.checks["advice"]["independence"]
+    fit.save(tmp_path / "fit.nc")
+    again = cs.load(tmp_path / "fit.nc").predict(CROWDS / "clique.csv")
+    pd.testing.assert_frame_equal(again, fit.labels)
+
+
+def test_a_rare_class_keeps_its_unanimous_items():
+    fit, score = case("rare_unanimous", gold=CROWDS / "rare_unanimous_gold.csv")
+    assert score.accuracy == 1 and fit.labels["confidence"].min() > 0.9
+
+
+def test_one_vote_per_item(real):
+    rte = real.truth_inference("rte")
+    assert fitted(rte.votes.groupby("item").head(1)).evaluate(rte.truth).accuracy >= 0.84
+
+
+def test_gold_of_one_class_is_noticed_and_harmless(real):
+    rte = real.truth_inference("rte")
+    fit = fitted(rte.votes, rte.truth[rte.truth == 0].iloc[:30])
+    assert fit.evaluate(rte.truth).accuracy >= 0.92 and "picked by class" in repr(fit)
+
+
+def test_a_class_that_nobody_voted_gets_no_item(real):
+    votes = cs.read_votes(real.judges("framing").votes, classes=["yes", "no", "maybe"])
+    assert set(fitted(votes).labels["label"]) == {"yes", "no"}
+
+
+def test_a_perfect_crowd_needs_no_expert():
+    votes = full_votes([(i, j, i % 12) for i in range(600) for j in range(3)])
+    assert len(cs.Planner(cs.CrowdModel(), votes, {0: 0}).for_expert()) == 0
+
+
+def test_the_planner_expects_the_errors_of_its_current_fit():
+    planner = cs.Planner(cs.CrowdModel(), CROWDS / "tenth_overlap.csv")
+    doubt = (1 - planner.current.labels["confidence"]).sum()
+    assert planner.status().expected_errors == pytest.approx(doubt)
+
+
+def test_the_silence_of_rules_is_evidence(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(2, size=1500))
+    fires = [(0, 0.7, 0.05)] * 3 + [(1, 0.6, 0.4)] * 3  # The class, and rates on it and off it.
+    rows = [
+        (item, rule, label)
+        for rule, (label, on, off) in enumerate(fires)
+        for item in np.flatnonzero(rng.random(1500) < np.where(truth == label, on, off))
+    ]
+    fit = fitted(votes := full_votes(rows))
+    assert "one_sided_labelers" in failed(fit)
+    assert fit.evaluate(truth).accuracy > majority_accuracy(votes, truth) + 0.05
+    precision = (votes["label"] == truth[votes["item"]].to_numpy()).groupby(votes["labeler"]).mean()
+    np.testing.assert_allclose(fit.labelers["accuracy"], precision, atol=0.08)
+    fit.save(tmp_path / "fit.nc")
+    loaded = cs.load(tmp_path / "fit.nc")
+    alone = votes[votes["item"] == votes["item"].iloc[0]]  # Some rules are silent throughout.
+    pd.testing.assert_frame_equal(loaded.predict(alone), fit.labels.loc[alone["item"].iloc[:1]])
+    assert loaded.to_arviz(posterior_predictive=True)["observed_data"].sizes["vote"] == len(votes)
+
+
+def test_gold_finds_the_one_labeler_who_knows():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(3, size=800))
+    misled = np.where(rng.random(800) < 0.4, rng.integers(3, size=800), truth)
+    expert = accurate_crowd(truth, rng, labelers=1, accuracy=0.95).assign(labeler=9)
+    fit = fitted(pd.concat([accurate_crowd(misled, rng, labelers=5), expert]), truth[:150])
+    assert fit.evaluate(truth).accuracy > 0.9 and fit.labelers["accuracy"].idxmax() == 9
+    assert fit.labelers["apparent_accuracy"].idxmin() == 9
+    assert fit.labelers["gold_votes"].tolist() == [150] * 6
+    assert fit.labelers["gold_accuracy"][9] == (expert["label"] == truth)[:150].mean()
+
+
+@pytest.mark.parametrize("seed", [*range(24), 360, 432])
+def test_no_simulated_fit_is_far_under_the_majority_in_silence(seed):
+    result = sweep.trial(seed)
+    assert not (result["far under"] and result["passed"])
+
+
+def test_labelers_intervals_cover_where_the_plain_model_is_true():
+    accuracy, sensitivity = [], []
+    for seed in range(30):
+        crowd = cs.simulate.crowd(300, 12, 2 + seed % 4, gold=40 * (seed % 3 == 0), seed=seed)
+        fit, recall = (
+            fitted(crowd.votes, crowd.gold),
+            crowd.parameters["confusion"].diagonal(0, 1, 2),
+        )
+        for hits, table, name, true in (
+            (accuracy, fit.labelers, "accuracy", recall @ crowd.parameters["pi"]),
+            (sensitivity, fit.labelers_by_class, "sensitivity", recall.ravel()),
+        ):
+            hits.extend((table[f"{name}_low"] <= true) & (true <= table[f"{name}_high"]))
+    assert 0.85 <= np.mean(accuracy) < 0.99 and 0.85 <= np.mean(sensitivity) < 0.99
