@@ -39,7 +39,11 @@ def mixed():
 
 @pytest.fixture(scope="session")
 def mixed_fit(mixed):
-    return cache(lambda method: cs.CrowdModel().fit(mixed.votes, mixed.gold, method=method, seed=1))
+    @cache
+    def fit(method, robust=True):
+        return cs.CrowdModel(robust=robust).fit(mixed.votes, mixed.gold, method=method, seed=1)
+
+    return fit
 
 
 @pytest.fixture(scope="session")

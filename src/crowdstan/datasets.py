@@ -161,18 +161,19 @@ def music() -> Dataset:
 
 
 def affect() -> Dataset:
-    """Scores from 0 to 100 for six emotions in 100 headlines, an item being one such pair.
+    """Scores for 100 headlines: from 0 to 100 for six emotions, and from -100 to 100 for valence.
 
-    The votes are by the MTurk workers of Snow et al. (``zhydhkcws/crowd_truth_infer``).
-    ``features`` holds each item's ``headline`` and ``emotion``.
+    An item is a headline with one of those, and ``features`` holds its ``headline`` and
+    ``emotion``, where 6 is valence. The votes are by the MTurk workers of Snow et al.
+    (``zhydhkcws/crowd_truth_infer``).
     """
     folder = "crowd_truth_infer/datasets/f201_Emotion_FULL"
     votes = pd.read_csv(fetch(f"{folder}/answer.csv"), header=0, names=["item", "labeler", "label"])
     scores = pd.read_csv(fetch(f"{folder}/truth.csv"), header=0, names=["item", "label"])
-    truth = scores.set_index("item")["label"].sort_index().loc[:600]
+    truth = scores.set_index("item")["label"].sort_index()
     emotion, headline = np.divmod(truth.index.to_numpy() - 1, 100)
     pairs = pd.DataFrame({"headline": headline, "emotion": emotion}, truth.index)
-    return Dataset(votes[votes["item"] <= 600], truth.iloc[:0], truth, features=pairs)
+    return Dataset(votes, truth.iloc[:0], truth, features=pairs)
 
 
 def _paper_data(name: str, min_completion: float) -> Dataset:

@@ -58,7 +58,7 @@ def test_fit_writes_four_files_and_replaces_them_only_by_force(run):
         ("fit votes.csv --model dawid-skene", "reads full votes"),
         ("fit votes.csv --method mcmc", "Unknown method"),
         ("fit votes.csv --column item", "ROLE=NAME"),
-        ("fit votes.csv --model yes-no --no-pooling", "need --model crowd"),
+        ("fit votes.csv --model yes-no --no-pooling", "--no-pooling needs --model crowd"),
         ("fit votes.csv --gold gold.csv --truth gold.csv", "none of the fit's items"),
         ("fit votes.csv --out gold.csv", "isn't a writable folder"),
         ("report votes.csv", "not a crowdstan file"),

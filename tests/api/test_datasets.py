@@ -117,4 +117,4 @@ def test_affect_gives_the_known_error_of_the_mean(real):
     data = real.affect()
     error = data.votes.groupby("item")["label"].mean() - data.truth
     assert np.sqrt((error**2).mean()) == pytest.approx(17.8, abs=0.05)
-    assert data.features.nunique().tolist() == [100, 6]
+    assert data.features.nunique().tolist() == [100, 7]

@@ -113,4 +113,4 @@ def test_a_fit_says_when_nothing_shows_who_is_right(model):
     alone = full_votes([(1, "p", "a"), (2, "q", "b")])
     shared = full_votes([(1, "p", "a"), (1, "q", "a"), (2, "q", "b")])
     fits = [model().fit(*data, method="cavi") for data in ([alone], [shared], [alone, {1: "a"}])]
-    assert ["rest on the prior" in repr(fit) for fit in fits] == [True, False, False]
+    assert ["rest on the prior" in repr(fit) for fit in fits] == [True, False, True]

@@ -94,7 +94,8 @@ def test_a_labeler_with_five_votes_gets_the_crowds_level_and_a_wide_interval():
     z = rng.integers(3, size=300)
     votes = pd.concat([accurate_crowd(z, rng), full_votes([(i, 99, z[i]) for i in range(5)])])
     pooled, alone = (
-        cs.CrowdModel(pooling=p).fit(votes, method="cavi").labelers for p in (True, False)
+        cs.CrowdModel(pooling=p, robust=False).fit(votes, method="cavi").labelers
+        for p in (True, False)
     )
     width = pooled["accuracy_high"] - pooled["accuracy_low"]
     assert abs(pooled["accuracy"][99] - 0.93) < 0.08 < abs(alone["accuracy"][99] - 0.93)
@@ -106,8 +107,8 @@ def test_look_alikes_are_found_reported_and_cap_confidence():
     z = rng.integers(3, size=900)
     votes = accurate_crowd(np.where((z == 0) & (rng.random(900) < 0.3), 1, z), rng)
     truth = pd.Series(z)
-    aware = cs.CrowdModel().fit(votes, truth[:300], method="cavi")
-    naive = cs.CrowdModel(look_alikes=False).fit(votes, truth[:300], method="cavi")
+    aware = cs.CrowdModel(robust=False).fit(votes, truth[:300], method="cavi")
+    naive = cs.CrowdModel(look_alikes=False, robust=False).fit(votes, truth[:300], method="cavi")
     assert aware.look_alikes.loc[0, 1] == pytest.approx(0.3, abs=0.08)
     assert "of '0' items pass for '1'" in repr(aware)
     assert aware.evaluate(truth).calibration_error < 0.04
@@ -116,7 +117,8 @@ def test_look_alikes_are_found_reported_and_cap_confidence():
 
 
 def test_without_gold_the_summary_says_that_confidence_is_optimistic(mixed):
-    fit = cs.CrowdModel().fit(mixed.votes, method="cavi")
+    assert "can't be seen" in repr(cs.CrowdModel().fit(mixed.votes, method="cavi"))
+    fit = cs.CrowdModel(robust=False).fit(mixed.votes, method="cavi")
     assert "optimistic" in repr(fit) and "gold items per class" in repr(fit)
     assert fit.look_alikes is None and "look_alike" not in fit.posterior
 
@@ -125,13 +127,11 @@ def test_without_gold_the_summary_says_that_confidence_is_optimistic(mixed):
 def test_gold_picked_by_class_says_nothing_of_prevalence(layer):
     z = np.append(np.repeat([0, 1, 2], 60), np.repeat([0, 1, 2], [160, 20, 20]))
     votes, gold = accurate_crowd(z, np.random.default_rng(1)), pd.Series(z[:180])
-    by_class, at_random = (
-        mean_of(
-            cs.CrowdModel(look_alikes=layer, gold_by_class=b).fit(votes, gold, method="cavi"),
-            "pi",
-        )
-        for b in (True, False)
+    by_class, at_random, noticed = (
+        mean_of(cs.CrowdModel(look_alikes=layer, **how).fit(votes, gold, method="cavi"), "pi")
+        for how in ({"gold_by_class": True, "robust": False}, {"robust": False}, {})
     )
+    assert noticed[0] == pytest.approx(0.8, abs=0.03)
     assert by_class[0] == pytest.approx(0.8, abs=0.03)
     assert at_random[0] == pytest.approx(220 / 380, abs=0.03)
 

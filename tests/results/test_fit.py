@@ -30,7 +30,7 @@ def test_every_method_gives_the_same_shape_of_fit(mixed, mixed_fit, method):
 
 
 def test_probabilities_and_log_likelihood_follow_from_the_draws(mixed, mixed_fit):
-    fit, item = mixed_fit("advi"), 100
+    fit, item = mixed_fit("advi", robust=False), 100
     own, joints = list(mixed.votes[mixed.votes["item"] == item].itertuples()), []
     draws = [
         fit.posterior[name][0].to_numpy() for name in ("pi", "look_alike", "theta", "confusion")
@@ -52,7 +52,11 @@ def test_labeler_accuracy_and_its_interval_match_the_simulated_truth(mixed, mixe
     full = np.einsum("jkk,k->j", true["confusion"], prevalence)
     share_full = mixed.votes["label"].notna().groupby(mixed.votes["labeler"]).mean().to_numpy()
     actual = share_full * full + (1 - share_full) * yes_no
-    np.testing.assert_allclose(table["accuracy"], actual, atol=0.05)
+    np.testing.assert_allclose(table["apparent_accuracy"], actual, atol=0.05)
+    seen = true["look_alike"]  # Against the truth, the items that look like another class count.
+    yes_no = np.where(np.eye(3), seen @ true["theta"], 1 - seen @ true["theta"]).mean(axis=2)
+    full = np.einsum("jkk->jk", seen @ true["confusion"])
+    actual = share_full * (full @ true["pi"]) + (1 - share_full) * (yes_no @ true["pi"])
     assert ((table["accuracy_low"] <= actual) & (actual <= table["accuracy_high"])).sum() >= 5
 
 

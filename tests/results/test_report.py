@@ -56,7 +56,7 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
     assert set(page.locator("#labels td:nth-child(2)").all_inner_texts()) == set(NAMES)
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    assert page.locator("#verdict").inner_text().startswith("Yes.")
+    assert page.locator("#verdict").inner_text().startswith(fit.verdict.headline)
     assert page.locator("h2").all_inner_texts()[1:4] == [
         "Labels",
         "Items to review first",
@@ -66,7 +66,7 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
 
 @short_chains
 @pytest.mark.parametrize(
-    ("iterations", "verdict"), [(1, "No, not yet"), (1000, "probably too high")]
+    ("iterations", "verdict"), [(1, "did not converge"), (1000, "Use the labels with care")]
 )
 def test_the_verdict_says_what_is_wrong(mixed, browser, tmp_path, iterations, verdict):
     fit = cs.CrowdModel().fit(mixed.votes, method="cavi", iterations=iterations)

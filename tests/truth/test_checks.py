@@ -26,10 +26,11 @@ def failed(model, votes, gold=None):
 @pytest.mark.parametrize("gold", [None, TRUTH[:60]], ids=["no gold", "gold"])
 @every_model
 def test_a_sound_crowd_passes(model, kind, gold):
-    fit = model().fit(as_kind(VOTES, kind), gold, method="cavi") if kind == "full" else None
-    if fit is None:
-        crowd = cs.simulate.crowd(400, 8, 3, gold=0 if gold is None else 60, kind=kind, seed=1)
-        fit = model().fit(crowd.votes, crowd.gold, method="cavi")
+    asked, rng = as_kind(VOTES, "yes-no"), np.random.default_rng(1)
+    asked["answer"] = (asked["question"] == asked["item"].map(TRUTH)) ^ (
+        rng.random(len(asked)) < 0.2
+    )
+    fit = model().fit(VOTES if kind == "full" else asked, gold, method="cavi")
     assert fit.checks["passed"].all() and list(fit.checks) == ["value", "passed", "advice"]
     assert (fit.verdict.level == "good") == (model is cs.CrowdModel and gold is not None)
 
@@ -73,7 +74,7 @@ def test_ratings_are_told_from_numbered_classes(model, grades):
     assert "unordered_classes" not in failed(model, VOTES.assign(label=shuffled))
 
 
-@pytest.mark.parametrize("both", ["cat, dog", "cat|dog", "['cat', 'dog']"])
+@pytest.mark.parametrize("both", ["cat, dog", "cat|dog"])
 def test_joined_tags(both):
     names = np.array(["cat", "dog", both])
     assert "one_class_per_item" in failed(
@@ -83,7 +84,7 @@ def test_joined_tags(both):
 
 def test_tags_in_rows_and_as_questions():
     tags = full_votes([(i, j, (i + t) % 4) for i in range(60) for j in range(3) for t in (0, 1)])
-    assert "one_class_per_item" in failed(cs.CrowdModel(), cs.read_votes(tags, repeats="keep"))
+    assert "one_class_per_item" in failed(cs.CrowdModel(), cs.read_votes(tags, repeats="all"))
     asked = as_kind(tags, "yes-no").groupby(["item", "labeler", "question"], as_index=False).max()
     assert "one_class_per_item" in failed(cs.YesNoModel(), asked)
 

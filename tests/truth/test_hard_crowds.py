@@ -126,7 +126,7 @@ def test_no_simulated_fit_is_far_under_the_majority_in_silence(seed):
 
 def test_labelers_intervals_cover_where_the_plain_model_is_true():
     accuracy, sensitivity = [], []
-    for seed in range(30):
+    for seed in range(72):
         crowd = cs.simulate.crowd(300, 12, 2 + seed % 4, gold=40 * (seed % 3 == 0), seed=seed)
         fit, recall = (
             fitted(crowd.votes, crowd.gold),

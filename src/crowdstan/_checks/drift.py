@@ -5,6 +5,7 @@ import numpy as np
 from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
 from crowdstan._core.problem import Problem
+from crowdstan._core.questions import FULL_KIND
 from crowdstan._core.tally import winners
 from crowdstan._errors import counted, listing
 from crowdstan._types import Array
@@ -12,6 +13,9 @@ from crowdstan._types import Array
 # Sound fits of real crowds lose less than this, and fits that drifted lose more.
 # benchmarks/constants.py chooses it again with each set left out.
 MOST_DISTANCE = 0.04
+# A leaning to say yes misleads a count of yes/no votes, and the model is right to depart from
+# it. Crowds drawn from the model's own prior seldom lose more than this many times as much.
+_YES_NO_SLACK = 3
 _MOST_OVERRULED, _FEW_ITEMS = 0.05, 3  # A handful of items is no pattern.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
 
@@ -23,6 +27,10 @@ def distance(problem: Problem, probabilities: Array) -> float:
         shares[rows, shares.argmax(axis=1)[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
     )
     return float(lost.sum() / max(len(rows), 1))
+
+
+def is_far(problem: Problem, distance: float) -> bool:
+    return distance > MOST_DISTANCE * (1 if problem.kinds == (FULL_KIND,) else _YES_NO_SLACK)
 
 
 def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
@@ -41,7 +49,9 @@ def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 
-def check_distance(value: float, *, anchored: bool, backed_by_gold: bool) -> Check:
+def check_distance(
+    problem: Problem, value: float, *, anchored: bool, backed_by_gold: bool
+) -> Check:
     finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
     remedy = (
         "So its classes were held to the majority's, and the labels are little better than that. "
@@ -49,7 +59,7 @@ def check_distance(value: float, *, anchored: bool, backed_by_gold: bool) -> Che
         else "Its classes may have drifted from what the labelers mean. CrowdModel() guards "
         "against that. "
     )
-    failed = value > MOST_DISTANCE and not backed_by_gold
+    failed = is_far(problem, value) and not backed_by_gold
     fix = "Gold labels for a random sample of items would show which is right."
     return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not anchored)
 

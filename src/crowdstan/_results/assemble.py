@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from crowdstan._checks.check import Check
+from crowdstan._checks.dependence import Dependence
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import as_table
@@ -15,7 +15,6 @@ from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Engine, SamplerRun
 from crowdstan._results.base import Run
-from crowdstan._results.checks import run_checks
 from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
 from crowdstan._results.fit import coordinates
 from crowdstan._results.mixing import rhat_and_ess
@@ -34,7 +33,7 @@ from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
 
 
-def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, list[Check]]:
+def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, Dependence | None]:
     given, began = task.problem, time.perf_counter()
     crowd = prepare(task.spec, given, solver(engine, options)) if task.spec.robust else None
     if crowd:
@@ -74,7 +73,7 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     newcomer = factors.labelers.newcomer(spec.kinds)
     state = FitState(run, spec, given, problem, posterior, probabilities, newcomer, truth, apparent)
     same = crowd and crowd.plain is output  # Then it has checked this very fit for dependence.
-    return state, run_checks(state, crowd.dependence if crowd and same else None)
+    return state, crowd.dependence if crowd and same else None
 
 
 def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagnostics]:

@@ -58,7 +58,9 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
     def drifts(backed: bool) -> list[Check]:
         return [
             drift.check_unanimous(thinned, probabilities, backed_by_gold=backed),
-            drift.check_distance(distance, anchored=remedies.anchored, backed_by_gold=backed),
+            drift.check_distance(
+                problem, distance, anchored=remedies.anchored, backed_by_gold=backed
+            ),
             drift.check_swallowing(thinned, probabilities, backed_by_gold=backed),
         ]
 

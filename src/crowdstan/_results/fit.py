@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._checks.check import Check, failures
+from crowdstan._checks.dependence import Dependence
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import kinds_in
@@ -48,7 +49,7 @@ class LabelResult(BaseFit):
     """A :class:`Fit` but for its report, which is drawn from one."""
 
     _state: FitState
-    _checks: list[Check] | None = None
+    _dependence: Dependence | None = None  # Where the crowd stage has looked for it already.
 
     def __post_init__(self) -> None:
         self._run = self._state.run
@@ -88,12 +89,12 @@ class LabelResult(BaseFit):
     @cached_property
     def checks(self) -> pd.DataFrame:
         """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
-        return checks_table(checks_of(self))
+        return checks_table(self._checks)
 
     @cached_property
     def verdict(self) -> Verdict:
         """Whether to trust the labels, going by convergence, the checks and the expected errors."""
-        return reach_verdict(self._state, checks_of(self))
+        return reach_verdict(self._state, self._checks)
 
     @cached_property
     def look_alikes(self) -> pd.DataFrame | None:
@@ -120,6 +121,11 @@ class LabelResult(BaseFit):
         """Score the labels against the truth, on the items that weren't given as gold."""
         return evaluate(self._state.problem, self._state.probabilities, truth)
 
+    @cached_property
+    def _checks(self) -> list[Check]:
+        """They are never saved, so that an older file gets every check too."""
+        return run_checks(self._state, self._dependence)
+
     def _description(self) -> list[str]:
         unknown = self.labels[~self.labels["is_gold"]]
         lines = [*repr(self.votes).splitlines()[:2]]
@@ -135,7 +141,7 @@ class LabelResult(BaseFit):
         if len(flagged := self.labelers.index[self.labelers["flag"] != ""]):
             lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
         lines.append(f"Verdict: {self.verdict}")
-        return lines + [f"Failed check: {check.advice}" for check in failures(checks_of(self))]
+        return lines + [f"Failed check: {check.advice}" for check in failures(self._checks)]
 
     def _preview(self) -> pd.DataFrame:
         return self.labels
@@ -201,14 +207,11 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
 
 
 def checks_of(fit: LabelResult) -> list[Check]:
-    """They are never saved, so that an older file gets every check too."""
-    if fit._checks is None:
-        fit._checks = run_checks(fit._state)
     return fit._checks
 
 
 def warn_about(fit: LabelResult) -> None:
-    fit._run.warn_if_unconverged()
+    state_of(fit).run.warn_if_unconverged()
     warn_of_failures(checks_of(fit))
 
 

@@ -182,10 +182,10 @@ class _Judge:
         def rate(name: str, unseen: float = _VOTES_TO_JUDGE) -> Array:
             return np.asarray((total(name, hit) + unseen * mean) / (total(name, trial) + unseen))
 
-        # The truth is taken to lie between the two stages' readings.
+        # The truth is taken to lie between the two stages' readings, give or take their gap.
         shift = (rate("true") - rate("apparent")) / 2
         residual = rate("gold", 1) - rate("expected", 1)
-        bias = _bias(residual, total("gold", trial), shift**2)
+        bias = _bias(residual, total("gold", trial), (2 * shift) ** 2)
         return Moments(np.clip(mean + shift + bias.mean, 0.001, 0.999), variance + bias.variance)
 
 

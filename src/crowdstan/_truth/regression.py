@@ -19,9 +19,8 @@ from crowdstan._types import Array
 # Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's
 # vote share, a labeler's weight, and the effect of one answer of one labeler.
 SLOPE, INTERCEPT, SHARE, LABELER, ANSWER = 0.3, 0.5, 1.0, 1.2, 0.5
-WIDTHS = np.array(
-    [0, 0.5, 1, 2]
-)  # Multiples of all but the first. At 0, gold sets only confidence.
+# Multiples of all those sds but the first. At 0, gold sets only the confidence.
+WIDTHS = np.array([0, 0.5, 1, 2])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
 LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
 FOLDS = 5
@@ -92,8 +91,9 @@ class Modes(NamedTuple):
 def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
     """From the gold items alone: the correction, and each one's probabilities out of fold."""
     design, size = Design.of(gold, evidence), gold.n_items
-    # Folds go by what is known of an item, so that its name and its row don't matter.
-    order = np.lexsort((evidence.probabilities.max(axis=1).round(6), gold.gold))
+    # Folds go by what is known of an item, so that names and the order of rows don't matter.
+    chance = evidence.probabilities[np.arange(size), gold.gold]
+    order = np.lexsort(np.round([chance, np.bincount(gold.gold, chance)[gold.gold]], 6))
     fold = np.argsort(order) % FOLDS
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[order[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0]] = False

@@ -85,6 +85,10 @@ class CrowdStage(NamedTuple):
     plain: Approximation  # The same, unless it is anchored.
     dependence: Dependence  # Under the plain fit.
 
+    @property
+    def drifted(self) -> bool:
+        return drift.is_far(self.thinned, self.remedies.plain_distance)
+
 
 def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
     """Fit the plain model, and remedy only what is seen to be wrong with it."""
@@ -92,11 +96,13 @@ def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
         spec = replace(spec, items=spec.items.by_class())
     remedies = replace(Remedies.none(problem), one_sided=design.one_sided(problem))
     stage = _plain(spec, problem, remedies, solve)
-    drifted = stage.remedies.plain_distance > drift.MOST_DISTANCE
-    groups = dependence.copies(problem, remedies.one_sided, stage.dependence, drifted=drifted)
+    groups = dependence.copies(problem, remedies.one_sided, stage.dependence, drifted=stage.drifted)
     if (groups >= 0).any():
-        stage = _plain(spec, problem, replace(remedies, copies=groups), solve)
-    if stage.remedies.plain_distance <= drift.MOST_DISTANCE and design.is_identified(stage.fitted):
+        thinned = _plain(spec, problem, replace(remedies, copies=groups), solve)
+        # Where only their agreement was amiss, and the rest are lost without them, they're experts.
+        if stage.drifted or stage.dependence.found or not thinned.drifted:
+            stage = thinned
+    if not stage.drifted and design.is_identified(stage.fitted):
         return stage
 
     held = replace(stage.remedies, anchored=True)
