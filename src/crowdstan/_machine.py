@@ -1,16 +1,23 @@
 """The machine's cores, memory and processes."""
 
 import contextlib
+import functools
 import os
+import timeit
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import psutil
+from scipy.special import gammaln
 
 from crowdstan._errors import InputError
 from crowdstan._limits import BYTES_PER_DRAWN_VALUE, DRAWS_SHARE_OF_MEMORY
 
+_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_REFERENCE_SECONDS = 2.5e-4  # For the work that slowness times.
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -51,12 +58,36 @@ def rounds_of(chains: int) -> int:
 
 
 def memory_bytes() -> int:
-    return int(psutil.virtual_memory().total)
+    """The machine's, or less where a container sets a limit."""
+    limits = [psutil.virtual_memory().total]
+    with contextlib.suppress(OSError):
+        groups = [line.split(":", 2)[2] for line in _OWN_GROUPS.read_text().splitlines()]
+        for group in {parent for g in groups for parent in (Path(g), *Path(g).parents)}:
+            folder = group.relative_to("/")
+            files = folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"
+            texts = ((_GROUPS / f).read_text().strip() for f in files if (_GROUPS / f).is_file())
+            limits += map(int, filter(str.isdigit, texts))
+    return int(min(limits))
+
+
+@functools.cache
+def slowness() -> float:
+    """This machine's time over that of the one on which costs were measured, as a power of two.
+
+    The rounding keeps ``method="auto"`` from changing its mind between runs.
+    """
+    values = np.linspace(1, 2, 20_000)
+    seconds = min(timeit.repeat(lambda: gammaln(values).sum(), number=1, repeat=30))
+    return float(2 ** int(np.log2(seconds / _REFERENCE_SECONDS)))
+
+
+def draws_fit(values_per_draw: int, draws: int) -> bool:
+    return BYTES_PER_DRAWN_VALUE * values_per_draw * draws <= DRAWS_SHARE_OF_MEMORY * memory_bytes()
 
 
 def check_draws_fit(values_per_draw: int, draws: int, advice: str) -> None:
     needed = BYTES_PER_DRAWN_VALUE * values_per_draw * draws
-    if needed > DRAWS_SHARE_OF_MEMORY * memory_bytes():
+    if not draws_fit(values_per_draw, draws):
         raise InputError(
             f"{draws:,} draws of {values_per_draw:,} values need about {needed / 1e9:,.0f} GB, "
             "over half of this machine's memory. ",

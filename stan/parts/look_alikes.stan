@@ -1,6 +1,7 @@
-// True classes drawn from pi ~ dirichlet(1). Each then appears as the class that votes
+// True classes drawn from pi ~ dirichlet(rho). Each then appears as the class that votes
 // respond to, by its row of look_alike ~ dirichlet(look_alike_prior).
 data {
+  row_vector<lower=0>[K] rho;
   matrix<lower=0>[K, K] look_alike_prior;
   real<lower=0, upper=1> gold_weight; // how far a gold item counts as a draw from pi
   array[K * K] int<lower=1, upper=K * K> reverse_order;
@@ -30,7 +31,8 @@ model {
   row_vector[K] log_pi = log(ones_row_vector(K) * exp(log_joint));
   matrix[K, K] log_look_alike = log_joint - rep_matrix(log_pi, K);
   // The two priors, with the Jacobians of their log-odds.
-  target += sum(log_pi) + dot_product(to_vector(look_alike_prior'), to_vector(log_look_alike));
+  target += dot_product(rho, log_pi);
+  target += dot_product(to_vector(look_alike_prior'), to_vector(log_look_alike));
   matrix[K, K + 1] log_weights
     = append_col(log_apparent, log_look_alike + rep_matrix(gold_weight * log_pi, K));
 }

@@ -6,6 +6,7 @@ data {
   vector[kinds] margin; // prior log-odds of the right answer against one wrong answer
   vector<lower=0>[kinds] floor_count;
   real typical_log_concentration;
+  real<lower=0> skill_sd;
   // From the pilot run.
   vector[K * (cells %/% (J * K) - sum(questions))] crowd_centre;
   vector<lower=0>[size(crowd_centre)] crowd_spread;
@@ -22,7 +23,8 @@ transformed data {
   // Votes can't tell a skill that all share from the crowd's own log-odds. So the sampler
   // moves skills relative to their weighted mean, and that mean on its own wider scale.
   vector[J] skill_weight = inv_square(skill_spread) / sum(inv_square(skill_spread));
-  real level_scale = sqrt(sum(inv_square(skill_spread)) / (J + sum(questions) * K / 2.0));
+  real level_scale = sqrt(sum(inv_square(skill_spread))
+                          / (J / square(skill_sd) + sum(questions) * K / 2.0));
 }
 parameters {
   vector<offset=crowd_centre, multiplier=crowd_spread>[size(crowd_centre)] crowd;
@@ -32,7 +34,7 @@ parameters {
 model {
   real mean_skill = dot_product(skill_weight, skill);
   real level = level_scale * mean_skill;
-  skill - mean_skill + level ~ std_normal();
+  skill - mean_skill + level ~ normal(0, skill_sd);
   log_concentration ~ normal(typical_log_concentration, 1);
 
   vector[cells] log_p;

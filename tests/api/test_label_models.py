@@ -99,6 +99,14 @@ def test_compare_methods():
     alone = model.fit(crowd.votes, crowd.gold, method="cavi").evaluate(crowd.truth)
     assert table.loc["cavi", "log_loss"] == alone.log_loss
 
+    assert table["pareto_k"].notna().tolist() == [False, True, False, False]
+    assert table["ess_per_second"]["nuts"] == table["min_ess"]["nuts"] / table["seconds"]["nuts"]
+    assert (table["pi_error"] < 0.02).all() and table["pi_sd_ratio"].between(0.7, 1.3).all()
+
+    twice = cs.compare_methods(
+        model, crowd.votes, crowd.gold, truth=crowd.truth, methods=["cavi", "advi"], repeats=2
+    )
+    assert twice["log_loss_sd"]["cavi"] == 0 < twice["log_loss_sd"]["advi"]
     without = cs.compare_methods(model, crowd.votes, crowd.gold, methods=["cavi"])
     assert not {"accuracy", "agreement"} & set(without.columns)
 

@@ -11,7 +11,7 @@ import pytest
 import crowdstan as cs
 from crowdstan import _machine
 from crowdstan._core.stan_data import Program, whole_program
-from crowdstan._engines.cmdstan import build, toolchain
+from crowdstan._engines.cmdstan import build, conda_install, toolchain
 from crowdstan._locations import asset_dir
 
 
@@ -38,17 +38,51 @@ def test_the_users_newest_cmdstan_is_used(bare_home, monkeypatch):
     assert toolchain.find_toolchain().cmdstan == named
 
 
-def test_an_old_cmdstan_is_passed_over_and_offline_forbids_the_download(
-    bare_home, monkeypatch, capsys
-):
+def test_an_old_cmdstan_is_passed_over_and_offline_forbids_the_download(bare_home, monkeypatch):
     monkeypatch.setenv("CMDSTAN", str(cmdstan_folder(bare_home / "old", "2.36.0")))
-    with pytest.raises(cs.CrowdstanError, match=r"CROWDSTAN_OFFLINE.*cavi"):
+    with (
+        pytest.warns(cs.CrowdstanWarning, match="2.37 or later"),
+        pytest.raises(cs.CrowdstanError, match=r"CROWDSTAN_OFFLINE.*cavi"),
+    ):
         toolchain.find_toolchain()
-    assert "2.37 or later" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("method", ["cavi", "bbvi"])
-def test_variational_engines_need_no_cmdstan(bare_home, method):
+def test_a_mistyped_cmdstan_is_an_error(bare_home, monkeypatch):
+    cmdstan_folder(bare_home / ".cmdstan" / "cmdstan-2.38.0", "2.38.0")
+    monkeypatch.setenv("CMDSTAN", str(bare_home / "cmdstna"))
+    with pytest.raises(cs.CrowdstanError, match="cmdstna, which holds no CmdStan"):
+        toolchain.find_toolchain()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "channel_alias: file:///mirror/",
+        "custom_channels: {conda-forge: 'file:///mirror'}",
+        "channels: [defaults, 'file:///mirror/conda-forge']",
+        "mirrored_channels: {conda-forge: ['file:///mirror/conda-forge']}",
+    ],
+)
+def test_the_installer_takes_the_users_mirror(bare_home, setting):
+    (bare_home / ".condarc").write_text(setting)
+    assert conda_install.channel() == "file:///mirror/conda-forge"
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/job/7", "job/memory.max"), ("4:memory:/", "memory/memory.limit_in_bytes")],
+)
+def test_a_containers_limit_is_the_memory(tmp_path, monkeypatch, line, file):
+    (tmp_path / file).parent.mkdir()
+    (tmp_path / file).write_text("1000000\n")
+    (tmp_path / "own").write_text(line)
+    monkeypatch.setattr(_machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr(_machine, "_OWN_GROUPS", tmp_path / "own")
+    assert _machine.memory_bytes() == 1_000_000
+
+
+@pytest.mark.parametrize("method", ["cavi", "bbvi", "gibbs"])
+def test_our_own_engines_need_no_cmdstan(bare_home, method):
     crowd = cs.simulate.crowd(50, 5, 2, seed=1)
     assert len(cs.DawidSkeneModel().fit(crowd.votes, method=method, seed=1).labels) == 50
     assert not (bare_home / "cache").exists()
@@ -68,7 +102,7 @@ def stan_copy(tmp_path, monkeypatch):
     return shutil.copytree(asset_dir("stan"), tmp_path / "stan")
 
 
-def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy):
+def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy, monkeypatch):
     def key(folder):
         sources = build._sources(Program("yes_no", (folder / "yes_no.stan",)), tuned=True)
         return build._cached_path("yes_no", sources, toolchain.find_toolchain())
@@ -79,7 +113,8 @@ def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy):
         with (stan_copy / name).open("a") as file:
             file.write("// changed\n")
         keys.add(key(stan_copy))
-    assert len(keys) == 4
+    monkeypatch.setenv("CXXFLAGS", "-march=native")
+    assert len({*keys, key(stan_copy)}) == 5
 
 
 def test_a_header_that_wont_build_falls_back_to_plain_stan(stan_copy):
@@ -104,7 +139,8 @@ def test_ctrl_c_leaves_no_chain_running():
     program = str(build.executable(whole_program("dawid_skene")))
     script = (
         "import crowdstan as cs, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "cs.DawidSkeneModel().fit(cs.simulate.crowd(seed=1).votes, chains=12, warmup=10**6)"
+        "cs.DawidSkeneModel().fit(cs.simulate.crowd(seed=1).votes, method='nuts', chains=12, "
+        "warmup=10**6)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as python:
         try:
@@ -153,7 +189,7 @@ def test_one_bar_counts_every_draw_on_request_and_changes_none(capfd):
 def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):
     crowd = cs.simulate.crowd(3000, 1200, 56, seed=1)
     with pytest.raises(cs.InputError, match=r"GB.*method='cavi'"):
-        cs.DawidSkeneModel().fit(crowd.votes)
+        cs.DawidSkeneModel().fit(crowd.votes, method="nuts")
 
 
 def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):
@@ -163,4 +199,4 @@ def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):
         pytest.warns(cs.CrowdstanWarning, match=r"minutes.*cavi"),
         pytest.raises(cs.CrowdstanError),
     ):
-        cs.DawidSkeneModel().fit(crowd.votes)
+        cs.DawidSkeneModel().fit(crowd.votes, method="nuts")

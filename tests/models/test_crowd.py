@@ -54,7 +54,7 @@ def test_look_alike_update_finds_what_an_optimiser_finds(by_class):
     best, factor = optimize.minimize(loss, np.append(np.zeros(3), 3 * np.eye(3))).x, None
     for _ in range(20):
         factor = look_alikes.raise_elbo(
-            np.vstack([unlabeled, gold]), factor, gold_by_class=by_class
+            np.vstack([unlabeled, gold]), factor, np.ones(3), 8, gold_by_class=by_class
         )
     found = look_alikes.from_reverse(
         factor.concentration / factor.concentration.sum(), factor.true_given_apparent()

@@ -17,7 +17,7 @@ MODULES = {
 }
 # A layer imports only from itself and from those before it.
 LAYERS = [
-    "_downloads _errors _files _html _limits _locations _machine _types _version",
+    "_compiled _downloads _errors _files _html _limits _locations _machine _types _version",
     "_votes datasets",
     "_core",
     "_items _labelers simulate",

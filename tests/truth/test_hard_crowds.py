@@ -98,7 +98,8 @@ def test_the_silence_of_rules_is_evidence(tmp_path):
     assert "one_sided_labelers" in failed(fit)
     assert fit.evaluate(truth).accuracy > majority_accuracy(votes, truth) + 0.05
     precision = (votes["label"] == truth[votes["item"]].to_numpy()).groupby(votes["labeler"]).mean()
-    np.testing.assert_allclose(fit.labelers["accuracy"], precision, atol=0.08)
+    assert precision.between(fit.labelers["accuracy_low"], fit.labelers["accuracy_high"]).all()
+    np.testing.assert_allclose(fit.labelers["accuracy"], precision, atol=0.1)
     fit.save(tmp_path / "fit.nc")
     loaded = cs.load(tmp_path / "fit.nc")
     alone = votes[votes["item"] == votes["item"].iloc[0]]  # Some rules are silent throughout.

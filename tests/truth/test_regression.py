@@ -27,8 +27,8 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
     data |= {"gold": design.gold + 1, "labeler": design.labeler + 1, "selection_sd": selection}
     data |= {"shares": design.shares, "votes": design.votes.toarray(), "right": design.right}
     job = StanJob(whole_program("plain/truth"), data, {}, dict)
-    with session(job, Options(1)) as (model, folder, _):
-        score = model.optimize(data, inits=0, output_dir=folder, algorithm="newton").score
+    with session(job, Options(1)) as stan:
+        score = stan.run("optimize", inits=0, algorithm="newton").score
     theirs = np.exp(score) / np.exp(score).sum(axis=1, keepdims=True)
     np.testing.assert_allclose(np.exp(ours.log_probabilities[..., 0]), theirs, atol=2e-3)
 

@@ -320,3 +320,29 @@ def test_a_short_odd_label_is_never_taken_for_another_encoding(tmp_path, encodin
         f"item,labeler,label\n1,p,{label}\n".encode(encoding)
     )
     assert cs.read_votes(path).classes.tolist() == [label]
+
+
+RATED_AGAIN = full_votes(
+    [(i, "p", "ab"[(i + (n == 2 and i % 4 == 0)) % 2]) for i in range(12) for n in range(3)]
+)
+
+
+def test_by_default_every_rating_counts_whatever_its_value():
+    assert len(cs.read_votes(RATED_AGAIN)) == 36
+
+
+@pytest.mark.parametrize("how", ["twice", "sorted", "then a longer one"])
+@pytest.mark.parametrize("table", [RATED_AGAIN, RATED_AGAIN[::3]], ids=["rated again", "once"])
+def test_by_default_an_export_that_was_joined_twice_counts_once(table, how):
+    joined = pd.concat([table[:11] if how == "then a longer one" else table, table])
+    with pytest.warns(cs.CrowdstanWarning, match="repeated vote"):
+        votes = cs.read_votes(joined.sort_values("item") if how == "sorted" else joined)
+    assert sorted(rows_of(votes)) == sorted(table.itertuples(index=False, name=None))
+
+
+def test_a_planner_keeps_a_second_round_of_ratings_but_not_a_batch_recorded_twice():
+    planner = cs.Planner(cs.CrowdModel(), RATED_AGAIN[::3])
+    planner.record(RATED_AGAIN[2::3])
+    with pytest.warns(cs.CrowdstanWarning, match="recorded already"):
+        planner.record(RATED_AGAIN[2::3])
+    assert len(planner.current.votes) == 24

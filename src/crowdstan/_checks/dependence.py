@@ -23,6 +23,12 @@ _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't se
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
 _CELLS, _PAIRS = 2_000_000, 500_000  # Budgets. Beyond them, items are sampled evenly.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
+_TREATMENTS = {
+    "thinned": "Each such group was counted as one labeler. ",
+    "experts": "The others are too weak to judge them, so they were taken for experts. If they "
+    "copy each other, remove all but one. ",
+    "plain": "This model counts their votes as independent, which CrowdModel() would not. ",
+}
 
 
 class Dependence(NamedTuple):
@@ -107,16 +113,12 @@ def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bo
     return np.where(np.bincount(group)[group] > 1, group, -1)
 
 
-def check_dependence(problem: Problem, found: Dependence, groups: Array, *, thinned: bool) -> Check:
+def check_dependence(problem: Problem, found: Dependence, groups: Array, treatment: str) -> Check:
     names, findings = problem.votes.labelers, []
     for group in np.unique(groups[groups >= 0])[:5]:
         findings.append(f"The labelers {listing(names[groups == group], 20)} nearly always agree. ")
     if findings:
-        findings.append(
-            "Each such group was counted as one labeler. "
-            if thinned
-            else "This model counts their votes as independent, which CrowdModel() would not. "
-        )
+        findings.append(_TREATMENTS[treatment])
     if len(found.labelers):
         findings.append(
             f"The labelers {listing(names[found.labelers])} agree with each other more than "

@@ -53,6 +53,8 @@ def run_compare(chosen: Namespace) -> None:
         chosen.gold,
         truth=chosen.truth,
         methods=methods,
+        repeats=chosen.runs,
+        cold_start=chosen.cold_start,
         **_options(chosen),
     )
     print(table.round(3).to_string(na_rep="-"))
@@ -188,7 +190,8 @@ def _votes(chosen: Namespace) -> Votes:
 
 
 def _options(chosen: Namespace) -> dict[str, Any]:
-    names = ("seed", "chains", "warmup", "draws", "iterations", "adapt_delta")
+    names: tuple[str, ...] = ("seed", "chains", "warmup", "draws", "iterations", "adapt_delta")
+    names += ("max_treedepth", "output_dir")
     return {name: value for name in names if (value := getattr(chosen, name)) is not None}
 
 

@@ -46,7 +46,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     compare = command("compare", "Compare inference methods with NUTS.")
     _add_input(compare)
-    compare.add_argument("--methods", nargs="+", metavar="METHOD", help="default: all")
+    compare.add_argument(
+        "--methods", nargs="+", metavar="METHOD", help="or all; default: nuts advi cavi bbvi"
+    )
+    compare.add_argument("--runs", type=int, default=1, metavar="N", help="of each method")
+    compare.add_argument("--cold-start", action="store_true", help="from Stan's own starts")
     _add_sampling(compare)
     _add_truth(compare)
     _add_output(compare, "DIR", "also write comparison.csv and comparison.png here")
@@ -93,12 +97,15 @@ def _add_input(parser: argparse.ArgumentParser, votes: str = "+") -> None:
         "--column", action="append", default=[], metavar="ROLE=NAME", help="such as item=photo"
     )
     reading.add_argument("--classes", nargs="+", metavar="CLASS", help="every class")
-    reading.add_argument("--repeats", default="unique", help="unique, all, first, last or error")
+    reading.add_argument(
+        "--repeats", default="auto", help="auto, unique, all, first, last or error"
+    )
     reading.add_argument("--question", help="which one, of an export that holds several")
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--method", default="nuts", help="nuts (default), advi, cavi or bbvi")
+    methods = "auto (default), nuts, gibbs, cavi, advi, fullrank, pathfinder, laplace or bbvi"
+    parser.add_argument("--method", default="auto", help=methods)
     _add_sampling(parser)
 
 
@@ -108,8 +115,10 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--chains", type=int, metavar="N", help="default: 4")
     group.add_argument("--warmup", type=int, metavar="N", help="default: 500")
     group.add_argument("--draws", type=int, metavar="N", help="per chain; default: 1000")
-    group.add_argument("--iterations", type=int, metavar="N", help="variational; default: 1000")
+    group.add_argument("--iterations", type=int, metavar="N", help="the most, for an approximation")
     group.add_argument("--adapt-delta", type=float, metavar="X", help="NUTS; default: 0.8")
+    group.add_argument("--max-treedepth", type=int, metavar="N", help="NUTS; default: 10")
+    group.add_argument("--output-dir", metavar="DIR", help="keep Stan's files here")
 
 
 def _add_truth(parser: argparse.ArgumentParser) -> None:

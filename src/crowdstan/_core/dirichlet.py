@@ -45,3 +45,9 @@ def sample_log(concentration: Array, rng: np.random.Generator) -> Array:
         log_gamma -= rng.standard_exponential(concentration.shape) / concentration
         log_gamma -= log_gamma.max(axis=0)
     return np.asarray(log_gamma - np.log(np.exp(log_gamma).sum(axis=0)))
+
+
+def log_density(p: Array, concentration: Array) -> Array:
+    """Here the outcomes run along the last axis of both, and draws along the first ones of p."""
+    normaliser = gammaln(concentration.sum(axis=-1)) - gammaln(concentration).sum(axis=-1)
+    return np.asarray(((concentration - 1) * np.log(np.maximum(p, 1e-300))).sum(-1) + normaliser)

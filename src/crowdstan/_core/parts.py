@@ -6,7 +6,7 @@ saves itself, so that results, saving and planning need not know what is inside.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -70,6 +70,10 @@ class LabelerFactor:
             kind.variable: kind.to_matrices(dirichlet.sample(self.concentration(kind), rng))
             for kind in self.prior
         }
+
+    def plain_starts(self) -> dict[str, Array]:
+        """For the parameters of the readable Stan program that :meth:`sample` doesn't draw."""
+        return {}
 
     def prior_effect(self, kind: QuestionKind) -> Array:
         """How far one sd of what is unknown about a labeler's prior moves each cell's mean."""
@@ -142,6 +146,16 @@ class LabelerModel(Protocol):
         """Stan code that defines ``log_p``."""
 
 
+@runtime_checkable
+class OpenPrior(Protocol):
+    """A part that shows its prior to ArviZ."""
+
+    def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws: ...
+
+    def log_prior(self, problem: Problem, draws: Draws) -> Draws:
+        """Of its top-level variables, which are the ones that a sensitivity analysis scales."""
+
+
 @dataclass(frozen=True)
 class LabelSpec:
     """A label model as engines, results and the planner see it."""
@@ -154,6 +168,7 @@ class LabelSpec:
     labelers: LabelerModel
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
+    informed: bool = False  # The user's prior says who is right, where the votes can't.
     robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.

@@ -1,5 +1,6 @@
 """Between our arrays and the layouts of the Stan programs."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,22 +14,47 @@ from crowdstan._types import Array, Draws
 
 Scaling = dict[str, tuple[Array, Array]]  # A centre and a spread, by name.
 Decoder = Callable[[Mapping[str, Array]], Draws]  # From Stan's variables to the public ones.
+Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None, a central one.
+_SCATTER = 2.0  # Starts are wider than the pilot run, so that R-hat means something.
+_BLOCKS = (
+    *("functions", "data", "transformed data", "parameters", "transformed parameters"),
+    *("model", "generated quantities"),
+)
 
 
 class Program(NamedTuple):
-    """A Stan program: the blocks of these files, joined in order."""
+    """A Stan program: the blocks of these files, joined in order, or else a user's text."""
 
     name: str
     files: tuple[Path, ...]
+    edited: str | None = None
+
+    def text(self) -> str:
+        """Each block of a part opens and closes at the start of a line."""
+        texts = [file.read_text(encoding="utf-8") for file in self.files]
+        if self.edited is not None or len(texts) == 1:
+            return self.edited or texts[0]
+        blocks = re.findall(r"^(\w[\w ]*) \{\n(.*?)^\}", "\n".join(texts), re.MULTILINE | re.DOTALL)
+        bodies = {name: "\n".join(body for n, body in blocks if n == name) for name in _BLOCKS}
+        return "".join(f"{name} {{\n{body}}}\n" for name, body in bodies.items() if body)
 
 
 class StanJob(NamedTuple):
-    """A program with its data. Starts are ``centre + spread * noise``."""
+    """A program with its data. Without ``drawn``, starts are ``centre + spread * noise``."""
 
     program: Program
     data: dict[str, Any]
     starts: Scaling
     decode: Decoder
+    drawn: Starts | None = None
+
+    def start(self, rng: np.random.Generator | None) -> dict[str, Array]:
+        if self.drawn:
+            return self.drawn(rng)
+        return {
+            name: centre if rng is None else rng.normal(centre, _SCATTER * spread)
+            for name, (centre, spread) in self.starts.items()
+        }
 
 
 class StanPart(NamedTuple):

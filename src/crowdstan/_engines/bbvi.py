@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import expit, polygamma
 
 from crowdstan._core import dirichlet
-from crowdstan._core.ascent import Approximation
+from crowdstan._core.ascent import TOLERANCE, Approximation, ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import ExpectedCounts, Problem
 from crowdstan._engines.label_task import LabelTask
@@ -160,10 +160,10 @@ def _two_stages(
         penalty = dirichlet.divergence(answers, prior) + dirichlet.divergence(pi, rho)
         return float(fit - (p * np.log(p)).sum() - penalty)
 
-    def stage(answer_prior: Array, pi_prior: Array, start: Array) -> list[float]:
+    def stage(answer_prior: Array, pi_prior: Array, start: Array, steps: int) -> list[float]:
         z = _CategoricalFactors(start)
         trace: list[float] = []
-        while len(trace) < iterations and not _levelled(trace):
+        while len(trace) < steps and not _levelled(trace):
             counts = problem.split(matrix.T @ z.value.T)[kind]
             log_cells = answers.step(answer_prior + counts, rng)
             log_pi = pi.step(pi_prior + z.value.sum(axis=1), rng)
@@ -175,7 +175,7 @@ def _two_stages(
     matrix = problem.matrix[unknown[:0]]  # Every class is known in the first stage.
     answers, pi = _DirichletFactors(prior), _DirichletFactors(rho)
     no_items = np.empty((problem.n_classes, 0))
-    trace = stage(prior + gold.answers[kind], rho + gold.classes.sum(axis=0), no_items)
+    trace = stage(prior + gold.answers[kind], rho + gold.classes.sum(axis=0), no_items, iterations)
     levelled = _levelled(trace)
 
     probabilities = problem.start().probabilities
@@ -184,12 +184,24 @@ def _two_stages(
         answer_prior, pi_prior = answers.value, pi.value
         answers = _DirichletFactors(answer_prior + problem.split(matrix.T @ start.T)[kind])
         pi = _DirichletFactors(pi_prior + start.sum(axis=1))
-        trace = stage(answer_prior, pi_prior, start)
-        probabilities[unknown] = dirichlet.mean(start).T
+        trace, arrived = [], False
+        while len(trace) < iterations and not arrived:
+            # Along a flat ridge, the ELBO levels off and the rates decay long before the top.
+            answers, pi = _DirichletFactors(answers.value), _DirichletFactors(pi.value)
+            trace += (last := stage(answer_prior, pi_prior, start, iterations - len(trace)))
+            probabilities[unknown] = dirichlet.mean(start).T
+            arrived = _levelled(last) and _near_the_top(spec, problem, probabilities)
+        levelled &= arrived
 
     implied = ExpectedCounts({kind: answers.value - prior}, (pi.value - rho)[None])
-    factors = spec.update(problem, implied)
-    return Approximation(factors, probabilities, np.array(trace), levelled and _levelled(trace))
+    return Approximation(spec.update(problem, implied), probabilities, np.array(trace), levelled)
+
+
+def _near_the_top(spec: LabelSpec, problem: Problem, probabilities: Array) -> bool:
+    """Whether exact steps from here would leave every class's count within half an sd."""
+    top = ascend(spec, problem, start=probabilities, tolerance=TOLERANCE / 10).probabilities
+    there, here = top.sum(axis=0), probabilities.sum(axis=0)
+    return bool((np.abs(there - here) < np.sqrt(there * (1 - there / len(top)) + 1) / 2).all())
 
 
 def _levelled(trace: list[float]) -> bool:

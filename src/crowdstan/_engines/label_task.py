@@ -5,20 +5,24 @@ from functools import cached_property
 
 from crowdstan._core.ascent import Approximation, ascend
 from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.plain import plain_job
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanJob
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Workload
-from crowdstan._errors import advice
+from crowdstan._errors import InputError, Message, advice, check_choice
+from crowdstan._locations import as_path
+from crowdstan._types import PathLike
 
 _PILOT_SWEEPS, _PILOT_TOLERANCE = 200, 0.005  # Enough to start Stan from.
 # Rough costs of the shipped programs: seconds of a gradient per vote and class, per item and
 # class, and per answer probability under a fixed prior and under one with hyperparameters.
 _PER_VOTE, _PER_ITEM, _PER_FIXED_CELL, _PER_POOLED_CELL = 1e-9, 1e-8, 5e-8, 2.5e-7
 _LEAPFROGS, _AT_CELLS = 15, 250  # As on Catalina. They grow with the dimension's fourth root.
-_ADVICE = advice(
+_SMALLER = advice(
     "{method} gives nearly the same labels in a small part of the time and memory.", method="cavi"
 )
+_QUICKER = Message(advice("{method} is exact, and often far quicker. ", method="gibbs"), _SMALLER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,7 @@ class LabelTask:
         )
         gradient += cells * (_PER_POOLED_CELL if self.spec.labelers.dims else _PER_FIXED_CELL)
         leapfrogs = _LEAPFROGS * max(cells / _AT_CELLS, 1) ** 0.25
-        return Workload(cells, gradient, leapfrogs, _ADVICE, _ADVICE)
+        return Workload(cells, gradient, leapfrogs, _SMALLER, _QUICKER)
 
     @cached_property
     def pilot(self) -> Factors:
@@ -51,4 +55,25 @@ class LabelTask:
         ).factors
 
     def stan_job(self, options: Options) -> StanJob:
-        return self.spec.stan_job(self.problem, self.pilot)
+        """The tuned program, unless the options speak of the readable one."""
+        spec, problem, code = self.spec, self.problem, options.stan_code
+        if code is None and not options.stan_data and not options.cold_start:
+            tuned = spec.stan_job(problem, self.pilot)
+            if options.init_names <= tuned.starts.keys():
+                return tuned
+        edited = None if code is None else _program_text(code)
+        job = plain_job(spec, problem, self.pilot, edited, options.stan_data or {})
+        for name in () if edited else options.init_names:
+            check_choice("parameter in inits", name, list(job.start(None)))
+        return job
+
+
+def _program_text(code: PathLike) -> str:
+    if isinstance(code, str) and "{" in code:
+        return code
+    try:
+        return as_path(code).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            advice("{stan_code} must be a Stan program or the path of one: "), str(error)
+        ) from error

@@ -1,12 +1,11 @@
 """Stan's No-U-Turn sampler."""
 
-from crowdstan._engines.cmdstan.session import CSV_SECONDS, interruptibly, session
-from crowdstan._engines.options import Options
+from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
+from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
 from crowdstan._machine import rounds_of, usable_cores
 
-_SCATTER = 2.0  # Starts are wider than the pilot run, so that R-hat means something.
 _ARVIZ_NAMES = {
     "lp__": "lp",
     "accept_stat__": "acceptance_rate",
@@ -19,7 +18,7 @@ _ARVIZ_NAMES = {
 
 
 class Nuts:
-    name, options = "nuts", ("adapt_delta",)
+    name, options = "nuts", ("adapt_delta", "max_treedepth", "parallel_chains", *STAN)
 
     def supports(self, task: Task) -> bool:
         return True
@@ -31,33 +30,23 @@ class Nuts:
         return Cost(seconds, options.chains * options.draws)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
-        job = task.stan_job(options)
-        rng = options.rng()
-        starts = [
-            {name: rng.normal(centre, _SCATTER * sd) for name, (centre, sd) in job.starts.items()}
-            for _ in range(options.chains)
-        ]
-        with (
-            session(job, options) as (model, folder, compile_seconds),
-            progress_bar("NUTS", options) as bar,
-        ):
-            written, watched = DrawCounter(folder), wants_progress(options)
-            result = interruptibly(
-                folder,
-                lambda: model.sample(
-                    job.data,
-                    chains=options.chains,
-                    parallel_chains=min(options.chains, usable_cores()),
-                    seed=int(rng.integers(2**31)),
-                    inits=starts if job.starts else None,
-                    iter_warmup=options.warmup,
-                    iter_sampling=options.draws,
-                    adapt_delta=options.adapt_delta,
-                    output_dir=folder,
-                    save_warmup=watched,  # The bar counts rows.
-                    show_progress=False,
-                ),
-                meanwhile=lambda: watched and bar.update(written.count() - bar.n),
+        job, rng = task.stan_job(options), options.rng()
+        starts = [job.start(rng) for _ in range(options.chains)]
+        with session(job, options) as stan, progress_bar("NUTS", options) as bar:
+            written, watched = DrawCounter(stan.folder), wants_progress(options)
+            result = stan.run(
+                "sample",
+                lambda: watched and bar.update(written.count() - bar.n),
+                chains=options.chains,
+                parallel_chains=options.parallel_chains or min(options.chains, usable_cores()),
+                seed=int(rng.integers(2**31)),
+                inits=stan.inits(options.starts(starts[0] and starts)),
+                iter_warmup=options.warmup,
+                iter_sampling=options.draws,
+                adapt_delta=options.adapt_delta,
+                max_treedepth=options.max_treedepth,
+                save_warmup=watched,  # The bar counts rows.
+                show_progress=False,
             )
             variables = {
                 name: values.reshape(options.chains, options.draws, *values.shape[1:])
@@ -69,4 +58,6 @@ class Nuts:
             }
         for name, dtype in (("diverging", bool), ("tree_depth", int), ("n_steps", int)):
             stats[name] = stats[name].astype(dtype)
-        return SamplerRun(job.decode(variables), stats, compile_seconds=compile_seconds)
+        stats["reached_max_treedepth"] = stats["tree_depth"] >= options.max_treedepth
+        seconds = stan.compile_seconds
+        return SamplerRun(job.decode(variables), stats, compile_seconds=seconds, cmdstan=result)

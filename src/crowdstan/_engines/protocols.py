@@ -1,7 +1,7 @@
 """What an engine is given, and what it hands back."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.stan_data import StanJob
@@ -12,13 +12,20 @@ from crowdstan._types import Array, Draws
 
 @dataclass(frozen=True)
 class SamplerRun:
-    """Draws from Markov chains, or, where there is an ELBO, from an approximation."""
+    """Draws from Markov chains, or, where there is an ELBO or a k-hat, from an approximation."""
 
     draws: Draws
     sample_stats: dict[str, Array] = field(default_factory=dict)
     elbo: Array | None = None
     converged: bool = True
     compile_seconds: float = 0.0
+    pareto_k: float | None = None
+    cmdstan: Any = None
+    limits: dict[str, Any] = field(default_factory=dict)  # For chain_diagnostics, if not the usual.
+
+    @property
+    def is_approximation(self) -> bool:
+        return self.elbo is not None or self.pareto_k is not None
 
 
 class Workload(NamedTuple):

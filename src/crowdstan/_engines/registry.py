@@ -4,19 +4,31 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
-from crowdstan._core.ascent import Approximation
 from crowdstan._engines.advi import Advi
 from crowdstan._engines.bbvi import Bbvi
 from crowdstan._engines.cavi import Cavi
+from crowdstan._engines.gibbs import Gibbs
+from crowdstan._engines.laplace import Laplace
 from crowdstan._engines.nuts import Nuts
 from crowdstan._engines.options import COMMON, Options
-from crowdstan._engines.protocols import Engine, SamplerRun, Task
+from crowdstan._engines.pathfinder import Pathfinder
+from crowdstan._engines.protocols import Engine, Task
 from crowdstan._errors import InputError, advice, check_choice, check_count, listing, warn
 from crowdstan._limits import LONG_RUN_SECONDS
-from crowdstan._machine import check_draws_fit
+from crowdstan._machine import check_draws_fit, draws_fit, slowness
 from crowdstan._types import Seed
 
-ENGINES: list[Engine] = [Nuts(), Advi(), Cavi(), Bbvi()]
+ENGINES: list[Engine] = [
+    Nuts(),
+    Gibbs(),
+    Advi(),
+    Cavi(),
+    Bbvi(),
+    Advi("fullrank", "fullrank"),
+    Pathfinder(),
+    Laplace(),
+]
+_WORTH_TIMING = 10  # Seconds. No machine turns less than this into a long run.
 _READING = ("format", "columns", "classes", "repeats", "question")
 
 
@@ -47,7 +59,8 @@ def check_options(engine: Engine, seed: Seed, given: Mapping[str, Any], **defaul
         check_choice("option", name, accepted)
     if seed is not None:
         check_count("seed", seed, 0)
-    chosen = defaults | {name: value for name, value in given.items() if value is not None}
+    chosen = getattr(engine, "defaults", {}) | defaults
+    chosen |= {name: value for name, value in given.items() if value is not None}
     return Options(secrets.randbits(32) if seed is None else int(seed), **chosen)
 
 
@@ -58,11 +71,28 @@ def options_for(engine: Engine, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name in (*COMMON, *engine.options)}
 
 
-def run(engine: Engine, task: Task, options: Options) -> SamplerRun | Approximation:
+def automatic(task: Task, given: Mapping[str, Any]) -> str:
+    """The first of NUTS, Gibbs and CAVI that fits in memory and won't take long."""
+    engines, given = (
+        engines_for(task),
+        {n: value for n, value in given.items() if value is not None},
+    )
+    if not given.keys() <= set(COMMON) - {"output_dir"}:
+        return "nuts"
+    for name in [name for name in ("nuts", "gibbs") if name in engines]:
+        cost = engines[name].cost(task, check_options(engines[name], 0, given))
+        # A busy machine doesn't take NUTS from a call that has it on a typical one.
+        seconds = cost.seconds * (min(slowness(), 1) if name == "nuts" else slowness())
+        if seconds <= LONG_RUN_SECONDS and draws_fit(task.workload.values, cost.draws):
+            return name
+    return "cavi"
+
+
+def check_cost(engine: Engine, task: Task, options: Options) -> None:
     """Refuse a run that won't fit in memory, and announce one that will take long."""
     workload, cost = task.workload, engine.cost(task, options)
     check_draws_fit(workload.values, cost.draws, workload.smaller)
-    if cost.seconds > LONG_RUN_SECONDS:
-        wait = f" will take roughly {cost.seconds / 60:,.0f} minutes here. "
-        warn(advice("{method}", method=engine.name), wait, workload.quicker)
-    return engine.run(task, options)
+    if cost.seconds > _WORTH_TIMING and (seconds := cost.seconds * slowness()) > LONG_RUN_SECONDS:
+        wait = f" will take roughly {seconds / 60:,.0f} minutes here. "
+        quicker = {"cavi": "", "gibbs": workload.smaller}.get(engine.name, workload.quicker)
+        warn(advice("{method}", method=engine.name), wait, quicker)

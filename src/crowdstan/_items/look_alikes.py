@@ -6,13 +6,16 @@ y alone. Only gold items tell the two apart, so without them this is plain preva
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crowdstan._core import dirichlet
+from crowdstan._core.chains import ItemChain, class_counts
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import Problem
+from crowdstan._core.problem import ClassWeights, Problem
 from crowdstan._core.questions import FULL_KIND
 from crowdstan._core.stan_data import (
     Rows,
@@ -29,8 +32,8 @@ DIAGONAL = 8  # So about one item in ten is a look-alike until gold says otherwi
 _MOST_STEPS, _TOLERANCE = 200, 1e-5  # Well inside the tolerance of the ascent around them.
 
 
-def look_alike_prior(classes: int) -> Array:
-    return DIAGONAL * np.eye(classes) + 1 / classes
+def look_alike_prior(classes: int, diagonal: float = DIAGONAL) -> Array:
+    return diagonal * np.eye(classes) + 1 / classes
 
 
 def from_reverse(apparent: Array, true_given_apparent: Array) -> Draws:
@@ -59,12 +62,47 @@ class LookAlikeFactor(ItemFactor):
 
 @dataclass(frozen=True)
 class LookAlikes(Prevalence):
+    diagonal: float = DIAGONAL
     dims: ClassVar[Dims] = {**Prevalence.dims, "look_alike": ("true_class", "apparent_class")}
 
     def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
         if not problem.has_gold_votes:
             return super().update(problem, counts, previous)
-        return raise_elbo(counts, previous, gold_by_class=self.gold_by_class)
+        return raise_elbo(
+            counts, previous, self.prior(problem), self.diagonal, gold_by_class=self.gold_by_class
+        )
+
+    def pseudo_counts(self, problem: Problem) -> Array:
+        return look_alike_prior(problem.n_classes, self.diagonal)
+
+    def chain(self, problem: Problem, pilot: ItemFactor, rng: np.random.Generator) -> ItemChain:
+        if not isinstance(pilot, LookAlikeFactor):
+            return super().chain(problem, pilot, rng)
+        return _Chain(self, problem, np.maximum(self.joint(pilot.sample(rng)), 1e-100), rng)
+
+    def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
+        draw = super().prior_draw(problem, rng)
+        if problem.has_gold_votes:
+            draw["look_alike"] = dirichlet.sample(self.pseudo_counts(problem), rng).T
+        return draw
+
+    def log_prior(self, problem: Problem, draws: Draws) -> Draws:
+        found = super().log_prior(problem, draws)
+        if "look_alike" in draws:
+            rows = dirichlet.log_density(draws["look_alike"], self.pseudo_counts(problem))
+            found["look_alike"] = rows.sum(axis=-1)
+        return found
+
+    @property
+    def plain_file(self) -> Path:
+        return shipped("plain/crowd/look_alikes")
+
+    def plain_data(self, problem: Problem) -> dict[str, Any]:
+        own = {
+            "has_gold": int(problem.has_gold_votes),
+            "look_alike_prior": self.pseudo_counts(problem),
+        }
+        return super().plain_data(problem) | own
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         if "origin" not in arrays:
@@ -81,11 +119,7 @@ class LookAlikes(Prevalence):
             return super().stan(problem, pilot)
         square = Rows(FULL_KIND, 1, problem.n_classes)
         counts = {"apparent": pilot.concentration[None], "reverse": square.rows(pilot.reverse)}
-        data = {
-            "look_alike_prior": look_alike_prior(problem.n_classes),
-            "gold_weight": float(not self.gold_by_class),
-            "reverse_order": square.table_order(),
-        }
+        data = self.plain_data(problem) | {"reverse_order": square.table_order()}
 
         def decode(variables: Mapping[str, Array]) -> Draws:
             reverse = square.cells(from_log_odds(variables["reverse_log_odds"]))[..., 0, 0, :]
@@ -95,7 +129,33 @@ class LookAlikes(Prevalence):
         return StanPart(file, data | counts_data(counts), raw_starts(counts), decode)
 
 
-def raise_elbo(counts: Array, previous: ItemFactor | None, *, gold_by_class: bool) -> ItemFactor:
+@dataclass(frozen=True)
+class _Chain:
+    part: LookAlikes
+    problem: Problem
+    joint: Array
+    rng: np.random.Generator
+
+    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
+        from crowdstan._items.look_alike_kernel import move_joint
+
+        counts, pseudo = class_counts(self.problem, classes), self.part.pseudo_counts(self.problem)
+        by_class, joint = self.part.gold_by_class, self.joint
+        excess = pseudo.sum(axis=1) - self.rho + by_class * counts[1:].sum(axis=1)
+        move_joint(joint, pseudo + counts[1:], counts[0], excess, self.rng)
+        pi = joint.sum(axis=1)
+        rows = np.vstack([joint.sum(axis=0), joint / pi[:, None] if by_class else joint])
+        weights = ClassWeights(np.log(rows), self.problem.gold_group)
+        return weights, {"pi": pi, "look_alike": joint / pi[:, None]}
+
+    @cached_property
+    def rho(self) -> Array:
+        return self.part.prior(self.problem)
+
+
+def raise_elbo(
+    counts: Array, previous: ItemFactor | None, rho: Array, diagonal: float, *, gold_by_class: bool
+) -> ItemFactor:
     """Raise the ELBO in ``joint[k, y] = pi[k] * look_alike[k, y]``.
 
     The terms are ``sum(unlabeled * log(apparent)) + sum(seen * log(joint)) - sum(excess *
@@ -103,9 +163,9 @@ def raise_elbo(counts: Array, previous: ItemFactor | None, *, gold_by_class: boo
     the true class of each unlabeled item, and slow down in step with their number.
     """
     unlabeled, gold = counts[0], counts[1:]
-    pseudo = look_alike_prior(len(unlabeled))
+    pseudo = look_alike_prior(len(unlabeled), diagonal)
     seen = pseudo + gold
-    excess = (pseudo.sum(axis=1) - 1 + gold_by_class * gold.sum(axis=1))[:, None]
+    excess = (pseudo.sum(axis=1) - rho + gold_by_class * gold.sum(axis=1))[:, None]
     joint = seen / seen.sum()
     if isinstance(previous, LookAlikeFactor):
         joint = previous.true_given_apparent() * dirichlet.mean(previous.concentration)
@@ -121,8 +181,8 @@ def raise_elbo(counts: Array, previous: ItemFactor | None, *, gold_by_class: boo
     log_pi = np.log(joint.sum(axis=1, keepdims=True))
     log_look_alike = np.log(joint) - log_pi
     return LookAlikeFactor(
-        apparent * (unlabeled.sum() + (not gold_by_class) * gold.sum() + len(apparent)),
+        apparent * (unlabeled.sum() + (not gold_by_class) * gold.sum() + rho.sum()),
         np.vstack([np.log(apparent), log_look_alike if gold_by_class else np.log(joint)]),
-        -float((pseudo * log_look_alike).sum() + log_pi.sum()),
+        -float((pseudo * log_look_alike).sum() + rho @ log_pi[:, 0]),
         reverse=dirichlet.mean(joint) * seen.sum(axis=0),
     )

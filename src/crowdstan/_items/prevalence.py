@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crowdstan._core import dirichlet
+from crowdstan._core.chains import ItemChain, class_counts
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import Problem, pinned_weights
+from crowdstan._core.problem import ClassWeights, Problem, pinned_weights
 from crowdstan._core.stan_data import StanPart, counts_data, from_log_odds, raw_starts, shipped
 from crowdstan._types import Array, Draws
 
@@ -39,12 +41,42 @@ class Prevalence:
     def joint(self, draws: Draws) -> Array:
         return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))
 
+    def chain(self, problem: Problem, pilot: ItemFactor, rng: np.random.Generator) -> ItemChain:
+        return _Chain(problem, self.prior(problem), self.gold_by_class, rng)
+
+    def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
+        return {"pi": dirichlet.sample(self.prior(problem), rng)}
+
+    def log_prior(self, problem: Problem, draws: Draws) -> Draws:
+        return {"pi": dirichlet.log_density(draws["pi"], self.prior(problem))}
+
+    @property
+    def plain_file(self) -> Path:
+        return shipped("plain/crowd/prevalence")
+
+    def plain_data(self, problem: Problem) -> dict[str, Any]:
+        return {"rho": self.prior(problem), "gold_weight": float(not self.gold_by_class)}
+
     def stan(self, problem: Problem, pilot: ItemFactor) -> StanPart:
         counts = {"pi": pilot.concentration[None]}
-        data = {"rho": self.prior(problem), "gold_weight": float(not self.gold_by_class)}
         return StanPart(
             shipped("parts/prevalence"),
-            data | counts_data(counts),
+            Prevalence.plain_data(self, problem) | counts_data(counts),
             raw_starts(counts),
             lambda variables: {"pi": from_log_odds(variables["pi_log_odds"][:, :, 0])},
         )
+
+
+@dataclass(frozen=True)
+class _Chain:
+    problem: Problem
+    prior: Array
+    gold_by_class: bool
+    rng: np.random.Generator
+
+    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
+        counts = class_counts(self.problem, classes)
+        counted = counts[0] if self.gold_by_class else counts.sum(axis=0)
+        log_pi = dirichlet.sample_log(self.prior + counted, self.rng)
+        weights = pinned_weights(log_pi, gold_counts_for_pi=not self.gold_by_class)
+        return ClassWeights(weights, self.problem.gold_group), {"pi": np.exp(log_pi)}

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
-from crowdstan._types import Array
+from crowdstan._types import Array, Draws
 
 JEFFREYS = 0.5  # The count of every answer under Jeffreys' prior, which the paper uses.
 
@@ -35,6 +36,14 @@ class FixedFactor(LabelerFactor):
 
 
 @dataclass(frozen=True)
+class FixedChain:
+    prior: Cells
+
+    def step(self, counts: Cells, tuning: bool) -> tuple[Cells, Draws, float]:
+        return self.prior, {}, 1.0
+
+
+@dataclass(frozen=True)
 class FixedLabelers:
     prior: Callable[[Problem, QuestionKind], Array] = default_prior
     dims: ClassVar[Dims] = {}
@@ -46,6 +55,34 @@ class FixedLabelers:
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> LabelerFactor:
         return FixedFactor(*LabelerFactor.saved_cells(problem, arrays))
+
+    def chain(self, problem: Problem, pilot: LabelerFactor, rng: np.random.Generator) -> FixedChain:
+        return FixedChain({kind: np.array(prior, order="C") for kind, prior in pilot.prior.items()})
+
+    def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
+        nothing = {kind: np.zeros(problem.shape(kind)) for kind in problem.kinds}
+        return self.update(problem, nothing, None).sample(rng)
+
+    def log_prior(self, problem: Problem, draws: Draws) -> Draws:
+        found = {}
+        for kind in problem.kinds:
+            cells = np.moveaxis(kind.from_matrices(draws[kind.variable]), 2, -1)
+            rows = dirichlet.log_density(cells, np.moveaxis(self.prior(problem, kind), 0, -1))
+            found[kind.variable] = rows.sum(axis=(2, 3, 4))
+        return found
+
+    @property
+    def plain_file(self) -> Path:
+        return shipped("plain/crowd/fixed")
+
+    def plain_data(self, problem: Problem) -> dict[str, Any]:
+        yes_no, full = (
+            (self.prior if kind in problem.kinds else default_prior)(problem, kind)
+            for kind in (YES_NO_KIND, FULL_KIND)
+        )
+        beta, alpha = yes_no.swapaxes(2, 3)
+        matrices = FULL_KIND.to_matrices(full)
+        return {"theta_alpha": alpha, "theta_beta": beta, "confusion_alpha": matrices}
 
     def stan(self, problem: Problem, pilot: LabelerFactor) -> StanPart:
         rows = AnswerRows(problem)

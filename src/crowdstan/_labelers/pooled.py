@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, Rows, Scaling, StanPart, scaling_data, shipped
 from crowdstan._labelers import pooled_prior
 from crowdstan._labelers.fixed import FixedFactor
-from crowdstan._labelers.pooled_prior import OccupiedCounts, PooledPrior
+from crowdstan._labelers.pooled_chain import Normal, PooledChain
+from crowdstan._labelers.pooled_prior import Hyperprior, OccupiedCounts, PooledPrior
 from crowdstan._types import Array, Draws
 
 _FIRST_STEPS = 8  # From the hyperprior, so that the first sweep already has a fitted prior.
@@ -36,6 +38,14 @@ class PooledFactor(FixedFactor):
         answers = LabelerFactor(drawn.priors, self.counts).sample(rng)
         return answers | _reported(drawn.skill, np.array(list(drawn.log_concentration.values())))
 
+    def plain_starts(self) -> dict[str, Array]:
+        starts, crowd = {"ability": self.mode.skill}, self.mode.crowd
+        if YES_NO_KIND in crowd:
+            starts["crowd_yes"] = (crowd[YES_NO_KIND][1, 0] - crowd[YES_NO_KIND][0, 0]).T
+        if FULL_KIND in crowd:
+            starts["crowd_vote"] = FULL_KIND.to_matrices(crowd[FULL_KIND])[0]
+        return starts
+
     def prior_effect(self, kind: QuestionKind) -> Array:
         high, low = (
             dirichlet.mean(self.mode.with_skill(skill).priors[kind] + self.counts[kind])
@@ -53,7 +63,9 @@ class PooledFactor(FixedFactor):
         return super().saved() | {"pool": np.stack([self.mode.flat(), self.sd.flat()])}
 
 
+@dataclass(frozen=True)
 class PooledLabelers:
+    hyper: Hyperprior = pooled_prior.USUAL
     dims: ClassVar[Dims] = {"skill": ("labeler",), "concentration": ("vote_kind",)}
 
     def update(
@@ -64,7 +76,7 @@ class PooledLabelers:
             if joined := problem.n_labelers - len(mode.skill):
                 mode = mode.with_skill(np.pad(mode.skill, (0, joined)))
         else:
-            mode, steps = _typical(problem), _FIRST_STEPS
+            mode, steps = self._typical(problem), _FIRST_STEPS
         occupied = {kind: OccupiedCounts.of(cells) for kind, cells in counts.items()}
         for _ in range(steps):
             mode, sd, objective = pooled_prior.improve(mode, occupied)
@@ -72,7 +84,7 @@ class PooledLabelers:
         return PooledFactor(mode.priors, kept, mode, sd, objective)
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> PooledFactor:
-        mode, sd = map(_typical(problem).like, arrays["pool"])
+        mode, sd = map(self._typical(problem).like, arrays["pool"])
         return PooledFactor(*LabelerFactor.saved_cells(problem, arrays), mode, sd)
 
     def stan(self, problem: Problem, pilot: PooledFactor) -> StanPart:
@@ -82,7 +94,8 @@ class PooledLabelers:
         data |= {
             "margin": list(map(pooled_prior.margin, answers)),
             "floor_count": list(map(pooled_prior.floor_count, answers)),
-            "typical_log_concentration": pooled_prior.TYPICAL_LOG_CONCENTRATION,
+            "typical_log_concentration": self.hyper.log_concentration,
+            "skill_sd": self.hyper.skill_sd,
         }
 
         def decode(variables: Mapping[str, Array]) -> Draws:
@@ -91,9 +104,47 @@ class PooledLabelers:
 
         return StanPart(shipped("parts/pooled"), data, scaling | rows.starts(), decode)
 
+    def chain(self, problem: Problem, pilot: PooledFactor, rng: np.random.Generator) -> PooledChain:
+        rights = {kind: kind.right(problem.n_classes) for kind in problem.kinds}
+        effects = {kind: right.reshape(1, len(right), -1) for kind, right in rights.items()}
+        prior = Normal(self._typical(problem).flat(), self._prior_sd(problem).flat())
+        kinds, labelers = len(effects), problem.n_labelers
 
-def _typical(problem: Problem) -> PooledPrior:
-    return PooledPrior.typical(problem.kinds, problem.n_labelers, problem.n_classes)
+        def report(flat: Array) -> Draws:
+            return _reported(flat[-labelers:], flat[-labelers - kinds : -labelers])
+
+        return PooledChain(effects, prior, Normal(pilot.mode.flat(), pilot.sd.flat()), report, rng)
+
+    def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
+        typical, sd = self._typical(problem), self._prior_sd(problem)
+        nothing = {kind: np.zeros(problem.shape(kind)) for kind in problem.kinds}
+        return PooledFactor(nothing, nothing, typical, sd).sample(rng)
+
+    def log_prior(self, problem: Problem, draws: Draws) -> Draws:
+        """Up to constants. The crowd's own logits aren't kept, and so are left out."""
+        logs = np.log(draws["concentration"])
+        return {
+            "skill": -((draws["skill"] / self.hyper.skill_sd) ** 2).sum(axis=-1) / 2,
+            "concentration": -((logs - self.hyper.log_concentration) ** 2 / 2 + logs).sum(axis=-1),
+        }
+
+    @property
+    def plain_file(self) -> Path:
+        return shipped("plain/crowd/pooled")
+
+    def plain_data(self, problem: Problem) -> dict[str, Any]:
+        return {
+            "floor_count": pooled_prior.FLOOR,
+            "skill_sd": self.hyper.skill_sd,
+            "typical_concentration": np.exp(self.hyper.log_concentration),
+        }
+
+    def _prior_sd(self, problem: Problem) -> PooledPrior:
+        ones = (typical := self._typical(problem)).like(np.ones_like(typical.flat()))
+        return ones.with_skill(ones.skill * self.hyper.skill_sd)
+
+    def _typical(self, problem: Problem) -> PooledPrior:
+        return PooledPrior.typical(problem.kinds, problem.n_labelers, problem.n_classes, self.hyper)
 
 
 def _reported(skill: Array, log_concentration: Array) -> Draws:

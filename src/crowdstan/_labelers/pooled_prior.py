@@ -6,7 +6,7 @@ convergence on counts that the next sweep replaces.
 A labeler's answers to a question about a class have the prior
 ``Dirichlet(floor + concentration * softmax(crowd + skill * right))``, with
 ``crowd ~ normal(margin * right, 1)``, ``skill ~ normal(0, 1)`` and
-``log concentration ~ normal(log 10, 1)``. stan/functions/pooling.stan is the same prior.
+``log concentration ~ normal(log 10, 1)`` by default. stan/functions/pooling.stan is the same prior.
 """
 
 import math
@@ -36,6 +36,14 @@ def floor_count(answers: int) -> float:
     return FLOOR / answers
 
 
+class Hyperprior(NamedTuple):
+    log_concentration: float = TYPICAL_LOG_CONCENTRATION
+    skill_sd: float = 1.0
+
+
+USUAL = Hyperprior()
+
+
 @dataclass(frozen=True)
 class PooledPrior:
     """Values of the hyperparameters; also used for steps in them and for their sds."""
@@ -43,17 +51,21 @@ class PooledPrior:
     crowd: Cells  # The usual axes, with one labeler.
     log_concentration: dict[QuestionKind, float]
     skill: Array
+    hyper: Hyperprior = USUAL
 
     @staticmethod
-    def typical(kinds: tuple[QuestionKind, ...], labelers: int, classes: int) -> "PooledPrior":
+    def typical(
+        kinds: tuple[QuestionKind, ...], labelers: int, classes: int, hyper: Hyperprior = USUAL
+    ) -> "PooledPrior":
         return PooledPrior(
             {kind: typical_crowd(kind, classes) for kind in kinds},
-            dict.fromkeys(kinds, TYPICAL_LOG_CONCENTRATION),
+            dict.fromkeys(kinds, hyper.log_concentration),
             np.zeros(labelers),
+            hyper,
         )
 
     def with_skill(self, skill: Array) -> "PooledPrior":
-        return PooledPrior(self.crowd, self.log_concentration, skill)
+        return PooledPrior(self.crowd, self.log_concentration, skill, self.hyper)
 
     def flat(self) -> Array:
         crowds = [crowd.ravel() for crowd in self.crowd.values()]
@@ -66,7 +78,7 @@ class PooledPrior:
             crowd[kind] = flat[start : start + old.size].reshape(old.shape)
             start += old.size
         concentration = dict(zip(crowd, flat[start:].tolist(), strict=False))
-        return PooledPrior(crowd, concentration, flat[start + len(crowd) :])
+        return PooledPrior(crowd, concentration, flat[start + len(crowd) :], self.hyper)
 
     @cached_property
     def priors(self) -> Cells:
@@ -88,10 +100,10 @@ class PooledPrior:
 
     def log_density(self) -> float:
         """Of the hyperprior, up to a constant."""
-        squares = float(self.skill @ self.skill)
+        squares = float(self.skill @ self.skill) / self.hyper.skill_sd**2
         for kind, crowd in self.crowd.items():
             squares += float(((crowd - typical_crowd(kind, crowd.shape[-1])) ** 2).sum())
-            squares += (self.log_concentration[kind] - TYPICAL_LOG_CONCENTRATION) ** 2
+            squares += (self.log_concentration[kind] - self.hyper.log_concentration) ** 2
         return -squares / 2
 
 
@@ -140,8 +152,9 @@ def slope(
     pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]
 ) -> tuple[PooledPrior, PooledPrior]:
     """The gradient of :func:`objective`, and an approximation to its diagonal curvature."""
-    gradient = PooledPrior({}, {}, -pool.skill)
-    information = PooledPrior({}, {}, np.ones_like(pool.skill))
+    precision = pool.hyper.skill_sd**-2
+    gradient = PooledPrior({}, {}, -precision * pool.skill)
+    information = PooledPrior({}, {}, np.full_like(pool.skill, precision))
     for kind, (counts, cells, values, total) in occupied.items():
         answers, classes = len(counts), counts.shape[-1]
         concentration, prior_sum = math.exp(pool.log_concentration[kind]), pool.prior_sum(kind)
@@ -162,7 +175,7 @@ def slope(
         gradient.skill[:] -= np.einsum("jqk,jqk->j", accuracy, by_row)
         by_sum = concentration * (digamma(prior_sum) - digamma(prior_sum + total))
         gradient.log_concentration[kind] = float((by_row + by_sum).sum()) - (
-            pool.log_concentration[kind] - TYPICAL_LOG_CONCENTRATION
+            pool.log_concentration[kind] - pool.hyper.log_concentration
         )
 
         # A labeler's votes in one row are correlated, and so worth fewer independent ones.
@@ -183,7 +196,8 @@ def typical_crowd(kind: QuestionKind, classes: int) -> Array:
 
 def _recentred(pool: PooledPrior) -> PooledPrior:
     """The likeliest split between crowd and skills of what the votes can't tell apart."""
-    pull, weight, directions, deviations = float(pool.skill.sum()), float(len(pool.skill)), {}, {}
+    precision, directions, deviations = pool.hyper.skill_sd**-2, {}, {}
+    pull, weight = precision * float(pool.skill.sum()), precision * len(pool.skill)
     for kind, crowd in pool.crowd.items():
         right = kind.right(crowd.shape[-1])
         directions[kind] = right - 1 / len(right)
@@ -195,4 +209,4 @@ def _recentred(pool: PooledPrior) -> PooledPrior:
         kind: crowd - deviations[kind].mean(axis=0) + shift * directions[kind]
         for kind, crowd in pool.crowd.items()
     }
-    return PooledPrior(crowds, pool.log_concentration, pool.skill - shift)
+    return PooledPrior(crowds, pool.log_concentration, pool.skill - shift, pool.hyper)

@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.plain import plain_data, plain_program
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import kinds_in
 from crowdstan._engines import registry
@@ -18,6 +20,7 @@ from crowdstan._models.fit import Fit
 from crowdstan._results.assemble import infer
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.posterior import MeanFieldPosterior
+from crowdstan._truth.remedies import prepare
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.names import locate
@@ -45,7 +48,7 @@ class LabelModel(ABC):
         votes: VotesLike,
         gold: GoldLike | None = None,
         *,
-        method: str = "nuts",
+        method: str = "auto",
         seed: Seed = None,
         **options: Any,
     ) -> Fit:
@@ -58,15 +61,20 @@ class LabelModel(ABC):
         gold : Series, mapping, DataFrame or path, optional
             The known class of some items.
         method : str
-            ``"nuts"``, ``"advi"``, ``"cavi"`` or, for the paper's two models, ``"bbvi"``.
+            ``"nuts"`` and ``"gibbs"`` are exact. ``"cavi"``, ``"advi"``, ``"fullrank"``,
+            ``"pathfinder"``, ``"laplace"`` and, for the paper's two models, ``"bbvi"`` are
+            approximations. ``"auto"`` takes the first of NUTS, Gibbs and CAVI that will
+            finish within about three minutes.
         seed : int, optional
             Makes the fit repeatable.
         **options
             ``chains`` (4), ``warmup`` (500), ``draws`` (1000 per chain), ``output_dir``
             (keeps Stan's files) and ``progress`` (by default on a terminal or in a
             notebook), each used by the methods that have such a thing. NUTS also takes
-            ``adapt_delta``, the variational methods ``iterations`` (1000), and CAVI
-            ``warm_start``, an earlier fit.
+            ``adapt_delta``, ``max_treedepth`` and ``parallel_chains``; ADVI ``eta``,
+            ``grad_samples`` and ``tol_rel_obj``; every approximation ``iterations``; and CAVI
+            ``warm_start``, an earlier fit. Every method of Stan's takes ``inits``,
+            ``cold_start``, ``stan_code`` (an edited program) and ``stan_data`` (more data for it).
 
         Warns
         -----
@@ -76,6 +84,24 @@ class LabelModel(ABC):
             Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
         return fit_task(read_task(spec_of(self), votes, gold), method, seed, options)
+
+    def stan_code(self) -> str:
+        """The readable Stan program, as one text that a bare CmdStan compiles.
+
+        An edited copy can be passed back as ``fit(..., stan_code=...)``.
+        """
+        return plain_program(spec_of(self)).text()
+
+    def stan_data(self, votes: VotesLike, gold: GoldLike | None = None) -> dict[str, Any]:
+        """The data for :meth:`stan_code`, after any remedies that a robust fit would apply.
+
+        Items, labelers and classes are numbered from 1, in the order of ``fit.votes``.
+        """
+        task = read_task(spec_of(self), votes, gold)
+        if not task.spec.robust:
+            return plain_data(task.spec, task.problem)
+        crowd = prepare(task.spec, task.problem, ascend)
+        return plain_data(crowd.spec, crowd.fitted)
 
 
 def spec_of(model: object) -> LabelSpec:
@@ -114,7 +140,7 @@ def read_task(spec: LabelSpec, votes: VotesLike, gold: GoldLike | None) -> Label
 def fit_task(
     task: LabelTask, method: str, seed: Seed, given: dict[str, Any], *, quiet: bool = False
 ) -> Fit:
-    engine = registry.choose(task, method)
+    engine = registry.choose(task, registry.automatic(task, given) if method == "auto" else method)
     options = registry.check_options(engine, seed, given)
     if options.warm_start is not None:
         options = replace(options, warm_start=_warm_start(options.warm_start, task.problem))

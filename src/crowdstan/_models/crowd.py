@@ -1,14 +1,24 @@
 """The recommended model: both kinds of vote, pooled labelers and look-alike items."""
 
-from crowdstan._core.parts import LabelSpec
+import math
+from functools import partial
+from typing import Any
+
+from crowdstan._core.parts import LabelerModel, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import KINDS
-from crowdstan._errors import InputError
+from crowdstan._core.questions import KINDS, QuestionKind
+from crowdstan._errors import InputError, check_positive
 from crowdstan._items.look_alikes import LookAlikes
 from crowdstan._items.prevalence import Prevalence
 from crowdstan._labelers.fixed import FixedLabelers
 from crowdstan._labelers.pooled import PooledLabelers
+from crowdstan._labelers.pooled_prior import Hyperprior
 from crowdstan._models.base import LabelModel
+from crowdstan._models.priors import Prior
+from crowdstan._types import Array
+
+_SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust")
+_SCALES = ("skill_sd", "concentration", "look_alike_strength")
 
 
 class CrowdModel(LabelModel, family="crowd"):
@@ -26,6 +36,17 @@ class CrowdModel(LabelModel, family="crowd"):
     robust : bool
         Guard against crowds that break the model, and turn its evidence into probabilities
         that hold on real crowds. Without it, the probabilities are the plain posterior.
+    class_prior : float, array, Series or mapping
+        The Dirichlet prior on ``pi``.
+    prior : optional
+        A fixed prior for the labelers, in place of pooling: that of :class:`DawidSkeneModel`
+        for full votes, or of :class:`YesNoModel` for yes/no votes.
+    skill_sd : float
+        The prior sd of labelers' skills, in log-odds.
+    concentration : float
+        The prior median of how many of a labeler's votes the crowd's habits are worth.
+    look_alike_strength : float
+        An item is expected to appear as its true class at odds of about this to 1.
     """
 
     def __init__(
@@ -35,48 +56,74 @@ class CrowdModel(LabelModel, family="crowd"):
         look_alikes: bool = True,
         gold_by_class: bool = False,
         robust: bool = True,
+        class_prior: Any = 1.0,
+        prior: Any = None,
+        skill_sd: float = 1.0,
+        concentration: float = 10.0,
+        look_alike_strength: float = 8.0,
     ) -> None:
         self.pooling, self.look_alikes, self.gold_by_class = pooling, look_alikes, gold_by_class
         self.robust = robust
-        for name, value in self._settings().items():
-            if not isinstance(value, bool):
+        self.class_prior = Prior.of("class_prior", class_prior).given
+        self.prior = None if prior is None else Prior.of("prior", prior).given
+        self.skill_sd, self.concentration = skill_sd, concentration
+        self.look_alike_strength = look_alike_strength
+        for name in _SWITCHES:
+            if not isinstance(value := getattr(self, name), bool):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
+        for name in _SCALES:
+            check_positive(name, getattr(self, name))
 
     def __repr__(self) -> str:
         lines = [type(self).__name__]
-        if self.pooling:
+        if self.prior is not None:
+            lines.append(f"answers ~ Dirichlet({Prior.of('prior', self.prior)})")
+        elif self.pooling:
             lines += [
                 "answers ~ Dirichlet(0.4 / A + concentration * softmax(crowd + skill * right))",
                 "crowd ~ Normal((1 + log(A - 1)) * right, 1), for A possible answers",
-                "skill ~ Normal(0, 1); concentration ~ LogNormal(log 10, 1)",
+                f"skill ~ Normal(0, {self.skill_sd:g}); "
+                f"concentration ~ LogNormal(log {self.concentration:g}, 1)",
             ]
         else:
             lines.append("answers ~ Dirichlet(0.5 + right * (A + 1) / 2), for A possible answers")
         if self.look_alikes:
-            lines.append("look_alike ~ Dirichlet(8 on the diagonal + 1 / K), where there is gold")
-        lines.append("pi ~ Dirichlet(1)" + ("; gold doesn't count" if self.gold_by_class else ""))
+            lines.append(
+                f"look_alike ~ Dirichlet({self.look_alike_strength:g} on the diagonal + 1 / K), "
+                "where there is gold"
+            )
+        prevalence = f"pi ~ Dirichlet({Prior.of('class_prior', self.class_prior)})"
+        lines.append(prevalence + ("; gold doesn't count" if self.gold_by_class else ""))
         if self.robust:
             lines.append("then a truth stage: the evidence is discounted, and regressed on gold")
         return "\n  ".join(lines)
 
-    def _settings(self) -> dict[str, bool]:
-        return {
-            name: getattr(self, name)
-            for name in ("pooling", "look_alikes", "gold_by_class", "robust")
-        }
-
     def _compose(self) -> LabelSpec:
+        classes = Prior.of("class_prior", self.class_prior)
+        prior = None if self.prior is None else Prior.of("prior", self.prior)
+        settings = {name: getattr(self, name) for name in (*_SWITCHES, *_SCALES)}
+        settings |= {"class_prior": classes.setting, "prior": prior and prior.setting}
+        items = Prevalence(classes.of_classes, self.gold_by_class)
+        if self.look_alikes:
+            items = LookAlikes(classes.of_classes, self.gold_by_class, self.look_alike_strength)
         return LabelSpec(
             type(self).__name__,
             self._family,
-            self._settings(),
+            settings,
             KINDS,
-            (LookAlikes if self.look_alikes else Prevalence)(gold_by_class=self.gold_by_class),
-            PooledLabelers() if self.pooling else FixedLabelers(),
+            items,
+            self._labelers(prior),
             ends_at_mean=True,
+            informed=prior is not None,
             robust=self.robust,
             notes=self._notes,
         )
+
+    def _labelers(self, prior: Prior | None) -> LabelerModel:
+        if prior:
+            return FixedLabelers(partial(_for_one_kind, prior))
+        hyper = Hyperprior(math.log(self.concentration), self.skill_sd)
+        return PooledLabelers(hyper) if self.pooling else FixedLabelers()
 
     def _notes(self, problem: Problem) -> list[str]:
         if self.robust and problem.has_gold_votes:
@@ -95,3 +142,12 @@ class CrowdModel(LabelModel, family="crowd"):
             "Confidence is optimistic: without gold labels, items that fool every labeler can't "
             "be seen. About 10 gold items per class, picked at random, correct most of that."
         ]
+
+
+def _for_one_kind(prior: Prior, problem: Problem, kind: QuestionKind) -> Array:
+    if len(problem.kinds) > 1:
+        raise InputError(
+            "prior describes one kind of vote, but this fit has both yes/no and full votes, or "
+            "one-sided labelers, who count as yes/no. Leave it out, or pass robust=False."
+        )
+    return prior.of_answers(problem, kind)

@@ -1,11 +1,9 @@
 """The two models of Saldias, Protopapas and Pichara (2019), which share their two stages."""
 
-from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
@@ -17,6 +15,7 @@ from crowdstan._labelers.fixed import JEFFREYS, FixedLabelers, default_prior
 from crowdstan._models import paper_stan
 from crowdstan._models.base import LabelModel, fit_task, read_task
 from crowdstan._models.fit import Fit
+from crowdstan._models.priors import Prior
 from crowdstan._types import Array, Seed
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.read import VotesLike
@@ -28,17 +27,17 @@ class PaperModel(LabelModel):
     _kind: ClassVar[QuestionKind]
     _distribution: ClassVar[str]
 
-    def __init__(self, prior: ArrayLike | None = None, *, class_prior: ArrayLike = 1.0) -> None:
-        self.prior = None if prior is None else _positive("prior", prior)
-        self.class_prior = _positive("class_prior", class_prior)
+    def __init__(self, prior: Any = None, *, class_prior: Any = 1.0) -> None:
+        self.prior = None if prior is None else Prior.of("prior", prior).given
+        self.class_prior = Prior.of("class_prior", class_prior).given
 
     def __repr__(self) -> str:
         default = "0.5 throughout; without gold, favouring right answers"
-        prior = default if self.prior is None else _brief(self.prior)
+        prior, class_prior = self._priors()
         return (
             f"{type(self).__name__}\n"
-            f"  {self._kind.variable} ~ {self._distribution}({prior})\n"
-            f"  pi ~ Dirichlet({_brief(self.class_prior)})"
+            f"  {self._kind.variable} ~ {self._distribution}({prior or default})\n"
+            f"  pi ~ Dirichlet({class_prior})"
         )
 
     def credibility(
@@ -61,32 +60,22 @@ class PaperModel(LabelModel):
         return fit_task(LabelTask(spec, problem.only(problem.gold_items)), method, seed, options)
 
     def _compose(self) -> LabelSpec:
-        prior = None if self.prior is None else self.prior.tolist()
+        prior, class_prior = self._priors()
         return LabelSpec(
             type(self).__name__,
             self._family,
-            {"prior": prior, "class_prior": self.class_prior.tolist()},
+            {"prior": prior and prior.setting, "class_prior": class_prior.setting},
             (self._kind,),
-            Prevalence(self._class_prior),
-            FixedLabelers(self._answer_prior),
+            Prevalence(class_prior.of_classes),
+            FixedLabelers(prior.of_answers if prior else _papers_prior),
             fixed_priors=True,
             program=paper_stan.labeling_job,
             notes=_notes,
         )
 
-    def _class_prior(self, problem: Problem) -> Array:
-        return _fitted("class_prior", self.class_prior, (problem.n_classes,))
-
-    def _answer_prior(self, problem: Problem, kind: QuestionKind) -> Array:
-        if self.prior is not None:
-            return self._chosen_prior(self.prior, problem.n_labelers, problem.n_classes)
-        if problem.has_gold_votes:
-            return np.broadcast_to(JEFFREYS, problem.shape(kind))
-        return default_prior(problem, kind)
-
-    @abstractmethod
-    def _chosen_prior(self, prior: Array, labelers: int, classes: int) -> Array:
-        """The user's prior on the usual axes."""
+    def _priors(self) -> tuple[Prior | None, Prior]:
+        prior = None if self.prior is None else Prior.of("prior", self.prior)
+        return prior, Prior.of("class_prior", self.class_prior)
 
 
 class YesNoModel(PaperModel, family="yes-no"):
@@ -101,18 +90,12 @@ class YesNoModel(PaperModel, family="yes-no"):
         Two numbers, or two arrays of (true class, asked class), with a leading labeler axis
         if wanted. The default is the authors' (0.5, 0.5). Without gold it is (2, 0.5) on
         the diagonal and (0.5, 2) off it, since nothing else would name the classes.
-    class_prior : float or array
+        A DataFrame, a DataArray or a mapping from labeler to pair is matched by name.
+    class_prior : float, array, Series or mapping
         The Dirichlet prior on ``pi``.
     """
 
     _kind, _distribution = YES_NO_KIND, "Beta"
-
-    def _chosen_prior(self, prior: Array, labelers: int, classes: int) -> Array:
-        if prior.ndim and len(prior) != 2:
-            raise InputError("prior must be a pair (alpha, beta) of numbers or of matrices.")
-        alpha, beta = prior if prior.ndim else (prior, prior)
-        shape = labelers, classes, classes
-        return np.stack([_fitted("prior", p, shape).swapaxes(1, 2) for p in (beta, alpha)])
 
 
 class DawidSkeneModel(PaperModel, family="dawid-skene"):
@@ -125,14 +108,18 @@ class DawidSkeneModel(PaperModel, family="dawid-skene"):
     prior : float or array, optional
         A number, or an array of (true class, voted class), with a leading labeler axis if
         wanted. The default is 0.5. Without gold, its diagonal is 1 + K / 2 for K classes.
-    class_prior : float or array
+        A DataFrame, a DataArray or a mapping from labeler to matrix is matched by name.
+    class_prior : float, array, Series or mapping
         The Dirichlet prior on ``pi``.
     """
 
     _kind, _distribution = FULL_KIND, "Dirichlet"
 
-    def _chosen_prior(self, prior: Array, labelers: int, classes: int) -> Array:
-        return FULL_KIND.from_matrices(_fitted("prior", prior, (labelers, classes, classes)))
+
+def _papers_prior(problem: Problem, kind: QuestionKind) -> Array:
+    if problem.has_gold_votes:
+        return np.broadcast_to(JEFFREYS, problem.shape(kind))
+    return default_prior(problem, kind)
 
 
 def _notes(problem: Problem) -> list[str]:
@@ -140,28 +127,3 @@ def _notes(problem: Problem) -> list[str]:
         "This model takes labelers to err independently, so its confidence is optimistic "
         "where some items fool everybody. CrowdModel with gold labels corrects for that."
     ]
-
-
-def _positive(name: str, value: ArrayLike) -> Array:
-    try:
-        array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        array = np.array([])
-    if not array.size or not (np.isfinite(array) & (array > 0)).all():
-        raise InputError(f"{name} must hold positive numbers in a regular shape, not {value!r}.")
-    return array
-
-
-def _fitted(name: str, value: Array, shape: tuple[int, ...]) -> Array:
-    if value.shape != shape[len(shape) - value.ndim :] or (value.ndim == 1 < len(shape)):
-        wanted = " or ".join(str(s) for s in dict.fromkeys([shape[-2:], shape]))
-        raise InputError(
-            f"{name} has the shape {value.shape}, but these votes need a number or {wanted}."
-        )
-    return np.broadcast_to(value, shape)
-
-
-def _brief(prior: Array) -> str:
-    if prior.size > 8:
-        return f"array of shape {prior.shape}"
-    return ", ".join(f"{value:g}" for value in prior.ravel())

@@ -5,29 +5,19 @@ through ``gram`` (X'X) and ``moment`` (X' latents).
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.random import Generator
 
+from crowdstan._compiled import compiled
 from crowdstan._types import Array
 
-Function = TypeVar("Function", bound=Callable[..., object])
 _COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.
 _ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of its update.
 _OWN_LENGTH, _OWN_SPREAD = 2.0, 0.4  # Of a proposed preference, in prior sds.
 
 
-def _compiled(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # No folder that Numba may cache in.
-        return cast(Function, numba.njit(nogil=True)(function))
-
-
-@_compiled
+@compiled
 def run_sweeps(
     signed_x: Array,
     first_vote: Array,
@@ -56,7 +46,7 @@ def run_sweeps(
                 gamma_draws[sweep, b, d] = gamma[b, d]
 
 
-@_compiled
+@compiled
 def positive_normal(mean: float, rng: Generator) -> float:
     """normal(mean, 1) above zero. Far tails use Robert's (1995) exponential proposal."""
     if mean > -0.3:
@@ -71,7 +61,7 @@ def positive_normal(mean: float, rng: Generator) -> float:
             return value
 
 
-@_compiled
+@compiled
 def _draw_latents(
     signed_x: Array, first_vote: Array, z: Array, gamma: Array, moment: Array, rng: Generator
 ) -> float:
@@ -94,7 +84,7 @@ def _draw_latents(
     return squares
 
 
-@_compiled
+@compiled
 def _holders(z: Array, column: int) -> int:
     count = 0
     for j in range(len(z)):
@@ -102,7 +92,7 @@ def _holders(z: Array, column: int) -> int:
     return count
 
 
-@_compiled
+@compiled
 def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -> float:
     """One labeler's log-likelihood, or -inf as soon as it is sure to end below the floor."""
     for d in range(len(beta)):
@@ -125,7 +115,7 @@ def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -
     return total + math.log(product)
 
 
-@_compiled
+@compiled
 def _move_rows(
     signed_x: Array, first_vote: Array, weight: float, z: Array, gamma: Array, rng: Generator
 ) -> None:
@@ -165,7 +155,7 @@ def _move_rows(
             holders[b] += z[j, b]
 
 
-@_compiled
+@compiled
 def _move_own_preferences(
     signed_x: Array,
     first_vote: Array,
@@ -209,7 +199,7 @@ def _move_own_preferences(
                 gamma[b, d] = sigma * rng.standard_normal()
 
 
-@_compiled
+@compiled
 def _flip_entries(
     gram: Array, moment: Array, weight: float, z: Array, gamma: Array, rng: Generator
 ) -> None:
@@ -254,7 +244,7 @@ def _flip_entries(
             holders[a] += z[j, a]
 
 
-@_compiled
+@compiled
 def _factor(gram: Array, moment: Array, sigma: float, z: Array) -> tuple[Array, Array, Array]:
     """The columns in use, the Cholesky factor L of their gamma's precision, and L^-1 X't."""
     width, count = moment.shape[1], 0
@@ -288,7 +278,7 @@ def _factor(gram: Array, moment: Array, sigma: float, z: Array) -> tuple[Array, 
     return used[:count], lower, solved
 
 
-@_compiled
+@compiled
 def _log_evidence(gram: Array, moment: Array, sigma: float, z: Array) -> float:
     """log p(latents | z) up to a constant, with gamma integrated out."""
     _, lower, solved = _factor(gram, moment, sigma, z)
@@ -298,13 +288,13 @@ def _log_evidence(gram: Array, moment: Array, sigma: float, z: Array) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _log_column_prior(z: Array, column: int, weight: float) -> float:
     holders = _holders(z, column)
     return math.lgamma(holders + weight) + math.lgamma(len(z) - holders + 1)
 
 
-@_compiled
+@compiled
 def _move_columns(
     gram: Array, moment: Array, weight: float, sigma: float, z: Array, rng: Generator
 ) -> None:
@@ -342,7 +332,7 @@ def _move_columns(
                 z[j, a] = before[j]
 
 
-@_compiled
+@compiled
 def _draw_gamma(
     gram: Array,
     moment: Array,

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
+from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import SamplerRun
 from crowdstan._errors import (
     InputError,
@@ -25,7 +27,7 @@ from crowdstan._preference.one_step import UTILITIES, Scorer
 from crowdstan._preference.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
 from crowdstan._preference.result import PreferenceResult, own_scale_beta
 from crowdstan._preference.task import Gibbs, PreferenceTask
-from crowdstan._results.base import Run
+from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
 from crowdstan._results.record import timing_since
 from crowdstan._types import Array, Name, Seed
@@ -38,6 +40,7 @@ from crowdstan._votes.votes import labeler_position
 # Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
 _RHAT_LIMIT, _LEAST_ESS = 1.1, 40
 _WARMUP, _WARM_WARMUP = 1000, 50  # The second is for chains that go on from an earlier fit's.
+_STAN_METHODS = ("nuts", "advi", "fullrank", "pathfinder", "laplace")
 MOST_STAN_PREFERENCES = 4  # Stan sums over all 2^K rows of Z.
 
 registry.register(Gibbs())
@@ -106,18 +109,35 @@ class PreferenceModel:
             Indexed by item. Items without votes are those that ``suggest`` can add.
             A categorical column becomes a 0/1 column per category.
         method : str
-            ``"gibbs"``, or with at most 4 preferences ``"nuts"`` or ``"advi"``.
+            ``"gibbs"``, or with at most 4 preferences ``"nuts"`` or an approximation of Stan's.
         seed : int, optional
         **options
             As for :meth:`CrowdModel.fit`, with a warmup of 1000.
         """
-        if method in ("nuts", "advi") and self.max_preferences > MOST_STAN_PREFERENCES:
+        method = "gibbs" if method == "auto" else method
+        if method in _STAN_METHODS and self.max_preferences > MOST_STAN_PREFERENCES:
             raise InputError(
                 advice("{method}", method=method),
                 " sums over 2^K patterns, so it needs max_preferences of "
                 f"{MOST_STAN_PREFERENCES} or less, not {self.max_preferences}. ",
                 advice("Use {method}.", method="gibbs"),
             )
+        problem, design = self._read(votes, features)
+        return self._fit(problem, design, method, seed, {"warmup": _WARMUP}, options)
+
+    def stan_code(self) -> str:
+        """The Stan program, as one text. It takes at most 4 preferences."""
+        return whole_program("preference").text()
+
+    def stan_data(self, votes: VotesLike, features: FeaturesLike) -> dict[str, Any]:
+        """The data for :meth:`stan_code`, with the features as the model scales them."""
+        prior = PreferencePrior(self.max_preferences, self.alpha, self.sigma)
+        if prior.max_preferences > MOST_STAN_PREFERENCES:
+            raise InputError(f"Stan needs max_preferences of {MOST_STAN_PREFERENCES} or less.")
+        task = PreferenceTask(type(self).__name__, prior, self._read(votes, features)[0])
+        return task.stan_job(Options(0)).data
+
+    def _read(self, votes: VotesLike, features: FeaturesLike) -> tuple[PreferenceProblem, Design]:
         read, table = two_classes(read_votes(votes)), read_features(features)
         if read.gold is not None:
             warn(
@@ -125,8 +145,7 @@ class PreferenceModel:
                 "them to the votes under a labeler of their own."
             )
         design = Design.learn(table, intercept=self.intercept, standardize=self.standardize)
-        problem = PreferenceProblem(on_items(read, table.index), design.scaled(table))
-        return self._fit(problem, design, method, seed, {"warmup": _WARMUP}, options)
+        return PreferenceProblem(on_items(read, table.index), design.scaled(table)), design
 
     def _fit(
         self,
@@ -142,16 +161,19 @@ class PreferenceModel:
         task = PreferenceTask(type(self).__name__, prior, problem, starts)
         engine, began = registry.choose(task, method), time.perf_counter()
         options = registry.check_options(engine, seed, given, **defaults)
-        sample = registry.run(engine, task, options)
+        registry.check_cost(engine, task, options)
+        sample = engine.run(task, options)
         assert isinstance(sample, SamplerRun)
         inferred, z, gamma = time.perf_counter(), sample.draws["z"], sample.draws["gamma"]
-        if sample.elbo is not None:
-            diagnostics = variational_diagnostics(sample.elbo, sample.converged)
+        if sample.is_approximation:
+            diagnostics = variational_diagnostics(
+                sample.elbo, sample.converged, (), sample.pareto_k
+            )
         else:
             diagnostics = chain_diagnostics(
                 {"beta": own_scale_beta(z, gamma, design)},
                 {"beta": [problem.votes.labelers, pd.Index(design.names)]},
-                int(np.sum(sample.sample_stats.get("diverging", 0))),
+                sample.sample_stats,
                 rhat_limit=_RHAT_LIMIT,
                 least_ess=_LEAST_ESS,
             )
@@ -160,6 +182,7 @@ class PreferenceModel:
         run = Run(
             task.name, settings, method, options.seed, diagnostics, timing, sample.sample_stats
         )
+        run = replace(run, cmdstan=Transient(sample.cmdstan))
         run.warn_if_unconverged()
         return PreferenceFit(run, problem, design, z, gamma)
 

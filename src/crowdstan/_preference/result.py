@@ -114,9 +114,10 @@ class PreferenceResult(BaseFit):
         order = {"vote": pd.RangeIndex(len(self.votes))}
         return draws_dataset({"answer": values}, {"answer": ["vote"]}, order)
 
-    def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]:
+    def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
         latents = np.random.default_rng(self.seed).normal(self._margins())
-        return votes_dataset(self.votes, (latents > 0).astype(np.int16))
+        groups["posterior_predictive"] = votes_dataset(self.votes, (latents > 0).astype(np.int16))
+        groups["observed_data"] = votes_dataset(self.votes)
 
     def _contents(self) -> Contents:
         contents = Contents("preference fit", datasets={"posterior": self.posterior})

@@ -57,6 +57,8 @@ class PreferenceTask:
         return Workload(values, gradient, _LEAPFROGS, _FEWER, quicker)
 
     def stan_job(self, options: Options) -> StanJob:
+        if options.stan_code is not None or options.stan_data:
+            raise InputError("Run an edited BBMC program with cmdstanpy, on model.stan_data(...).")
         problem, prior, rng = self.problem, self.prior, options.rng().spawn(2)[1]
         short = Options(options.seed, chains=1, warmup=_PILOT_SWEEPS, draws=4, progress=False)
         pilot = run_gibbs(prior, problem, short).draws

@@ -10,6 +10,8 @@ from crowdstan._types import Array, Index
 if TYPE_CHECKING:
     import xarray as xr
 
+_NEGLIGIBLE = 1e-9  # In nats, and well above the rounding of a log-likelihood.
+
 
 def draws_dataset(
     draws: Mapping[str, Array], dims: Mapping[str, Sequence[str]], coordinates: Mapping[str, Index]
@@ -18,10 +20,18 @@ def draws_dataset(
     import xarray as xr
 
     chains, length = next(iter(draws.values())).shape[:2]
-    variables = {n: (("chain", "draw", *dims.get(n, ())), values) for n, values in draws.items()}
-    used = dict.fromkeys(dim for name in draws for dim in dims.get(name, ()))
+    own = {n: dims.get(n) or [f"{n}_dim_{d}" for d in range(x.ndim - 2)] for n, x in draws.items()}
+    variables = {name: (("chain", "draw", *own[name]), values) for name, values in draws.items()}
+    used = dict.fromkeys(dim for name in draws for dim in own[name])
     named = {dim: coordinates[dim].to_numpy() for dim in used if dim in coordinates}
     return xr.Dataset(variables, {"chain": np.arange(chains), "draw": np.arange(length)} | named)
+
+
+def without_ties(log_likelihood: "xr.Dataset") -> "xr.Dataset":
+    """ArviZ 1.x refuses a tail of equal values, such as a labeler with no preference gives."""
+    chains, draws = log_likelihood.sizes["chain"], log_likelihood.sizes["draw"]
+    nudge = np.random.default_rng(0).uniform(0, _NEGLIGIBLE, (chains, draws, 1))
+    return log_likelihood.map(lambda values: values.copy(data=values.to_numpy() - nudge))
 
 
 def inference_data(groups: Mapping[str, "xr.Dataset"]) -> Any:

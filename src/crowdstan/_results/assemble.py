@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._checks.dependence import Dependence
+from crowdstan._checks.design import is_identified
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import as_table
@@ -14,9 +15,8 @@ from crowdstan._engines.cavi import solver
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Engine, SamplerRun
-from crowdstan._results.base import Run
+from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
-from crowdstan._results.fit import coordinates
 from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.permutation import permutation_problems
 from crowdstan._results.posterior import (
@@ -27,19 +27,26 @@ from crowdstan._results.posterior import (
     item_draws,
 )
 from crowdstan._results.record import timing_since
-from crowdstan._results.state import FitState
+from crowdstan._results.state import EDITED, FitState
+from crowdstan._results.workflow import coordinates
 from crowdstan._truth.remedies import prepare
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
 
+_NARROW = (
+    "The votes don't identify this model, and an approximation's intervals can then be a third of "
+    "their true width. Use NUTS or Gibbs for intervals."
+)
+
 
 def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, Dependence | None]:
     given, began = task.problem, time.perf_counter()
+    registry.check_cost(engine, task, options)
     crowd = prepare(task.spec, given, solver(engine, options)) if task.spec.robust else None
     if crowd:
         task = LabelTask(crowd.spec, crowd.fitted, crowd.result)
     spec, problem = task.spec, task.problem
-    output = registry.run(engine, task, options)
+    output = engine.run(task, options)
     inferred = time.perf_counter()
 
     posterior: Posterior
@@ -60,6 +67,9 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     )
     probabilities[given.gold_items] = np.eye(given.n_classes)[given.gold[given.gold_items]]
 
+    notes = (spec.notes(given) if spec.notes else []) + [EDITED] * bool(options.stan_code)
+    if diagnostics.max_rhat is None and not is_identified(problem):
+        notes.append(_NARROW)
     run = Run(
         spec.name,
         spec.settings,
@@ -68,7 +78,8 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
         diagnostics,
         timing_since(began, inferred, sample.compile_seconds),
         sample.sample_stats,
-        tuple(spec.notes(given) if spec.notes else ()),
+        tuple(notes),
+        Transient(sample.cmdstan),
     )
     newcomer = factors.labelers.newcomer(spec.kinds)
     state = FitState(run, spec, given, problem, posterior, probabilities, newcomer, truth, apparent)
@@ -84,22 +95,29 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagno
     for block in item_draws(task.spec, draws, problem, np.arange(problem.n_items)):
         probabilities.apparent[block.items] = block.apparent.mean(axis=2)
         probabilities.true[block.items] = means = block.true.mean(axis=2)
-        if sample.elbo is None:
+        if not sample.is_approximation:
             # Summing the other classes keeps its precision where the label's rounds to 1.
             others = np.arange(problem.n_classes) != means.argmax(axis=1, keepdims=True)
             doubt = np.einsum("iks,ik->is", block.true, others.astype(float))
             mixing[block.items] = rhat_and_ess(doubt.reshape(-1, *draws["pi"].shape[:2]))
 
     permuted = permutation_problems(problem, _chain_tables(draws, problem))
-    if sample.elbo is not None:
-        return probabilities, variational_diagnostics(sample.elbo, sample.converged, permuted)
+    if sample.is_approximation:
+        found = variational_diagnostics(sample.elbo, sample.converged, permuted, sample.pareto_k)
+        return probabilities, found
+    dims = task.spec.dims
     names, items = coordinates(problem), problem.votes.items[unknown].rename("item")
     return probabilities, chain_diagnostics(
         draws,
-        {variable: [names[dim] for dim in task.spec.dims[variable]] for variable in draws},
-        int(np.sum(sample.sample_stats.get("diverging", 0))),
+        {
+            variable: [names[dim] for dim in dims[variable]]
+            for variable in draws
+            if variable in dims
+        },
+        sample.sample_stats,
         items=pd.DataFrame(mixing[unknown], items, ["rhat", "ess"]),
         problems=permuted,
+        **sample.limits,
     )
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from crowdstan._errors import ConvergenceWarning, Message, warn
+from crowdstan._errors import ConvergenceWarning, InputError, Message, warn
 from crowdstan._files import write_file
 from crowdstan._html import render
-from crowdstan._results.arviz_data import draws_dataset, inference_data
-from crowdstan._results.diagnostics import Diagnostics
+from crowdstan._results.arviz_data import draws_dataset, inference_data, without_ties
+from crowdstan._results.diagnostics import Diagnostics, poor_approximation
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.record import Timing
 from crowdstan._types import Array, PathLike
@@ -21,7 +21,17 @@ from crowdstan._types import Array, PathLike
 if TYPE_CHECKING:
     import xarray as xr
 
-_AUTOMATIC_VALUES = 20_000_000  # 160 MB of pointwise log-likelihood.
+AUTOMATIC_VALUES = 20_000_000  # 160 MB of pointwise log-likelihood.
+
+
+@dataclass(frozen=True)
+class Transient:
+    """A value that belongs to this process, and that pickling leaves behind."""
+
+    value: Any = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Transient, ()
 
 
 @dataclass(frozen=True)
@@ -36,11 +46,18 @@ class Run:
     timing: Timing
     sample_stats: dict[str, Array]
     notes: tuple[str, ...] = ()
+    cmdstan: Transient = Transient()
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return (*poor_approximation(self.diagnostics), *self.notes)
 
     def warn_if_unconverged(self) -> None:
         if problems := self.diagnostics.problems:
             spaced = (Message(" ", problem) for problem in problems)
             warn("The fit did not converge.", *spaced, category=ConvergenceWarning)
+        for finding in poor_approximation(self.diagnostics):
+            warn(finding)
 
 
 class BaseFit(ABC):
@@ -66,13 +83,23 @@ class BaseFit(ABC):
         """Seconds for compiling, inference and post-processing."""
         return self._run.timing
 
+    @property
+    def cmdstan(self) -> Any:
+        """cmdstanpy's own result, for a fit that Stan made in this process, and otherwise None."""
+        return self._run.cmdstan.value
+
     @cached_property
     def posterior(self) -> "xr.Dataset":
         """Draws over ``chain, draw``, with the user's names as coordinates."""
         return self._posterior_dataset()
 
     def to_arviz(
-        self, *, log_likelihood: bool | None = None, posterior_predictive: bool = False
+        self,
+        *,
+        log_likelihood: bool | None = None,
+        posterior_predictive: bool = False,
+        prior: bool | None = None,
+        classes: bool | None = None,
     ) -> Any:
         """The fit as the installed ArviZ's own type, with the sampler's statistics.
 
@@ -83,17 +110,24 @@ class BaseFit(ABC):
             where it takes under 160 MB.
         posterior_predictive : bool
             Add a replicate of every vote under each draw, beside the observed votes.
+        prior : bool, optional
+            For a label model, add ``prior``, ``prior_predictive`` and ``log_prior``. By default
+            they are added where they are small.
+        classes : bool, optional
+            For a label model, add draws of each item's class, as ``z`` in ``predictions``. By
+            default they are added where they are small.
         """
         groups = {"posterior": self.posterior}
         if self._run.sample_stats:
             groups["sample_stats"] = draws_dataset(self._run.sample_stats, {}, {})
         if log_likelihood is None:
             draws = self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
-            log_likelihood = 0 < draws * self._n_observations() <= _AUTOMATIC_VALUES
+            log_likelihood = 0 < draws * self._n_observations() <= AUTOMATIC_VALUES
         if log_likelihood:
-            groups["log_likelihood"] = self._log_likelihood()
+            groups["log_likelihood"] = without_ties(self._log_likelihood())
+        groups |= self._further_groups(prior, classes)
         if posterior_predictive:
-            groups["posterior_predictive"], groups["observed_data"] = self._replicates()
+            self._add_replicates(groups)
         return inference_data(groups)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -114,8 +148,13 @@ class BaseFit(ABC):
             f"{run.model} by {run.method.upper()} in {seconds:.3g} s: {run.diagnostics}",
             *self._description(),
             *(f"Problem: {problem}" for problem in run.diagnostics.problems),
-            *(f"Note: {note}" for note in run.notes),
+            *(f"Note: {note}" for note in run.caveats),
         ]
+
+    def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
+        if prior or classes:
+            raise InputError("prior and classes are for the fits of the label models.")
+        return {}
 
     @abstractmethod
     def _description(self) -> list[str]: ...
@@ -133,7 +172,7 @@ class BaseFit(ABC):
     def _log_likelihood(self) -> "xr.Dataset": ...
 
     @abstractmethod
-    def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]: ...
+    def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None: ...
 
     @abstractmethod
     def _contents(self) -> Contents: ...

@@ -72,9 +72,10 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
         sided = design.one_sided(problem)
         groups = dependence.copies(problem, sided, found, drifted=bool(failures(drifted)))
     by_class = robust or bool(state.spec.settings.get("gold_by_class"))
+    treatment = "experts" if remedies.experts else "thinned" if robust else "plain"
     return [
         *drifted,
-        dependence.check_dependence(problem, found, groups, thinned=robust),
+        dependence.check_dependence(problem, found, groups, treatment),
         design.check_silence(problem, sided, allowed_for=robust),
         design.check_overlap(state.fitted),
         design.check_identified(state.fitted),

@@ -13,6 +13,9 @@ from crowdstan._results.record import Record
 from crowdstan._types import Array, Draws, Index, Series
 
 RHAT_LIMIT, _ESS_PER_CHAIN = 1.01, 100  # As Vehtari et al. (2021) recommend.
+_MOST_PARETO_K = 0.7  # Yao et al. (2018).
+_LEAST_EBFMI = 0.3  # As CmdStan's diagnose has it.
+_MOST_SATURATED = 0.01  # A few trajectories that were cut short cost only time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,12 @@ class Diagnostics(Record):
         By item without gold, for the probability of its label.
     elbo : numpy.ndarray
         The evidence lower bound at each step.
+    pareto_k : float
+        For Stan's approximations. Above 0.7, the approximation is far from the posterior.
+    saturated : int
+        The draws of NUTS that reached the greatest tree depth.
+    min_ebfmi : float
+        The least energy fraction of missing information over the chains of NUTS.
     """
 
     converged: bool
@@ -49,9 +58,14 @@ class Diagnostics(Record):
     item_rhat: Series | None = field(default=None, repr=False)
     item_ess: Series | None = field(default=None, repr=False)
     elbo: Array | None = field(default=None, repr=False)
+    pareto_k: float | None = None
+    saturated: int | None = None
+    min_ebfmi: float | None = None
 
     def __str__(self) -> str:
         verdict = "converged" if self.converged else "did NOT converge"
+        if self.pareto_k is not None:
+            return f"{verdict}; an approximation, with a Pareto k of {self.pareto_k:.2f}"
         if self.max_rhat is None:
             return f"{verdict}; an approximation, so no R-hat"
         figures = f"R-hat at most {self.max_rhat:.3f}, ESS at least {self.min_ess:,.0f}"
@@ -59,18 +73,29 @@ class Diagnostics(Record):
 
 
 def variational_diagnostics(
-    elbo: Array, converged: bool, problems: Sequence[str] = ()
+    elbo: Array | None, converged: bool, problems: Sequence[str] = (), pareto_k: float | None = None
 ) -> Diagnostics:
     if not converged:
         fix = advice("Raise {iterations}, or compare with a Markov chain method.")
         problems = [*problems, Message("The approximation was still moving when it stopped. ", fix)]
-    return Diagnostics(not problems, tuple(problems), elbo=elbo)
+    return Diagnostics(not problems, tuple(problems), elbo=elbo, pareto_k=pareto_k)
+
+
+def poor_approximation(found: Diagnostics) -> list[str]:
+    """It may well have converged, to the best of a family that can't match the posterior."""
+    if found.pareto_k is None or found.pareto_k <= _MOST_PARETO_K:
+        return []
+    finding = (
+        f"Pareto k is {found.pareto_k:.2f}, above {_MOST_PARETO_K}, so this approximation is far "
+        "from the posterior. Its labels are often right all the same, but "
+    )
+    return [Message(finding, advice("use {method} for intervals.", method="nuts"))]
 
 
 def chain_diagnostics(
     draws: Draws,
     coordinates: Mapping[str, Sequence[Index]],
-    divergences: int,
+    stats: Mapping[str, Array],
     *,
     items: pd.DataFrame | None = None,
     rhat_limit: float = RHAT_LIMIT,
@@ -111,7 +136,7 @@ def chain_diagnostics(
         found.append(
             Message(f"The effective sample size is {min_ess:.0f}, under {least_ess}. ", longer, ".")
         )
-    if divergences:
+    if divergences := int(np.sum(stats.get("diverging", 0))):
         found.append(
             Message(
                 f"The sampler had {counted(divergences, 'divergence')}, so it may have missed part "
@@ -119,6 +144,7 @@ def chain_diagnostics(
                 advice("Try {adapt_delta}.", adapt_delta=0.99),
             )
         )
+    saturated, ebfmi = _trajectories(stats, found)
     return Diagnostics(
         not found,
         tuple(found),
@@ -129,4 +155,22 @@ def chain_diagnostics(
         parameters["ess"],
         None if items is None else items["rhat"],
         None if items is None else items["ess"],
+        saturated=saturated,
+        min_ebfmi=ebfmi,
     )
+
+
+def _trajectories(stats: Mapping[str, Array], found: list[str]) -> tuple[int | None, float | None]:
+    """NUTS's saturated draws and least E-BFMI. What is amiss with them is added to ``found``."""
+    if "reached_max_treedepth" not in stats:
+        return None, None
+    reached, energy = stats["reached_max_treedepth"], stats["energy"]
+    ebfmi = float(((np.diff(energy) ** 2).mean(axis=1) / (energy.var(axis=1) + 1e-300)).min())
+    if reached.mean() > _MOST_SATURATED:
+        deeper = advice("Try {max_treedepth}.", max_treedepth=int(stats["tree_depth"].max()) + 2)
+        finding = f"{reached.mean():.0%} of the draws reached the greatest tree depth. "
+        found.append(Message(finding, deeper))
+    if ebfmi < _LEAST_EBFMI:
+        finding = f"E-BFMI is {ebfmi:.2f}, under {_LEAST_EBFMI}, so the tails are poorly explored. "
+        found.append(Message(finding, advice("Try {method}.", method="gibbs")))
+    return int(reached.sum()), ebfmi

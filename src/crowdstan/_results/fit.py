@@ -13,8 +13,7 @@ from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import kinds_in
 from crowdstan._errors import InputError, check_type, counted, listing
-from crowdstan._results import stored
-from crowdstan._results.arviz_data import draws_dataset
+from crowdstan._results import stored, workflow
 from crowdstan._results.base import BaseFit
 from crowdstan._results.checks import (
     Verdict,
@@ -26,12 +25,10 @@ from crowdstan._results.checks import (
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
-from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior, item_draws
-from crowdstan._results.replicates import replicate_answers, votes_dataset
+from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
 from crowdstan._truth.stage import TruthStage
-from crowdstan._types import Draws, Index
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
@@ -146,28 +143,22 @@ class LabelResult(BaseFit):
     def _preview(self) -> pd.DataFrame:
         return self.labels
 
-    def _dataset(self, draws: Draws) -> "xr.Dataset":
-        return draws_dataset(draws, self._state.spec.dims, coordinates(self._state.fitted))
-
     def _posterior_dataset(self) -> "xr.Dataset":
-        return self._dataset(self._state.posterior.draws)
+        return workflow.labelled(self._state, self._state.posterior.draws)
 
     def _n_observations(self) -> int:
         return int((self._state.problem.gold < 0).sum())
 
     def _log_likelihood(self) -> "xr.Dataset":
-        """Of each item's votes together, since its unknown class ties them."""
-        draws, items = self._state.posterior.draws, np.flatnonzero(self._state.problem.gold < 0)
-        if not len(items):
-            raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
-        blocks = item_draws(self._state.spec, draws, self._state.fitted, items)
-        values = np.concatenate([block.log_likelihood for block in blocks])
-        by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
-        return draws_dataset(by_draw, {"votes": ["item"]}, {"item": self.votes.items[items]})
+        return workflow.log_likelihood(self._state)
 
-    def _replicates(self) -> tuple["xr.Dataset", "xr.Dataset"]:
-        answers = replicate_answers(self._state, np.random.default_rng(self.seed))
-        return votes_dataset(self.votes, answers)
+    def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
+        workflow.add_replicates(self._state, groups)
+
+    def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
+        return workflow.prior_groups(self._state, prior) | workflow.class_draws(
+            self._state, classes
+        )
 
     def _contents(self) -> Contents:
         contents, posterior = (
@@ -180,7 +171,7 @@ class LabelResult(BaseFit):
             draws = posterior.draw(posterior.affordable_draws(_MOST_SAVED_VALUES))
         else:
             draws = posterior.draws
-        contents.datasets["posterior"] = self._dataset(draws)
+        contents.datasets["posterior"] = workflow.labelled(self._state, draws)
         stored.put_run(contents, self._run)
         stored.put_problem(contents, self._state.problem)
         contents.arrays["probabilities"] = self._state.probabilities
@@ -233,11 +224,3 @@ def main_look_alikes(fit: LabelResult) -> list[tuple[str, str, float]]:
     pairs = np.argwhere(shares > max(_NOTABLE_SHARE, 0.2 / len(classes)))
     found = [(classes[k], classes[y], float(shares[k, y])) for k, y in pairs]
     return sorted(found, key=lambda row: -row[2])[:3]
-
-
-def coordinates(problem: Problem) -> dict[str, Index]:
-    class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
-    return dict.fromkeys(class_dims, problem.votes.classes) | {
-        "labeler": problem.votes.labelers,
-        "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
-    }

@@ -114,7 +114,8 @@ def _of_rules(
         (np.bincount(labeler, p[item, answer], len(sided)) + 0.5) / votes
         for p in (state.apparent, state.probabilities)
     )
-    found = right, right * (1 - right) / votes + (right - seen) ** 2
+    mean = (right + seen) / 2
+    found = mean, mean * (1 - mean) / votes + (right - seen) ** 2
     return apparent._replace(mean=np.where(sided, seen, apparent.mean)), Moments(
         *np.where(sided, found, true)
     )

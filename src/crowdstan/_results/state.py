@@ -14,6 +14,11 @@ from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array
 
+EDITED = (
+    "The Stan program was edited. Labels, the log-likelihood and replicates follow from its "
+    "parameters under the shipped likelihood, so they ignore any change to that likelihood."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class FitState:
@@ -28,6 +33,10 @@ class FitState:
     newcomer: Cells
     truth: TruthStage | None
     known_apparent: Array | None = field(default=None, repr=False)
+
+    @property
+    def edited(self) -> bool:
+        return EDITED in self.run.notes
 
     @cached_property
     def remedies(self) -> Remedies:

@@ -55,7 +55,8 @@ def put_factors(contents: Contents, factors: Factors) -> None:
 
 def put_run(contents: Contents, run: Run) -> None:
     diagnostics = run.diagnostics
-    scalars = ("converged", "problems", "max_rhat", "min_ess", "divergences")
+    scalars: tuple[str, ...] = ("converged", "problems", "max_rhat", "min_ess", "divergences")
+    scalars += ("pareto_k", "saturated", "min_ebfmi")
     contents.metadata |= {
         n: getattr(run, n) for n in ("model", "settings", "method", "seed", "notes")
     }

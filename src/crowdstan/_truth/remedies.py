@@ -29,6 +29,7 @@ class Remedies:
     one_sided: Array  # Per labeler, the class that silence denies, or -1.
     anchored: bool = False
     plain_distance: float = 0.0  # From the majority, before any anchor.
+    experts: bool = False  # The groups were found, but each member's votes are kept.
 
     @staticmethod
     def none(problem: Problem) -> "Remedies":
@@ -39,7 +40,7 @@ class Remedies:
 
         ``labelers`` holds the fitted position of each of the problem's, or -1.
         """
-        if (self.copies < 0).all():
+        if self.experts or (self.copies < 0).all():
             return problem
         labelers = np.arange(problem.n_labelers) if labelers is None else labelers
         item, own = problem.votes.codes.item, labelers[problem.votes.codes.labeler]
@@ -67,13 +68,14 @@ class Remedies:
         return problem.with_anchor(thinned.tally) if self.anchored and labelers is None else problem
 
     def saved(self) -> dict[str, Array]:
-        flags = np.array([self.anchored, self.plain_distance])
+        flags = np.array([self.anchored, self.plain_distance, self.experts])
         return {"copies": self.copies, "one_sided": self.one_sided, "anchor": flags}
 
     @staticmethod
     def restore(arrays: Mapping[str, Array]) -> "Remedies":
-        anchored, distance = arrays["anchor"]
-        return Remedies(arrays["copies"], arrays["one_sided"], bool(anchored), distance)
+        anchored, distance, experts = arrays["anchor"]
+        flags = bool(anchored), distance, bool(experts)
+        return Remedies(arrays["copies"], arrays["one_sided"], *flags)
 
 
 class CrowdStage(NamedTuple):
@@ -102,7 +104,9 @@ def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
         # Where only their agreement was amiss, and the rest are lost without them, they're experts.
         if stage.drifted or stage.dependence.found or not thinned.drifted:
             stage = thinned
-    if not stage.drifted and design.is_identified(stage.fitted):
+        else:
+            stage = stage._replace(remedies=replace(stage.remedies, copies=groups, experts=True))
+    if not stage.drifted and (spec.informed or design.is_identified(stage.fitted)):
         return stage
 
     held = replace(stage.remedies, anchored=True)

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import counted, warn
+from crowdstan._types import Array
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
 from crowdstan._votes.read import read_batch
-from crowdstan._votes.rows import repeated_votes
+from crowdstan._votes.repeats import are_copies, repeated_votes
 from crowdstan._votes.votes import Codes, Votes, with_classes
 
 
-def merge_votes(old: Votes, new: Votes, repeats: str = "unique") -> Votes:
+def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
     """Names keep their positions, and new ones follow. ``new`` may name no further class."""
     added = with_classes(new, old.classes).codes
     items, item_positions = extend(old.items, new.items)
@@ -24,9 +25,13 @@ def merge_votes(old: Votes, new: Votes, repeats: str = "unique") -> Votes:
     )
     codes = Codes(*map(np.concatenate, zip(old.codes, added, strict=True)))
 
-    repeated = repeated_votes(codes, len(labelers), len(old.classes), repeats)
-    repeated[: len(old)] = False
-    if repeated.any():
+    def repeats(rule: str) -> Array:
+        found = repeated_votes(codes, len(labelers), len(old.classes), rule)
+        found[: len(old)] = False
+        return found
+
+    repeated = repeats("all" if keep_copies else "unique")
+    if repeated.any() and are_copies(repeated, repeats("first")):
         warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")
         codes = codes.where(~repeated)
     marks = [votes.gold for votes in (old, new) if votes.gold is not None]
@@ -44,7 +49,7 @@ def merge_all(parts: list[Votes], repeats: str) -> Votes:
         classes = extend(classes, part.classes, classes=True)[0]
     merged = with_classes(first, classes)
     for part in parts[1:]:
-        merged = merge_votes(merged, part, "all")
+        merged = merge_votes(merged, part, keep_copies=True)
     # Reading it again sorts the names and applies the rule for repeats across files.
     again = read_batch(merged, classes=classes if first.classes_listed else None, repeats=repeats)
     dropped = sum((Counter(votes.dropped) for votes in (*parts, again)), Counter[str]())

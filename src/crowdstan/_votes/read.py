@@ -14,7 +14,8 @@ from crowdstan._votes.gold import gold_from_table
 from crowdstan._votes.headers import Columns, vote_roles
 from crowdstan._votes.names import index_of
 from crowdstan._votes.platforms import PLATFORMS, convert_export
-from crowdstan._votes.rows import REPEATS, votes_from_rows
+from crowdstan._votes.repeats import REPEATS
+from crowdstan._votes.rows import votes_from_rows
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
@@ -30,7 +31,7 @@ def read_votes(
     format: str | None = None,
     columns: Columns | None = None,
     classes: Iterable[Name] | None = None,
-    repeats: str = "unique",
+    repeats: str = "auto",
     question: str | None = None,
 ) -> Votes:
     """Read and check votes.
@@ -48,8 +49,9 @@ def read_votes(
     classes : list, optional
         Every class, in the order wanted, those that nobody voted for included.
     repeats : str
-        For one question put twice to one labeler: ``"unique"`` counts identical answers
-        once and keeps conflicting ones. Or ``"all"``, ``"first"``, ``"last"``, ``"error"``.
+        For one question put twice to one labeler: ``"auto"`` counts every rating, but not
+        the copies in an export that was joined twice. ``"unique"`` counts identical answers
+        once. The others are ``"all"``, ``"first"``, ``"last"`` and ``"error"``.
     question : str, optional
         Which question to read from an export that holds several.
 
@@ -58,7 +60,7 @@ def read_votes(
     InputError
         Naming the file, the row or column, the cause and the fix.
     """
-    if isinstance(source, Votes) and classes is None and repeats == "unique":
+    if isinstance(source, Votes) and classes is None and repeats == "auto":
         return source
     votes = read_batch(source, format, columns, classes, repeats, question)
     if not len(votes) and classes is None:  # With classes, a planner can start from it.
@@ -72,7 +74,7 @@ def read_batch(
     format: str | None = None,
     columns: Columns | None = None,
     classes: Iterable[Name] | None = None,
-    repeats: str = "unique",
+    repeats: str = "auto",
     question: str | None = None,
 ) -> Votes:
     """:func:`read_votes`, where no vote at all is fine too."""

@@ -4,17 +4,16 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from crowdstan._errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index
 from crowdstan._votes.headers import ROLES
 from crowdstan._votes.names import Coded, as_index, class_key, extend, locate, recode, sort_keys
+from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.table import Table
-from crowdstan._votes.votes import FULL, Codes, Votes
+from crowdstan._votes.votes import Codes, Votes
 
-REPEATS = ("unique", "all", "first", "last", "error")
 _FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")
 _ANSWERS = {
@@ -71,7 +70,7 @@ def votes_from_rows(
                 "this labeler has already answered this question about this item",
                 advice(
                     "Remove the repeat, or pass {repeats}, 'all', 'first' or 'last'.",
-                    repeats="unique",
+                    repeats="auto",
                 ),
             )
         codes = codes.where(~repeated)
@@ -101,27 +100,6 @@ def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
             return np.zeros_like(repeats)
         repeats &= coded.codes == coded.names.get_loc(header)
     return repeats
-
-
-def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) -> Array:
-    """The votes that the rule for repeats leaves out."""
-    repeated = np.zeros(len(codes.item), dtype=bool)
-    if repeats == "all" or not len(repeated):
-        return repeated
-    asked, width = codes.labeler, n_labelers * (n_classes + 1)
-    if codes.question.max() != FULL:
-        asked = np.multiply(asked, n_classes + 1, dtype=np.int32 if width < 2**31 else np.int64)
-        asked += codes.question
-        asked -= FULL
-    # A sparse matrix merges repeats far quicker than hashing finds them, and most items have none.
-    merged = sparse.csr_array((repeated, (codes.item, asked)))
-    if merged.nnz < len(asked):
-        rows = np.flatnonzero((np.diff(merged.indptr) < np.bincount(codes.item))[codes.item])
-        keys = codes.item[rows].astype(np.int64) * width + asked[rows]
-        if repeats == "unique":
-            keys = keys * (n_classes + 1) + codes.answer[rows]
-        repeated[rows] = pd.Index(keys).duplicated("last" if repeats == "last" else "first")
-    return repeated
 
 
 def _among(classes: Index, column: Coded) -> Array:

@@ -21,6 +21,10 @@ def rhat(fit: BaseFit) -> Figure:
     check_type(fit, BaseFit, "the result of model.fit")
     found = fit.diagnostics
     figure, (axes,) = panels(7, 3.2)
+    if found.rhat is None and found.elbo is None:
+        axes.text(0.5, 0.5, f"{fit.method} has no R-hat and no ELBO.\n{found}", ha="center")
+        axes.set_axis_off()
+        return figure
     if found.rhat is None or found.max_rhat is None:
         elbo = np.asarray(found.elbo)
         axes.plot(np.arange(1, len(elbo) + 1), elbo, ".-", color=BLUE)
@@ -91,20 +95,29 @@ def methods(comparison: pd.DataFrame) -> Figure:
         "agreement": "labels as NUTS",
         "mean_error": "error of means",
         "sd_ratio": "sd over NUTS's",
+        "pi_error": "error of prevalence",
+        "pi_sd_ratio": "its sd over NUTS's",
+        "pareto_k": "Pareto k",
     }
     shown = [column for column in titles if column in getattr(comparison, "columns", ())]
     if not shown:
         raise InputError("methods takes the table that compare_methods returns.")
-    columns = len(shown) if len(shown) < 4 else len(shown) // 2
-    rows = len(shown) // columns
+    columns = min(len(shown), 3)
+    rows = -(-len(shown) // columns)
     figure, all_axes = panels(
         0.6 + 2.6 * columns, (0.8 + 0.32 * len(comparison)) * rows, columns, rows
     )
-    for axes, column in zip(all_axes, shown, strict=True):
-        bars = axes.barh(list(map(text, comparison.index)), comparison[column], color=BLUE)
-        axes.bar_label(bars, fmt="%.3g", padding=3)
+    for spare in all_axes[len(shown) :]:
+        spare.remove()
+    for axes, column in zip(all_axes, shown, strict=False):
+        known = np.isfinite(comparison[column])
+        values, spread = comparison[column].where(known, 0), comparison.get(f"{column}_sd")
+        error = None if spread is None else np.nan_to_num(spread, posinf=0)
+        bars = axes.barh(list(map(text, comparison.index)), values, xerr=error, color=BLUE)
+        labels = ["" if np.isnan(value) else f"{value:.3g}" for value in comparison[column]]
+        axes.bar_label(bars, labels, padding=3)
         axes.set_title(titles[column], size="medium", loc="left")
-        axes.set(xticks=[], xlim=(0, 1.4 * comparison[column].max() or 1))
+        axes.set(xticks=[], xlim=(0, 1.5 * values.max() or 1))
         axes.spines["bottom"].set_visible(False)
         axes.invert_yaxis()
     return figure

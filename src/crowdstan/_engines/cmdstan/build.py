@@ -16,16 +16,14 @@ from pathlib import Path
 
 from crowdstan._core.stan_data import Program
 from crowdstan._engines.cmdstan.toolchain import Toolchain, cache_lock, find_toolchain
-from crowdstan._errors import CrowdstanError, Message, advice, check_choice, warn
+from crowdstan._errors import CrowdstanError, InputError, Message, advice, check_choice, warn
 from crowdstan._locations import announce, asset_dir, cache_dir
 from crowdstan._machine import end_descendants
 
 _LIKELIHOOD = "functions/likelihood.stan"
-_BLOCKS = (
-    *("functions", "data", "transformed data", "parameters", "transformed parameters"),
-    *("model", "generated quantities"),
-)
 _HEADER = "kernel.hpp"
+# What CmdStan's makefiles read from the environment. STAN_NUM_THREADS is for running alone.
+_MAKE_SETTINGS = re.compile(r"CXX\w*|(CPPFLAGS|LDFLAGS|LDLIBS)\w*|STAN_(?!NUM_THREADS)\w+|O")
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
@@ -60,21 +58,13 @@ def build_with_fallback(program: Program, *, tuned: bool) -> Path:
     return _build(program.name, plain, toolchain)
 
 
-def joined(program: Program) -> str:
-    """The program's text. Each block of a part opens and closes at the start of a line."""
-    texts = [file.read_text(encoding="utf-8") for file in program.files]
-    if len(texts) == 1:
-        return texts[0]
-    blocks = re.findall(r"^(\w[\w ]*) \{\n(.*?)^\}", "\n".join(texts), re.MULTILINE | re.DOTALL)
-    bodies = {name: "".join(body for n, body in blocks if n == name) for name in _BLOCKS}
-    return "".join(f"{name} {{\n{body}}}\n" for name, body in bodies.items() if body)
-
-
 def _sources(program: Program, *, tuned: bool) -> dict[str, bytes]:
     """The program and what it includes, by path within the build folder."""
-    text, folder = joined(program), asset_dir("stan")
+    text, folder = program.text(), asset_dir("stan")
     sources = {f"{program.name}.stan": text.encode()}
-    for name in re.findall(r"#include\s+(\S+)", text):
+    for name in re.findall(r"^\s*#include\s+(\S+)", text, re.MULTILINE):
+        if ".." in name or name.startswith("/") or not (folder / name).is_file():
+            raise InputError(f"The program includes {name}. Paste that file's text in its place.")
         sources[name] = (folder / name).read_bytes()
     if tuned and _LIKELIHOOD in sources:
         sources[_LIKELIHOOD] = (folder / "tuned" / "likelihood.stan").read_bytes()
@@ -100,6 +90,7 @@ def _cached_path(name: str, sources: dict[str, bytes], toolchain: Toolchain) -> 
         str(toolchain.cmdstan),  # The executable loads libraries from there.
         toolchain.version,
         platform.machine(),
+        *sorted(pair for pair in os.environ.items() if _MAKE_SETTINGS.fullmatch(pair[0])),
     )
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
     return cache_dir() / "programs" / f"{name}-{digest}" / f"{name}{_SUFFIX}"
@@ -113,7 +104,7 @@ def _build(name: str, sources: dict[str, bytes], toolchain: Toolchain) -> Path:
         if target.exists():
             return target
         announce(f"compiling {name}.stan. This takes about a minute and happens once.")
-        with tempfile.TemporaryDirectory(prefix="crowdstan-", dir=_scratch_root()) as folder:
+        with tempfile.TemporaryDirectory(prefix="crowdstan-", dir=scratch_root()) as folder:
             for relative, content in sources.items():
                 path = Path(folder, relative)
                 path.parent.mkdir(exist_ok=True)
@@ -125,8 +116,8 @@ def _build(name: str, sources: dict[str, bytes], toolchain: Toolchain) -> Path:
     return target
 
 
-def _scratch_root() -> str:
-    """A temporary folder whose path make can handle: it splits paths at spaces."""
+def scratch_root() -> str:
+    """A temporary folder with a plain path: make splits paths at spaces, and CmdStan at commas."""
     usual = tempfile.gettempdir()
     return "/tmp" if re.search(r"[^\w./+-]", usual) and Path("/tmp").is_dir() else usual
 
@@ -158,5 +149,7 @@ def _make(toolchain: Toolchain, arguments: list[str]) -> None:
             raise
     if process.returncode < 0:  # Killed, which says nothing against the header.
         raise CrowdstanError("Compiling was interrupted. Run it again.")
+    if process.returncode and re.search("(Syntax|Semantic) error", messages):
+        raise InputError(f"Stan rejected the program:\n{messages.strip()[:2000]}")
     if process.returncode:
         raise BuildError(f"Compiling failed:\n{messages.strip()[-2000:]}\n", fix)

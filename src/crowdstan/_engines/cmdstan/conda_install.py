@@ -1,20 +1,41 @@
 """Script: install conda-forge's CmdStan at the prefix given as the only argument."""
 
 import asyncio
+import os
 import re
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
+
+_CHANNEL = "conda-forge"
+
+
+def channel() -> str:
+    """conda-forge, at the mirror that the user's conda or mamba is set to use, if any."""
+    import yaml
+
+    settings: dict[str, Any] = {}
+    names = (".config/conda/.condarc", ".conda/.condarc", ".condarc", ".mambarc")
+    files = [Path("/etc/conda/.condarc"), *(Path.home() / name for name in names)]
+    for file in filter(Path.is_file, [*files, Path(os.environ.get("CONDARC", ""))]):
+        settings |= yaml.safe_load(file.read_bytes()) or {}
+    mirrors = (settings.get("mirrored_channels") or {}).get(_CHANNEL, [])
+    mirrors += [c for c in settings.get("channels") or [] if c.rstrip("/").endswith(f"/{_CHANNEL}")]
+    host = (settings.get("custom_channels") or {}).get(_CHANNEL)
+    host = host or os.environ.get("CONDA_CHANNEL_ALIAS") or settings.get("channel_alias")
+    return str(mirrors[0] if mirrors else f"{host.rstrip('/')}/{_CHANNEL}" if host else _CHANNEL)
 
 
 async def install(prefix: Path) -> None:
     import rattler
 
     downloads = prefix.with_name("downloads")
+    config = rattler.Config.load_from_default_locations("pixi")  # Its mirrors and proxies.
     records = await rattler.solve(
-        ["conda-forge"],
+        [channel()],
         ["cmdstan >=2.37,<3"],
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        gateway=rattler.Gateway.from_config(config, cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     # The installer writes the prefix, unquoted, into the compiler's link flags, where a
@@ -26,6 +47,7 @@ async def install(prefix: Path) -> None:
         cache_dir=downloads / "packages",
         alternative_target_prefix="/nonexistent/crowdstan" if awkward else None,
         show_progress=False,
+        client=rattler.Client.from_config(config),
     )
     shutil.rmtree(downloads, ignore_errors=True)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from crowdstan._errors import CrowdstanError, advice
+from crowdstan._errors import CrowdstanError, advice, warn
 from crowdstan._locations import announce, as_path, cache_dir, downloads_allowed
 
 OLDEST = (2, 37)  # Older releases are untested.
@@ -56,8 +56,15 @@ class Toolchain:
 def find_toolchain() -> Toolchain:
     """The user's CmdStan where it is new enough, otherwise ours, installed on first need."""
     named = os.environ.get("CMDSTAN")
-    if named and (chosen := Toolchain(as_path(named).absolute())).version >= OLDEST:
-        return chosen
+    if named:
+        if (chosen := Toolchain(as_path(named).absolute())).version >= OLDEST:
+            return chosen
+        if not chosen.version:
+            raise CrowdstanError(
+                f"CMDSTAN is {named}, which holds no CmdStan. Correct it, or unset it to let "
+                "crowdstan find or install one."
+            )
+        warn(f"CMDSTAN is {named}, which isn't CmdStan 2.37 or later, so it isn't used.")
     own = [Toolchain(folder) for folder in (Path.home() / ".cmdstan").glob("cmdstan-*")]
     newest = max(own, key=lambda toolchain: toolchain.version, default=None)
     if newest is not None and newest.version >= OLDEST:
@@ -65,8 +72,6 @@ def find_toolchain() -> Toolchain:
 
     prefix = cache_dir() / "toolchain"
     if not (prefix / ".complete").exists():
-        if named:
-            announce(f"CMDSTAN is {named}, which doesn't hold CmdStan 2.37 or later.")
         _install(prefix)
     return Toolchain(prefix / "bin" / "cmdstan", prefix)
 

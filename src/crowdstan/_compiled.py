@@ -1,0 +1,15 @@
+"""Numba's compiler. Importing this module imports Numba, which takes half a second."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def compiled(function: Function) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    except RuntimeError:  # No folder that Numba may cache in.
+        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))

@@ -1,0 +1,93 @@
+"""The readable programs of stan/plain, and their data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import YES_NO_KIND
+from crowdstan._core.stan_data import Program, StanJob, shipped
+from crowdstan._errors import InputError, advice, listing
+from crowdstan._types import Array, Draws
+
+_INWARD = 1e-3  # A start this far from a probability of 0 has a finite gradient.
+
+
+@runtime_checkable
+class Readable(Protocol):
+    """A part of a model that has a readable twin."""
+
+    @property
+    def plain_file(self) -> Path: ...
+
+    def plain_data(self, problem: Problem) -> dict[str, Any]: ...
+
+
+def plain_program(spec: LabelSpec) -> Program:
+    if spec.fixed_priors:
+        name = spec.family.replace("-", "_")
+        return Program(f"plain_{name}", (shipped(f"plain/{name}"),))
+    files = (part.plain_file for part in _readable(spec))
+    votes, likelihood = (shipped(f"plain/crowd/{name}") for name in ("votes", "likelihood"))
+    return Program(f"plain_{spec.family}", (votes, *files, likelihood))
+
+
+def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
+    item, labeler, question, answer = problem.votes.codes
+    data: dict[str, Any] = {
+        "K": problem.n_classes,
+        "J": problem.n_labelers,
+        "N": problem.n_items,
+        "V": len(item),
+    }
+    data |= {"gold": problem.gold + 1, "item": item + 1, "labeler": labeler + 1}
+    labelers, items = (part.plain_data(problem) for part in _readable(spec))
+    answers = {"question": question + 1, "answer": answer + (question < 0)}
+    if not spec.fixed_priors:
+        anchor = problem.anchor_labels
+        anchor = np.zeros((problem.n_items, problem.n_classes)) if anchor is None else anchor
+        return data | answers | {"anchor": anchor} | labelers | items
+    if spec.kinds == (YES_NO_KIND,):
+        own = answers | {"alpha": labelers["theta_alpha"], "beta": labelers["theta_beta"]}
+    else:
+        own = {"label": answer + 1, "alpha": labelers["confusion_alpha"]}
+    return data | own | {"rho": items["rho"]}
+
+
+def plain_job(
+    spec: LabelSpec, problem: Problem, pilot: Factors, edited: str | None, more: Mapping[str, Any]
+) -> StanJob:
+    """An edited program keeps all of its variables, and ``more`` adds to its data."""
+
+    def start(rng: np.random.Generator | None) -> dict[str, Array]:
+        rng = rng or np.random.default_rng(0)
+        values = pilot.items.sample(rng) | pilot.labelers.sample(rng)
+        for name in values.keys() & {"pi", "look_alike", "theta", "confusion"}:
+            outcomes = 2 if name == "theta" else problem.n_classes
+            values[name] = (1 - _INWARD) * values[name] + _INWARD / outcomes
+        return values | pilot.labelers.plain_starts()
+
+    def decode(variables: Mapping[str, Array]) -> Draws:
+        shapes = {k.variable: (problem.n_labelers, *[problem.n_classes] * 2) for k in problem.kinds}
+        shapes["pi"] = (problem.n_classes,)
+        if lost := [n for n in shapes if n not in variables or variables[n].shape[2:] != shapes[n]]:
+            raise InputError(
+                advice("{stan_code} must keep "),
+                f"{listing(lost)} in the shipped shape, since the labels follow from that.",
+            )
+        return {n: x for n, x in variables.items() if x.size and (edited or n in spec.dims)}
+
+    program = plain_program(spec)._replace(edited=edited)
+    return StanJob(program, plain_data(spec, problem) | dict(more), {}, decode, start)
+
+
+def _readable(spec: LabelSpec) -> tuple[Readable, Readable]:
+    if not isinstance(spec.labelers, Readable) or not isinstance(spec.items, Readable):
+        raise InputError(
+            "There is no readable Stan program for a fit with features, a classifier or groups, "
+            "or for a model from outside the package. Fit without this option."
+        )
+    return spec.labelers, spec.items

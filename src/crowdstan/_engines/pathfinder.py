@@ -1,0 +1,37 @@
+"""Stan's Pathfinder (Zhang, Carpenter, Gelman and Vehtari, 2022)."""
+
+from crowdstan._engines.approximations import approximate_run
+from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
+from crowdstan._engines.options import STAN, Options
+from crowdstan._engines.protocols import Cost, SamplerRun, Task
+
+_PATHS, _EVALUATIONS_PER_PATH = 4, 1500  # Stan's default, and some 60 steps of 25 ELBO draws.
+
+
+class Pathfinder:
+    name, options = "pathfinder", ("iterations", *STAN)
+
+    def supports(self, task: Task) -> bool:
+        return True
+
+    def cost(self, task: Task, options: Options) -> Cost:
+        work = task.workload
+        climb = (_PATHS * _EVALUATIONS_PER_PATH + options.draws) * work.gradient_seconds
+        return Cost(climb + CSV_SECONDS * work.values * options.draws, options.draws)
+
+    def run(self, task: Task, options: Options) -> SamplerRun:
+        job, rng = task.stan_job(options), options.rng()
+        starts, each = [job.start(rng) for _ in range(_PATHS)], -(-options.draws // _PATHS)
+        with session(job, options) as stan:
+            result = stan.run(
+                "pathfinder",
+                seed=int(rng.integers(2**31)),
+                inits=stan.inits(options.starts(starts[0] and starts)),
+                num_paths=_PATHS,
+                num_single_draws=each,
+                draws=_PATHS * each,
+                max_lbfgs_iters=options.iterations,
+                psis_resample=False,  # Where k-hat is high, it would return a few draws many times.
+            )
+            rows = result.draws()[: options.draws]
+            return approximate_run(job, stan, rows, "lp__", "lp_approx__")

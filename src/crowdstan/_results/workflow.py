@@ -1,0 +1,115 @@
+"""ArviZ's groups for a label model, beyond the posterior."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._core.parts import OpenPrior
+from crowdstan._core.problem import Problem
+from crowdstan._errors import InputError
+from crowdstan._machine import check_draws_fit
+from crowdstan._results.arviz_data import draws_dataset, without_ties
+from crowdstan._results.base import AUTOMATIC_VALUES
+from crowdstan._results.posterior import item_draws
+from crowdstan._results.replicates import (
+    FEWER_DRAWS,
+    choose,
+    fresh_answers,
+    replicate_answers,
+    votes_dataset,
+)
+from crowdstan._results.state import FitState
+from crowdstan._types import Draws, Index
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_PRIOR_DRAWS = 500  # As PyMC draws.
+
+
+def coordinates(problem: Problem) -> dict[str, Index]:
+    class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
+    return dict.fromkeys(class_dims, problem.votes.classes) | {
+        "labeler": problem.votes.labelers,
+        "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
+    }
+
+
+def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
+    return draws_dataset(draws, state.spec.dims, coordinates(state.fitted))
+
+
+def log_likelihood(state: FitState) -> "xr.Dataset":
+    """Of each item's votes together, since its unknown class ties them."""
+    draws, items = state.posterior.draws, np.flatnonzero(state.problem.gold < 0)
+    if not len(items):
+        raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
+    blocks = item_draws(state.spec, draws, state.fitted, items)
+    values = np.concatenate([block.log_likelihood for block in blocks])
+    by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
+    return draws_dataset(by_draw, {"votes": ["item"]}, {"item": state.problem.votes.items[items]})
+
+
+def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
+    votes, sizes = state.problem.votes, groups["posterior"].sizes
+    small = len(votes) * sizes["chain"] * sizes["draw"] <= 2 * AUTOMATIC_VALUES
+    rng = np.random.default_rng(state.run.seed)
+    answers, logs = replicate_answers(state, rng, scored=small and "log_likelihood" in groups)
+    groups["posterior_predictive"] = votes_dataset(votes, answers)
+    groups["observed_data"] = votes_dataset(votes)
+    if logs is not None:
+        # az.loo_pit looks for this name. As a coordinate, it leaves az.loo one variable to choose.
+        by_vote = without_ties(votes_dataset(votes, logs).reset_coords(drop=True))
+        groups["log_likelihood"] = groups["log_likelihood"].assign_coords(answer=by_vote["answer"])
+
+
+def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
+    problem, votes, rng = state.fitted, state.problem.votes, np.random.default_rng(state.run.seed)
+    parts = [p for p in (state.spec.items, state.spec.labelers) if isinstance(p, OpenPrior)]
+    known = len(parts) == 2 and not state.edited
+    if wanted and not known:
+        raise InputError("The prior of an edited program or of an outside model isn't known.")
+    if wanted is None:
+        wanted = known and _PRIOR_DRAWS * (len(votes) + 8 * problem.n_cells) <= AUTOMATIC_VALUES
+    if not wanted:
+        return {}
+    check_draws_fit(problem.n_cells, _PRIOR_DRAWS, "Pass prior=False.")
+    each = [
+        {name: x for part in parts for name, x in part.prior_draw(problem, rng).items()}
+        for _ in range(_PRIOR_DRAWS)
+    ]
+    draws = {name: np.stack([draw[name] for draw in each])[None] for name in each[0]}
+    densities = (part.log_prior(problem, state.posterior.draws) for part in parts)
+    return {
+        "prior": labelled(state, draws),
+        "prior_predictive": votes_dataset(votes, fresh_answers(state, draws, rng)),
+        "observed_data": votes_dataset(votes),
+        "log_prior": draws_dataset({n: x for part in densities for n, x in part.items()}, {}, {}),
+    }
+
+
+def class_draws(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
+    """Positions among the classes. After a truth stage they follow its probabilities alone."""
+    problem, draws, rng = (
+        state.problem,
+        state.posterior.draws,
+        np.random.default_rng(state.run.seed),
+    )
+    shape, items = draws["pi"].shape[:2], np.arange(problem.n_items)
+    count = shape[0] * shape[1]
+    if not (count * problem.n_items <= AUTOMATIC_VALUES if wanted is None else wanted):
+        return {}
+    check_draws_fit(problem.n_items // 8, count, FEWER_DRAWS)
+    if state.truth:
+        rows = (rng.choice(problem.n_classes, (1, count), p=p) for p in state.probabilities)
+        z = np.concatenate([row.astype(np.int16) for row in rows])
+    else:
+        blocks = item_draws(state.spec, draws, state.fitted, items)
+        z = np.concatenate([choose(block.true.swapaxes(0, 1), rng) for block in blocks])
+        z[problem.gold_items] = problem.gold[problem.gold_items, None]
+    dataset = draws_dataset(
+        {"z": z.T.reshape(*shape, -1)}, {"z": ["item"]}, {"item": problem.votes.items}
+    )
+    dataset["z"].attrs["classes"] = list(map(str, problem.votes.classes))
+    return {"predictions": dataset}

@@ -1,0 +1,23 @@
+model {
+  // log P(the votes on item i | it appears as class k)
+  array[N] vector[K] log_votes = rep_array(zeros_vector(K), N);
+  for (v in 1 : V) {
+    for (k in 1 : K) {
+      if (question[v] > 0) {
+        log_votes[item[v], k] += bernoulli_lpmf(answer[v] | theta[labeler[v], k, question[v]]);
+      } else {
+        log_votes[item[v], k] += log(confusion[labeler[v], k, answer[v]]);
+      }
+    }
+  }
+  vector[K] log_apparent = log(passes_for' * pi);
+  for (i in 1 : N) {
+    if (gold[i] > 0) {
+      target += gold_weight * log(pi[gold[i]]);
+      target += log_sum_exp(log(passes_for[gold[i]]' + 1e-300) + log_votes[i]);
+    } else {
+      target += log_sum_exp(log_apparent + log_votes[i]);
+      target += dot_product(anchor[i], log_apparent + log_votes[i]);
+    }
+  }
+}

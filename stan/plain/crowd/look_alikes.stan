@@ -1,0 +1,18 @@
+data {
+  vector<lower=0>[K] rho;
+  real<lower=0, upper=1> gold_weight; // 0 where gold was picked by class, and says nothing of pi
+  int<lower=0, upper=1> has_gold; // Only votes on gold items can show look-alikes.
+  array[K] vector<lower=0>[K] look_alike_prior;
+}
+parameters {
+  simplex[K] pi; // prevalence
+  array[has_gold * K] simplex[K] look_alike; // P(apparent class | true class)
+}
+model {
+  pi ~ dirichlet(rho);
+  matrix[K, K] passes_for = identity_matrix(K);
+  for (k in 1 : has_gold * K) {
+    look_alike[k] ~ dirichlet(look_alike_prior[k]);
+    passes_for[k] = look_alike[k]';
+  }
+}
