@@ -1,17 +1,21 @@
 """Write files so that a failure destroys nothing and a spreadsheet runs nothing."""
 
+import codecs
 import contextlib
+import io
 import os
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._errors import CrowdstanError, InputError, advice
 from crowdstan._locations import as_path
-from crowdstan._types import PathLike
+from crowdstan._types import PathLike, Series
 
 # Leading apostrophes count too, so that escaping can be undone exactly.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -28,19 +32,56 @@ def unescape_formula(text: str) -> str:
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    safe = table.copy()
-    for position, dtype in enumerate(safe.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            cells = [escape_formula(cell) for cell in safe.iloc[:, position].tolist()]
-            safe.isetitem(position, pd.array(cells, dtype=object))
-    header = [str(escape_formula(name)) for name in safe.columns]
-    return safe.to_csv(index=False, header=header, lineterminator="\n")
+    stream = io.BytesIO()
+    _write_csv(table, stream, mark=False)
+    return stream.getvalue().decode()
 
 
-def csv_writer(table: pd.DataFrame) -> Callable[[Path], object]:
-    """A writer for :func:`write_files`. The byte-order mark makes Excel read UTF-8."""
-    text = csv_text(table)
-    return lambda path: path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+def csv_writer(table: pd.DataFrame) -> Callable[[Path], None]:
+    """A writer for :func:`write_files`."""
+
+    def write(path: Path) -> None:
+        with path.open("wb") as file:
+            _write_csv(table, file, mark=True)
+
+    return write
+
+
+def parquet_writer(table: pd.DataFrame) -> Callable[[Path], None]:
+    mixed = [name for name, dtype in table.dtypes.items() if dtype == np.dtype(object)]
+    return lambda path: table.astype(dict.fromkeys(mixed, str)).to_parquet(path, index=False)
+
+
+def _write_csv(table: pd.DataFrame, file: BinaryIO, *, mark: bool) -> None:
+    """By Arrow, which is ten times as fast as pandas. A byte-order mark makes Excel read UTF-8."""
+    import pyarrow as pa
+    from pyarrow import compute, csv
+
+    def holds(texts: list[Any], pattern: str) -> bool:
+        return any(compute.any(compute.match_substring_regex(t, pattern)).as_py() for t in texts)
+
+    def as_written(column: Series) -> Any:
+        if column.dtype.kind in "iuf":
+            return pa.array(column)
+        codes, names = np.arange(len(column)), pd.Index(column)
+        if not isinstance(column.dtype, pd.StringDtype):  # Text needs no turning into text.
+            codes, names = pd.factorize(column)
+        text = pa.array(names.astype(str), pa.large_string())
+        if holds([text], f"^{_FORMULA.pattern}"):
+            text = pa.array(map(escape_formula, text.to_pylist()), pa.large_string())
+        return text.take(pa.array(codes, mask=codes < 0))
+
+    header = [as_written(pd.Series([str(name)])) for name in table.columns]
+    body = [as_written(table.iloc[:, position]) for position in range(table.shape[1])]
+    texts = [
+        [column for column in part if column.type == pa.large_string()] for part in (header, body)
+    ]
+    if mark and holds(texts[0] + texts[1], r"[^\x00-\x7f]"):
+        file.write(codecs.BOM_UTF8)
+    for part, text in zip((header, body), texts, strict=True):
+        quoting = "needed" if holds(text, '[",\r\n]') else "none"
+        options = csv.WriteOptions(include_header=False, quoting_style=quoting, batch_size=1 << 16)
+        csv.write_csv(pa.table(part, names=list(map(str, range(len(part))))), file, options)
 
 
 def check_targets(paths: Iterable[PathLike], *, overwrite: bool) -> None:

@@ -15,7 +15,7 @@ from crowdstan._results.fit import state_of
 def test_pooling_gradient_matches_finite_differences(mixed_fit):
     factor = state_of(mixed_fit("cavi")).posterior.factors.labelers
     point = np.random.default_rng(1).normal(factor.mode.flat(), 0.3)
-    seen = {kind: pooling.OccupiedCounts.of(counts) for kind, counts in factor.counts.items()}
+    seen = {kind: pooling.OccupiedCounts.of(kind, counts) for kind, counts in factor.counts.items()}
     expected = optimize.approx_fprime(
         point, lambda flat: pooling.objective(factor.mode.like(flat), seen), 1e-6
     )
@@ -35,7 +35,7 @@ def test_pooling_objective_is_the_dirichlet_multinomial_evidence():
         for answer in np.repeat(range(4), row):  # Pólya's urn.
             expected += np.log(prior[answer] / prior.sum())
             prior[answer] += 1
-    found = pooling.objective(pool, {FULL_KIND: pooling.OccupiedCounts.of(counts)})
+    found = pooling.objective(pool, {FULL_KIND: pooling.OccupiedCounts.of(FULL_KIND, counts)})
     assert found == pytest.approx(expected)
 
 

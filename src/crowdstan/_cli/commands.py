@@ -11,7 +11,14 @@ from crowdstan._core.stan_data import Program, composed_program, shipped, whole_
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
 from crowdstan._errors import InputError, Option, check_choice, counted
-from crowdstan._files import check_targets, csv_text, csv_writer, write_file, write_files
+from crowdstan._files import (
+    check_targets,
+    csv_text,
+    csv_writer,
+    parquet_writer,
+    write_file,
+    write_files,
+)
 from crowdstan._load import load
 from crowdstan._locations import announce, as_path, asset_dir
 from crowdstan._machine import in_threads
@@ -134,7 +141,10 @@ def _programs() -> list[Program]:
 
 
 def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
-    paths, options = _targets(chosen, _RESULTS), _options(chosen)
+    parquet = getattr(chosen, "parquet", False)
+    names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
+    table_writer = parquet_writer if parquet else csv_writer
+    paths, options = _targets(chosen, names), _options(chosen)
     task = read_task(spec_of(model), votes, chosen.gold)
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
@@ -146,13 +156,13 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
 
         probabilities = fit.probabilities.rename(columns="p({})".format)
         writers = (
-            csv_writer(pd.concat([fit.labels, probabilities], axis=1).reset_index()),
-            csv_writer(fit.labelers.reset_index()),
+            table_writer(pd.concat([fit.labels, probabilities], axis=1).reset_index()),
+            table_writer(fit.labelers.reset_index()),
             file_writer(fit),
             report_writer(fit, truth),
         )
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
-        print(f"Wrote {', '.join(_RESULTS)} to {chosen.out}")
+        print(f"Wrote {', '.join(names)} to {chosen.out}")
     return fit
 
 

@@ -42,6 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_input(fit)
     _add_method(fit)
     _add_truth(fit)
+    fit.add_argument("--parquet", action="store_true", help="write the tables as Parquet")
     _add_output(fit, "DIR", "where to write (default: %(default)s)", "crowdstan-results")
 
     compare = command("compare", "Compare inference methods with NUTS.")

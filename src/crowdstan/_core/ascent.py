@@ -1,5 +1,7 @@
 """Coordinate ascent on the mean-field family, over the sparse vote matrix."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,9 @@ from crowdstan._types import Array
 TOLERANCE = 0.003
 MOST_SWEEPS = 1000  # Only a bound: the tolerance is what stops a run.
 _MOST_MOMENTUM = 0.8  # Short of 1, so that an overshoot dies away within a few sweeps.
-_FIRST_PHASE_SLACK = 5  # Where more sweeps follow, the first ones needn't converge as far.
+_PRIOR_SLACK = 3  # A learned prior reaches the labels only through many labelers' factors.
+_NEGLIGIBLE = 1e-4  # A count whose change can't matter.
+_FIRST_PHASE_SLACK = 20  # Where more sweeps follow, the first ones needn't converge as far.
 
 
 class Approximation(NamedTuple):
@@ -31,6 +35,7 @@ def ascend(
     start: Array | None = None,
     factors: Factors | None = None,
     tolerance: float = TOLERANCE,
+    progress: Callable[[], object] = lambda: None,
 ) -> Approximation:
     """Alternate between the items and everything else, from ``start`` or from the votes.
 
@@ -39,14 +44,12 @@ def ascend(
     nearer to the exact posterior. Those climb no ELBO, so the trace stops before them.
     """
     counts = problem.start().counts if start is None else problem.count(start)
+    phase = partial(iterate, spec, problem, sweeps=sweeps, progress=progress)
     if not spec.ends_at_mean:
-        return iterate(spec, problem, counts, factors, sweeps=sweeps, tolerance=tolerance)
-    loose = _FIRST_PHASE_SLACK * tolerance
-    first = iterate(spec, problem, counts, factors, sweeps=sweeps, tolerance=loose)
+        return phase(counts, factors, tolerance=tolerance)
+    first = phase(counts, factors, tolerance=_FIRST_PHASE_SLACK * tolerance)
     counts = problem.count(first.probabilities)
-    final = iterate(
-        spec, problem, counts, first.factors, sweeps=sweeps, tolerance=tolerance, at_mean=True
-    )
+    final = phase(counts, first.factors, tolerance=tolerance, at_mean=True)
     return final._replace(elbo=first.elbo)
 
 
@@ -59,6 +62,7 @@ def iterate(
     sweeps: int,
     tolerance: float = TOLERANCE,
     at_mean: bool = False,
+    progress: Callable[[], object] = lambda: None,
 ) -> Approximation:
     """Sweep until nothing moves, or ``sweeps`` times.
 
@@ -68,6 +72,7 @@ def iterate(
     elbo: list[float] = []
     ahead, streak, moved = counts, 0, np.inf
     for _ in range(sweeps):
+        progress()
         proposal = spec.update(problem, ahead, factors)
         if at_mean:
             table, penalty = as_table(proposal.labelers.log_cells(at_mean=True)), 0.0
@@ -108,11 +113,9 @@ def _movement(
     squares = ((after.classes - before.classes) ** 2 / (after.classes + 1)).sum()
     occupied = 1 + np.minimum(after.classes, 1).sum()
     for kind, counts in after.answers.items():
-        change, prior = np.abs(counts - before.answers[kind]), later.labelers.prior[kind]
-        if later.labelers.learns_prior:
-            if earlier is None or np.shape(earlier.labelers.prior.get(kind, ())) != counts.shape:
-                return np.inf
-            change += np.abs(prior - earlier.labelers.prior[kind])
-        squares += (change**2 / (counts + prior + 1)).sum()
-        occupied += np.minimum(counts, 1).sum()
-    return float(np.sqrt(squares / occupied))
+        used = np.flatnonzero(counts + before.answers[kind] > _NEGLIGIBLE)
+        now, then = counts.take(used), before.answers[kind].take(used)
+        squares += ((now - then) ** 2 / (now + later.labelers.prior[kind].take(used) + 1)).sum()
+        occupied += np.minimum(now, 1).sum()
+    learned = later.labelers.prior_movement(earlier and earlier.labelers)
+    return float(np.sqrt(squares / occupied + learned / _PRIOR_SLACK**2))

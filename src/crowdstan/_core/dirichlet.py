@@ -3,7 +3,10 @@
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from crowdstan._machine import in_threads
 from crowdstan._types import Array
+
+_THREADED = 200_000  # With fewer values, starting threads takes longer than it saves.
 
 
 def mean(concentration: Array) -> Array:
@@ -11,7 +14,16 @@ def mean(concentration: Array) -> Array:
 
 
 def expected_log(concentration: Array) -> Array:
-    return np.asarray(digamma(concentration) - digamma(concentration.sum(axis=0)))
+    totals = digamma(concentration.sum(axis=0))
+    if concentration.size < _THREADED:
+        return np.asarray(digamma(concentration) - totals)
+    logs = np.empty(concentration.shape)
+
+    def fill(outcome: int) -> None:
+        np.subtract(digamma(concentration[outcome]), totals, out=logs[outcome])
+
+    list(in_threads(fill, range(len(logs))))
+    return logs
 
 
 def log_beta(concentration: Array) -> Array:

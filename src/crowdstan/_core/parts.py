@@ -6,7 +6,7 @@ saves itself, so that results, saving and planning need not know what is inside.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -50,7 +50,6 @@ class LabelerFactor:
 
     prior: Cells
     counts: Cells
-    learns_prior: ClassVar[bool] = False
 
     def concentration(self, kind: QuestionKind) -> Array:
         return np.asarray(self.prior[kind] + self.counts[kind])
@@ -70,6 +69,10 @@ class LabelerFactor:
             kind.variable: kind.to_matrices(dirichlet.sample(self.concentration(kind), rng))
             for kind in self.prior
         }
+
+    def prior_movement(self, earlier: "LabelerFactor | None") -> float:
+        """How far a prior that is learned has moved, as a mean square in its own sds."""
+        return 0.0
 
     def plain_starts(self) -> dict[str, Array]:
         """For the parameters of the readable Stan program that :meth:`sample` doesn't draw."""
@@ -107,7 +110,7 @@ class Factors(NamedTuple):
     def table_and_penalty(self) -> tuple[Array, float]:
         """E[log p] as a table, and what the ELBO subtracts from a sweep's log normaliser."""
         cells, counts = self.labelers.log_cells(), self.labelers.counts
-        fit = sum(float((counts[kind] * cells[kind]).sum()) for kind in cells)
+        fit = sum(float(np.vdot(counts[kind], cells[kind])) for kind in cells)
         return as_table(cells), self.items.penalty + fit - self.labelers.log_evidence()
 
 

@@ -1,7 +1,6 @@
 """Coordinate-ascent variational inference."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from crowdstan._core.ascent import Approximation, ascend
@@ -9,8 +8,12 @@ from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
+from crowdstan._engines.progress import sweep_counter
 from crowdstan._engines.protocols import Cost, Engine, Task
 from crowdstan._types import Array
+
+# Rough seconds of a sweep, per vote and class and per answer probability, and how many it takes.
+_PER_VOTE, _PER_CELL, _USUAL_SWEEPS = 6e-9, 7e-8, 30
 
 
 class WarmStart(NamedTuple):
@@ -25,7 +28,10 @@ class Cavi:
         return isinstance(task, LabelTask)
 
     def cost(self, task: Task, options: Options) -> Cost:
-        return Cost(0)
+        assert isinstance(task, LabelTask)
+        problem = task.problem
+        sweep = _PER_VOTE * len(problem.votes) * problem.n_classes + _PER_CELL * problem.n_cells
+        return Cost(min(options.iterations, _USUAL_SWEEPS) * sweep)
 
     def run(self, task: Task, options: Options) -> Approximation:
         assert isinstance(task, LabelTask)
@@ -37,4 +43,16 @@ def solver(engine: Engine, options: Options) -> Callable[[LabelSpec, Problem], A
     if not isinstance(engine, Cavi):
         return ascend
     start, factors = options.warm_start or WarmStart()
-    return partial(ascend, sweeps=options.iterations, start=start, factors=factors)
+
+    def solve(spec: LabelSpec, problem: Problem) -> Approximation:
+        with sweep_counter(options) as progress:
+            return ascend(
+                spec,
+                problem,
+                sweeps=options.iterations,
+                start=start,
+                factors=factors,
+                progress=progress,
+            )
+
+    return solve

@@ -1,10 +1,14 @@
 """One bar for all chains. Several, as cmdstanpy draws, flood a notebook that has no widgets."""
 
+import contextlib
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from crowdstan._engines.options import Options
+
+_QUIET_SECONDS = 2
 
 
 def wants_progress(options: Options) -> bool:
@@ -18,6 +22,18 @@ def progress_bar(name: str, options: Options) -> Any:
 
     total = options.chains * (options.warmup + options.draws)
     return tqdm(total=total, desc=name, disable=not wants_progress(options))
+
+
+@contextlib.contextmanager
+def sweep_counter(options: Options) -> Iterator[Callable[[], object]]:
+    """CAVI doesn't know its length. Unless it was asked for, the count shows only after a while."""
+    if not wants_progress(options):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc="CAVI", unit=" sweeps", delay=0 if options.progress else _QUIET_SECONDS) as bar:
+        yield bar.update
 
 
 class DrawCounter:

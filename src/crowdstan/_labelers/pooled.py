@@ -1,7 +1,7 @@
 """Labelers pooled toward the crowd, under the prior of :mod:`pooled_prior`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +19,7 @@ from crowdstan._labelers.pooled_prior import Hyperprior, OccupiedCounts, PooledP
 from crowdstan._types import Array, Draws
 
 _FIRST_STEPS = 8  # From the hyperprior, so that the first sweep already has a fitted prior.
+_MANY = 40_000  # Cells. With more, those steps cost more than the sweeps that they save.
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,18 @@ class PooledFactor(FixedFactor):
 
     mode: PooledPrior
     sd: PooledPrior
-    objective: float = 0.0  # Kept, since it is the costly part of the ELBO.
-    learns_prior: ClassVar[bool] = True
+    occupied: dict[QuestionKind, OccupiedCounts] = field(default_factory=dict)
 
     def log_evidence(self) -> float:
-        return self.objective
+        return pooled_prior.objective(self.mode, self.occupied)
+
+    def prior_movement(self, earlier: LabelerFactor | None) -> float:
+        if (
+            not isinstance(earlier, PooledFactor)
+            or earlier.mode.flat().shape != self.sd.flat().shape
+        ):
+            return np.inf
+        return float(np.mean(((self.mode.flat() - earlier.mode.flat()) / self.sd.flat()) ** 2))
 
     def sample(self, rng: np.random.Generator) -> Draws:
         drawn = self.mode.like(rng.normal(self.mode.flat(), self.sd.flat()))
@@ -60,7 +68,8 @@ class PooledFactor(FixedFactor):
         return replace(self, mode=self.mode.with_skill(np.append(self.mode.skill, 0)[positions]))
 
     def saved(self) -> dict[str, Array]:
-        return super().saved() | {"pool": np.stack([self.mode.flat(), self.sd.flat()])}
+        counts = {f"{kind.variable}_counts": n for kind, n in self.counts.items()}
+        return counts | {"pool": np.stack([self.mode.flat(), self.sd.flat()])}
 
 
 @dataclass(frozen=True)
@@ -76,16 +85,17 @@ class PooledLabelers:
             if joined := problem.n_labelers - len(mode.skill):
                 mode = mode.with_skill(np.pad(mode.skill, (0, joined)))
         else:
-            mode, steps = self._typical(problem), _FIRST_STEPS
-        occupied = {kind: OccupiedCounts.of(cells) for kind, cells in counts.items()}
+            mode, steps = self._typical(problem), _FIRST_STEPS if problem.n_cells < _MANY else 2
+        occupied = {kind: OccupiedCounts.of(kind, cells) for kind, cells in counts.items()}
         for _ in range(steps):
-            mode, sd, objective = pooled_prior.improve(mode, occupied)
+            mode, sd = pooled_prior.improve(mode, occupied)
         kept = {kind: part.counts for kind, part in occupied.items()}
-        return PooledFactor(mode.priors, kept, mode, sd, objective)
+        return PooledFactor(mode.priors, kept, mode, sd, occupied)
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> PooledFactor:
         mode, sd = map(self._typical(problem).like, arrays["pool"])
-        return PooledFactor(*LabelerFactor.saved_cells(problem, arrays), mode, sd)
+        counts = {kind: arrays[f"{kind.variable}_counts"] for kind in problem.kinds}
+        return PooledFactor(mode.priors, counts, mode, sd)
 
     def stan(self, problem: Problem, pilot: PooledFactor) -> StanPart:
         rows, scaling = AnswerRows(problem), _scaling(pilot.mode, pilot.sd, problem.n_classes)

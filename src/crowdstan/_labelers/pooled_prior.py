@@ -10,20 +10,25 @@ A labeler's answers to a question about a class have the prior
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import digamma, gammaln
 
 from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._machine import in_threads
 from crowdstan._types import Array
 
 TYPICAL_LOG_CONCENTRATION = math.log(10)  # The crowd counts as about ten of a labeler's votes.
 FLOOR = 0.4  # Votes spread evenly over each row, so that no mistake becomes impossible.
 _NEGLIGIBLE_COUNT = 1e-4  # Dropping such counts costs the ELBO only their squares.
 _DAMPING = 0.5  # Of Newton's step, since crowd and skill each try to explain the same residual.
+_SAFE_STEP = 0.05  # In log-odds. Over so short a step the curvature holds, so it needs no check.
+_NEGLIGIBLE_RELIANCE = 0.01  # Of a row on its own votes. Such a row says nothing of concentration.
+_BLOCK = 1 << 16  # Values for one thread at a time.
 _HALVINGS = 6  # A step of a 64th that still fails is within the ascent's tolerance.
 
 
@@ -52,6 +57,7 @@ class PooledPrior:
     log_concentration: dict[QuestionKind, float]
     skill: Array
     hyper: Hyperprior = USUAL
+    scored: list[Any] = field(default_factory=list, init=False, repr=False)  # See objective.
 
     @staticmethod
     def typical(
@@ -81,17 +87,31 @@ class PooledPrior:
         return PooledPrior(crowd, concentration, flat[start + len(crowd) :], self.hyper)
 
     @cached_property
+    def rows(self) -> dict[QuestionKind, "RowShares"]:
+        found = {}
+        for kind, crowd in self.crowd.items():
+            odds, right = np.exp(crowd), kind.right(crowd.shape[-1])
+            own = np.exp(self.skill)[:, None, None] * (odds * right).sum(axis=0)
+            scale = 1 / ((odds * (1 - right)).sum(axis=0) + own)
+            found[kind] = RowShares(odds * (1 - right), scale, own * scale, right)
+        return found
+
+    @cached_property
     def priors(self) -> Cells:
         priors = {}
-        for kind, crowd in self.crowd.items():
-            odds, right = np.exp(crowd), kind.right(crowd.shape[-1]).astype(bool)
-            extra = np.expm1(self.skill)[:, None, None] * (odds * right).sum(axis=0)
-            scale = math.exp(self.log_concentration[kind]) / (odds.sum(axis=0) + extra)
-            prior = odds * scale
-            np.add(prior, extra * scale, out=prior, where=right)
-            prior += floor_count(len(crowd))
-            priors[kind] = prior
+        for kind, (odds, scale, accuracy, right) in self.rows.items():
+            concentration, floor = math.exp(self.log_concentration[kind]), floor_count(len(odds))
+            prior = odds * (concentration * scale)
+            np.copyto(prior, concentration * accuracy, where=right > 0)
+            priors[kind] = np.add(prior, floor, out=prior)
         return priors
+
+    def pooled_at(self, kind: QuestionKind, counts: "OccupiedCounts") -> Array:
+        """The prior at the occupied cells, without its floor."""
+        odds, scale, accuracy, _ = self.rows[kind]
+        shares = odds.take(counts.crowd_cell) * scale.take(counts.row)
+        shares[counts.right] = accuracy.take(counts.row[counts.right])
+        return np.asarray(shares * math.exp(self.log_concentration[kind]))
 
     def prior_sum(self, kind: QuestionKind) -> float:
         """Over the answers, and the same in every row."""
@@ -107,44 +127,64 @@ class PooledPrior:
         return -squares / 2
 
 
+class RowShares(NamedTuple):
+    """A wrong answer's share of a row is ``odds * scale``, and the right one's ``accuracy``."""
+
+    odds: Array  # As the crowd, with 0 for the right answer.
+    scale: Array  # (labeler, question, class)
+    accuracy: Array
+    right: Array
+
+
 class OccupiedCounts(NamedTuple):
     """Expected counts, and where they aren't zero. With many classes that is few of the cells."""
 
     counts: Array
-    cells: Array  # Positions in the flattened counts,
-    values: Array  # and the counts there.
+    values: Array
+    row: Array  # Of each value, in the flattened totals,
+    crowd_cell: Array  # and in the flattened crowd.
+    right: Array  # The positions of the right answers among the values.
     totals: Array  # Over the answers.
 
     @staticmethod
-    def of(counts: Array) -> "OccupiedCounts":
+    def of(kind: QuestionKind, counts: Array) -> "OccupiedCounts":
         kept = counts > _NEGLIGIBLE_COUNT
-        counts, cells = counts * kept, np.flatnonzero(kept)
-        return OccupiedCounts(counts, cells, counts.take(cells), counts.sum(axis=0))
+        cells, per_labeler = np.flatnonzero(kept), counts[0, 0].size
+        answer, row = np.divmod(cells.astype(np.int32), counts[0].size)
+        values, crowd_cell = counts.take(cells), answer * per_labeler + row % per_labeler
+        right = np.flatnonzero(kind.right(counts.shape[-1]).take(crowd_cell))
+        totals = np.bincount(row, values, counts[0].size).reshape(counts.shape[1:])
+        return OccupiedCounts(counts * kept, values, row, crowd_cell, right, totals)
 
 
 def improve(
     pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]
-) -> tuple[PooledPrior, PooledPrior, float]:
-    """One step that never lowers :func:`objective`: the prior, its sds, and the objective."""
+) -> tuple[PooledPrior, PooledPrior]:
+    """One step up :func:`objective`: the prior, and its sds."""
     gradient, information = slope(pool, occupied)
     step = np.clip(_DAMPING * gradient.flat() / information.flat(), -1, 1)
     spread = pool.like(information.flat() ** -0.5)
+    if np.abs(step).max() < _SAFE_STEP:
+        return _recentred(pool.like(pool.flat() + step)), spread
     before = objective(pool, occupied)
     for _ in range(_HALVINGS):
         moved = _recentred(pool.like(pool.flat() + step))
-        if (after := objective(moved, occupied)) >= before:
-            return moved, spread, after
+        if objective(moved, occupied) >= before:
+            return moved, spread
         step /= 2
-    return pool, spread, before
+    return pool, spread
 
 
 def objective(pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]) -> float:
     """The ELBO's terms in the hyperparameters, with each labeler's factor at its optimum."""
+    if pool.scored and pool.scored[0] is occupied:
+        return float(pool.scored[1])
     total = pool.log_density()
-    for kind, (_, cells, values, totals) in occupied.items():
-        prior, prior_sum = pool.priors[kind].take(cells), pool.prior_sum(kind)
-        total += float((gammaln(prior + values) - gammaln(prior)).sum())
-        total -= float((gammaln(prior_sum + totals) - gammaln(prior_sum)).sum())
+    for kind, own in occupied.items():
+        prior = pool.pooled_at(kind, own) + floor_count(len(own.counts))
+        total += float(_change(gammaln, prior, own.values).sum())
+        total -= float(_change(gammaln, pool.prior_sum(kind), own.totals.ravel()).sum())
+    pool.scored[:] = occupied, total
     return total
 
 
@@ -155,38 +195,55 @@ def slope(
     precision = pool.hyper.skill_sd**-2
     gradient = PooledPrior({}, {}, -precision * pool.skill)
     information = PooledPrior({}, {}, np.full_like(pool.skill, precision))
-    for kind, (counts, cells, values, total) in occupied.items():
-        answers, classes = len(counts), counts.shape[-1]
-        concentration, prior_sum = math.exp(pool.log_concentration[kind]), pool.prior_sum(kind)
-        right, prior = kind.right(classes)[:, 0], pool.priors[kind].take(cells)
-        shares = pool.priors[kind] - floor_count(answers)
-        shares /= concentration
-        accuracy = np.einsum("ajqk,aqk->jqk", shares, right)
-
-        by_count = np.zeros(counts.shape)
-        by_count.ravel()[cells] = (prior - floor_count(answers)) * (
-            digamma(prior + values) - digamma(prior)
+    for kind, own in occupied.items():
+        rows, total, crowd = pool.rows[kind], own.totals, pool.crowd[kind]
+        prior_sum, pooled = pool.prior_sum(kind), pool.pooled_at(kind, own)
+        by_count = pooled * _change(digamma, pooled + floor_count(len(crowd)), own.values)
+        by_row = np.bincount(own.row, by_count, total.size).reshape(total.shape)
+        by_right = np.bincount(own.row[own.right], by_count[own.right], total.size)
+        by_crowd = np.bincount(own.crowd_cell, by_count, crowd.size).reshape(crowd.shape)
+        deviation = crowd - typical_crowd(kind, total.shape[-1])
+        gradient.crowd[kind] = by_crowd - _shared_out(rows, by_row) - deviation
+        gradient.skill[:] += np.einsum(
+            "jqk->j", by_right.reshape(total.shape) - rows.accuracy * by_row
         )
-        by_row = by_count.sum(axis=0)
-        by_crowd = by_count.sum(axis=1) - np.einsum("ajqk,jqk->aqk", shares, by_row)
-        deviation = pool.crowd[kind] - typical_crowd(kind, classes)
-        gradient.crowd[kind] = by_crowd[:, None] - deviation
-        gradient.skill[:] += np.einsum("ajqk,aqk->j", by_count, right)
-        gradient.skill[:] -= np.einsum("jqk,jqk->j", accuracy, by_row)
-        by_sum = concentration * (digamma(prior_sum) - digamma(prior_sum + total))
-        gradient.log_concentration[kind] = float((by_row + by_sum).sum()) - (
-            pool.log_concentration[kind] - pool.hyper.log_concentration
-        )
+        by_sum = math.exp(pool.log_concentration[kind]) * _change(digamma, prior_sum, total.ravel())
+        excess = pool.log_concentration[kind] - pool.hyper.log_concentration
+        gradient.log_concentration[kind] = float(by_count.sum() - by_sum.sum()) - excess
 
         # A labeler's votes in one row are correlated, and so worth fewer independent ones.
-        worth = total * (1 + prior_sum) / (total + prior_sum)
-        information.crowd[kind] = 1 + np.einsum("ajqk,jqk->aqk", shares, worth)[:, None]
-        information.skill[:] += (worth * accuracy * (1 - accuracy)).sum(axis=(1, 2))
-        unseen = np.exp(np.multiply(shares, -worth, out=shares), out=shares).sum(axis=0)
-        varied = answers - 1 - unseen  # Wrong answers likely to be seen.
-        reliance = (total / (total + prior_sum)) ** 2
-        information.log_concentration[kind] = 1 + float((reliance * varied.clip(0.5)).sum()) / 2
+        reliance = total / (total + prior_sum)
+        worth = reliance * (1 + prior_sum)
+        information.crowd[kind] = 1 + _shared_out(rows, worth)
+        information.skill[:] += np.einsum("jqk->j", worth * rows.accuracy * (1 - rows.accuracy))
+        j, q, k = busy = np.nonzero(reliance > _NEGLIGIBLE_RELIANCE)
+        shares = (
+            rows.odds[:, 0, q, k] * rows.scale[busy] + rows.right[:, 0, q, k] * rows.accuracy[busy]
+        )
+        varied = (
+            len(crowd) - 1 - np.exp(-worth[j, q, k] * shares).sum(axis=0)
+        )  # Wrong answers seen.
+        # Far from the prior's centre the evidence flattens exponentially: it curves as it pulls.
+        pinned = float(reliance[busy] ** 2 @ varied.clip(0.5)) / 2
+        information.log_concentration[kind] = 1 + max(pinned, abs(excess))
     return gradient, information
+
+
+def _shared_out(rows: RowShares, weights: Array) -> Array:
+    """The sum over labelers of each answer's share times its row's weight."""
+    wrong, right = (np.einsum("jqk,jqk->qk", weights, x) for x in (rows.scale, rows.accuracy))
+    return np.asarray(rows.odds * wrong + rows.right * right)
+
+
+def _change(function: Callable[[Array], Array], start: Array | float, counts: Array) -> Array:
+    """``function(start + counts) - function(start)``. It is most of a sweep, so it uses threads."""
+
+    def part(own: slice) -> Array:
+        first = start[own] if isinstance(start, np.ndarray) else np.array(start)
+        return np.asarray(function(first + counts[own]) - function(first))
+
+    blocks = [slice(n, n + _BLOCK) for n in range(0, max(len(counts), 1), _BLOCK)]
+    return np.concatenate(list(in_threads(part, blocks)))
 
 
 def typical_crowd(kind: QuestionKind, classes: int) -> Array:

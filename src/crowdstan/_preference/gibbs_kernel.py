@@ -10,11 +10,17 @@ import numpy as np
 from numpy.random import Generator
 
 from crowdstan._compiled import compiled
+from crowdstan._preference.gibbs_rows import (
+    count_holders,
+    move_own_preferences,
+    move_rows,
+    reallocate_pair,
+)
 from crowdstan._types import Array
 
 _COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.
-_ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of its update.
-_OWN_LENGTH, _OWN_SPREAD = 2.0, 0.4  # Of a proposed preference, in prior sds.
+# Votes times features. A smaller study leaves Z in doubt, and can afford more passes to a draw.
+_SMALL = 20_000
 
 
 @compiled
@@ -32,13 +38,17 @@ def run_sweeps(
 ) -> None:
     """Advance ``z`` and ``gamma`` in place, a sweep per slot of draws. ``weight`` is alpha/K."""
     moment = np.zeros((len(z), gamma.shape[1]))
+    passes, proposals = (3, _COLUMN_MOVES / 5) if signed_x.size < _SMALL else (1, _COLUMN_MOVES / 1)
     for sweep in range(len(z_draws)):
-        _move_rows(signed_x, first_vote, weight, z, gamma, rng)
-        _move_own_preferences(signed_x, first_vote, weight, sigma, z, gamma, rng)
-        squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
-        _flip_entries(gram, moment, weight, z, gamma, rng)
-        _move_columns(gram, moment, weight, sigma, z, rng)
-        _draw_gamma(gram, moment, squares, len(signed_x), sigma, z, gamma, rng)
+        if passes > 1:
+            reallocate_pair(signed_x, first_vote, weight, sigma, z, gamma, rng)
+        for _ in range(passes):
+            move_rows(signed_x, first_vote, weight, z, gamma, rng)
+            move_own_preferences(signed_x, first_vote, weight, sigma, z, gamma, rng)
+            squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
+            _flip_entries(gram, moment, weight, z, gamma, rng)
+            _move_columns(gram, moment, weight, sigma, z, proposals, rng)
+            _draw_gamma(gram, moment, squares, len(signed_x), sigma, z, gamma, rng)
         for b in range(len(gamma)):
             for j in range(len(z)):
                 z_draws[sweep, j, b] = z[j, b]
@@ -85,121 +95,6 @@ def _draw_latents(
 
 
 @compiled
-def _holders(z: Array, column: int) -> int:
-    count = 0
-    for j in range(len(z)):
-        count += z[j, column]
-    return count
-
-
-@compiled
-def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -> float:
-    """One labeler's log-likelihood, or -inf as soon as it is sure to end below the floor."""
-    for d in range(len(beta)):
-        beta[d] = 0.0
-        for b in range(len(held)):
-            beta[d] += held[b] * gamma[b, d]
-    total, product = 0.0, 1.0
-    for v in range(len(rows)):
-        margin = 0.0
-        for d in range(len(beta)):
-            margin += rows[v, d] * beta[d]
-        if margin > -8:
-            product *= 0.5 * math.erfc(-margin / math.sqrt(2))
-        else:  # The tail's series, where the product would underflow.
-            total -= margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + margin**-2
-        if v % 8 == 7:
-            total, product = total + math.log(product), 1.0
-            if total < floor:
-                return -math.inf
-    return total + math.log(product)
-
-
-@compiled
-def _move_rows(
-    signed_x: Array, first_vote: Array, weight: float, z: Array, gamma: Array, rng: Generator
-) -> None:
-    """Metropolis moves on a labeler's row, with the latents integrated out.
-
-    Latents drawn under one row fit no other, so given them a busy labeler hardly ever moves.
-    """
-    labelers, size = z.shape
-    holders = np.zeros(size)
-    beta = np.zeros(gamma.shape[1])
-    proposal = np.zeros(size, dtype=np.int8)
-    for b in range(size):
-        holders[b] = _holders(z, b)
-    for j in range(labelers):
-        rows = signed_x[first_vote[j] : first_vote[j + 1]]
-        shared = 0
-        for b in range(size):
-            holders[b] -= z[j, b]
-            shared += holders[b] > 0
-        current = _probit(rows, z[j], gamma, beta, -math.inf)
-        for _ in range(_ROW_MOVES):
-            floor = current - rng.standard_exponential()
-            changed = False
-            for b in range(size):
-                chance = 1.5 / (shared + 1) if holders[b] else 0.3 / size
-                step = (1 - 2 * z[j, b]) * (rng.random() < chance)
-                proposal[b] = z[j, b] + step
-                if step:
-                    floor -= step * math.log((holders[b] + weight) / (labelers - holders[b]))
-                    changed = True
-            proposed = _probit(rows, proposal, gamma, beta, floor) if changed else -math.inf
-            if proposed > floor:
-                current = proposed
-                for b in range(size):
-                    z[j, b] = proposal[b]
-        for b in range(size):
-            holders[b] += z[j, b]
-
-
-@compiled
-def _move_own_preferences(
-    signed_x: Array,
-    first_vote: Array,
-    weight: float,
-    sigma: float,
-    z: Array,
-    gamma: Array,
-    rng: Generator,
-) -> None:
-    """Start or end a preference that one labeler holds alone, with the latents integrated out.
-
-    It is proposed along the labeler's other weights. That is what a labeler needs who agrees
-    with the crowd but is surer, as a gold labeler is, and the prior would rarely propose it.
-    """
-    labelers, (size, width) = len(z), gamma.shape
-    beta = np.zeros(width)
-    aim = np.zeros(width)
-    for j in range(labelers):
-        b = int(rng.random() * size)
-        held = z[j, b]
-        if _holders(z, b) > held:
-            continue
-        rows = signed_x[first_vote[j] : first_vote[j + 1]]
-        z[j, b] = 0
-        without = _probit(rows, z[j], gamma, aim, -math.inf)
-        length = 1e-12
-        for d in range(width):
-            length += aim[d] ** 2
-        # The prior over the proposal, for the state that holds the preference.
-        ratio = math.log(weight / labelers) + width * math.log(_OWN_SPREAD)
-        for d in range(width):
-            centre = _OWN_LENGTH * sigma * aim[d] / math.sqrt(length)
-            if not held:
-                gamma[b, d] = centre + _OWN_SPREAD * sigma * rng.standard_normal()
-            ratio += (((gamma[b, d] - centre) / _OWN_SPREAD) ** 2 - gamma[b, d] ** 2) / sigma**2 / 2
-        z[j, b] = 1
-        floor = without - ratio + (2 * held - 1) * rng.standard_exponential()
-        if _probit(rows, z[j], gamma, beta, floor) <= floor:
-            z[j, b] = 0
-            for d in range(width):
-                gamma[b, d] = sigma * rng.standard_normal()
-
-
-@compiled
 def _flip_entries(
     gram: Array, moment: Array, weight: float, z: Array, gamma: Array, rng: Generator
 ) -> None:
@@ -207,7 +102,7 @@ def _flip_entries(
     labelers, (size, width) = len(z), gamma.shape
     holders = np.zeros(size)
     for b in range(size):
-        holders[b] = _holders(z, b)
+        holders[b] = count_holders(z, b)
     overlap, pull, row = np.zeros((size, size)), np.zeros(size), np.zeros(width)
     for j in range(labelers):
         # The log-density of this row is z . pull - z' overlap z / 2.
@@ -250,7 +145,7 @@ def _factor(gram: Array, moment: Array, sigma: float, z: Array) -> tuple[Array, 
     width, count = moment.shape[1], 0
     used = np.zeros(z.shape[1], dtype=np.int64)
     for b in range(z.shape[1]):
-        if _holders(z, b):
+        if count_holders(z, b):
             used[count] = b
             count += 1
     lower, solved = np.zeros((count * width, count * width)), np.zeros(count * width)
@@ -290,13 +185,19 @@ def _log_evidence(gram: Array, moment: Array, sigma: float, z: Array) -> float:
 
 @compiled
 def _log_column_prior(z: Array, column: int, weight: float) -> float:
-    holders = _holders(z, column)
+    holders = count_holders(z, column)
     return math.lgamma(holders + weight) + math.lgamma(len(z) - holders + 1)
 
 
 @compiled
 def _move_columns(
-    gram: Array, moment: Array, weight: float, sigma: float, z: Array, rng: Generator
+    gram: Array,
+    moment: Array,
+    weight: float,
+    sigma: float,
+    z: Array,
+    proposals: float,
+    rng: Generator,
 ) -> None:
     """Metropolis moves on whole columns, with gamma integrated out.
 
@@ -307,13 +208,13 @@ def _move_columns(
     labelers, size = z.shape
     current, before = _log_evidence(gram, moment, sigma, z), np.zeros(labelers, dtype=np.int8)
     # With many features, a proposal is costly and rarely taken.
-    for _ in range(int(size * max(_COLUMN_MOVES * min(8 / moment.shape[1], 1) ** 2, 1))):
+    for _ in range(int(size * max(proposals * min(8 / moment.shape[1], 1) ** 2, 1))):
         a, b, c = int(rng.random() * size), int(rng.random() * size), int(rng.random() * size)
         kind = rng.random()
         from_prior = kind < 0.05
         if kind < 0.3:
             c = b
-        if not from_prior and (a in (b, c) or not _holders(z, b) or not _holders(z, c)):
+        if not from_prior and (a in (b, c) or not count_holders(z, b) or not count_holders(z, c)):
             continue
         share = rng.random() ** (1 / weight) if from_prior else 0.0
         prior_before, changed = _log_column_prior(z, a, weight), False

@@ -37,7 +37,7 @@ from crowdstan._votes.votes import Votes, with_classes
 if TYPE_CHECKING:
     import xarray as xr
 
-_MOST_SAVED_VALUES = 10_000_000  # Of draws that the saved factors can make again.
+_MOST_SAVED_VALUES = 500_000  # Of draws that the saved factors can make again.
 _NOTABLE_SHARE = 0.05  # A rarer mix-up isn't worth a line of the summary.
 
 
@@ -170,7 +170,10 @@ class LabelResult(BaseFit):
             contents.metadata |= {"at_mean": posterior.at_mean, "draws": posterior.n_draws}
             draws = posterior.draw(posterior.affordable_draws(_MOST_SAVED_VALUES))
         else:
-            draws = posterior.draws
+            draws = {  # Stan's own files hold no more digits than this does.
+                name: x.astype(np.float32) if x.size > 10 * _MOST_SAVED_VALUES else x
+                for name, x in posterior.draws.items()
+            }
         contents.datasets["posterior"] = workflow.labelled(self._state, draws)
         stored.put_run(contents, self._run)
         stored.put_problem(contents, self._state.problem)
@@ -185,6 +188,7 @@ class LabelResult(BaseFit):
 def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     run, problem = stored.get_run(contents), stored.get_problem(contents)
     draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
+    draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
     truth = TruthStage.restore(problem, arrays) if spec.robust else None
     fitted = truth.remedies.fitted(truth.remedies.thinned(problem)) if truth else problem
     posterior: Posterior = DrawsPosterior(spec, draws)

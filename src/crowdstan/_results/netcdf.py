@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 2
+_MANY_NAMES = 10_000
 
 
 @dataclass
@@ -40,8 +41,8 @@ class Contents:
 def write_netcdf(path: Path, contents: Contents) -> None:
     import xarray as xr
 
-    arrays = {
-        name: ([f"{name}_{axis}" for axis in range(np.ndim(values))], values)
+    arrays: dict[str, Any] = {
+        name: ([f"{name}_{axis}" for axis in range(np.ndim(values))], values, {}, _encoding(values))
         for name, values in contents.arrays.items()
     }
     names = {name: (f"{name}_0", *_encode_names(index)) for name, index in contents.names.items()}
@@ -100,21 +101,32 @@ def _checked_version(path: PathLike, attributes: Mapping[Any, Any]) -> int:
     return version
 
 
+def _encoding(values: Array) -> dict[str, Any]:
+    """Labelers' cells are mostly zeros or repeats, which are quick to compress."""
+    return {"zlib": True, "complevel": 1} if np.ndim(values) == 4 and values.size > 10_000 else {}
+
+
 def _is_plain_text(values: list[Any]) -> bool:
-    return all(isinstance(value, str) and value.isprintable() for value in values)
+    return set(map(type, values)) <= {str} and "".join(values).isprintable()
 
 
 def _encode_names(index: Index) -> tuple[Array, dict[str, str]]:
     if index.dtype.kind == "i":
         return index.to_numpy(dtype=np.int64), {}
     values = index.tolist()
+    if len(values) > _MANY_NAMES and _is_plain_text(values):
+        sizes = np.fromiter(map(len, encoded := list(map(str.encode, values))), int)
+        if sizes.max() < 4 * sizes.mean():  # HDF5 spends 50 bytes and a microsecond on each string.
+            return np.array(encoded), {"stored_as": "utf-8"}
     if values and _is_plain_text(values):
         return np.array(values, dtype=object), {}
-    encoded = [json.dumps(value, default=str) for value in values]
-    return np.array(encoded, dtype=object if values else np.int64), {"stored_as": "json"}
+    texts = [json.dumps(value, default=str) for value in values]
+    return np.array(texts, dtype=object if values else np.int64), {"stored_as": "json"}
 
 
 def _decode_names(variable: "xr.DataArray") -> Index:
+    if variable.attrs.get("stored_as") == "utf-8":
+        return as_index(map(bytes.decode, variable.to_numpy().tolist()))
     if variable.attrs.get("stored_as") != "json":
         return as_index(variable.to_numpy().tolist())
     values = map(json.loads, variable.to_numpy().tolist())

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._core.parts import Factors
@@ -20,7 +21,9 @@ _SERIES = {"parameter": ("rhat", "ess"), "item": ("item_rhat", "item_ess")}
 
 def put_votes(contents: Contents, votes: Votes) -> None:
     contents.names |= {"items": votes.items, "labelers": votes.labelers, "classes": votes.classes}
-    contents.arrays |= {f"vote_{name}": column for name, column in votes.codes._asdict().items()}
+    for name, column in votes.codes._asdict().items():
+        smallest = np.min_scalar_type(-int(column.max(initial=0)) - 1)
+        contents.arrays[f"vote_{name}"] = column.astype(smallest)
     contents.metadata["dropped"] = votes.dropped
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
@@ -30,7 +33,7 @@ def put_votes(contents: Contents, votes: Votes) -> None:
 
 def get_votes(contents: Contents) -> Votes:
     items, labelers, classes = (contents.names[n] for n in ("items", "labelers", "classes"))
-    codes = Codes(*(contents.arrays[f"vote_{name}"] for name in Codes._fields))
+    codes = Codes(*(contents.arrays[f"vote_{name}"].astype(np.int32) for name in Codes._fields))
     gold = None
     if (marked := contents.names.get("marked_items")) is not None:
         labels = contents.names["marked_classes"][contents.arrays["marked_labels"]]

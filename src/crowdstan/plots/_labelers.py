@@ -10,6 +10,7 @@ from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
 
+_MOST_DRAWN = 600  # About one to a row of pixels. Of more, evenly spaced ranks are drawn.
 _MOST_NAMED = 40  # More names would overlap.
 _FLAGS = {"": (BLUE, "o"), "uninformative": (COLOURS[4], "s"), "contrary": (RED, "X")}
 
@@ -38,7 +39,8 @@ def labelers(fit: LabelResult) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
     check_label_fit(fit)
     table = fit.labelers.sort_values("accuracy", ascending=False, kind="stable")
-    named, rank = len(table) <= _MOST_NAMED, np.arange(1, len(table) + 1)
+    count, step = len(table), -(-len(table) // _MOST_DRAWN)
+    named, rank, table = count <= _MOST_NAMED, np.arange(1, count + 1, step), table.iloc[::step]
     figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)
     for flag, (colour, marker) in _FLAGS.items():
         if (rows := (table["flag"] == flag).to_numpy()).any():
@@ -51,7 +53,7 @@ def labelers(fit: LabelResult) -> Figure:
     if (table["flag"] != "").any():
         figure.legend(loc="outside upper right", ncols=3, frameon=False, markerscale=2 - named)
     axes.set(xlabel="accuracy, with its 90% interval", ylabel="labeler" if named else "rank")
-    axes.set_ylim(len(table) * 1.01 + 0.7, 0.3 - len(table) * 0.01)
+    axes.set_ylim(count * 1.01 + 0.7, 0.3 - count * 0.01)
     axes.grid(axis="x", alpha=0.3)
     return figure
 
