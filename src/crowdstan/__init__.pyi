@@ -1,4 +1,7 @@
-from . import datasets, plots, simulate
+from . import compat, datasets, plots, simulate
+from ._decisions.agreement import Agreement, agreement
+from ._decisions.comparisons import Comparison
+from ._decisions.triage import Triage
 from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
 from ._load import load
 from ._models import CrowdModel, DawidSkeneModel, YesNoModel
@@ -19,7 +22,9 @@ from ._votes.read import read_votes
 from ._votes.votes import Votes
 
 __all__ = [
+    "Agreement",
     "CheckWarning",
+    "Comparison",
     "ConvergenceWarning",
     "CrowdModel",
     "CrowdstanError",
@@ -34,12 +39,15 @@ __all__ = [
     "PreferenceFit",
     "PreferenceModel",
     "Timing",
+    "Triage",
     "Verdict",
     "Votes",
     "YesNoModel",
     "__version__",
+    "agreement",
     "compare_costs",
     "compare_methods",
+    "compat",
     "datasets",
     "load",
     "majority_vote",

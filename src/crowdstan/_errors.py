@@ -109,6 +109,11 @@ def check_positive(name: str, value: object) -> None:
         raise InputError(f"{name} must be a positive number, not {value!r}.")
 
 
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.9, not {value!r}.")
+
+
 def check_type(value: object, expected: type, wording: str) -> None:
     if not isinstance(value, expected):
         raise InputError(f"This needs {wording}, not a {type(value).__name__}.")

@@ -8,7 +8,7 @@ functions {
 }
 data {
   #include data/votes.stan
-  array[N] int<lower=1, upper=K + 1> group; // 1, or 1 + the gold class
+  array[N] int<lower=1> group; // each item's column of the item prior's log_weights
 
   // The kinds of vote that occur, yes/no before full. For each, a row per
   // (labeler, question, true class) and a column per answer, the right one first.

@@ -40,7 +40,11 @@ def test_the_tuned_program_and_gibbs_match_the_readable_one(model, kind):
         for name in fit.posterior:
             gaps = (mean_of(fit, name) - mean_of(plain, name)) / sd_of(plain, name)
             assert np.abs(gaps).max() < 0.2, (method, name)
-            assert np.median(sd_of(fit, name) / sd_of(plain, name)) == pytest.approx(1, abs=0.12)
+            spans = [
+                f.posterior[name].quantile([0.1, 0.9], ["chain", "draw"]).diff("quantile")
+                for f in (fit, plain)
+            ]
+            assert np.median(spans[0] / spans[1]) == pytest.approx(1, abs=0.12), (method, name)
 
 
 def test_code_and_data_run_under_a_bare_cmdstanpy_with_the_remedies():
@@ -56,7 +60,12 @@ def test_code_and_data_run_under_a_bare_cmdstanpy_with_the_remedies():
 def test_bbmc_gives_its_program_and_data(opinions):
     model = cs.PreferenceModel(max_preferences=2)
     stan = cmdstanpy.CmdStanModel(exe_file=executable(Program("preference", (), model.stan_code())))
-    assert stan.optimize(model.stan_data(opinions.votes, opinions.features), seed=1).gamma.size == 6
+    assert (
+        stan.optimize(
+            model.stan_data(opinions.votes, opinions.features), seed=1, jacobian=True
+        ).gamma.size
+        == 6
+    )
 
 
 def test_an_edited_programs_quantities_reach_the_posterior(tmp_path):

@@ -25,11 +25,11 @@ LAYERS = [
     "_truth",
     "_engines",
     "_results",
-    "_preference",
+    "_decisions _preference",
     "plots",
     "_report",
     "_models",
-    "_planning",
+    "_planning compat",
     "_load",
     "_cli __main__",
 ]

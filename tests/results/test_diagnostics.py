@@ -55,8 +55,11 @@ def test_short_chains_warn_and_say_what_to_try(mixed):
 
 def test_a_divergence_is_a_problem():
     draws = {"x": np.random.default_rng(1).normal(size=(4, 1000, 1))}
-    assert chain_diagnostics(draws, {"x": [pd.Index([0])]}, 0).converged
-    assert "adapt_delta" in chain_diagnostics(draws, {"x": [pd.Index([0])]}, 1).problems[0]
+    assert chain_diagnostics(draws, {"x": [pd.Index([0])]}, {}).converged
+    assert (
+        "adapt_delta"
+        in chain_diagnostics(draws, {"x": [pd.Index([0])]}, {"diverging": 1}).problems[0]
+    )
 
 
 @every_model

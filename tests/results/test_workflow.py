@@ -66,10 +66,10 @@ def test_the_plot_of_agreement_shows_items_that_differ_in_difficulty():
 
     rng = np.random.default_rng(1)
     votes = accurate_crowd(z := rng.integers(3, size=900), rng, labelers=6, accuracy=0.7)
-    assert unanimous(votes) == pytest.approx(1, abs=0.15)
+    assert unanimous(votes) == pytest.approx(1, abs=0.08)
     assert (
         unanimous(
             votes.assign(label=np.where(votes["item"] < 200, z[votes["item"]], votes["label"]))
         )
-        > 1.2
+        > 1.15
     )

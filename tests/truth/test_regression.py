@@ -11,8 +11,8 @@ from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
 from crowdstan._truth.default import Default
+from crowdstan._truth.held_out import left_out
 from crowdstan._truth.regression import Design, modes
-from crowdstan._truth.remedies import left_out
 
 
 @pytest.mark.parametrize(("width", "selection"), [(1.0, 1e-3), (0.5, 5.0)])
@@ -33,17 +33,18 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
     np.testing.assert_allclose(np.exp(ours.log_probabilities[..., 0]), theirs, atol=2e-3)
 
 
-def test_left_out_probabilities_are_those_of_a_fit_without_the_item():
-    crowd = cs.simulate.crowd(40, 4, 3, gold=40, labelers_per_item=3, seed=2)
-    task = task_of(cs.DawidSkeneModel(), crowd.votes, crowd.gold)
-    result = ascend(task.spec, task.problem)
-    for item in (0, 7):
-        own = crowd.votes[crowd.votes["item"] == item]
-        rest = task.problem.only(np.delete(np.arange(40), item))
-        (counts,) = rest.gold_counts.answers.values()
-        chances = ((counts + 0.5) / (counts + 0.5).sum(axis=0))[own["label"], own["labeler"], 0]
-        expected = chances.prod(axis=0) * np.exp(result.factors.items.log_weights[0])
-        np.testing.assert_allclose(left_out(task.problem, result)[item], expected / expected.sum())
+@pytest.mark.parametrize("anchored", [False, True])
+def test_left_out_probabilities_are_those_of_a_fit_in_which_the_item_isnt_gold(anchored):
+    crowd = cs.simulate.crowd(60, 12, 3, gold=50, labelers_per_item=3, seed=2)
+
+    def fitted(gold):
+        task = task_of(cs.CrowdModel(pooling=False, look_alikes=False), crowd.votes, gold)
+        anchor = task.problem.consensus if anchored else None
+        problem = task.problem.with_anchor(anchor) if anchored else task.problem
+        return problem, ascend(task.spec, problem), anchor
+
+    refits = [fitted(crowd.gold.drop(item))[1].probabilities[item] for item in range(12)]
+    np.testing.assert_allclose(left_out(*fitted(crowd.gold))[:12], refits, atol=0.03)
 
 
 def test_the_anchor_is_a_second_copy_of_the_items_with_the_majority_as_gold():
@@ -52,7 +53,7 @@ def test_the_anchor_is_a_second_copy_of_the_items_with_the_majority_as_gold():
     model = cs.CrowdModel(look_alikes=False, robust=False)
     task = task_of(model, votes)
     both = task_of(model, pd.concat([votes, copy]), cs.majority_vote(copy)["label"])
-    anchored = ascend(task.spec, task.problem.with_anchor(task.problem.tally), tolerance=1e-6)
+    anchored = ascend(task.spec, task.problem.with_anchor(task.problem.consensus), tolerance=1e-6)
     doubled = ascend(both.spec, both.problem, tolerance=1e-6)
     np.testing.assert_allclose(anchored.probabilities, doubled.probabilities[:80], atol=1e-3)
     assert anchored.elbo[-1] == pytest.approx(doubled.elbo[-1], abs=1e-3)

@@ -3,13 +3,13 @@
 import itertools
 
 import numpy as np
-import pandas as pd
 
 from crowdstan._checks.check import Check
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND
-from crowdstan._errors import listing
+from crowdstan._errors import advice, listing
 from crowdstan._types import Array
+from crowdstan._votes.names import as_numbers
 
 _MOST_IN_ORDER = 0.6  # Classes numbered at random give a third or less, and a scale nearly 1.
 _LEAST_GRADES = 4  # Three classes fall in order by chance too often.
@@ -20,14 +20,15 @@ _SEPARATORS = r"\s*[,;|+]\s*"
 
 def check_unordered(problem: Problem) -> Check:
     """On a scale, the outer two of any three grades are the pair least often confused."""
-    values = pd.to_numeric(problem.votes.classes.astype(str).to_series(), errors="coerce")
+    values = as_numbers(problem.votes.classes)
     graded = 0.0
     if (
         problem.n_classes >= _LEAST_GRADES
-        and values.notna().all()
+        and problem.positions is None
+        and np.isfinite(values).all()
         and problem.kinds == (FULL_KIND,)
     ):
-        order, votes = np.argsort(values.to_numpy()), problem.tally.named.sum(axis=0)
+        order, votes = np.argsort(values), problem.tally.named.sum(axis=0)
         band = np.arange(len(order))
         if len(order) > _BANDS:  # Of about equal shares, so that a fine scale has enough votes.
             band = (_BANDS * (votes[order].cumsum() - votes[order] / 2) / votes.sum()).astype(int)
@@ -39,7 +40,8 @@ def check_unordered(problem: Problem) -> Check:
         graded,
         graded > _MOST_IN_ORDER,
         "The classes are numbers, and votes that differ are mostly close, so they look like "
-        "ratings. This model takes them as unordered, and the mean rating may serve you better.",
+        "ratings. This fit takes them as unordered. ",
+        advice("If they are ratings, use CrowdModel with {ordered}.", ordered=True),
     )
 
 
@@ -63,7 +65,7 @@ def check_single_tag(problem: Problem) -> Check:
         share,
         joined.any() or share > _MOST_MULTIPLE,
         finding,
-        "This model gives each item one class. Fit each tag apart, as a yes/no question.",
+        "This model gives each item one class. For several tags, use MultiLabelModel.",
     )
 
 

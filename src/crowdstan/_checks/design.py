@@ -49,8 +49,12 @@ def gold_suffices(problem: Problem) -> bool:
 
 
 def is_identified(problem: Problem) -> bool:
-    """It takes three labelers on an item to tell who errs (Kruskal, 1977), or else gold."""
-    return overlap(problem, 3) >= _LEAST_OVERLAP or gold_suffices(problem)
+    """It takes three labelers on an item to tell who errs (Kruskal, 1977), or else gold.
+
+    Two will do in two populations (Hui and Walter, 1980).
+    """
+    labelers = 2 if problem.context and len(problem.context.groups) > 1 else 3
+    return overlap(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
 
 
 def check_overlap(problem: Problem) -> Check:
@@ -73,7 +77,8 @@ def check_identified(problem: Problem) -> Check:
         not is_identified(problem),
         f"{share:.0%} of the items have votes from three labelers. Where two disagree, the votes "
         "can't tell which is wrong, so the prior decides accuracy and prevalence. Add a third "
-        "labeler or gold labels, or set priors that you can defend.",
+        "labeler or gold labels, give groups that differ in prevalence, or set priors that you "
+        "can defend.",
     )
 
 

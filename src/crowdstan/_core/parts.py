@@ -5,7 +5,7 @@ saves itself, so that results, saving and planning need not know what is inside.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -29,6 +29,10 @@ class ItemFactor:
 
     def weights(self, problem: Problem) -> ClassWeights:
         return ClassWeights(self.log_weights, problem.gold_group)
+
+    def log_prior(self, problem: Problem, items: Array) -> Array:
+        """Of each class for these items, were they not gold."""
+        return np.tile(self.log_weights[0], (len(items), 1))
 
     def true_given_apparent(self) -> Array:
         """A row per true class, and a column per class that votes respond to."""
@@ -150,6 +154,14 @@ class LabelerModel(Protocol):
 
 
 @runtime_checkable
+class PerItem(Protocol):
+    """An item prior that differs from item to item."""
+
+    def log_priors(self, problem: Problem, draws: Draws, items: Array) -> Array:
+        """(item, class, draw), with chains end to end."""
+
+
+@runtime_checkable
 class OpenPrior(Protocol):
     """A part that shows its prior to ArviZ."""
 
@@ -171,6 +183,8 @@ class LabelSpec:
     labelers: LabelerModel
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
+    ordered: bool = False  # Its classes lie on a scale.
+    item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without a context, and with one.
     informed: bool = False  # The user's prior says who is right, where the votes can't.
     robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
@@ -180,6 +194,19 @@ class LabelSpec:
     def dims(self) -> Dims:
         answers = {kind.variable: kind.dims for kind in self.kinds}
         return {**self.items.dims, **self.labelers.dims, **answers}
+
+    def for_problem(self, problem: Problem) -> "LabelSpec":
+        if self.item_priors is None:
+            return self
+        return replace(self, items=self.item_priors[problem.context is not None])
+
+    def by_class(self) -> "LabelSpec":
+        """The same model, for gold that was picked by class."""
+        priors = self.item_priors and (
+            self.item_priors[0].by_class(),
+            self.item_priors[1].by_class(),
+        )
+        return replace(self, items=self.items.by_class(), item_priors=priors)
 
     def update(
         self, problem: Problem, counts: ExpectedCounts, previous: Factors | None = None

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crowdstan._core import dirichlet
+from crowdstan._core import dirichlet, scale
+from crowdstan._core.context import Context
 from crowdstan._core.questions import Cells, QuestionKind, as_table, in_order, kinds_in
 from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, advice, counted, listing
@@ -26,7 +27,8 @@ class ExpectedCounts(NamedTuple):
     """Expected counts, given each item's class probabilities."""
 
     answers: Cells
-    classes: Array  # Row 0: items without gold. Row 1 + k: gold items of class k.
+    # Row 0: items without gold. Row 1 + k: gold items of class k. With a context, then every item.
+    classes: Array
 
 
 class ClassWeights(NamedTuple):
@@ -54,6 +56,8 @@ class Problem:
     gold: Array
     kinds: tuple[QuestionKind, ...]
     anchor_labels: Array | None = None
+    context: Context | None = None
+    positions: Array | None = None  # Of the classes on their scale, if they are ordered.
 
     def __post_init__(self) -> None:
         classes = self.votes.classes
@@ -161,9 +165,24 @@ class Problem:
             return np.zeros((self.matrix.shape[1], self.n_classes)), np.zeros(self.n_classes)
         return self.matrix.T @ self.anchor_labels, self.anchor_labels.sum(axis=0)
 
-    def with_anchor(self, tally: Tally) -> "Problem":
-        """Anchored to the majority's label of each item without gold."""
-        return replace(self, anchor_labels=tally.majority * (self.gold < 0)[:, None])
+    @property
+    def consensus(self) -> Array:
+        """What counting the votes makes of each item, and zeros for one with no votes."""
+        if self.positions is None:
+            return self.tally.majority
+        variance = scale.vote_variance(self.positions, self.tally)
+        labels = scale.around_the_mean(self.positions, self.tally, variance)
+        return np.asarray(labels * (self.tally.votes > 0)[:, None])
+
+    def labels(self, probabilities: Array) -> Array:
+        """The likeliest class, with a tie going to the first; on a scale, the median."""
+        if self.positions is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        return scale.quantile(self.positions, probabilities, 0.5)
+
+    def with_anchor(self, labels: Array) -> "Problem":
+        """Anchored to these labels of the items without gold."""
+        return replace(self, anchor_labels=labels * (self.gold < 0)[:, None])
 
     def right_table(self) -> Array:
         """1 where a column's answer is the right one for a class."""
@@ -172,14 +191,19 @@ class Problem:
 
     def with_codes(self, codes: Codes) -> "Problem":
         votes = replace(self.votes, codes=codes)
-        return Problem(votes, self.gold, in_order(*self.kinds, *kinds_in(votes)))
+        return replace(
+            self, votes=votes, kinds=in_order(*self.kinds, *kinds_in(votes)), anchor_labels=None
+        )
 
     def only(self, items: Array) -> "Problem":
         """The same problem for some of its items, given in ascending order."""
         codes = self.votes.codes.where(np.isin(self.votes.codes.item, items))
         codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
         votes = replace(self.votes, items=self.votes.items[items], codes=codes)
-        return Problem(votes, self.gold[items], self.kinds)
+        context = self.context and self.context.only(items)
+        return replace(
+            self, votes=votes, gold=self.gold[items], anchor_labels=None, context=context
+        )
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""
@@ -224,7 +248,13 @@ class Problem:
             classes += block_classes
             total += log_normaliser
         if self.anchor_labels is not None:
-            total += float(np.vdot(self.anchor[0], log_table) + self.anchor[1] @ weights.rows[0])
+            total += float(np.vdot(self.anchor[0], log_table))
+            if self.context:
+                total += float(
+                    np.vdot(self.anchor_labels, np.maximum(weights.rows[weights.row_of_item], -1e9))
+                )
+            else:
+                total += float(self.anchor[1] @ weights.rows[0])
         return Sweep(probabilities, self._counts(counts, classes, probabilities), total)
 
     def count(self, probabilities: Array) -> ExpectedCounts:
@@ -237,7 +267,9 @@ class Problem:
         classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
         if self.anchor_labels is not None:
             counts, classes[0] = counts + self.anchor[0], classes[0] + self.anchor[1]
-        return ExpectedCounts(self.split(counts), classes)
+        return ExpectedCounts(
+            self.split(counts), np.vstack([classes, probabilities]) if self.context else classes
+        )
 
     @cached_property
     def _blocks(self) -> list[tuple[slice, Any, Any]]:

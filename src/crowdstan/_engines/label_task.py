@@ -12,6 +12,7 @@ from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Workload
 from crowdstan._errors import InputError, Message, advice, check_choice
 from crowdstan._locations import as_path
+from crowdstan._truth.side import Side
 from crowdstan._types import PathLike
 
 _PILOT_SWEEPS, _PILOT_TOLERANCE = 200, 0.005  # Enough to start Stan from.
@@ -30,6 +31,7 @@ class LabelTask:
     spec: LabelSpec
     problem: Problem
     solved: Approximation | None = None  # By CAVI, where that has run already.
+    side: Side | None = None
 
     @property
     def name(self) -> str:

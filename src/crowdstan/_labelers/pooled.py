@@ -14,8 +14,8 @@ from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKin
 from crowdstan._core.stan_data import AnswerRows, Rows, Scaling, StanPart, scaling_data, shipped
 from crowdstan._labelers import pooled_prior
 from crowdstan._labelers.fixed import FixedFactor
-from crowdstan._labelers.pooled_chain import Normal, PooledChain
 from crowdstan._labelers.pooled_prior import Hyperprior, OccupiedCounts, PooledPrior
+from crowdstan._labelers.traits import Normal, TraitChain, TraitPrior
 from crowdstan._types import Array, Draws
 
 _FIRST_STEPS = 8  # From the hyperprior, so that the first sweep already has a fitted prior.
@@ -114,16 +114,12 @@ class PooledLabelers:
 
         return StanPart(shipped("parts/pooled"), data, scaling | rows.starts(), decode)
 
-    def chain(self, problem: Problem, pilot: PooledFactor, rng: np.random.Generator) -> PooledChain:
+    def chain(self, problem: Problem, pilot: PooledFactor, rng: np.random.Generator) -> TraitChain:
         rights = {kind: kind.right(problem.n_classes) for kind in problem.kinds}
         effects = {kind: right.reshape(1, len(right), -1) for kind, right in rights.items()}
         prior = Normal(self._typical(problem).flat(), self._prior_sd(problem).flat())
-        kinds, labelers = len(effects), problem.n_labelers
-
-        def report(flat: Array) -> Draws:
-            return _reported(flat[-labelers:], flat[-labelers - kinds : -labelers])
-
-        return PooledChain(effects, prior, Normal(pilot.mode.flat(), pilot.sd.flat()), report, rng)
+        start = Normal(pilot.mode.flat(), pilot.sd.flat())
+        return TraitChain(TraitPrior(effects, prior), start, ("skill",), rng)
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
         typical, sd = self._typical(problem), self._prior_sd(problem)
@@ -132,10 +128,9 @@ class PooledLabelers:
 
     def log_prior(self, problem: Problem, draws: Draws) -> Draws:
         """Up to constants. The crowd's own logits aren't kept, and so are left out."""
-        logs = np.log(draws["concentration"])
         return {
             "skill": -((draws["skill"] / self.hyper.skill_sd) ** 2).sum(axis=-1) / 2,
-            "concentration": -((logs - self.hyper.log_concentration) ** 2 / 2 + logs).sum(axis=-1),
+            "concentration": self.hyper.log_density(draws["concentration"]),
         }
 
     @property

@@ -45,6 +45,11 @@ class Hyperprior(NamedTuple):
     log_concentration: float = TYPICAL_LOG_CONCENTRATION
     skill_sd: float = 1.0
 
+    def log_density(self, concentration: Array) -> Array:
+        """Up to a constant, summed over the last axis."""
+        logs = np.log(concentration)
+        return np.asarray(-((logs - self.log_concentration) ** 2 / 2 + logs).sum(axis=-1))
+
 
 USUAL = Hyperprior()
 
@@ -149,8 +154,8 @@ class OccupiedCounts(NamedTuple):
     @staticmethod
     def of(kind: QuestionKind, counts: Array) -> "OccupiedCounts":
         kept = counts > _NEGLIGIBLE_COUNT
-        cells, per_labeler = np.flatnonzero(kept), counts[0, 0].size
-        answer, row = np.divmod(cells.astype(np.int32), counts[0].size)
+        cells, per_labeler = np.flatnonzero(kept), math.prod(counts.shape[2:])
+        answer, row = np.divmod(cells.astype(np.int32), max(counts[0].size, 1))
         values, crowd_cell = counts.take(cells), answer * per_labeler + row % per_labeler
         right = np.flatnonzero(kind.right(counts.shape[-1]).take(crowd_cell))
         totals = np.bincount(row, values, counts[0].size).reshape(counts.shape[1:])

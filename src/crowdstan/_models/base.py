@@ -11,7 +11,7 @@ from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.plain import plain_data, plain_program
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import kinds_in
+from crowdstan._core.questions import QuestionKind, kinds_in
 from crowdstan._engines import registry
 from crowdstan._engines.cavi import WarmStart
 from crowdstan._engines.label_task import LabelTask
@@ -21,11 +21,13 @@ from crowdstan._results.assemble import infer
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.posterior import MeanFieldPosterior
 from crowdstan._truth.remedies import prepare
+from crowdstan._truth.side import Encoder, Given, Side
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.item_tables import GroupsLike, rows_for
 from crowdstan._votes.names import locate
 from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, class_positions
 
 FAMILIES: dict[str, type["LabelModel"]] = {}  # The class that loads each family's files.
 _MANY_CLASSES, _VOTES_PER_CLASS = 50, 3  # More classes with fewer votes are likelier to be ids.
@@ -50,6 +52,9 @@ class LabelModel(ABC):
         *,
         method: str = "auto",
         seed: Seed = None,
+        features: Any = None,
+        classifier: Any = None,
+        groups: GroupsLike | None = None,
         **options: Any,
     ) -> Fit:
         """Infer each item's class and each labeler's habits.
@@ -67,6 +72,14 @@ class LabelModel(ABC):
             finish within about three minutes.
         seed : int, optional
             Makes the fit repeatable.
+        features : DataFrame, path or sparse matrix, optional
+            For :class:`CrowdModel`, covariates or embeddings by item. Items that have features
+            and no votes get labels too. A sparse matrix comes in a pair (matrix, items).
+        classifier : DataFrame, path or estimator, optional
+            For :class:`CrowdModel`, a model's probabilities by item, with a column per class; or
+            a scikit-learn classifier to fit to the ``features``. Its weight is learned.
+        groups : Series, mapping or path, optional
+            For :class:`CrowdModel`, each item's population, which gets a prevalence of its own.
         **options
             ``chains`` (4), ``warmup`` (500), ``draws`` (1000 per chain), ``output_dir``
             (keeps Stan's files) and ``progress`` (by default on a terminal or in a
@@ -83,7 +96,8 @@ class LabelModel(ABC):
         CheckWarning
             Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
-        return fit_task(read_task(spec_of(self), votes, gold), method, seed, options)
+        given = Given.read(features, classifier, groups)
+        return fit_task(read_task(spec_of(self), votes, gold, given), method, seed, options)
 
     def stan_code(self) -> str:
         """The readable Stan program, as one text that a bare CmdStan compiles.
@@ -116,6 +130,8 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
     for kind in kinds_in(votes):
         if kind not in spec.kinds:
             own = spec.kinds[0]
+            if spec.ordered:
+                raise InputError("An ordered model reads ratings, and these are yes/no votes.")
             raise InputError(
                 f"{spec.name} reads {own.wording} votes (columns item, labeler, {own.columns}), "
                 f"but there are {kind.wording} votes. YesNoModel reads yes/no votes, "
@@ -123,18 +139,46 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
             )
 
 
-def read_task(spec: LabelSpec, votes: VotesLike, gold: GoldLike | None) -> LabelTask:
+def read_task(
+    spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, given: Given | None = None
+) -> LabelTask:
     read = read_votes(votes)
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
     check_kinds(spec, read)
-    problem = Problem(*match_gold(read, gold), kinds_in(read))
-    if problem.n_classes > max(_MANY_CLASSES, len(read) / _VOTES_PER_CLASS):
+    task = pose(spec, read, gold, kinds_in(read), given)
+    problem = task.problem
+    if not spec.ordered and problem.n_classes > max(_MANY_CLASSES, len(read) / _VOTES_PER_CLASS):
         warn(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
         )
-    return LabelTask(spec, problem)
+    return task
+
+
+def pose(
+    spec: LabelSpec,
+    votes: Votes,
+    gold: GoldLike | None,
+    kinds: tuple[QuestionKind, ...],
+    given: Given | None,
+) -> LabelTask:
+    if given and spec.item_priors is None:
+        raise InputError(f"{spec.name} takes no features, classifier or groups. Use CrowdModel.")
+    if given and spec.settings["class_prior"] != 1:
+        raise InputError("class_prior has no part in a fit with features, a classifier or groups.")
+    if given and given.features and len(votes):  # Before the features' own items join.
+        rows_for(votes.items[np.unique(votes.codes.item)], given.features[1], "features")
+    votes = replace(votes, items=given.with_items(votes.items)) if given else votes
+    votes, codes = match_gold(votes, gold, on_scale=spec.ordered)
+    problem = Problem(
+        votes, codes, kinds, positions=class_positions(votes) if spec.ordered else None
+    )
+    if given is None:
+        return LabelTask(spec, problem)
+    encoder = Encoder.learn(given, problem.n_classes)
+    problem = replace(problem, context=encoder.context(given, votes.items, votes.classes))
+    return LabelTask(spec.for_problem(problem), problem, side=Side(encoder, given))
 
 
 def fit_task(

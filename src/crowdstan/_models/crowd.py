@@ -6,18 +6,20 @@ from typing import Any
 
 from crowdstan._core.parts import LabelerModel, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import KINDS, QuestionKind
-from crowdstan._errors import InputError, check_positive
+from crowdstan._core.questions import FULL_KIND, KINDS, QuestionKind
+from crowdstan._errors import InputError, advice, check_positive
+from crowdstan._items.covariates import Covariates
 from crowdstan._items.look_alikes import LookAlikes
 from crowdstan._items.prevalence import Prevalence
 from crowdstan._labelers.fixed import FixedLabelers
+from crowdstan._labelers.ordered import OrderedLabelers
 from crowdstan._labelers.pooled import PooledLabelers
 from crowdstan._labelers.pooled_prior import Hyperprior
 from crowdstan._models.base import LabelModel
 from crowdstan._models.priors import Prior
 from crowdstan._types import Array
 
-_SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust")
+_SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust", "ordered")
 _SCALES = ("skill_sd", "concentration", "look_alike_strength")
 
 
@@ -36,6 +38,10 @@ class CrowdModel(LabelModel, family="crowd"):
     robust : bool
         Guard against crowds that break the model, and turn its evidence into probabilities
         that hold on real crowds. Without it, the probabilities are the plain posterior.
+    ordered : bool
+        The classes are ratings on a scale, so mistakes fall near the truth, and a labeler can be
+        harsh, lenient or narrow. The classes must be numbers, an ordered Categorical, or listed
+        in order with ``read_votes(classes=...)``.
     class_prior : float, array, Series or mapping
         The Dirichlet prior on ``pi``.
     prior : optional
@@ -56,6 +62,7 @@ class CrowdModel(LabelModel, family="crowd"):
         look_alikes: bool = True,
         gold_by_class: bool = False,
         robust: bool = True,
+        ordered: bool = False,
         class_prior: Any = 1.0,
         prior: Any = None,
         skill_sd: float = 1.0,
@@ -63,7 +70,7 @@ class CrowdModel(LabelModel, family="crowd"):
         look_alike_strength: float = 8.0,
     ) -> None:
         self.pooling, self.look_alikes, self.gold_by_class = pooling, look_alikes, gold_by_class
-        self.robust = robust
+        self.robust, self.ordered = robust, ordered
         self.class_prior = Prior.of("class_prior", class_prior).given
         self.prior = None if prior is None else Prior.of("prior", prior).given
         self.skill_sd, self.concentration = skill_sd, concentration
@@ -73,11 +80,21 @@ class CrowdModel(LabelModel, family="crowd"):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
         for name in _SCALES:
             check_positive(name, getattr(self, name))
+        if ordered and (prior is not None or not pooling):
+            raise InputError(
+                advice("{ordered} is a pooled prior, so leave pooling on.", ordered=True)
+            )
 
     def __repr__(self) -> str:
         lines = [type(self).__name__]
         if self.prior is not None:
             lines.append(f"answers ~ Dirichlet({Prior.of('prior', self.prior)})")
+        elif self.ordered:
+            lines += [
+                "votes ~ Dirichlet(0.4 / K + concentration * softmax(crowd - skill * distance",
+                "                  + leniency * x - narrowness * x ** 2)), for grades at x",
+                "crowd ~ Normal(-1.5 * distance, 1)",
+            ]
         elif self.pooling:
             lines += [
                 "answers ~ Dirichlet(0.4 / A + concentration * softmax(crowd + skill * right))",
@@ -87,7 +104,7 @@ class CrowdModel(LabelModel, family="crowd"):
             ]
         else:
             lines.append("answers ~ Dirichlet(0.5 + right * (A + 1) / 2), for A possible answers")
-        if self.look_alikes:
+        if self.look_alikes and not self.ordered:
             lines.append(
                 f"look_alike ~ Dirichlet({self.look_alike_strength:g} on the diagonal + 1 / K), "
                 "where there is gold"
@@ -104,16 +121,18 @@ class CrowdModel(LabelModel, family="crowd"):
         settings = {name: getattr(self, name) for name in (*_SWITCHES, *_SCALES)}
         settings |= {"class_prior": classes.setting, "prior": prior and prior.setting}
         items = Prevalence(classes.of_classes, self.gold_by_class)
-        if self.look_alikes:
+        if self.look_alikes and not self.ordered:
             items = LookAlikes(classes.of_classes, self.gold_by_class, self.look_alike_strength)
         return LabelSpec(
             type(self).__name__,
             self._family,
             settings,
-            KINDS,
+            (FULL_KIND,) if self.ordered else KINDS,
             items,
             self._labelers(prior),
             ends_at_mean=True,
+            ordered=self.ordered,
+            item_priors=(items, Covariates(self.gold_by_class)),
             informed=prior is not None,
             robust=self.robust,
             notes=self._notes,
@@ -123,6 +142,8 @@ class CrowdModel(LabelModel, family="crowd"):
         if prior:
             return FixedLabelers(partial(_for_one_kind, prior))
         hyper = Hyperprior(math.log(self.concentration), self.skill_sd)
+        if self.ordered:
+            return OrderedLabelers(hyper)
         return PooledLabelers(hyper) if self.pooling else FixedLabelers()
 
     def _notes(self, problem: Problem) -> list[str]:

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
-from crowdstan._core.problem import Problem
 from crowdstan._core.questions import in_order, kinds_in
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, check_count, check_positive, counted
 from crowdstan._files import write_file
-from crowdstan._models.base import LabelModel, check_kinds, fit_task, spec_of
+from crowdstan._models.base import LabelModel, check_kinds, fit_task, pose, spec_of
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning.batch import Batch, scored, shortlists
@@ -28,8 +27,10 @@ from crowdstan._results import stored
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.state import FitState
+from crowdstan._truth.side import Given, Side
 from crowdstan._types import Array, Name, PathLike
-from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.gold import GoldLike, read_gold
+from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
 from crowdstan._votes.read import VotesLike, class_list, read_batch
 from crowdstan._votes.votes import Codes, Votes, with_classes
@@ -60,6 +61,8 @@ class Planner:
         withheld, and :meth:`status` advises stopping at 0.001.
     seed : int
         Settles ties.
+    features, classifier, groups : optional
+        As for :meth:`CrowdModel.fit`. They must cover every item, those to be added later too.
     """
 
     def __init__(
@@ -75,6 +78,9 @@ class Planner:
         budget: float | None = None,
         min_gain: float | None = None,
         seed: int = 0,
+        features: Any = None,
+        classifier: Any = None,
+        groups: GroupsLike | None = None,
     ) -> None:
         spec = spec_of(model)
         check_count("seed", seed, 0)
@@ -90,15 +96,19 @@ class Planner:
             items=extend(read.items, names_in(items, "items"))[0],
             labelers=extend(read.labelers, names_in(labelers, "labelers"))[0],
         )
-        read, gold_codes = match_gold(read, gold)
-        if not len(read.classes):
+        if not len(read.classes) and not (gold is not None and len(gold := read_gold(gold))):
             raise InputError(
                 advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
             )
 
         ledger = Ledger(checked_costs(costs, spec, kinds_in(read)), budget, len(read))
         kinds = in_order(*ledger.costs, *kinds_in(read))
-        state = State.cold(spec, Problem(replace(read, gold=None), gold_codes, kinds))
+        if (given := Given.read(features, classifier, groups)) and given.groups:
+            read = replace(read, items=extend(read.items, given.groups[1])[0])
+        task = pose(
+            spec, replace(read, gold=None), read.gold if gold is None else gold, kinds, given
+        )
+        state = State.cold(task.spec, task.problem, task.side or Side())
         self._begin(state, ledger, min_gain, seed)
 
     def _begin(self, state: State, ledger: Ledger, min_gain: float | None, seed: int) -> None:
@@ -197,7 +207,7 @@ class Planner:
         if self._fitted is None or self._fitted[0] is not state:
             if not state.problem.n_items:
                 raise InputError("The planner has no items yet. Add some with add(items=...).")
-            task = LabelTask(state.spec, state.problem)
+            task = LabelTask(state.spec, state.problem, side=state.side)
             self._fitted = state, fit_task(task, "cavi", self._seed, {}, quiet=True)
         return self._fitted[1]
 
@@ -254,6 +264,7 @@ class Planner:
         state, contents = self._state, Contents("planner")
         stored.put_problem(contents, state.problem)
         stored.put_factors(contents, state.factors)
+        stored.put_encoder(contents, state.side.encoder)
         contents.arrays["item_probabilities"] = state.apparent
         contents.arrays["pending"] = np.stack(coded.unpack(self._ledger.pending))
         contents.metadata |= {
@@ -311,9 +322,10 @@ def ledger_of(planner: Planner) -> tuple[Ledger, Votes]:
 def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
     saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents)
     costs, pending = checked_costs(saved["costs"], spec, ()), coded.pack(*arrays["pending"])
-    planner = Planner.__new__(Planner)
+    planner, spec = Planner.__new__(Planner), spec.for_problem(problem)
+    side = Side(stored.get_encoder(contents))
     planner._begin(
-        State(spec, problem, spec.restore(problem, arrays), arrays["item_probabilities"]),
+        State(spec, problem, spec.restore(problem, arrays), arrays["item_probabilities"], side),
         Ledger(costs, saved["budget"], saved["first_paid_vote"], pending),
         saved["min_gain"],
         saved["seed"],

@@ -15,6 +15,7 @@ from crowdstan._planning import questions as coded
 from crowdstan._planning.planner import Planner, ledger_of
 from crowdstan._types import Series
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
+from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike, read_votes
 
 Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
@@ -31,6 +32,9 @@ def replay(
     budget: float | None = None,
     costs: Mapping[str, float] | None = None,
     seed: int = 0,
+    features: Any = None,
+    classifier: Any = None,
+    groups: GroupsLike | None = None,
 ) -> pd.DataFrame:
     """Ask recorded or simulated votes a batch at a time, and score the labels after each.
 
@@ -44,7 +48,7 @@ def replay(
         DataFrame of ``item, labeler, question``. Returning none ends the replay.
     batch : int
         Questions per round.
-    budget, costs
+    budget, costs, features, classifier, groups
         As for :class:`Planner`. Without a budget, every question is asked.
 
     Returns
@@ -81,6 +85,9 @@ def replay(
         costs=costs or {kind.key: 1 for kind in kinds_in(recorded)},
         budget=budget,
         seed=seed,
+        features=features,
+        classifier=classifier,
+        groups=groups,
     )
 
     rows, asked = [], 0

@@ -22,7 +22,6 @@ from crowdstan._errors import (
     listing,
     warn,
 )
-from crowdstan._preference.design import Design
 from crowdstan._preference.one_step import UTILITIES, Scorer
 from crowdstan._preference.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
 from crowdstan._preference.result import PreferenceResult, own_scale_beta
@@ -31,6 +30,7 @@ from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
 from crowdstan._results.record import timing_since
 from crowdstan._types import Array, Name, Seed
+from crowdstan._votes.design import Design
 from crowdstan._votes.features import FeaturesLike, read_features
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import extend, locate, names_in

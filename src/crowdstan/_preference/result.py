@@ -10,7 +10,6 @@ from scipy.special import log_ndtr, ndtr
 
 from crowdstan._errors import listing
 from crowdstan._machine import check_draws_fit
-from crowdstan._preference.design import Design
 from crowdstan._preference.problem import PreferenceProblem
 from crowdstan._results import stored
 from crowdstan._results.arviz_data import draws_dataset
@@ -18,6 +17,7 @@ from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.replicates import FEWER_DRAWS, votes_dataset
 from crowdstan._types import Array, Name
+from crowdstan._votes.design import Design
 from crowdstan._votes.features import FeaturesLike, read_features
 from crowdstan._votes.votes import Votes, labeler_position
 

@@ -1,6 +1,7 @@
 """From an engine's output to all that a fit knows."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ from crowdstan._results.record import timing_since
 from crowdstan._results.state import EDITED, FitState
 from crowdstan._results.workflow import coordinates
 from crowdstan._truth.remedies import prepare
+from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
 
@@ -42,9 +44,11 @@ _NARROW = (
 def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, Dependence | None]:
     given, began = task.problem, time.perf_counter()
     registry.check_cost(engine, task, options)
-    crowd = prepare(task.spec, given, solver(engine, options)) if task.spec.robust else None
-    if crowd:
+    crowd = None
+    if task.spec.robust or given.context:
+        crowd = prepare(task.spec, given, solver(engine, options), task.side)
         task = LabelTask(crowd.spec, crowd.fitted, crowd.result)
+        given = replace(given, context=crowd.fitted.context) if given.context else given
     spec, problem = task.spec, task.problem
     output = engine.run(task, options)
     inferred = time.perf_counter()
@@ -61,7 +65,7 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     else:
         factors, sample, posterior = task.pilot, output, DrawsPosterior(spec, output.draws)
         (apparent, probabilities), diagnostics = _from_draws(task, output)
-    truth = TruthStage.learn(crowd) if crowd else None
+    truth = TruthStage.learn(crowd) if crowd and spec.robust else None
     probabilities = (
         truth.apply(crowd.thinned, apparent) if crowd and truth else probabilities.copy()
     )
@@ -82,7 +86,10 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
         Transient(sample.cmdstan),
     )
     newcomer = factors.labelers.newcomer(spec.kinds)
-    state = FitState(run, spec, given, problem, posterior, probabilities, newcomer, truth, apparent)
+    encoder = crowd.encoder if crowd else Encoder()
+    state = FitState(
+        run, spec, given, problem, posterior, probabilities, newcomer, truth, encoder, apparent
+    )
     same = crowd and crowd.plain is output  # Then it has checked this very fit for dependence.
     return state, crowd.dependence if crowd and same else None
 

@@ -11,7 +11,7 @@ from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
-from crowdstan._truth.remedies import left_out
+from crowdstan._truth.held_out import held_out
 
 # Shares of wrong labels. Few uses can bear the second, and the first calls for a review.
 _MANY_ERRORS, _TOO_MANY_ERRORS = 0.1, 0.25
@@ -52,7 +52,10 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
     if found is None:
         means = {kind: state.posterior.cells(kind).mean for kind in state.fitted.kinds}
         found = dependence.dependence(state.fitted, state.apparent, means)
-    distance = max(remedies.plain_distance, drift.distance(thinned, probabilities))
+    if problem.context or problem.positions is not None:  # They are meant to depart from the votes.
+        distance = remedies.plain_distance if robust else drift.distance(thinned, probabilities)
+    else:
+        distance = max(remedies.plain_distance, drift.distance(thinned, probabilities))
     selection = design.gold_selection(problem)
 
     def drifts(backed: bool) -> list[Check]:
@@ -135,7 +138,7 @@ def _backed_by_gold(state: FitState) -> bool:
     """Whether gold shows the model to be right where it differs from the majority."""
     problem = state.problem
     if state.truth is None:
-        predicted = left_out(problem, ascend(state.spec, problem))
+        predicted = held_out(state.spec, problem, ascend(state.spec, problem))
     else:
         predicted = state.truth.gold_probabilities
     return drift.better_on_gold(problem, predicted, problem.tally.shares[problem.gold_items])

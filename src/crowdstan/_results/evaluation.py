@@ -10,7 +10,7 @@ from crowdstan._errors import InputError, counted, listing, warn
 from crowdstan._results.record import Record
 from crowdstan._types import Array, Series
 from crowdstan._votes.gold import GoldLike, read_gold
-from crowdstan._votes.names import extend, locate
+from crowdstan._votes.names import as_numbers, extend, locate
 
 _CONFIDENCE_EDGES = np.array([0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1])
 _LEAST_PROBABILITY = 1e-15  # scikit-learn's traditional clip, so that figures compare.
@@ -36,6 +36,10 @@ class Evaluation(Record):
         Items by true class (rows) and label.
     calibration : pandas.DataFrame
         Per band of confidence: ``items``, their mean ``confidence`` and their ``accuracy``.
+    mean_absolute_error, score_rmse : float or None
+        For an ordered model, the mean distance of the label from the truth, and the root mean
+        square distance of the score. On a numeric scale the truth may lie between the classes,
+        and the other measures then take the nearest class.
     """
 
     n_items: int
@@ -46,10 +50,15 @@ class Evaluation(Record):
     per_class: pd.DataFrame
     confusion: pd.DataFrame
     calibration: pd.DataFrame
+    mean_absolute_error: float | None = None
+    score_rmse: float | None = None
 
     def __repr__(self) -> str:
+        distance = ""
+        if self.mean_absolute_error is not None:
+            distance = f"mean absolute error {self.mean_absolute_error:.3f}, "
         return (
-            f"{counted(self.n_items, 'item')}: accuracy {self.accuracy:.3f}, log loss "
+            f"{counted(self.n_items, 'item')}: {distance}accuracy {self.accuracy:.3f}, log loss "
             f"{self.log_loss:.3f}, calibration error {self.calibration_error:.3f}, "
             f"{counted(self.confident_errors, 'wrong label')} above 99%\n"
             f"{self.per_class.round(3)}"
@@ -74,7 +83,13 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
             f"The truth names none of the fit's items, gold ones aside: it has "
             f"{listing(known.index, 3)}, the fit {listing(problem.votes.items, 3)}."
         )
-    codes, names = pd.factorize(known[scored])
+    scale, values = problem.positions, as_numbers(known[scored])
+    on_scale = scale is not None and np.array_equal(as_numbers(problem.votes.classes), scale)
+    if scale is not None and on_scale and np.isfinite(values).all():
+        nearest = np.abs(values[:, None] - scale).argmin(axis=1)
+        codes, names = pd.factorize(problem.votes.classes[nearest])
+    else:
+        (codes, names), on_scale = pd.factorize(known[scored]), False
     classes, positions = extend(problem.votes.classes, names, classes=True)
     actual, size = positions[codes], len(classes)
     if strange := int((actual >= problem.n_classes).sum()):
@@ -87,7 +102,14 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
         warn(f"{finding} Those items count as wrong.")
 
     p = np.pad(probabilities[rows[scored]], ((0, 0), (0, size - problem.n_classes)))
-    label, confidence = p.argmax(axis=1), p.max(axis=1)
+    label = problem.labels(probabilities[rows[scored]])
+    confidence, distances = p[np.arange(len(p)), label], []
+    if scale is not None:
+        values = (
+            values if on_scale else np.append(scale, np.full(size - len(scale), np.nan))[actual]
+        )
+        gaps = np.stack([scale[label], probabilities[rows[scored]] @ scale]) - values
+        distances = [float(np.nanmean(np.abs(gaps[0]))), float(np.nanmean(gaps[1] ** 2) ** 0.5)]
     right = label == actual
     confusion = np.bincount(actual * size + label, minlength=size * size).reshape(size, size)
     per_class = {
@@ -96,16 +118,17 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
         "items": confusion.sum(axis=1),
     }
     calibration = _calibration(confidence, right)
-    gaps = (calibration["confidence"] - calibration["accuracy"]).abs()
+    misses = (calibration["confidence"] - calibration["accuracy"]).abs()
     return Evaluation(
         len(actual),
         float(right.mean()),
         float(-np.log(np.maximum(p[np.arange(len(p)), actual], _LEAST_PROBABILITY)).mean()),
-        float(np.average(gaps, weights=calibration["items"])),
+        float(np.average(misses, weights=calibration["items"])),
         int((~right & (confidence > 0.99)).sum()),
         pd.DataFrame(per_class, index=classes.rename("class")),
         pd.DataFrame(confusion, classes.rename("true_class"), classes.rename("label")),
         calibration,
+        *distances,
     )
 
 

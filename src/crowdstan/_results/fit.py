@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,13 @@ from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
+from crowdstan._truth.side import Given
 from crowdstan._truth.stage import TruthStage
 from crowdstan._votes.gold import GoldLike
-from crowdstan._votes.names import extend, locate
+from crowdstan._votes.item_tables import GroupsLike
+from crowdstan._votes.names import as_index, extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import Votes, with_classes
+from crowdstan._votes.votes import Codes, Votes, with_classes
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -43,7 +45,7 @@ _NOTABLE_SHARE = 0.05  # A rarer mix-up isn't worth a line of the summary.
 
 @dataclass(eq=False, repr=False)
 class LabelResult(BaseFit):
-    """A :class:`Fit` but for its report, which is drawn from one."""
+    """A :class:`Fit` but for its decisions and its report."""
 
     _state: FitState
     _dependence: Dependence | None = None  # Where the crowd stage has looked for it already.
@@ -58,8 +60,12 @@ class LabelResult(BaseFit):
 
     @cached_property
     def labels(self) -> pd.DataFrame:
-        """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``."""
-        return labels_table(self.votes, self._state.probabilities, self._state.problem.gold)
+        """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``.
+
+        An ordered model adds ``score``, with a 90% interval from ``score_low`` to ``score_high``.
+        """
+        problem = self._state.problem
+        return labels_table(self.votes, self._state.probabilities, problem.gold, problem.positions)
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -102,17 +108,35 @@ class LabelResult(BaseFit):
         shares = joint / joint.sum(axis=1, keepdims=True)
         return pd.DataFrame(shares, classes.rename("true_class"), classes.rename("apparent_class"))
 
-    def predict(self, votes: VotesLike) -> pd.DataFrame:
-        """Labels for other items, with no refit. Unseen labelers get the prior."""
-        new = with_classes(read_votes(votes), self.votes.classes)
+    def predict(
+        self,
+        votes: VotesLike | None = None,
+        *,
+        features: Any = None,
+        classifier: Any = None,
+        groups: GroupsLike | None = None,
+    ) -> pd.DataFrame:
+        """Labels for other items, with no refit. Unseen labelers get the prior.
+
+        New items need whichever of ``features``, ``classifier`` and ``groups`` the fit had. With
+        either of the first two, they need no votes.
+        """
+        given, fitted = Given.read(features, classifier, groups), self._state.problem
+        if votes is None and not (given and len(given.with_items(fitted.votes.items[:0]))):
+            raise InputError("There is nothing to predict from. Give votes, features or both.")
+        none = Votes(*(as_index([]),) * 3, Codes.empty())
+        new = with_classes(none if votes is None else read_votes(votes), self.votes.classes)
         # A one-sided labeler who is silent throughout still says something.
-        rules = self.votes.labelers[self._state.remedies.one_sided >= 0]
-        new = replace(new, labelers=extend(new.labelers, rules)[0])
-        problem = Problem(new, np.full(len(new.items), -1), kinds_in(new))
+        rules = self.votes.labelers[(self._state.remedies.one_sided >= 0) & (votes is not None)]
+        items = given.with_items(new.items) if given else new.items
+        new = replace(new, items=items, labelers=extend(new.labelers, rules)[0])
+        context = self._state.encoder.for_new_items(given, items, fitted)
+        kinds = kinds_in(new) or fitted.kinds
+        problem = Problem(new, np.full(len(items), -1), kinds, None, context, fitted.positions)
         if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))
-        return labels_table(new, probabilities, problem.gold)
+        return labels_table(new, probabilities, problem.gold, problem.positions)
 
     def evaluate(self, truth: GoldLike) -> Evaluation:
         """Score the labels against the truth, on the items that weren't given as gold."""
@@ -128,7 +152,7 @@ class LabelResult(BaseFit):
         lines = [*repr(self.votes).splitlines()[:2]]
         summary = counted(len(self.labels) - len(unknown), "gold item")
         if len(unknown):
-            wrong = (1 - unknown["confidence"]).sum()
+            wrong = self._state.expected_errors
             summary += f"; of the other {len(unknown):,} labels, expect about {wrong:,.0f} wrong"
         lines.append(summary)
         lines += [
@@ -177,6 +201,7 @@ class LabelResult(BaseFit):
         contents.datasets["posterior"] = workflow.labelled(self._state, draws)
         stored.put_run(contents, self._run)
         stored.put_problem(contents, self._state.problem)
+        stored.put_encoder(contents, self._state.encoder)
         contents.arrays["probabilities"] = self._state.probabilities
         contents.arrays |= self._state.truth.saved() if self._state.truth else {}
         contents.arrays |= {
@@ -187,6 +212,7 @@ class LabelResult(BaseFit):
 
 def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     run, problem = stored.get_run(contents), stored.get_problem(contents)
+    spec = spec.for_problem(problem)
     draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
     truth = TruthStage.restore(problem, arrays) if spec.robust else None
@@ -198,7 +224,17 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
     newcomer = {kind: arrays[f"{kind.variable}_newcomer"] for kind in spec.kinds}
-    return FitState(run, spec, problem, fitted, posterior, arrays["probabilities"], newcomer, truth)
+    return FitState(
+        run,
+        spec,
+        problem,
+        fitted,
+        posterior,
+        arrays["probabilities"],
+        newcomer,
+        truth,
+        stored.get_encoder(contents),
+    )
 
 
 def checks_of(fit: LabelResult) -> list[Check]:

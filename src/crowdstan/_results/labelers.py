@@ -14,11 +14,13 @@ import pandas as pd
 from crowdstan._core.parts import Factors, ItemFactor, LabelerFactor
 from crowdstan._core.problem import normalise
 from crowdstan._core.questions import QuestionKind
+from crowdstan._labelers.ordered import TRAITS
 from crowdstan._results.posterior import MeanFieldPosterior, Moments, Posterior
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval
 from crowdstan._types import Array
 
+_TRAIT_DRAWS = 200
 _Z = 1.645  # Of a 90% interval.
 # Youden's J runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
 _USELESS, _BARELY_USEFUL = 0.15, 0.3
@@ -60,6 +62,8 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     if (sided := state.remedies.one_sided >= 0).any():
         apparent, accuracy = _of_rules(state, sided, apparent, accuracy)
     low, high = beta_interval(accuracy)
+    draws = state.posterior.some_draws(_TRAIT_DRAWS) if state.spec.ordered else {}
+    traits = {name: draws[name].mean(axis=(0, 1)) for name in TRAITS[1:] if name in draws}
     return pd.DataFrame(
         {
             "votes": votes,
@@ -71,6 +75,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
             "apparent_accuracy": apparent.mean,
             "gold_votes": np.rint(gold_votes).astype(int),
             "gold_accuracy": hits / np.where(gold_votes, gold_votes, np.nan),
+            **traits,
         },
         index=problem.votes.labelers.rename("labeler"),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdstan._core import dirichlet
-from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.parts import Factors, LabelSpec, PerItem
 from crowdstan._core.problem import Problem, normalise
 from crowdstan._core.questions import Cells, QuestionKind, as_table, for_labelers
 from crowdstan._errors import warn
@@ -45,6 +45,12 @@ class Posterior(ABC):
     @property
     @abstractmethod
     def draws(self) -> Draws: ...
+
+    def some_draws(self, most: int) -> Draws:
+        """Evenly spaced, as one chain."""
+        total = self.draws["pi"][..., 0].size
+        chosen = np.linspace(0, total - 1, min(most, total)).astype(int)
+        return {n: x[np.unravel_index(chosen, x.shape[:2])][None] for n, x in self.draws.items()}
 
     @abstractmethod
     def joint(self) -> Array:
@@ -119,6 +125,9 @@ class MeanFieldPosterior(Posterior):
         if count < self.n_draws:
             warn(f"The posterior is large, so it holds {count:,} draws, not {self.n_draws:,}.")
         return self.draw(count)
+
+    def some_draws(self, most: int) -> Draws:
+        return self.draw(min(most, self.affordable_draws(_MOST_DRAWN_VALUES // 10)))
 
     def affordable_draws(self, values: int) -> int:
         size = sum(
@@ -197,7 +206,11 @@ def item_draws(
     for start in range(0, len(items), step):
         block = items[start : start + step]
         apparent = (problem.matrix[block] @ log_table).reshape(len(block), *prevalence.shape)
-        apparent += log_prevalence
+        apparent += (
+            spec.items.log_priors(problem, draws, block)
+            if isinstance(spec.items, PerItem)
+            else log_prevalence
+        )
         log_likelihood = normalise(apparent, axis=1)
         true = np.einsum("kys,iys->iks", true_given_apparent, apparent) if differ else apparent
         yield ItemDraws(block, apparent, true, log_likelihood)

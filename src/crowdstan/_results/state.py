@@ -1,6 +1,6 @@
 """All that a fit of a label model knows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from crowdstan._core.questions import Cells
 from crowdstan._results.base import Run
 from crowdstan._results.posterior import Posterior
 from crowdstan._truth.remedies import Remedies
+from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array
 
@@ -32,6 +33,7 @@ class FitState:
     probabilities: Array
     newcomer: Cells
     truth: TruthStage | None
+    encoder: Encoder
     known_apparent: Array | None = field(default=None, repr=False)
 
     @property
@@ -50,6 +52,15 @@ class FitState:
         everybody = np.arange(self.problem.n_labelers)
         return self.posterior.classify(self.fitted, everybody, self.newcomer).apparent
 
+    @cached_property
+    def ignoring_gold(self) -> Array:
+        """The crowd stage's probabilities, with those of gold items from their votes alone."""
+        found, gold = self.apparent.copy(), self.problem.gold_items
+        unknown = replace(self.fitted.only(gold), gold=np.full(len(gold), -1))
+        everybody = np.arange(self.problem.n_labelers)
+        found[gold] = self.posterior.classify(unknown, everybody, self.newcomer).apparent
+        return found
+
     def predict(self, problem: Problem, labelers: Array) -> Array:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         if self.truth is None:
@@ -62,4 +73,10 @@ class FitState:
 
     @property
     def expected_errors(self) -> float:
-        return float((1 - self.probabilities.max(axis=1))[self.problem.gold < 0].sum())
+        """On a fine scale, a label is right within a tenth of the range."""
+        labels, positions = self.problem.labels(self.probabilities), self.problem.positions
+        right = self.probabilities[np.arange(len(labels)), labels]
+        if positions is not None:
+            near = np.abs(positions - positions[:, None]) < np.ptp(positions) / 10 - 1e-9
+            right = np.einsum("ik,ik->i", self.probabilities, near[labels])
+        return float((1 - right)[self.problem.gold < 0].sum())

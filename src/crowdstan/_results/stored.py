@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.context import Context
 from crowdstan._core.parts import Factors
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import KINDS
@@ -14,8 +15,14 @@ from crowdstan._results.base import Run
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.record import Timing
+from crowdstan._truth.side import Encoder
+from crowdstan._votes.design import Design
 from crowdstan._votes.votes import Codes, Votes
 
+_CONTEXT_ARRAYS, _CONTEXT_NAMES = (
+    ("group", "x", "logs", "offset"),
+    ("groups", "features", "sources"),
+)
 _SERIES = {"parameter": ("rhat", "ess"), "item": ("item_rhat", "item_ess")}
 
 
@@ -45,11 +52,46 @@ def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
+    if problem.positions is not None:
+        contents.arrays["positions"] = problem.positions
+    if context := problem.context:
+        contents.arrays |= {f"context_{n}": getattr(context, n) for n in _CONTEXT_ARRAYS}
+        contents.names |= {name: getattr(context, name) for name in _CONTEXT_NAMES}
 
 
 def get_problem(contents: Contents) -> Problem:
     kinds = tuple(kind for kind in KINDS if kind.variable in contents.metadata["kinds"])
-    return Problem(get_votes(contents), contents.arrays["gold"], kinds)
+    arrays, context = contents.arrays, None
+    if "context_group" in arrays:
+        parts: list[Any] = [arrays[f"context_{name}"] for name in _CONTEXT_ARRAYS]
+        context = Context(*parts + [contents.names[name] for name in _CONTEXT_NAMES])
+    return Problem(
+        get_votes(contents), arrays["gold"], kinds, None, context, arrays.get("positions")
+    )
+
+
+def put_encoder(contents: Contents, encoder: Encoder) -> None:
+    """A user's own classifier is left out, since only a pickle could hold it."""
+    design = encoder.design
+    contents.metadata |= {"levels": design and design.levels, "feature_length": encoder.length}
+    contents.metadata["feature_weight"] = encoder.weight
+    if design:
+        contents.arrays["transform"] = np.stack([design.transform[0], design.transform.diagonal()])
+    if isinstance(encoder.model, np.ndarray):
+        contents.arrays["feature_coefficients"] = encoder.model
+
+
+def get_encoder(contents: Contents) -> Encoder:
+    saved, design = contents.metadata, None
+    if saved.get("levels"):
+        first, diagonal = contents.arrays["transform"]
+        design = Design(saved["levels"], True, np.vstack([first, np.diag(diagonal)[1:]]))
+    return Encoder(
+        design,
+        saved.get("feature_length", 0.0),
+        contents.arrays.get("feature_coefficients"),
+        saved.get("feature_weight", 1.0),
+    )
 
 
 def put_factors(contents: Contents, factors: Factors) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from crowdstan._core.scale import quantile
 from crowdstan._results.posterior import Moments
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
@@ -11,15 +12,23 @@ from crowdstan._votes.votes import Votes
 INTERVAL = (0.05, 0.95)
 
 
-def labels_table(votes: Votes, probabilities: Array, gold: Array) -> pd.DataFrame:
-    """A tie goes to the first class."""
-    best = probabilities.argmax(axis=1)
+def labels_table(
+    votes: Votes, probabilities: Array, gold: Array, positions: Array | None = None
+) -> pd.DataFrame:
+    """A tie goes to the first class. On a scale, the label is the median and the score the mean."""
+    best, scores = probabilities.argmax(axis=1), {}
+    if positions is not None:
+        best, low, high = (quantile(positions, probabilities, q) for q in (0.5, *INTERVAL))
+        score = probabilities @ positions
+        scores = {"score": score, "score_low": np.minimum(positions[low], score)}
+        scores["score_high"] = np.maximum(positions[high], score)
     return pd.DataFrame(
         {
             "label": votes.classes[best],
             "confidence": probabilities[np.arange(len(best)), best],
             "votes": np.bincount(votes.codes.item, minlength=len(votes.items)),
             "is_gold": gold >= 0,
+            **scores,
         },
         index=votes.items.rename("item"),
     )

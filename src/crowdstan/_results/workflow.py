@@ -30,10 +30,18 @@ _PRIOR_DRAWS = 500  # As PyMC draws.
 
 def coordinates(problem: Problem) -> dict[str, Index]:
     class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
-    return dict.fromkeys(class_dims, problem.votes.classes) | {
-        "labeler": problem.votes.labelers,
-        "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
-    }
+    names = {}
+    if context := problem.context:
+        groups = context.groups if len(context.groups) else pd.Index(["all"])
+        names = {"group": groups, "feature": context.features, "classifier": context.sources}
+    return (
+        names
+        | dict.fromkeys(class_dims, problem.votes.classes)
+        | {
+            "labeler": problem.votes.labelers,
+            "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
+        }
+    )
 
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
@@ -69,7 +77,9 @@ def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"
     parts = [p for p in (state.spec.items, state.spec.labelers) if isinstance(p, OpenPrior)]
     known = len(parts) == 2 and not state.edited
     if wanted and not known:
-        raise InputError("The prior of an edited program or of an outside model isn't known.")
+        raise InputError(
+            "There are no prior draws for an edited program or a fit with side information."
+        )
     if wanted is None:
         wanted = known and _PRIOR_DRAWS * (len(votes) + 8 * problem.n_cells) <= AUTOMATIC_VALUES
     if not wanted:

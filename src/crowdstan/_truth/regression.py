@@ -14,6 +14,7 @@ from scipy import sparse
 from crowdstan._core.problem import Problem, normalise
 from crowdstan._core.questions import Cells, as_table
 from crowdstan._truth.default import Evidence
+from crowdstan._truth.held_out import FOLDS, folds
 from crowdstan._types import Array
 
 # Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's
@@ -23,7 +24,7 @@ SLOPE, INTERCEPT, SHARE, LABELER, ANSWER = 0.3, 0.5, 1.0, 1.2, 0.5
 WIDTHS = np.array([0, 0.5, 1, 2])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
 LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
-FOLDS = 5
+_MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
 _MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
 
 
@@ -67,6 +68,8 @@ class Design(NamedTuple):
     @staticmethod
     def of(problem: Problem, evidence: Evidence) -> "Design":
         columns = np.unique(problem.matrix.indices)
+        if len(columns) * problem.n_classes > _MOST_EFFECTS:
+            columns = columns[:0]
         votes = sparse.diags_array(_scale(problem)) @ problem.matrix[:, columns]
         labelers = np.arange(problem.n_labelers)[:, None, None]
         of_column = {
@@ -91,12 +94,9 @@ class Modes(NamedTuple):
 def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
     """From the gold items alone: the correction, and each one's probabilities out of fold."""
     design, size = Design.of(gold, evidence), gold.n_items
-    # Folds go by what is known of an item, so that names and the order of rows don't matter.
-    chance = evidence.probabilities[np.arange(size), gold.gold]
-    order = np.lexsort(np.round([chance, np.bincount(gold.gold, chance)[gold.gold]], 6))
-    fold = np.argsort(order) % FOLDS
+    fold = folds(evidence.probabilities, gold.gold)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
-    given[order[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0]] = False
+    given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False
     widths = np.repeat(WIDTHS, FOLDS + 1)
     found = modes(design, np.tile(given, len(WIDTHS)), widths, SELECTION * by_class)
 
@@ -127,11 +127,15 @@ def modes(design: Design, given: Array, widths: Array, selection: float) -> Mode
         selection,
     ]
     edges = np.cumsum([np.prod(shape) * count for shape in shapes])
-    owner = sparse.csr_array((np.ones(columns), (design.labeler, np.arange(columns))))
+    owner = sparse.csr_array(
+        (np.ones(columns), (design.labeler, np.arange(columns))), (labelers, columns)
+    )
     logs, truth = design.logs.reshape(2, -1), np.eye(size)[design.gold][..., None]
 
     def product(matrix: Any, values: Array) -> Array:
-        return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(-1, size, count)
+        return np.asarray(matrix @ values.reshape(len(values), size * count)).reshape(
+            -1, size, count
+        )
 
     def at(raw: Array) -> Modes:
         parts = zip(np.split(raw, edges[:-1]), shapes, sds, strict=True)

@@ -5,6 +5,7 @@ CAVI decides, so that every engine then fits the same posterior.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from crowdstan._checks.dependence import Dependence
 from crowdstan._core import dirichlet
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.parts import LabelSpec
-from crowdstan._core.problem import Problem, normalise
-from crowdstan._core.questions import as_table
+from crowdstan._core.problem import Problem
+from crowdstan._truth.held_out import held_out
+from crowdstan._truth.side import Encoder, Side
 from crowdstan._types import Array
 from crowdstan._votes.votes import Codes
 
@@ -65,7 +67,11 @@ class Remedies:
             answers = Codes(item, rule, sided[rule], fired[item, rule])
             joined = zip(codes.where(~own), answers, strict=True)
             problem = problem.with_codes(Codes(*(np.append(*x).astype(np.int32) for x in joined)))
-        return problem.with_anchor(thinned.tally) if self.anchored and labelers is None else problem
+        return (
+            problem.with_anchor(thinned.consensus)
+            if self.anchored and labelers is None
+            else problem
+        )
 
     def saved(self) -> dict[str, Array]:
         flags = np.array([self.anchored, self.plain_distance, self.experts])
@@ -86,17 +92,41 @@ class CrowdStage(NamedTuple):
     result: Approximation
     plain: Approximation  # The same, unless it is anchored.
     dependence: Dependence  # Under the plain fit.
+    encoder: Encoder = Encoder()
+
+    def gold_held_out(self) -> Array:
+        anchor = self.thinned.consensus if self.remedies.anchored else None
+        return held_out(self.spec, self.fitted, self.result, anchor)
 
     @property
     def drifted(self) -> bool:
         return drift.is_far(self.thinned, self.remedies.plain_distance)
 
 
-def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
+def prepare(
+    spec: LabelSpec, problem: Problem, solve: Solver, side: Side | None = None
+) -> CrowdStage:
+    """The crowd stage by CAVI. The votes alone decide the remedies, and features join after."""
+    if spec.robust and design.gold_selection(problem).picked_by_class:
+        spec = spec.by_class()
+    context, (encoder, given) = problem.context, side or Side()
+    bare = replace(problem, context=context.groups_alone()) if context else problem
+    remedied = _remedied if spec.robust else partial(_plain, remedies=Remedies.none(problem))
+    stage = remedied(spec.for_problem(bare), bare, solve=solve)._replace(encoder=encoder)
+    if not context or not context.varies_in_groups:
+        return stage
+    if given:
+        encoder, context = encoder.trained(given, problem, stage.result.probabilities)
+    spec, thinned = spec.for_problem(problem), replace(stage.thinned, context=context)
+    result = solve(spec, fitted := replace(stage.fitted, context=context))
+    return stage._replace(spec=spec, thinned=thinned, fitted=fitted, result=result, encoder=encoder)
+
+
+def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
     """Fit the plain model, and remedy only what is seen to be wrong with it."""
-    if design.gold_selection(problem).picked_by_class:
-        spec = replace(spec, items=spec.items.by_class())
-    remedies = replace(Remedies.none(problem), one_sided=design.one_sided(problem))
+    remedies = Remedies.none(problem)
+    if not spec.ordered:
+        remedies = replace(remedies, one_sided=design.one_sided(problem))
     stage = _plain(spec, problem, remedies, solve)
     groups = dependence.copies(problem, remedies.one_sided, stage.dependence, drifted=stage.drifted)
     if (groups >= 0).any():
@@ -112,24 +142,8 @@ def prepare(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
     held = replace(stage.remedies, anchored=True)
     fitted = held.fitted(stage.thinned)
     anchored = stage._replace(remedies=held, fitted=fitted, result=solve(spec, fitted))
-    plain, held_back = (left_out(s.fitted, s.result) for s in (stage, anchored))
-    return stage if drift.better_on_gold(problem, plain, held_back) else anchored
-
-
-def left_out(problem: Problem, result: Approximation) -> Array:
-    """Each gold item's apparent class, as the fit would give it had it not seen that item."""
-    items, (prior, labelers) = problem.gold_items, result.factors
-    counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
-    totals = {kind: np.broadcast_to(n.sum(axis=0), n.shape) for kind, n in counts.items()}
-    votes = problem.matrix[items].tocoo()
-    own = result.probabilities[items][votes.row]
-    chances = np.maximum(as_table(counts)[votes.col] - own, 1e-6) / (
-        as_table(totals)[votes.col] - own
-    )
-    scores = np.tile(prior.log_weights[0], (len(items), 1))
-    np.add.at(scores, votes.row, np.log(chances))
-    normalise(scores, axis=1)
-    return scores
+    better = drift.better_on_gold(problem, stage.gold_held_out(), anchored.gold_held_out())
+    return stage if better else anchored
 
 
 def _plain(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver) -> CrowdStage:

@@ -8,8 +8,9 @@ import numpy as np
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import KINDS, Cells, for_labelers
 from crowdstan._truth.default import Default
-from crowdstan._truth.regression import FOLDS, Correction, regress
-from crowdstan._truth.remedies import CrowdStage, Remedies, left_out
+from crowdstan._truth.held_out import FOLDS
+from crowdstan._truth.regression import Correction, regress
+from crowdstan._truth.remedies import CrowdStage, Remedies
 from crowdstan._types import Array
 
 
@@ -26,8 +27,11 @@ class TruthStage:
     @staticmethod
     def learn(crowd: CrowdStage) -> "TruthStage":
         problem, anchored = crowd.thinned, crowd.remedies.anchored
-        default, correction = Default.of(problem, anchored=anchored), None
-        apparent = left_out(crowd.fitted, crowd.result)
+        default, correction = (
+            Default.of(problem, crowd.result.factors.items, anchored=anchored),
+            None,
+        )
+        apparent = crowd.gold_held_out()
         gold = problem.only(problem.gold_items)
         probabilities = default.apply(gold, apparent).probabilities
         if len(voted := np.flatnonzero(gold.votes_per_item)) >= FOLDS:

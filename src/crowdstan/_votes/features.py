@@ -2,47 +2,49 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowdstan._errors import InputError, listing
-from crowdstan._types import PathLike, Series
-from crowdstan._votes.headers import ITEM, RoleFinder
-from crowdstan._votes.sources import open_table
+from crowdstan._types import Index, PathLike, Series
+from crowdstan._votes.item_tables import open_item_table
+from crowdstan._votes.names import index_of
 from crowdstan._votes.table import Table
 
 FeaturesLike: TypeAlias = pd.DataFrame | PathLike
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-def read_features(source: FeaturesLike) -> pd.DataFrame:
+def read_features(source: FeaturesLike, what: str = "features") -> pd.DataFrame:
     """A row per item, with columns that are finite numbers or categoricals."""
-    if isinstance(source, pd.DataFrame) and "item" not in source.columns:
-        ids = source.index.to_flat_index()
-        table = Table(source.set_axis(ids).assign(item=ids), "The features table")
-        header: Hashable = "item"
-    else:
-        table = open_table(source, "features")
-        finder = RoleFinder(table.headers, table.origin, {})
-        header = finder.find("item", ITEM) or table.headers[0]
-        if header != "" and finder.chosen.get("item") is None:
-            raise InputError(f"{table.origin} needs a column of ids. Name it 'item'.")
-    if table.from_text:
-        filled = table.frame != ""
-        named = np.array([name != "" or name == header for name in table.headers])
-        used = filled.any(axis=0).to_numpy() | named
-        table = replace(table, frame=table.frame[filled.any(axis=1)].iloc[:, np.flatnonzero(used)])
+    table, items = open_item_table(source, what)
+    return pd.DataFrame({str(h): _feature(table, h).array for h in table.headers}, index=items)
 
-    item = table.coded(header)
-    table.reject(item.codes < 0, "the item is empty", "Fill it in or remove the row.")
-    table.reject(pd.Index(item.codes).duplicated(), "this item has a row already", "Keep one.")
-    columns = {str(h): _feature(table, h).array for h in table.headers if h != header}
-    if not len(item.codes):
-        raise InputError(f"{table.origin} is empty. It needs a row per item.")
-    return pd.DataFrame(columns, index=item.names[item.codes].rename("item"))
+
+def read_sparse_features(source: Any) -> tuple[Any, Index] | None:
+    """A sparse matrix with its items, or None for other features.
+
+    The source is a sparse DataFrame, a pair (matrix, items), or a matrix for items 0, 1, 2, ...
+    """
+    if isinstance(source, pd.DataFrame):
+        if not len(source.columns) or not all(isinstance(t, pd.SparseDtype) for t in source.dtypes):
+            return None
+        source = cast(Any, source).sparse.to_coo(), source.index
+    matrix, names = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+    if not sparse.issparse(matrix):
+        return None
+    matrix = sparse.csr_array(matrix, dtype=float)
+    items = index_of(range(matrix.shape[0]) if names is None else names)
+    if len(items) != matrix.shape[0] or (names is not None and len(names) != len(items)):
+        raise InputError(
+            f"The features have {matrix.shape[0]:,} rows. Name one distinct item for each."
+        )
+    if not np.isfinite(matrix.data).all():
+        raise InputError("The sparse features hold a missing or infinite value. Fill it in.")
+    return matrix, items
 
 
 def _feature(table: Table, header: Hashable) -> Series:

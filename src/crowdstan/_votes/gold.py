@@ -11,17 +11,19 @@ import pandas as pd
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, PathLike, Series
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
-from crowdstan._votes.names import extend, locate
+from crowdstan._votes.names import as_numbers, extend, locate
 from crowdstan._votes.rows import header_rows, warn_merged
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
 
-GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
+GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike | list[Any]
 
 
 def read_gold(source: GoldLike, what: str = "gold") -> Series:
     """Labels indexed by item."""
+    if isinstance(source, list) and source and not any(map(_is_value, source)):
+        source = pd.concat([read_gold(part, what).astype(object) for part in source])
     if isinstance(source, Mapping):
         source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
     elif isinstance(source, pd.Series):
@@ -36,6 +38,11 @@ def read_gold(source: GoldLike, what: str = "gold") -> Series:
             f"DataFrame or a path, not {type(source).__name__}."
         )
     return gold_from_table(open_table(source, what, needed=lambda h: h if len(h) == 2 else []))
+
+
+def _is_value(part: object) -> bool:
+    """Of a list of labels, which names no items, and not a list of files or tables."""
+    return np.isscalar(part) and not (isinstance(part, str) and ("." in part or os.sep in part))
 
 
 def gold_from_table(table: Table) -> Series:
@@ -69,12 +76,20 @@ def gold_from_table(table: Table) -> Series:
     return pd.Series(label.names[chosen], index=item.names.rename("item"), name="label")
 
 
-def match_gold(votes: Votes, source: GoldLike | None) -> tuple[Votes, Array]:
+def match_gold(
+    votes: Votes, source: GoldLike | None, *, on_scale: bool = False
+) -> tuple[Votes, Array]:
     """The votes, knowing gold's items and classes too, and each item's gold class or -1."""
     gold = votes.gold if source is None else read_gold(source)
     if gold is None or not len(gold):
         return votes, np.full(len(votes.items), -1, dtype=np.int32)
 
+    values, grades = as_numbers(gold if on_scale else gold[:0]), as_numbers(votes.classes)
+    if on_scale and len(grades) and np.isfinite(np.append(values, grades)).all():
+        # A grade that nobody voted can't be told from its neighbours.
+        inside = (grades.min() <= values) & (values <= grades.max())
+        nearest = votes.classes[np.abs(values[:, None] - grades).argmin(axis=1)]
+        gold = pd.Series(np.where(inside, nearest.astype(object), gold.astype(object)), gold.index)
     label_codes, labels = pd.factorize(gold, sort=False)
     strange = locate(votes.classes, labels, classes=True) < 0
     if strange.any() and len(votes.classes):

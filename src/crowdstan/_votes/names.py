@@ -71,6 +71,11 @@ def as_index(names: Iterable[Any]) -> Index:
     return index
 
 
+def as_numbers(names: Index | Series) -> Array:
+    """NaN for a name that isn't one."""
+    return pd.to_numeric(pd.Series(names).astype(str), errors="coerce").to_numpy(dtype=float)
+
+
 def encode(column: Series, *, from_text: bool = False, classes: bool = False) -> Coded:
     """Code a column. ``from_text`` says that it came from a file in which all cells are text."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):

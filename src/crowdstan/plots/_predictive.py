@@ -33,10 +33,7 @@ def agreement(fit: LabelResult) -> Figure:
         band = np.searchsorted(_EDGES, agreeing / pairs[pairs > 0] + 1e-9) - 1
         return np.bincount(band, minlength=len(_BANDS))
 
-    every = {name: np.concatenate(list(x)) for name, x in state.posterior.draws.items()}
-    count = min(_DRAWS, len(every["pi"]), max(_MOST_VOTES // len(item), 10))
-    chosen = np.linspace(0, len(every["pi"]) - 1, count).astype(int)
-    draws = {name: values[chosen][None] for name, values in every.items()}
+    draws = state.posterior.some_draws(min(_DRAWS, max(_MOST_VOTES // len(item), 10)))
     (replicates,) = fresh_answers(state, draws, np.random.default_rng(fit.seed))
     low, middle, high = np.quantile(list(map(histogram, replicates)), [0.05, 0.5, 0.95], axis=0)
 

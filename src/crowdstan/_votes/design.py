@@ -1,4 +1,4 @@
-"""From the user's features to the matrix that BBMC regresses on."""
+"""From the user's features to the matrix that a model regresses on."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,9 @@ class Design:
     transform: Array
 
     @staticmethod
-    def learn(features: pd.DataFrame, *, intercept: bool, standardize: bool) -> "Design":
+    def learn(
+        features: pd.DataFrame, *, intercept: bool, standardize: bool, most: int = MAX_FEATURES
+    ) -> "Design":
         if intercept and "intercept" in features:
             raise InputError("A feature is named 'intercept'. Drop it, or pass intercept=False.")
         if not intercept and features.columns.empty:
@@ -39,9 +41,9 @@ class Design:
             levels[name] = None if used is None else list(map(str, used))
 
         unscaled = Design(levels, intercept, np.empty(0))
-        if len(unscaled.names) > MAX_FEATURES:
+        if len(unscaled.names) > most:
             raise InputError(
-                f"There are {len(unscaled.names):,} features; the limit is {MAX_FEATURES:,}. "
+                f"There are {len(unscaled.names):,} features; the limit is {most:,}. "
                 "Drop categoricals that hold ids, or keep the first principal components."
             )
         matrix = unscaled.matrix(features)

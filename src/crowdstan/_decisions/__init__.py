@@ -1,0 +1,1 @@
+"""From probabilities to decisions, with bounds that gold checks."""

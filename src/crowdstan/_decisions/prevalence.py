@@ -1,0 +1,100 @@
+"""The share of each class, overall and by group."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri, stdtrit
+
+from crowdstan._decisions.sample import GoldSample
+from crowdstan._errors import check_share, listing, warn
+from crowdstan._results.posterior import item_draws
+from crowdstan._results.state import FitState
+from crowdstan._types import Array
+from crowdstan._votes.item_tables import GroupsLike, groups_of
+from crowdstan._votes.names import Coded
+
+# Surprises that the gold is taken to have missed, so that a class with next to no gold still gets
+# an honest interval. Agresti and Min (2005) add as many for paired proportions.
+_UNSEEN = 1.0
+# Folds are fitted to each other's gold, so their errors are correlated (Bates et al., 2024).
+_SHARED_FOLDS = 1.15
+_LEAST_GOLD = 5  # In a group. With fewer, the interval would span nearly every share.
+_MOST_ITEM_DRAWS = 100_000_000  # Items times classes times draws, which bounds the time.
+
+
+def prevalence(
+    state: FitState, sample: GoldSample, by: GroupsLike | None, level: float
+) -> pd.DataFrame:
+    check_share("level", level)
+    problem, classes = state.problem, state.problem.votes.classes.rename("class")
+    whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
+    group = whole if by is None else groups_of(problem.votes.items, by)
+    members = sparse.csr_array(
+        (np.ones(problem.n_items), (group.codes, np.arange(problem.n_items)))
+    )
+    checked = np.bincount(group.codes[sample.items], minlength=len(group.names)) >= _LEAST_GOLD
+    checked = checked & (not sample.unfit) | (members @ (problem.gold < 0) == 0)
+    found = np.empty((3, len(group.names), problem.n_classes))
+    if checked.any():
+        found[:] = _corrected(state, sample, group.codes, members, level)
+    if not checked.all():
+        found[:, ~checked] = _crowds_view(state, members, level)[:, ~checked]
+        which = "" if by is None or sample.unfit else f" for {listing(group.names[~checked])}"
+        warn(
+            f"These shares are the crowd's view, since {sample.unfit or 'there is too little gold'}"
+            f"{which}. They can't show mistakes that labelers share. Get gold for fit.audit(n)."
+        )
+    index = pd.MultiIndex.from_product([group.names, classes], names=["group", "class"])
+    table = pd.DataFrame(found.reshape(3, -1).T, index, ["share", "low", "high"])
+    table.attrs["checked"] = bool(checked.all())
+    return table.set_axis(classes) if by is None else table
+
+
+def _corrected(
+    state: FitState, sample: GoldSample, group: Array, members: sparse.csr_array, level: float
+) -> Array:
+    """The probabilities' sum, corrected by their errors on gold.
+
+    This is the survey statistician's regression estimator, which PPI++ (Angelopoulos et al., 2023)
+    applies to predictions. Gold items count as they are, so only the others are in doubt.
+    """
+    problem, own = state.problem, members[:, sample.items]
+    truth, predicted = np.eye(problem.n_classes)[problem.gold[sample.items]], sample.probabilities
+    deviations = predicted - predicted.sum(axis=0) / max(len(truth), 1)
+    trust = np.clip((np.vdot(deviations, truth) + 1) / (np.vdot(deviations, deviations) + 1), 0, 1)
+    unknown, others = problem.gold < 0, sample.weights - 1 + 1e-9
+    rest, items = (members @ unknown)[:, None], members.sum(axis=1)[:, None]
+    others = others / (own @ others)[group[sample.items]]  # Each one's share of its group's others.
+
+    residuals = truth - trust * predicted
+    mean = own @ (others[:, None] * residuals)
+    squares = (residuals - mean[group[sample.items]]) ** 2
+    gold = np.maximum(own.sum(axis=1), 2)[:, None]
+    surprise = _UNSEEN / (gold - 1)
+    variance = own @ (others[:, None] ** 2 * squares) * gold / (gold - 1) + surprise / gold
+    variance += (own @ (others[:, None] * squares) + surprise) / np.maximum(rest, 1)
+    known = members @ (state.probabilities * ~unknown[:, None])
+    guessed = np.maximum(trust * (members @ state.probabilities - known) + rest * mean, 0)
+    guessed *= rest / np.maximum(guessed.sum(axis=1, keepdims=True), 1e-300)
+    reach = stdtrit(gold - 1, (1 + level) / 2) * rest * np.sqrt(_SHARED_FOLDS * variance)
+    return np.asarray(
+        (known + np.clip([guessed, guessed - reach, guessed + reach], 0, rest)) / items
+    )
+
+
+def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Array:
+    """The posterior of the items' shares, widened to hold those that the truth stage expects."""
+    problem, items = state.problem, members.sum(axis=1)[:, None]
+    count = max(min(_MOST_ITEM_DRAWS // state.probabilities.size, 1000), 10)
+    draws, unknown = state.posterior.some_draws(count), np.flatnonzero(problem.gold < 0)
+    totals = np.zeros((len(items), problem.n_classes, draws["pi"].shape[1]))
+    variance = np.zeros(totals.shape[:2])
+    for block in item_draws(state.spec, draws, state.fitted, unknown):
+        own = members[:, block.items]
+        totals += (own @ block.true.reshape(len(block.items), -1)).reshape(totals.shape)
+        variance += own @ (block.true * (1 - block.true)).mean(axis=2)
+    known = members @ (state.probabilities * (problem.gold >= 0)[:, None])
+    share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
+    reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
+    low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)
+    return np.stack([share, low, high]).clip(0, 1)

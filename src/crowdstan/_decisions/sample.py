@@ -1,0 +1,102 @@
+"""Gold as a sample of the items, by which the fit's other labels can be judged."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from crowdstan._core.ascent import ascend
+from crowdstan._errors import InputError, check_count
+from crowdstan._results.state import FitState
+from crowdstan._truth.held_out import held_out
+from crowdstan._types import Array, Seed
+
+_UNEVEN = (
+    2.6  # Sds of gold's mean rank by confidence. Weighting random gold by mistake costs little.
+)
+_FALSE_ALARMS = 0.001  # Of setting random gold aside as picked, by each test.
+_LEAST_PER_STRATUM = 10
+_MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
+
+
+class GoldSample(NamedTuple):
+    items: Array  # The gold items with votes,
+    probabilities: Array  # what the fit would say of them had they not been gold,
+    labels: Array
+    weights: Array  # and how many items each stands for, itself included.
+    unfit: str = ""  # Why it can't stand for the other items, if it can't.
+
+
+def gold_sample(state: FitState) -> GoldSample:
+    """Gold on the least confident items is weighted down, in strata of confidence."""
+    problem = state.problem
+    voted = problem.votes_per_item[problem.gold_items] > 0
+    items, rest = problem.gold_items[voted], np.flatnonzero(problem.gold < 0)
+    if not len(items):
+        return GoldSample(items, state.probabilities[items], items, np.ones(0), "there is no gold")
+    if state.truth:
+        probabilities = state.truth.gold_probabilities[voted]
+    else:
+        fitted = ascend(state.spec, problem)
+        probabilities = fitted.factors.items.true_probabilities(
+            held_out(state.spec, problem, fitted)
+        )[voted]
+    sample = GoldSample(
+        items,
+        probabilities,
+        problem.labels(probabilities),
+        np.full(len(items), 1 + len(rest) / len(items)),
+    )
+    if state.spec.settings.get("gold_by_class"):
+        return sample._replace(unfit="the gold was picked by class")
+    if not len(rest):
+        return sample
+
+    # The crowd stage's own confidence, which ignores an item's gold, ranks all items alike.
+    every = np.append(items, rest)
+    rank = pd.Series(state.ignoring_gold[every].max(axis=1).round(12)).rank().to_numpy()
+    drift = _drift(rank[:, None], sample.weights)[0]
+    if drift > -ndtri(_FALSE_ALARMS):
+        return sample._replace(unfit="the gold items are easier than the others")
+    if drift < -_UNEVEN:
+        if np.mean(rank > np.quantile(rank[: len(items)], 0.95)) > _MOST_UNSAMPLED:
+            return sample._replace(unfit="the gold items are all among the least confident")
+        sample = sample._replace(weights=_stratum_weights(rank, len(items)))
+    by_class = np.abs(_drift(problem.tally.shares[every], sample.weights)).max()
+    if by_class > -ndtri(_FALSE_ALARMS / (2 * problem.n_classes)):
+        return sample._replace(unfit="the gold seems to have been picked by class")
+    return sample
+
+
+def audit(state: FitState, n: int, seed: Seed) -> pd.DataFrame:
+    check_count("n", n)
+    if seed is not None:
+        check_count("seed", seed, 0)
+    rest = np.flatnonzero(state.problem.gold < 0)
+    if not len(rest):
+        raise InputError("Every item is gold already, so there is nothing to audit.")
+    chosen = np.random.default_rng(seed).permutation(rest)[:n]
+    return pd.DataFrame({"label": None}, state.problem.votes.items[chosen].rename("item"))
+
+
+def _drift(values: Array, weights: Array) -> Array:
+    """The weighted mean of the first rows, which are gold, less that of all rows, in sds."""
+    gap = weights @ values[: len(weights)] / weights.sum() - values.mean(axis=0)
+    spread = values.std(axis=0) * np.sqrt(weights @ (weights - 1)) / len(values)
+    return np.asarray(gap / np.maximum(spread, 1e-12))
+
+
+def _stratum_weights(rank: Array, gold: int) -> Array:
+    """Strata are the steps of a falling curve, fitted to the share of gold at each rank."""
+    from scipy.optimize import isotonic_regression  # Slow to import, and rarely needed.
+
+    _, level, items = np.unique(rank, return_inverse=True, return_counts=True)
+    sampled = np.bincount(level[:gold], minlength=len(items))
+    steps = isotonic_regression(sampled / items, weights=items, increasing=False).blocks
+    edges, before = [0], np.append(0, sampled.cumsum())
+    for step in steps[1:-1]:
+        if min(before[step] - before[edges[-1]], gold - before[step]) >= _LEAST_PER_STRATUM:
+            edges.append(step)
+    weights = np.add.reduceat(items, edges) / np.add.reduceat(sampled, edges)
+    return np.asarray(weights[np.searchsorted(edges, level[:gold], side="right") - 1])

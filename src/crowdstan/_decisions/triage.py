@@ -1,0 +1,155 @@
+"""Which labels to accept at a stated precision, and which to review."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, gammaln, logsumexp
+
+from crowdstan._decisions.sample import GoldSample
+from crowdstan._errors import check_share, counted
+from crowdstan._results.record import Record
+from crowdstan._types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Triage(Record):
+    """The items without gold, split into those to accept and those to review.
+
+    Attributes
+    ----------
+    accepted, review : pandas.DataFrame
+        Rows of ``fit.labels``. The first has the most confident first, and the second the least.
+    checked : bool
+        Whether gold backs the bound. Otherwise the split rests on the model's confidences alone.
+    precision_low : float
+        The share of right labels among the accepted is at least this, at the stated confidence.
+        It is NaN where nothing is accepted or checked.
+    precision : float
+        The model's own estimate of that share.
+    gold_needed : int
+        About how many more gold items, picked at random, would let more be accepted. It is 0
+        where they would make little difference.
+    advice : str
+    """
+
+    accepted: pd.DataFrame
+    review: pd.DataFrame
+    checked: bool
+    precision_low: float
+    precision: float
+    gold_needed: int
+    advice: str
+
+    def __repr__(self) -> str:
+        accepted = counted(len(self.accepted), "label")
+        return f"Accept {accepted} and review {len(self.review):,}. {self.advice}"
+
+
+def triage(
+    labels: pd.DataFrame, gold: Array, sample: GoldSample, precision: float, confidence: float
+) -> Triage:
+    check_share("precision", precision)
+    check_share("confidence", confidence)
+    ranked = labels[gold < 0].sort_values("confidence", ascending=False, kind="stable")
+    sure = ranked["confidence"].to_numpy()
+    running = sure.cumsum() / np.arange(1, len(sure) + 1)
+    if sample.unfit:
+        count, low = int((running >= precision).sum()), math.nan
+        advice = f"This is the model's estimate, and is unchecked, since {sample.unfit}. "
+    else:
+        count, low = _certified(sure, gold[sample.items], sample, precision, confidence)
+        advice = (
+            f"At least {math.floor(1000 * low) / 10:.1f}% of the accepted are right, "
+            if count
+            else ""
+        )
+        advice = advice or f"The gold can't show {precision:.0%} precision for any labels, "
+        advice += f"with {confidence:.0%} confidence. "
+
+    # The aim is the labels whose expected errors are half of those allowed.
+    aim, have = (
+        int((running >= (1 + precision) / 2).sum()),
+        0 if sample.unfit else len(sample.items),
+    )
+    needed = 0
+    if aim and (sample.unfit or count < aim):
+        total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
+        needed = min(max(total - have, have // 2), len(sure))
+        advice += (
+            f"About {needed:,} more gold items, picked at random by audit, should back {aim:,}."
+        )
+    elif not count and len(sure):
+        advice += "Too few labels are sure enough for more gold to help. Collect more votes."
+    estimate, review = running[count - 1] if count else math.nan, ranked[count:][::-1]
+    return Triage(ranked[:count], review, not sample.unfit, low, estimate, needed, advice.strip())
+
+
+def _certified(
+    sure: Array, truth: Array, sample: GoldSample, precision: float, confidence: float
+) -> tuple[int, float]:
+    """Test ever lower thresholds, and stop at the first that fails.
+
+    The order is fixed before any gold label is looked at, so each test may use the whole error
+    rate (Angelopoulos et al., "Learn then Test", 2021).
+    """
+    chances = sample.probabilities[np.arange(len(truth)), sample.labels]
+    # Ties go by chance, since the order of the items may have to do with their classes.
+    order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
+    errors = (sample.labels != truth)[order].cumsum()
+    # The gold above a threshold vouches for no more items than it stands for.
+    above = np.searchsorted(-sure, -chances[order], side="right")
+    counts = np.minimum(above, np.rint((sample.weights[order] - 1).cumsum())).astype(int)
+    counts[-1] = len(sure)
+
+    sizes: list[int] = []
+    allowed: list[int] = []
+    for size in range(1, len(truth) + 1):  # The first size at which one more error can be borne.
+        count = int(counts[size - 1])
+        if (
+            count
+            and _chance(len(allowed), size, count, _tolerated(count, precision) + 1)
+            <= 1 - confidence
+        ):
+            sizes.append(size)
+            allowed.append(len(allowed))
+    if not sizes:
+        return 0, math.nan
+    sizes, allowed = [*sizes, len(truth)], [*allowed, allowed[-1]]
+    expected = (1 - chances[order]).cumsum()[np.array(sizes) - 1]
+    first = int(
+        bdtr(allowed, sizes, np.clip(expected / sizes, 1e-9, 1)).argmax()
+    )  # Likeliest to pass.
+    passed = None
+    for size, most in list(zip(sizes, allowed, strict=True))[first:]:
+        if errors[size - 1] > most:
+            break
+        passed = size
+    if passed is None:
+        return 0, math.nan
+    return int(counts[passed - 1]), precision
+
+
+def _tolerated(count: int, precision: float) -> int:
+    return math.floor(count * (1 - precision) + 1e-9)
+
+
+def _chance(errors: int, gold: int, others: int, their_errors: int) -> float:
+    """That a random split leaves so few of all these errors among the gold: Fisher's exact test."""
+    total = errors + their_errors
+    among = np.arange(max(total - others, 0), min(total, gold) + 1)
+    ways = -gammaln(
+        [among + 1, gold - among + 1, total - among + 1, others - total + among + 1]
+    ).sum(axis=0)
+    return float(np.exp(logsumexp(ways[among <= errors]) - logsumexp(ways)))
+
+
+def _sample_size(precision: float, confidence: float) -> int:
+    """At which a test passes with half of the errors that the precision allows."""
+    sizes = np.ceil(1.05 ** np.arange(350))
+    passes = (
+        bdtr(np.round(sizes * (1 - precision) / 2), sizes.astype(np.int64), 1 - precision)
+        <= 1 - confidence
+    )
+    return int(sizes[passes.argmax()])

@@ -1,0 +1,252 @@
+"""Classes drawn from a softmax regression on each item's group, features and classifiers."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg, sparse
+
+from crowdstan._core.chains import Hamiltonian, ItemChain
+from crowdstan._core.context import Context
+from crowdstan._core.parts import Dims, ItemFactor
+from crowdstan._core.problem import ClassWeights, Problem, normalise
+from crowdstan._core.stan_data import StanPart, by_vote_count, shipped
+from crowdstan._types import Array, Draws
+
+INTERCEPT_SD = 1.3  # Between two classes, this is close to a uniform prior on the prevalence.
+WEIGHT_SD = 1.0  # A weight of 1 takes a classifier at its word, and 0 ignores it.
+_FIRST_SD, _MOST_SD = (
+    0.5,
+    5.0,
+)  # Of coefficients, per sd of a feature. The votes choose within these.
+_FIRST_STEPS, _HALVINGS = 12, 8
+_ITEMS_PER_GROUP = 500  # Enough to average a group's prevalence over.
+_NAMES = ("intercept", "coefficient", "classifier_weight")
+
+
+@dataclass(frozen=True)
+class CovariateFactor(ItemFactor):
+    """A normal about the mode. ``shrinkage`` is the coefficients' prior sd, by empirical Bayes."""
+
+    context: Context = field(kw_only=True)
+    theta: Array = field(kw_only=True)
+    root: Array = field(kw_only=True)  # A Cholesky factor of the covariance.
+    shrinkage: float = field(kw_only=True)
+    gold_by_class: bool = field(kw_only=True)
+
+    def weights(self, problem: Problem) -> ClassWeights:
+        return _weights(problem, self.log_prior(problem, slice(None)), self.gold_by_class)
+
+    def log_prior(self, problem: Problem, items: Array | slice) -> Array:
+        return _context(problem).log_priors(self.theta)[items]
+
+    @cached_property
+    def reported(self) -> "_Reporter":
+        return _Reporter(self.context)
+
+    def sample(self, rng: np.random.Generator) -> Draws:
+        return self.reported(self.theta + self.root @ rng.normal(size=len(self.theta)))
+
+    def saved(self) -> dict[str, Array]:
+        return {
+            "regression": np.vstack([self.theta, self.root]),
+            "shrinkage": np.array([self.shrinkage]),
+        }
+
+
+@dataclass(frozen=True)
+class Covariates:
+    gold_by_class: bool = False  # Then gold items say nothing about the regression.
+    dims: ClassVar[Dims] = {
+        "pi": ("true_class",),
+        "group_pi": ("group", "true_class"),
+        "intercept": ("group", "true_class"),
+        "coefficient": ("feature", "true_class"),
+        "classifier_weight": ("classifier",),
+    }
+
+    def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
+        """Newton steps on the likelihood with each item's class summed out."""
+        context, found = _context(problem), counts[problem.n_classes + 1 :]
+        theta, shrinkage, steps = np.zeros(context.size), _FIRST_SD, _FIRST_STEPS
+        if isinstance(previous, CovariateFactor) and len(previous.theta) == context.size:
+            theta, shrinkage, steps = previous.theta, previous.shrinkage, 1
+        # What the votes alone say of each item, since its probabilities hold the last prior too.
+        votes = np.log(np.maximum(found, 1e-300)) - context.log_priors(theta)
+        votes[~self._informative(problem)] = 0
+        anchor = 0 * found if problem.anchor_labels is None else problem.anchor_labels
+
+        def density(theta: Array) -> tuple[float, Array, Array]:
+            logs = context.log_priors(theta)
+            chances, totals = np.exp(logs), normalise(posterior := logs + votes, axis=1)
+            value = totals.sum() + np.vdot(anchor, logs) - ((theta / sds) ** 2).sum() / 2
+            held = anchor - anchor.sum(axis=1, keepdims=True) * chances
+            return value, posterior - chances, held
+
+        coefficients = context.split(np.arange(context.size))[1].ravel()
+        for _ in range(steps):
+            sds = _prior_sds(context, shrinkage)
+            before, *residuals = density(theta)
+            information = sum(context.information(r) for r in residuals if r.any())
+            covariance = linalg.inv(information + np.diag(sds**-2.0))
+            step = covariance @ (context.slope(residuals[0] + residuals[1]) - theta / sds**2)
+            for _ in range(_HALVINGS):
+                if density(theta + step)[0] >= before:
+                    theta = theta + step
+                    break
+                step /= 2
+            # MacKay's rule, with half a coefficient at the first sd, so that it can't stick at 0.
+            learned = (1 - covariance.diagonal()[coefficients] / shrinkage**2).sum()
+            squares = theta[coefficients] @ theta[coefficients] + _FIRST_SD**2 / 2
+            used, shrinkage = shrinkage, min(np.sqrt(squares / (learned + 0.5)), _MOST_SD)
+        root = linalg.cholesky((covariance + covariance.T) / 2, lower=True)
+        factor = self._factor(context, theta, root, shrinkage)
+        return replace(factor, penalty=float(((theta / _prior_sds(context, used)) ** 2).sum() / 2))
+
+    def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
+        rows = arrays["regression"]
+        return self._factor(_context(problem), rows[0], rows[1:], arrays["shrinkage"][0])
+
+    def by_class(self) -> "Covariates":
+        return Covariates(gold_by_class=True)
+
+    def joint(self, draws: Draws) -> Array:
+        return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))
+
+    def log_priors(self, problem: Problem, draws: Draws, items: Array) -> Array:
+        count = draws["pi"][..., 0].size
+        theta = np.hstack([draws[name].reshape(count, -1) for name in _NAMES if name in draws])
+        return _context(problem).only(items).log_priors(theta)
+
+    def stan(self, problem: Problem, pilot: CovariateFactor) -> StanPart:
+        order = by_vote_count(problem, np.arange(problem.n_items))
+        context, zeros = (
+            _context(problem).only(order),
+            np.zeros((problem.n_items, problem.n_classes)),
+        )
+        anchor = zeros if problem.anchor_labels is None else problem.anchor_labels
+        data = {
+            "G": context.n_groups,
+            "D": len(context.features),
+            "M": len(context.sources),
+            "population": context.group + 1,
+            "x": context.x,
+            "predicted": context.offset if context.offset.size else zeros,
+            "classifier": context.logs.swapaxes(0, 1),
+            "known": (_weights(problem, zeros, True).rows[order] == 0).astype(float),
+            "counted": self._informative(problem)[order] | (problem.gold[order] < 0),
+            "item_anchor": anchor[order],
+            "prior_sd": _prior_sds(context, pilot.shrinkage),
+            "regression_centre": pilot.theta,
+            "regression_root": pilot.root,
+            "group": np.arange(problem.n_items) + 2,
+        }
+
+        def decode(variables: Mapping[str, Array]) -> Draws:
+            theta = variables["regression"]
+            each = [pilot.reported(row) for row in theta.reshape(-1, context.size)]
+            stacked = {name: np.stack([draw[name] for draw in each]) for name in each[0]}
+            return {name: x.reshape(*theta.shape[:2], *x.shape[1:]) for name, x in stacked.items()}
+
+        starts = {"regression_raw": (0 * pilot.theta, 0 * pilot.theta + 0.5)}
+        return StanPart(shipped("parts/covariates"), data, starts, decode)
+
+    def chain(
+        self, problem: Problem, pilot: CovariateFactor, rng: np.random.Generator
+    ) -> ItemChain:
+        return _Chain(problem, pilot, self._informative(problem), rng)
+
+    def _informative(self, problem: Problem) -> Array:
+        return np.where(problem.gold < 0, problem.votes_per_item > 0, not self.gold_by_class)
+
+    def _factor(
+        self, context: Context, theta: Array, root: Array, shrinkage: float
+    ) -> CovariateFactor:
+        expected = np.exp(context.log_priors(theta)).sum(axis=0) + 1e-9
+        return CovariateFactor(
+            expected,
+            np.log(expected / expected.sum())[None],
+            context=context,
+            theta=theta,
+            root=root,
+            shrinkage=shrinkage,
+            gold_by_class=self.gold_by_class,
+        )
+
+
+class _Reporter:
+    """From the parameters to the posterior's variables."""
+
+    def __init__(self, context: Context) -> None:
+        self.sizes = np.bincount(context.group, minlength=context.n_groups)
+        most = _ITEMS_PER_GROUP if context.varies_in_groups else 1
+        order, edges = np.argsort(context.group, kind="stable"), np.append(0, self.sizes.cumsum())
+        picks = [
+            np.linspace(a, b - 1, min(b - a, most)).astype(int)
+            for a, b in itertools.pairwise(edges)
+        ]
+        self.context = context.only(order[np.concatenate(picks)])
+        group = self.context.group
+        self.mean = sparse.csr_array(
+            (1 / np.bincount(group)[group], (group, np.arange(len(group))))
+        )
+
+    def __call__(self, theta: Array) -> Draws:
+        by_group = self.mean @ np.exp(self.context.log_priors(theta))
+        intercept, coefficient, weight = self.context.split(theta)
+        centred = (rows - rows.mean(axis=1, keepdims=True) for rows in (intercept, coefficient))
+        draw = {name: x for name, x in zip(_NAMES, (*centred, weight), strict=True) if x.size}
+        draw["pi"] = self.sizes @ by_group / self.sizes.sum()
+        return draw | ({"group_pi": by_group} if len(self.context.groups) else {})
+
+
+class _Chain:
+    def __init__(
+        self, problem: Problem, pilot: CovariateFactor, counted: Array, rng: np.random.Generator
+    ) -> None:
+        self.problem, self.pilot, self.counted = problem, pilot, counted
+        self.context, self.sds = (
+            pilot.context.only(counted),
+            _prior_sds(pilot.context, pilot.shrinkage),
+        )
+        chances = np.exp(self.context.log_priors(pilot.theta))
+        self.anchor = (
+            0 * chances if problem.anchor_labels is None else problem.anchor_labels[counted]
+        )
+        information = self.context.information(rng.multinomial(1, chances) - chances)
+        root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
+        self.sampler = Hamiltonian(pilot.theta, root, rng)
+
+    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
+        counts = np.eye(self.problem.n_classes)[classes[self.counted]] + self.anchor
+        totals = counts.sum(axis=1, keepdims=True)
+
+        def target(theta: Array, _: bool) -> tuple[float, Array]:
+            logs, pull = self.context.log_priors(theta), theta / self.sds**2
+            slope = self.context.slope(counts - totals * np.exp(logs)) - pull
+            return float(np.vdot(counts, logs) - theta @ pull / 2), slope
+
+        self.sampler.step(target, tuning)
+        logs = self.pilot.context.log_priors(theta := self.sampler.position)
+        return _weights(self.problem, logs, self.pilot.gold_by_class), self.pilot.reported(theta)
+
+
+def _context(problem: Problem) -> Context:
+    assert problem.context is not None
+    return problem.context
+
+
+def _prior_sds(context: Context, shrinkage: float) -> Array:
+    counts = [part.size for part in context.split(np.zeros(context.size))]
+    return np.repeat([INTERCEPT_SD, shrinkage, WEIGHT_SD], counts)
+
+
+def _weights(problem: Problem, logs: Array, gold_by_class: bool) -> ClassWeights:
+    """A gold item can only be of its own class."""
+    rows, gold = logs.copy(), (problem.gold_items, problem.gold[problem.gold_items])
+    rows[problem.gold_items] = -np.inf
+    rows[gold] = 0 if gold_by_class else logs[gold]
+    return ClassWeights(rows, np.arange(problem.n_items))

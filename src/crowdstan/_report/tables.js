@@ -1,0 +1,28 @@
+// A heading sorts its table, and the box above a table filters its rows.
+for (const table of document.querySelectorAll("table[data-filter]")) {
+  const body = table.tBodies[0], rows = [...body.rows], box = document.createElement("input");
+  const order = new Intl.Collator(undefined, {numeric: true});
+  box.type = "search";
+  box.placeholder = box.ariaLabel = table.dataset.filter;
+  box.oninput = () => {
+    const wanted = box.value.toLowerCase();
+    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+  };
+  table.parentElement.before(box);
+  for (const heading of table.tHead.rows[0].cells) {
+    const button = document.createElement("button"), column = heading.cellIndex;
+    button.textContent = heading.textContent;
+    heading.replaceChildren(button);
+    button.onclick = () => {
+      const sign = heading.ariaSort === "ascending" ? -1 : 1;
+      for (const other of heading.parentElement.cells) other.ariaSort = null;
+      heading.ariaSort = sign > 0 ? "ascending" : "descending";
+      rows.sort((one, other) => {
+        const [a, b] = [one.cells[column], other.cells[column]];
+        const numbers = a.dataset.value !== undefined;
+        return sign * (numbers ? a.dataset.value - b.dataset.value : order.compare(a.textContent, b.textContent));
+      });
+      body.append(...rows);
+    };
+  }
+}

@@ -1,0 +1,126 @@
+"""Predict items' classes from many features, out of fold, as evidence for the crowd stage."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.tally import winners
+from crowdstan._errors import InputError
+from crowdstan._truth.held_out import FOLDS
+from crowdstan._types import Array
+
+# Prior sds of the coefficients, for rows of length 1. They span scikit-learn's C from 1 to 100.
+_SDS = np.array([1.0, 3.0, 10.0])
+_INTERCEPT_SD = 3.0
+_WEIGHTS, _MATCHING_STEPS = np.geomspace(1 / 8, 4, 16), 8  # The steps match the classes' shares.
+_SIGNIFICANT = 2.0  # Standard errors by which features must beat none at all, out of fold.
+_MOST_ITEMS = 20_000  # To learn from. More would add time, and little else.
+_FLOOR = 0.01  # Spread over the classes, so that a classifier's certainty can be overruled.
+
+
+def as_evidence(probabilities: Array) -> Array:
+    logs = np.log(probabilities + _FLOOR / probabilities.shape[1])
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
+
+def out_of_fold(
+    problem: Problem, x: Any, labels: Array, estimator: Any
+) -> tuple[Array, Any, float]:
+    """Each item's evidence, what :func:`evidence_for` needs for other items, and its weight.
+
+    ``labels`` are the crowd stage's probabilities. No item's evidence rests on its own votes.
+    """
+    labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
+    # By name, so that the order of the rows doesn't matter.
+    draw = pd.util.hash_array(problem.votes.items.astype(str).to_numpy(dtype=object))
+    known = np.flatnonzero((problem.votes_per_item > 0) | (problem.gold >= 0))
+    known = known[np.argsort(draw[known])[:_MOST_ITEMS]]
+    fold = np.full(problem.n_items, FOLDS)  # The last model has every item to learn from.
+    fold[known] = np.arange(len(known)) % FOLDS
+    given = fold[known, None] != np.arange(FOLDS + 1)
+    if len(known) < 2 * FOLDS:
+        models: list[Any] = [np.zeros((x.shape[1] + 1, problem.n_classes))] * (FOLDS + 1)
+    elif estimator is None:
+        models = _ridge(x[known], labels[known], given)
+    else:
+        models = [_fitted(estimator, x[known[own]], labels[known[own]]) for own in given.T]
+    logs = np.empty_like(labels)
+    for number in np.unique(fold):
+        rows = np.flatnonzero(fold == number)
+        logs[rows] = evidence_for(models[number], x[rows], problem.n_classes)
+    return logs, models[-1], _weight(logs[known], labels[known]) if len(known) else 0.0
+
+
+def _weight(logs: Array, labels: Array) -> float:
+    """The one that best predicts the labels, or 0 where that gain may be chance.
+
+    It is fixed before the joint fit. Features that predict labelers' mistakes would otherwise
+    gain weight until they defined the classes.
+    """
+
+    def fit(weight: float) -> Array:
+        intercept = np.log(labels.sum(axis=0) + 0.5)
+        for _ in range(_MATCHING_STEPS):
+            totals = normalise(chances := weight * logs + intercept, axis=1)
+            scores = np.einsum("ik,ik->i", labels, weight * logs + intercept) - totals
+            intercept += np.log((labels.sum(axis=0) + 0.5) / (chances.sum(axis=0) + 0.5))
+        return np.asarray(scores)
+
+    gains = np.stack(list(map(fit, _WEIGHTS))) - fit(0)
+    best = gains[chosen := gains.sum(axis=1).argmax()]
+    return float(_WEIGHTS[chosen] * (best.mean() > _SIGNIFICANT * best.std() / np.sqrt(len(best))))
+
+
+def evidence_for(model: Any, x: Any, classes: int) -> Array:
+    if isinstance(model, np.ndarray):
+        return np.asarray(x @ model[:-1] + model[-1])
+    probabilities = np.zeros((x.shape[0], classes))
+    probabilities[:, model.classes_] = model.predict_proba(x)
+    return as_evidence(probabilities)
+
+
+def _fitted(estimator: Any, x: Any, labels: Array) -> Any:
+    model = copy.deepcopy(estimator)
+    try:
+        model.fit(x, labels.argmax(axis=1))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The classifier can't be fitted to these features: {error}") from error
+    return model
+
+
+def _ridge(x: Any, labels: Array, given: Array) -> list[Array]:
+    """Softmax regressions for every fold and sd at once. The best sd out of fold is kept."""
+    from scipy.optimize import minimize  # Slow to import.
+
+    (count, size), folds = labels.shape, given.shape[1]
+    shape = x.shape[1] + 1, size, len(_SDS), folds
+    sds = np.append(np.tile(_SDS, (x.shape[1], 1)), np.full((1, len(_SDS)), _INTERCEPT_SD), axis=0)
+    # Steps are scaled by a rough curvature, since the intercept's is far the greatest.
+    curvature = np.append((x * x).sum(axis=0), count)[:, None] / size
+    step, sds = (1 / np.sqrt(curvature + sds**-2))[:, None, :, None], sds[:, None, :, None]
+    wanted, counted = labels[..., None, None], given[:, None, None]
+
+    def log_probabilities(beta: Array) -> Array:
+        scores = (x @ beta[:-1].reshape(x.shape[1], -1)).reshape(count, *shape[1:]) + beta[-1]
+        return np.asarray(scores - normalise(scores.copy(), axis=1)[:, None])
+
+    def loss(raw: Array) -> tuple[float, Array]:
+        beta = raw.reshape(shape) * step
+        logs = log_probabilities(beta)
+        residual = ((np.exp(logs) - wanted) * counted).reshape(count, -1)
+        slope = np.vstack([x.T @ residual, residual.sum(axis=0)]).reshape(shape) + beta / sds**2
+        return ((beta / sds) ** 2).sum() / 2 - (wanted * logs * counted).sum(), (
+            slope * step
+        ).ravel()
+
+    options = {"ftol": 1e-6, "maxiter": 100, "maxcor": 5}
+    found = minimize(loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
+    beta = found.x.reshape(shape) * step
+    base = np.log((labels.T @ given + 0.5) / (given.sum(axis=0) + size / 2))
+    gains = (wanted * (log_probabilities(beta) - base[:, None]) * ~counted).sum(axis=(1, 3))
+    # Each fold's own prevalence is taken out, since it would speak against the fold left out.
+    beta[-1] -= base[:, None]
+    return list(np.moveaxis(beta[:, :, gains.sum(axis=0).argmax()], -1, 0))

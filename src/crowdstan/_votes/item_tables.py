@@ -1,0 +1,86 @@
+"""Tables with a row per item, such as groups, a classifier's probabilities or items' text."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, listing
+from crowdstan._types import Array, Index, PathLike, Series
+from crowdstan._votes.headers import ITEM, RoleFinder, candidates
+from crowdstan._votes.names import Coded, locate
+from crowdstan._votes.sources import open_table
+from crowdstan._votes.table import Table
+
+GroupsLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+
+
+def open_item_table(source: Any, what: str) -> tuple[Table, Index]:
+    """The table without its column of items, and those items, each of which has one row."""
+    if isinstance(source, Mapping):
+        source = pd.Series(list(source.values()), pd.Index(list(source), tupleize_cols=False))
+    if isinstance(source, pd.Series):
+        source = source.to_frame(what)
+    if isinstance(source, pd.DataFrame) and "item" not in source.columns:
+        ids = source.index.to_flat_index()
+        table = Table(source.copy().set_axis(ids).assign(item=ids), f"The {what} table")
+        header: Hashable = "item"
+    else:
+        table = open_table(source, what)
+        # Beside an id, a column called image or document is content.
+        tiers = ITEM if what == "features" else (ITEM[0], ITEM[2], ITEM[1])
+        finder = RoleFinder(table.headers, table.origin, {})
+        header = finder.find("item", tiers) or table.headers[0]
+        if header != "" and finder.chosen.get("item") is None:
+            raise InputError(f"{table.origin} needs a column of ids. Name it 'item'.")
+    if table.from_text:
+        filled = table.frame != ""
+        named = np.array([name != "" or name == header for name in table.headers])
+        used = filled.any(axis=0).to_numpy() | named
+        table = replace(table, frame=table.frame[filled.any(axis=1)].iloc[:, np.flatnonzero(used)])
+
+    item = table.coded(header)
+    table.reject(item.codes < 0, "the item is empty", "Fill it in or remove the row.")
+    table.reject(pd.Index(item.codes).duplicated(), "this item has a row already", "Keep one.")
+    if not len(item.codes):
+        raise InputError(f"{table.origin} is empty. It needs a row per item.")
+    others = [position for position, name in enumerate(table.headers) if name != header]
+    return replace(table, frame=table.frame.iloc[:, others]), item.names[item.codes].rename("item")
+
+
+def rows_for(items: Index, listed: Index, what: str) -> Array:
+    rows = locate(listed, items)
+    if (rows < 0).any():
+        raise InputError(
+            f"The {what} lack the items {listing(items[rows < 0], 5)}. Index them by item (they "
+            f"have {listing(listed, 3)}), with a row for every item."
+        )
+    return rows
+
+
+def read_groups(source: GroupsLike) -> tuple[Coded, Index]:
+    """Each listed item's group, and those items."""
+    table, listed = open_item_table(source, "groups")
+    named = candidates(table.headers, ("group population",)) or table.headers
+    if len(named) != 1:
+        raise InputError(
+            f"{table.origin} needs one column of groups beside the items, but has "
+            f"{listing(table.headers)}. Name it 'group'."
+        )
+    group = table.coded(named[0])
+    table.reject(group.codes < 0, "the group is empty", "Fill it in.")
+    return group, listed
+
+
+def groups_of(items: Index, source: GroupsLike) -> Coded:
+    group, listed = read_groups(source)
+    used, codes = np.unique(group.codes[rows_for(items, listed, "groups")], return_inverse=True)
+    return Coded(codes, group.names[used])
+
+
+def is_image(cell: str) -> bool:
+    """Whether it is the path of a picture. An address on the web is only text."""
+    return cell.lower().endswith(_IMAGES) and "://" not in cell and "\n" not in cell
