@@ -1,6 +1,7 @@
 """Fits are slow, so the tests share them."""
 
 import os
+import shutil
 from functools import cache
 
 import pytest
@@ -55,3 +56,20 @@ def opinions():
 def opinions_fit(opinions):
     model = cs.PreferenceModel(max_preferences=3)
     return model.fit(opinions.votes, opinions.features, seed=1, draws=3000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    programs = [
+        os.environ.get("CROWDSTAN_BROWSER"),
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]
+    path = next(filter(None, map(shutil.which, filter(None, programs))), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

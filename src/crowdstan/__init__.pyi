@@ -8,6 +8,7 @@ from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
 from ._models.fit import Fit
 from ._models.majority import majority_vote
+from ._models.multilabel import MultiLabelFit, MultiLabelModel
 from ._planning.costs import compare_costs
 from ._planning.planner import Planner
 from ._planning.replay import replay
@@ -34,6 +35,8 @@ __all__ = [
     "Evaluation",
     "Fit",
     "InputError",
+    "MultiLabelFit",
+    "MultiLabelModel",
     "Planner",
     "PlannerStatus",
     "PreferenceFit",

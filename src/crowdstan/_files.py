@@ -2,9 +2,12 @@
 
 import codecs
 import contextlib
+import glob
+import hashlib
 import io
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -12,6 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from crowdstan._errors import CrowdstanError, InputError, advice
 from crowdstan._locations import as_path
@@ -104,17 +108,27 @@ def write_file(path: PathLike, write: Callable[[Path], object], *, overwrite: bo
 
 
 def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: bool) -> None:
-    """Write every file beside its target, and move them into place only when all are whole."""
+    """Write every file beside its target, and move them into place only when all are whole.
+
+    One run at a time writes to a folder, so any other draft of these files is a dead run's.
+    """
     check_targets(writers, overwrite=overwrite)
     drafts = {p: p.with_name(f".{p.name[:100]}.{uuid.uuid4().hex[:8]}.partial") for p in writers}
+    path = next(iter(writers))
     try:
-        for path, write in writers.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write(drafts[path])
-            with drafts[path].open("r+b") as draft:
-                os.fsync(draft.fileno())
-        for path, draft_path in drafts.items():
-            draft_path.replace(path)
+        with _lock_for(path.parent):
+            check_targets(writers, overwrite=overwrite)
+            for path, write in writers.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                for stale in path.parent.glob(
+                    f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"
+                ):
+                    stale.unlink()
+                write(drafts[path])
+                with drafts[path].open("r+b") as draft:
+                    os.fsync(draft.fileno())
+            for path, draft_path in drafts.items():
+                draft_path.replace(path)
     except OSError as error:
         raise CrowdstanError(
             f"Couldn't write {path}: {error.strerror or error}. Its old content is untouched. "
@@ -124,3 +138,9 @@ def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: 
         for draft_path in drafts.values():
             with contextlib.suppress(OSError):
                 draft_path.unlink()
+
+
+def _lock_for(folder: Path) -> FileLock:
+    """Kept apart from the results, and let go by the system if its holder is killed."""
+    key = hashlib.sha256(os.fsencode(f"{Path.home()} {folder.resolve()}")).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f"crowdstan-{key}.lock"))

@@ -1,6 +1,10 @@
 """Sizes beyond which crowdstan refuses, before it allocates. docs/limits.md explains them."""
 
 MAX_CLASSES = 1_000
+MAX_FILE_BYTES = 4_000_000_000  # After unpacking, and at most this share of the memory:
+FILE_SHARE_OF_MEMORY = 1 / 8
+MAX_COLUMNS = 100_000
+MAX_COUNTED_VOTES = 100_000_000  # That a table with counts may stand for.
 MAX_ANSWER_CELLS = 50_000_000  # Probabilities of an answer: labelers x classes x answers.
 MAX_ITEM_CELLS = 200_000_000  # Items x classes.
 MAX_FEATURES = 1_000  # Of BBMC, a categorical counting once per category.

@@ -6,6 +6,7 @@ from crowdstan._core.parts import LabelSpec
 from crowdstan._errors import InputError
 from crowdstan._models.base import FAMILIES, spec_of
 from crowdstan._models.fit import Fit
+from crowdstan._models.multilabel import KIND, MultiLabelFit
 from crowdstan._planning.planner import restore_planner
 from crowdstan._preference.model import PreferenceFit
 from crowdstan._preference.result import restore_result
@@ -15,13 +16,16 @@ from crowdstan._types import PathLike
 
 
 def load(path: PathLike) -> Any:
-    """Open a saved :class:`Fit`, :class:`PreferenceFit` or :class:`Planner`. No code is run."""
+    """Open a saved fit of any model, or a :class:`Planner`. No code is run."""
     with read_netcdf(path) as contents:
         if contents.kind == "preference fit":
             return restore_result(PreferenceFit, contents)
         if contents.kind == "planner":
             return restore_planner(contents, _spec(contents))
-        return Fit(restore_state(contents, _spec(contents)))
+        fit = Fit(restore_state(contents, _spec(contents)))
+        if contents.kind == KIND:
+            return MultiLabelFit(fit, contents.names["tagged_items"], contents.names["tags"])
+        return fit
 
 
 def _spec(contents: Contents) -> LabelSpec:

@@ -58,8 +58,10 @@ def rounds_of(chains: int) -> int:
 
 
 def memory_bytes() -> int:
-    """The machine's, or less where a container sets a limit."""
+    """The machine's, or less where a container or ulimit sets a limit."""
     limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        limits.append(cap)
     with contextlib.suppress(OSError):
         groups = [line.split(":", 2)[2] for line in _OWN_GROUPS.read_text().splitlines()]
         for group in {parent for g in groups for parent in (Path(g), *Path(g).parents)}:

@@ -1,4 +1,5 @@
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -207,3 +208,36 @@ def test_a_large_problem_is_shortlisted_in_little_memory_and_loses_little(monkey
 def test_mistakes_are_explained(options, message):
     with pytest.raises(cs.InputError, match=message):
         cs.Planner(cs.YesNoModel(), None, **options).next(1)
+
+
+def team_planner(**options):
+    crowd = cs.simulate.crowd(300, 8, 3, gold=30, labelers_per_item=2, seed=1)
+    return cs.Planner(cs.CrowdModel(), crowd.votes, crowd.gold, **options)
+
+
+def test_a_roster_is_kept_and_no_one_person_gets_the_batch():
+    assert set(team_planner().next(200, labelers=[1, 2, "new"])["labeler"].astype(str)) == {
+        "1",
+        "2",
+        "new",
+    }
+    assert team_planner().next(200)["labeler"].value_counts().max() <= 50
+
+
+def test_threads_lose_no_answer():
+    planner = team_planner()
+    questions, before = planner.next(40).assign(label=1), len(planner.current.votes)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(planner.record, (questions[n : n + 1] for n in range(40))))
+    assert len(planner.current.votes) == before + 40 and not len(planner.pending)
+
+
+@pytest.mark.filterwarnings("ignore:.*no answer")
+def test_a_skipped_question_is_refunded_and_doesnt_return(tmp_path):
+    planner = team_planner(costs={"yes-no": 1, "full": 1.5})
+    planner.record((skipped := planner.next(5, labeler=0)).assign(label="skip"))
+    assert planner.status().spent == 0 and not len(planner.pending)
+    planner.save(tmp_path / "planner.nc")
+    assert not len(
+        cs.load(tmp_path / "planner.nc").next(5, labeler=0, candidates=skipped[["item"]])
+    )

@@ -30,7 +30,7 @@ LAYERS = [
     "_report",
     "_models",
     "_planning compat",
-    "_load",
+    "_load _serve",
     "_cli __main__",
 ]
 NAMED_TUPLE = {"_replace", "_asdict", "_fields"}

@@ -1,13 +1,12 @@
 import io
 import itertools
-import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib as mpl
 import pandas as pd
 import pytest
 from helpers import full_votes, short_chains
+from PIL import Image
 
 import crowdstan as cs
 
@@ -22,23 +21,6 @@ def awkward():
     return cs.CrowdModel().fit(full_votes(rows), gold, method="cavi"), truth
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    programs = [
-        os.environ.get("CROWDSTAN_BROWSER"),
-        "chromium",
-        "chromium-browser",
-        "google-chrome",
-    ]
-    path = next(filter(None, map(shutil.which, filter(None, programs))), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
 def opened(browser, path):
     page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
     page.on("request", lambda request: requests.append(request.url))
@@ -51,15 +33,16 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
     fit, truth = awkward
     fit.report(tmp_path / "report.html", truth=truth)
     page = opened(browser, tmp_path / "report.html")
-    assert page.evaluate("[window.hit, document.scripts.length]") == [None, 0]
+    assert page.evaluate("[window.hit, document.scripts.length]") == [None, 1]
     assert set(page.locator("#labelers td:first-child").all_inner_texts()) == set(NAMES)
     assert set(page.locator("#labels td:nth-child(2)").all_inner_texts()) == set(NAMES)
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert page.locator("#verdict").inner_text().startswith(fit.verdict.headline)
-    assert page.locator("h2").all_inner_texts()[1:4] == [
-        "Labels",
+    assert page.locator("h2").all_inner_texts()[1:5] == [
+        "Shares and agreement",
         "Items to review first",
+        "Labels",
         "Labelers",
     ]
 
@@ -75,6 +58,24 @@ def test_the_verdict_says_what_is_wrong(mixed, browser, tmp_path, iterations, ve
     assert verdict in page.locator("#verdict .lead").inner_text()
     first = page.locator("#review td").first.inner_text()
     assert first == str(fit.labels["confidence"].idxmin())
+
+
+def test_the_report_shows_items_and_its_tables_sort_and_filter(mixed_fit, browser, tmp_path):
+    fit = mixed_fit("cavi")
+    Image.new("RGB", (900, 600), "teal").save(tmp_path / "one.png")
+    shown = pd.DataFrame({"text": NAMES[0], "image": "one.png"}, fit.labels.index.rename("id"))
+    shown.to_csv(tmp_path / "items.csv")
+    fit.report(tmp_path / "report.html", items=tmp_path / "items.csv", precision=0.8)
+    page = opened(browser, tmp_path / "report.html")
+    assert f"{len(fit.triage(0.8).review)}\nto review" in page.locator("#counts").inner_text()
+    assert page.locator("#review .preview").first.inner_text() == NAMES[0]
+    assert page.locator("#review img").first.evaluate("image => image.naturalWidth") == 240
+    page.locator("#labelers").get_by_role("button", name="Accuracy").click()
+    ranked = fit.labelers["accuracy"].sort_values().index.astype(str).tolist()
+    assert page.locator("#labelers td:first-child").all_inner_texts() == ranked
+    page.get_by_label("Filter the labels").fill("gold")
+    assert page.locator("#labels tbody tr:visible").count() == 45
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 def test_the_notebook_form_escapes_names(awkward):

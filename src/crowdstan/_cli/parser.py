@@ -1,19 +1,29 @@
 """The commands and their flags."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 
 from crowdstan._errors import Option
 from crowdstan._version import __version__
+
+Command = Callable[[str, str], argparse.ArgumentParser]
+
+
+_RENAMED = {"columns": "--column", "items": "--item-columns"}
+_SWITCHES = {"overwrite": "--force", "header": "--no-header", "tags": "--model multi-label"}
 
 
 def as_flag(option: Option) -> str:
     """How the command line says what Python says with this argument."""
     name, value = option
-    if name == "overwrite":
-        return "--force"
-    flag = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
+    if name in _SWITCHES and value != "":
+        return _SWITCHES[name]
+    flag = _RENAMED.get(name, f"--{name.replace('_', '-')}")
     if isinstance(value, dict):
         return " ".join(f"{flag} {role}={_quoted(column)}" for role, column in value.items())
+    if value is True:
+        return flag
     words = map(_quoted, value) if isinstance(value, list) else [str(value)]
     return " ".join([flag, *words]).rstrip()
 
@@ -31,15 +41,27 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"crowdstan {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+    def command(module: str, name: str, purpose: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        own.set_defaults(module=module)
+        return own
 
+    _add_fitting(partial(command, "fitting"))
+    _add_deciding(partial(command, "deciding"))
+    _add_serving(
+        command("serving", "serve", "Collect votes on a web page that asks the best next question.")
+    )
+    return parser
+
+
+def _add_fitting(command: Command) -> None:
     demo = command("demo", "Fit a simulated sample that comes with the package.")
     _add_method(demo)
     _add_output(demo, "DIR", "also write the results here")
 
     fit = command("fit", "Write labels.csv, labelers.csv, fit.nc and report.html.")
-    _add_input(fit)
+    _add_input(fit, more_models=("multi-label",))
+    _add_items(fit)
     _add_method(fit)
     _add_truth(fit)
     fit.add_argument("--parquet", action="store_true", help="write the tables as Parquet")
@@ -57,43 +79,137 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(compare, "DIR", "also write comparison.csv and comparison.png here")
 
     ask = command("next", "Write the next questions, as a CSV to fill in and read back.")
-    _add_input(ask, votes="*")
+    _add_input(ask, votes="*", planning=True)
     ask.add_argument("-n", "--n", type=int, default=40, help="how many (default: %(default)s)")
     ask.add_argument("--labeler", metavar="NAME", help="ask only this labeler")
-    ask.add_argument("--labelers", nargs="+", metavar="NAME", help="labelers with no votes yet")
+    ask.add_argument("--labelers", nargs="+", metavar="NAME", help="the roster: ask only these")
     ask.add_argument("--items", metavar="FILE", help="a table of items with no votes yet")
     ask.add_argument("--candidates", metavar="FILE", help="choose among these items or questions")
     ask.add_argument("--pending", nargs="+", default=[], metavar="FILE", help="questions still out")
     ask.add_argument("--max-per-labeler", type=int, metavar="N", help="in this batch")
-    ask.add_argument("--yes-no-cost", type=float, metavar="X", help="ask yes/no questions, at X")
-    ask.add_argument("--full-cost", type=float, metavar="X", help="ask full questions, at X")
-    ask.add_argument("--budget", type=float, metavar="X", help="what is left to spend")
+    _add_costs(ask, "what is left to spend")
     ask.add_argument("--min-gain", type=float, metavar="X", help="least nats per unit of cost")
     ask.add_argument("--seed", type=int, default=0, help="settles ties")
     _add_output(ask, "FILE", "default: standard output")
 
-    report = command("report", "Write the report of a saved fit.")
-    report.add_argument("fit", metavar="FIT", help="a fit.nc, or the folder that holds it")
-    _add_truth(report)
-    _add_output(report, "FILE", "default: report.html beside the fit")
-
     setup = command("setup", "Install CmdStan if needed, and compile ahead of time.")
     setup.add_argument("programs", nargs="*", metavar="PROGRAM", help="default: all")
-    return parser
 
 
-def _add_input(parser: argparse.ArgumentParser, votes: str = "+") -> None:
-    parser.add_argument("votes", nargs=votes, metavar="VOTES", help="tables or platform exports")
-    parser.add_argument("--gold", metavar="FILE", help="known labels: item, label")
-    models = ("crowd", "yes-no", "dawid-skene")
+def _add_deciding(command: Command) -> None:
+    inspect = command(
+        "inspect", "Show how votes are read: the format, the columns and the first votes."
+    )
+    _add_reading(inspect)
+    inspect.add_argument("--tags", action="store_true", help="an item can have several tags")
+
+    agreement = command("agreement", "Krippendorff's alpha, overall and by class.")
+    _add_reading(agreement)
+    agreement.add_argument("--ordered", action="store_true", help="the ordinal alpha")
+    _add_output(agreement, "FILE", "also write the agreement of each pair of labelers here")
+
+    def on_fit(name: str, purpose: str) -> argparse.ArgumentParser:
+        own = command(name, purpose)
+        own.add_argument("fit", metavar="FIT", help="a fit.nc, or the folder that holds it")
+        return own
+
+    report = on_fit("report", "Write the report of a saved fit.")
+    _add_truth(report)
+    _add_items(report)
+    _add_output(report, "FILE", "default: report.html beside the fit")
+
+    triage = on_fit("triage", "Split the labels into those to accept and those to review.")
+    triage.add_argument("--confidence", type=float, default=0.9, help="default: %(default)s")
+    _add_output(triage, "DIR", "write accepted.csv and review.csv here")
+
+    audit = on_fit("audit", "Write random items to get gold for, as a CSV to fill in.")
+    audit.add_argument("-n", "--n", type=int, default=200, help="how many (default: %(default)s)")
+    audit.add_argument("--seed", type=int, help="makes the choice repeatable")
+
+    prevalence = on_fit("prevalence", "Write each class's share, with an interval.")
+    prevalence.add_argument("--by", metavar="FILE", help="each item's group: item, group")
+
+    versus = on_fit("versus", "The chance that one labeler or group is as accurate as another.")
+    for side in ("--first", "--second"):
+        versus.add_argument(side, nargs="+", required=True, metavar="NAME", help="labelers")
+    versus.add_argument(
+        "--margin", type=float, default=0.0, help="by which the first may fall short"
+    )
+
+    changes = on_fit("changes", "Write the labels that differ from an earlier fit's.")
+    changes.add_argument("earlier", metavar="EARLIER", help="the earlier fit")
+
+    for own in (report, triage):
+        own.add_argument(
+            "--precision", type=float, default=0.95, help="to accept at (default: 0.95)"
+        )
+    for own in (agreement, prevalence):
+        own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
+    for own in (audit, prevalence, changes):
+        _add_output(own, "FILE", "default: standard output")
+
+
+def _add_serving(serve: argparse.ArgumentParser) -> None:
+    flag = serve.add_argument
+    flag("items", nargs="?", metavar="ITEMS", help="a table of item and text or image; or a folder")
+    flag("--demo", action="store_true", help="a small task that needs no input")
+    flag("--classes", nargs="+", metavar="CLASS", help="every class")
+    flag("--gold", action="append", default=[], metavar="FILE", help="known labels: item, label")
+    flag("--images", metavar="DIR", help="the folder that holds the table's images")
+    flag("--instructions", metavar="TEXT", help="shown to every labeler")
+    flag("--invite", nargs="+", metavar="NAME", help="print a link for each of these labelers")
+    flag("--store", metavar="FILE", help="where answers are kept (default: votes.sqlite)")
+    flag("--random", action="store_true", help="ask at random, and not by the planner")
+    _add_costs(serve, "the most to spend, over the store's whole life")
+    flag("--per-labeler", type=int, metavar="N", help="the most answers from one person")
+    flag(
+        "--expiry", type=float, default=600, metavar="SECONDS", help="of a question (default: 600)"
+    )
+    flag("--seed", type=int, default=0, help="settles ties")
+    flag("--host", default="127.0.0.1", help="default: %(default)s, which is this machine alone")
+    flag("--port", type=int, default=8000, help="default: %(default)s; 0 takes any free one")
+    flag("--url", help="the public address to print in links, behind a proxy")
+
+
+def _add_costs(parser: argparse.ArgumentParser, budget: str) -> None:
+    parser.add_argument("--yes-no-cost", type=float, metavar="X", help="ask yes/no questions, at X")
+    parser.add_argument("--full-cost", type=float, metavar="X", help="ask full questions, at X")
+    parser.add_argument("--budget", type=float, metavar="X", help=budget)
+
+
+def _add_items(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--items", metavar="FILE", help="items' text or images, for the report")
+
+
+def _add_input(
+    parser: argparse.ArgumentParser,
+    votes: str = "+",
+    more_models: tuple[str, ...] = (),
+    *,
+    planning: bool = False,
+) -> None:
+    purpose = "known labels: item, label; repeat it for several files"
+    parser.add_argument("--gold", action="append", default=[], metavar="FILE", help=purpose)
+    models = ("crowd", "yes-no", "dawid-skene", *more_models)
     parser.add_argument("--model", choices=models, default="crowd", help="default: %(default)s")
     crowd = parser.add_argument_group("the crowd model")
     crowd.add_argument("--no-pooling", action="store_true", help="judge each labeler alone")
     crowd.add_argument("--no-look-alikes", action="store_true", help="no item fools everybody")
     crowd.add_argument("--gold-by-class", action="store_true", help="gold was picked by class")
     crowd.add_argument("--no-robust", action="store_true", help="the plain posterior")
+    crowd.add_argument("--ordered", action="store_true", help="the classes are ratings")
+    crowd.add_argument("--features", metavar="FILE", help="item, then a column per feature")
+    crowd.add_argument("--classifier", metavar="FILE", help="item, then a probability per class")
+    crowd.add_argument("--groups", metavar="FILE", help="each item's population: item, group")
+    _add_reading(parser, votes, planning=planning)
+
+
+def _add_reading(
+    parser: argparse.ArgumentParser, votes: str = "+", *, planning: bool = False
+) -> None:
+    parser.add_argument("votes", nargs=votes, metavar="VOTES", help="tables or platform exports")
     reading = parser.add_argument_group("reading votes")
-    reading.add_argument("--format", help="wide, or a platform (default: detected)")
+    reading.add_argument("--format", help="wide, by-labeler or a platform (default: detected)")
     reading.add_argument(
         "--column", action="append", default=[], metavar="ROLE=NAME", help="such as item=photo"
     )
@@ -102,6 +218,19 @@ def _add_input(parser: argparse.ArgumentParser, votes: str = "+") -> None:
         "--repeats", default="auto", help="auto, unique, all, first, last or error"
     )
     reading.add_argument("--question", help="which one, of an export that holds several")
+    reading.add_argument(
+        "--labeler-per-file", action="store_true", help="or per sheet, or zip member"
+    )
+    # When planning, --labelers is the roster.
+    flags = ["--labelers"] * (not planning) + ["--labeler-columns"]
+    reading.add_argument(
+        *flags, dest="labeler_columns", nargs="+", metavar="NAME", help="of a wide table"
+    )
+    reading.add_argument("--item-columns", nargs="+", metavar="NAME", help="of a table by labeler")
+    reading.add_argument("--no-header", action="store_true", help="columns are numbered from 0")
+    reading.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    reading.add_argument("--encoding", help="such as cp1251")
+    reading.add_argument("--missing", nargs="+", metavar="VALUE", help="values that mean no vote")
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:

@@ -190,7 +190,7 @@ class Problem:
         return as_table({k: np.broadcast_to(k.right(size), self.shape(k)) for k in self.kinds})
 
     def with_codes(self, codes: Codes) -> "Problem":
-        votes = replace(self.votes, codes=codes)
+        votes = replace(self.votes, codes=codes, seconds=None)
         return replace(
             self, votes=votes, kinds=in_order(*self.kinds, *kinds_in(votes)), anchor_labels=None
         )
@@ -199,7 +199,7 @@ class Problem:
         """The same problem for some of its items, given in ascending order."""
         codes = self.votes.codes.where(np.isin(self.votes.codes.item, items))
         codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
-        votes = replace(self.votes, items=self.votes.items[items], codes=codes)
+        votes = replace(self.votes, items=self.votes.items[items], codes=codes, seconds=None)
         context = self.context and self.context.only(items)
         return replace(
             self, votes=votes, gold=self.gold[items], anchor_labels=None, context=context

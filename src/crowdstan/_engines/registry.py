@@ -29,7 +29,15 @@ ENGINES: list[Engine] = [
     Laplace(),
 ]
 _WORTH_TIMING = 10  # Seconds. No machine turns less than this into a long run.
-_READING = ("format", "columns", "classes", "repeats", "question")
+_READING: tuple[str, ...] = (
+    "format",
+    "columns",
+    "classes",
+    "repeats",
+    "question",
+    "labeler_per_file",
+)
+_READING += ("labelers", "items", "header", "sheet", "encoding", "missing")
 
 
 def register(engine: Engine) -> None:

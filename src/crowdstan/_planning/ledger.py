@@ -22,6 +22,7 @@ class Ledger:
     budget: float | None
     first_paid_vote: int  # Earlier votes came with the planner.
     pending: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # Sorted codes.
+    skipped: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     def cost(self, questions: Array) -> Array:
         """A kind that was answered unasked, and so has no cost set, counts 1."""

@@ -1,9 +1,11 @@
 """Ask the next best question."""
 
-from collections.abc import Iterable, Mapping
+import functools
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,27 +18,41 @@ from crowdstan._files import write_file
 from crowdstan._models.base import LabelModel, check_kinds, fit_task, pose, spec_of
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
-from crowdstan._planning.batch import Batch, scored, shortlists
-from crowdstan._planning.gain import GainTable
+from crowdstan._planning import saving
+from crowdstan._planning.batch import Batch
+from crowdstan._planning.expert import beyond_the_crowd
 from crowdstan._planning.ledger import Ledger, checked_costs
 from crowdstan._planning.policy import choose
 from crowdstan._planning.screening import GOLD_EVERY
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
-from crowdstan._results import stored
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.netcdf import Contents, write_netcdf
-from crowdstan._results.state import FitState
 from crowdstan._truth.side import Given, Side
-from crowdstan._types import Array, Name, PathLike
+from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
-from crowdstan._votes.read import VotesLike, class_list, read_batch
+from crowdstan._votes.names import as_index, extend, locate, names_in
+from crowdstan._votes.read import VotesLike, class_list, read_like
 from crowdstan._votes.votes import Codes, Votes, with_classes
 
-_STILL_POSSIBLE = 0.01  # More votes seldom revive a class that is less likely than this.
+P = ParamSpec("P")
+R = TypeVar("R")
+_RANDOM_TRIES = 20  # Items to look at before looking at them all.
 _SMALL_GAIN = 0.001  # Nats per unit of cost, where the user set no min_gain.
+
+
+def _locked(
+    method: Callable[Concatenate["Planner", P], R],
+) -> Callable[Concatenate["Planner", P], R]:
+    """So that one thread's answers can't replace another's."""
+
+    @functools.wraps(method)
+    def locked(self: "Planner", /, *arguments: P.args, **options: P.kwargs) -> R:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return locked
 
 
 class Planner:
@@ -87,16 +103,17 @@ class Planner:
         for name, value in (("budget", budget), ("min_gain", min_gain)):
             if value not in (None, 0):
                 check_positive(name, value)
-        read = _as_votes(votes)
-        if classes is not None:
-            read = replace(with_classes(read, class_list(classes)), classes_listed=True)
+        listed = None if classes is None else class_list(classes)
+        read = _as_votes(votes, listed)
+        if listed is not None:
+            read = replace(with_classes(read, listed), classes_listed=True)
         check_kinds(spec, read)
         read = replace(
             read,
             items=extend(read.items, names_in(items, "items"))[0],
             labelers=extend(read.labelers, names_in(labelers, "labelers"))[0],
         )
-        if not len(read.classes) and not (gold is not None and len(gold := read_gold(gold))):
+        if not len(read.classes) and not (gold is not None and len(read_gold(gold))):
             raise InputError(
                 advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
             )
@@ -110,11 +127,22 @@ class Planner:
         )
         state = State.cold(task.spec, task.problem, task.side or Side())
         self._begin(state, ledger, min_gain, seed)
+        if read.skipped:
+            self.skip(list(read.skipped))
 
     def _begin(self, state: State, ledger: Ledger, min_gain: float | None, seed: int) -> None:
         self._state, self._ledger, self._min_gain, self._seed = state, ledger, min_gain, seed
         self._fitted: tuple[State, Fit] | None = None
+        self._lock = threading.RLock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    @_locked
     def next(
         self,
         n: int,
@@ -122,6 +150,7 @@ class Planner:
         labeler: Name | None = None,
         candidates: Any = None,
         max_per_labeler: int | None = None,
+        labelers: Iterable[Name] | None = None,
     ) -> pd.DataFrame:
         """The next questions, which are pending until recorded or released.
 
@@ -135,7 +164,10 @@ class Planner:
             Choose among these: a list of items, or a table with ``item`` and, to narrow it
             further, ``labeler`` and ``question``. New items and labelers join.
         max_per_labeler : int, optional
-            The most questions for one labeler in this batch.
+            The most questions for one labeler in this batch. By default a labeler gets at most
+            twice an even share, or a fifth of the batch, unless nobody else can take the rest.
+        labelers : list, optional
+            The roster: ask only these, who may be new.
 
         Returns
         -------
@@ -146,22 +178,47 @@ class Planner:
         check_count("n", n)
         if max_per_labeler is not None:
             check_count("max_per_labeler", max_per_labeler)
-        state, allowed = self._open_questions(labeler, candidates)
-        if not len(state.problem.votes.labelers):
+        if labeler is not None and labelers is not None:
+            raise InputError(advice("Pass {labeler} or {labelers}, and not both."))
+        state, allowed = self._open_questions(
+            labelers if labeler is None else [labeler], candidates
+        )
+        if not len(allowed.labelers):
             raise InputError(advice("There is nobody to ask. Pass {labelers} or {labeler}."))
-        batch = self._choose(state, allowed, n, max_per_labeler or n, self._min_gain or 0.0)
+        batch = self._choose(state, allowed, n, max_per_labeler, self._min_gain or 0.0)
         codes, gains = np.array(batch.codes, dtype=np.int64), np.array(batch.gains)
         order = np.argsort(-gains / self._ledger.cost(coded.unpack(codes)[2]), kind="stable")
         self._state, self._ledger = state, self._ledger.issued(codes)
         return coded.question_table(state.problem.votes, codes[order], gain=gains[order])
 
+    @_locked
     def record(self, votes: VotesLike) -> None:
-        """Take in answers, asked for or not. A batch with an error changes nothing."""
-        new = _as_votes(votes)
+        """Take in answers, asked for or not, and skips. A batch with an error changes nothing."""
+        new = _as_votes(votes, self._state.problem.votes.classes)
         state = self._state.with_votes(new) if len(new) else self._state
         self._state = state if new.gold is None else state.with_gold(new.gold)
         self._ledger = self._ledger.cleared(state.answered)
+        if new.skipped:
+            self.skip(list(new.skipped))
 
+    @_locked
+    def skip(self, questions: Any) -> None:
+        """Refund these questions, and never ask those labelers about those items again.
+
+        ``questions`` is a table with ``item`` and ``labeler``, or a list of such pairs.
+        """
+        listed = coded.read_questions(questions)._replace(question=None)
+        state = _knowing(self._state, listed)
+        codes = (
+            listed.codes(state.problem.votes)[:, None] + np.arange(state.problem.n_classes + 1)
+        ).ravel()
+        ledger = self._ledger.cleared(np.sort(codes))
+        self._state, self._ledger = (
+            state,
+            replace(ledger, skipped=np.union1d(ledger.skipped, codes)),
+        )
+
+    @_locked
     def add(
         self,
         *,
@@ -179,8 +236,9 @@ class Planner:
             listed = coded.read_questions(pending)
             state = _knowing(state, listed)
             ledger = ledger.issued(listed.codes(state.problem.votes))
-        self._state, self._ledger = state, ledger.cleared(state.answered)
+        self._state, self._ledger = state, ledger.cleared(state.answered).cleared(ledger.skipped)
 
+    @_locked
     def release(self, questions: Any = None) -> None:
         """Let these pending questions, by default all, be asked again, and refund them."""
         votes = self._state.problem.votes
@@ -202,6 +260,7 @@ class Planner:
         warn_about(fit := self._quietly_fitted())
         return fit
 
+    @_locked
     def _quietly_fitted(self) -> Fit:
         state = self._state
         if self._fitted is None or self._fitted[0] is not state:
@@ -211,6 +270,7 @@ class Planner:
             self._fitted = state, fit_task(task, "cavi", self._seed, {}, quiet=True)
         return self._fitted[1]
 
+    @_locked
     def status(self) -> PlannerStatus:
         """Whether to stop, and why."""
         state, allowed = self._open_questions(None, None)
@@ -234,6 +294,7 @@ class Planner:
         spent = self._ledger.spent(state.problem.votes)
         return PlannerStatus(stop, reason, best, spent, len(self._ledger.pending), errors)
 
+    @_locked
     def for_expert(self, confidence: float = 0.9) -> pd.DataFrame:
         """The items under this confidence that no more votes can settle, least certain first.
 
@@ -243,39 +304,14 @@ class Planner:
         if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
         fit, (state, allowed) = self._quietly_fitted(), self._open_questions(None, None)
-        labels = fit.labels
-        doubtful = np.flatnonzero(labels["confidence"] < confidence)
-        table = GainTable.of(state.factors, state.apparent, list(self._ledger.costs))
-        allowed = replace(allowed, items=doubtful, closed=(state.answered,))
-        cost = self._ledger.cost(allowed.questions)
-        best = np.zeros(state.problem.n_items)
-        for items in shortlists(table, allowed, allowed.labelers, 1):
-            codes, gains = scored(table, allowed, items, allowed.labelers)
-            np.maximum.at(best, coded.unpack(codes[:, 0])[0], (gains / cost).max(axis=1))
-        # The most that any apparent class which the item may still have would allow.
-        ceiling = np.where(state.apparent > _STILL_POSSIBLE, _ceilings(state_of(fit)), 0).max(
-            axis=1
-        )
-        stuck = (best < (self._min_gain or _SMALL_GAIN)) | (ceiling < confidence)
-        return labels.take(doubtful[stuck[doubtful]]).sort_values("confidence", kind="stable")
+        least = self._min_gain or _SMALL_GAIN
+        return beyond_the_crowd(fit, state, self._ledger, allowed, confidence, least)
 
+    @_locked
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one file, from which :func:`load` resumes, pending questions included."""
-        state, contents = self._state, Contents("planner")
-        stored.put_problem(contents, state.problem)
-        stored.put_factors(contents, state.factors)
-        stored.put_encoder(contents, state.side.encoder)
-        contents.arrays["item_probabilities"] = state.apparent
-        contents.arrays["pending"] = np.stack(coded.unpack(self._ledger.pending))
-        contents.metadata |= {
-            "family": state.spec.family,
-            "settings": state.spec.settings,
-            "costs": {kind.key: cost for kind, cost in self._ledger.costs.items()},
-            "budget": self._ledger.budget,
-            "min_gain": self._min_gain,
-            "seed": self._seed,
-            "first_paid_vote": self._ledger.first_paid_vote,
-        }
+        contents = saving.contents_of(self._state, self._ledger)
+        contents.metadata |= {"min_gain": self._min_gain, "seed": self._seed}
         write_file(path, lambda draft: write_netcdf(draft, contents), overwrite=overwrite)
 
     def __repr__(self) -> str:
@@ -284,25 +320,25 @@ class Planner:
         return f"Planner for {self._state.spec.name}: {votes}; {pending} pending"
 
     def _open_questions(
-        self, labeler: Name | None, candidates: Any
+        self, roster: Iterable[Name] | None, candidates: Any
     ) -> tuple[State, coded.Candidates]:
         state = self._state
         listed = None if candidates is None else coded.read_questions(candidates)
         if listed is not None:
             state = _knowing(state, listed)
-        named = index_of([] if labeler is None else [labeler])
+        named = names_in(roster, "labelers")
         state = state.with_names(as_index([]), named)
         problem, votes = state.problem, state.problem.votes
         allowed = coded.Candidates(
             np.arange(problem.n_items),
-            np.arange(problem.n_labelers) if labeler is None else locate(votes.labelers, named),
+            np.arange(problem.n_labelers) if roster is None else locate(votes.labelers, named),
             np.concatenate([kind.questions(problem.n_classes) for kind in self._ledger.costs]),
-            (state.answered, self._ledger.pending),
+            (state.answered, self._ledger.pending, self._ledger.skipped),
         )
         return state, allowed if listed is None else allowed.within(*listed.positions(votes))
 
     def _choose(
-        self, state: State, candidates: coded.Candidates, n: int, cap: int, min_gain: float
+        self, state: State, candidates: coded.Candidates, n: int, cap: int | None, min_gain: float
     ) -> Batch:
         return choose(
             state,
@@ -319,39 +355,48 @@ def ledger_of(planner: Planner) -> tuple[Ledger, Votes]:
     return planner._ledger, planner._state.problem.votes
 
 
+def quietly_fitted(planner: Planner) -> Fit:
+    return planner._quietly_fitted()
+
+
+def take_back(planner: Planner, questions: Any) -> None:
+    """Forget the answers to these questions, or that they were skipped. They are pending again."""
+    with planner._lock:
+        votes, ledger = planner._state.problem.votes, planner._ledger
+        codes = coded.read_questions(questions).codes(votes)
+        item, labeler, _ = coded.unpack(ledger.skipped)
+        again = np.isin(coded.pack(item, labeler, 0), coded.pack(*coded.unpack(codes)[:2], 0))
+        planner._state = planner._state.without_votes(codes)
+        planner._ledger = replace(ledger, skipped=ledger.skipped[~again]).issued(codes)
+
+
+def at_random(planner: Planner, labeler: Name, rng: np.random.Generator) -> pd.DataFrame:
+    """One open question about a random item, as the paper's websites asked them, or none."""
+    with planner._lock:
+        state, allowed = planner._open_questions([labeler], None)
+        ledger, votes, chosen = planner._ledger, state.problem.votes, np.empty(0, dtype=np.int64)
+        for items in (rng.choice(allowed.items, _RANDOM_TRIES), allowed.items):
+            codes, is_open = allowed.open_for(items, allowed.labelers)
+            codes = codes[is_open & (ledger.cost(allowed.questions) <= ledger.remaining(votes))]
+            if len(codes):
+                chosen = rng.choice(codes, 1)
+                break
+        planner._state, planner._ledger = state, ledger.issued(chosen)
+        return coded.question_table(votes, chosen)
+
+
 def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
-    saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents)
-    costs, pending = checked_costs(saved["costs"], spec, ()), coded.pack(*arrays["pending"])
-    planner, spec = Planner.__new__(Planner), spec.for_problem(problem)
-    side = Side(stored.get_encoder(contents))
-    planner._begin(
-        State(spec, problem, spec.restore(problem, arrays), arrays["item_probabilities"], side),
-        Ledger(costs, saved["budget"], saved["first_paid_vote"], pending),
-        saved["min_gain"],
-        saved["seed"],
-    )
+    planner, saved = Planner.__new__(Planner), contents.metadata
+    planner._begin(*saving.restored(contents, spec), saved["min_gain"], saved["seed"])
     return planner
 
 
-def _ceilings(fit: FitState) -> Array:
-    """Per apparent class, the confidence that more votes could bring."""
-    if fit.truth is None:
-        joint = fit.posterior.joint()
-        return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
-    if fit.truth.correction is None:
-        return np.ones(fit.problem.n_classes)
-    # Gold has set it, and the items that the crowd is sure of show where.
-    settled = (fit.apparent > 1 - _STILL_POSSIBLE) & (fit.problem.gold < 0)[:, None]
-    reached = (settled * fit.probabilities.max(axis=1, keepdims=True)).max(axis=0)
-    return np.where(settled.any(axis=0), reached, 1)
-
-
-def _as_votes(source: VotesLike | None) -> Votes:
+def _as_votes(source: VotesLike | None, classes: Index | None) -> Votes:
     if isinstance(source, Votes):
         return source
     if source is None or (isinstance(source, pd.DataFrame) and not len(source)):
         return Votes(as_index([]), as_index([]), as_index([]), Codes.empty())
-    return read_batch(source)
+    return read_like(source, classes)
 
 
 def _knowing(state: State, listed: coded.Listed) -> State:

@@ -12,6 +12,9 @@ from crowdstan._planning.questions import Candidates, unpack
 from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
 from crowdstan._planning.state import State
 
+# The best labeler would otherwise get most of a batch, and the others wait.
+_MOST_SHARES, _FEWEST_SHARING = 2, 5
+
 
 def choose(
     state: State,
@@ -19,11 +22,13 @@ def choose(
     candidates: Candidates,
     *,
     n: int,
-    per_labeler: int,
+    per_labeler: int | None,
     min_gain: float,
     seed: int,
 ) -> Batch:
     problem, pending = state.problem, ledger.pending
+    share = max(_MOST_SHARES * n / max(len(candidates.labelers), 1), n / _FEWEST_SHARING)
+    soft, per_labeler = per_labeler is None, per_labeler or math.ceil(share)
     room = np.full(problem.n_labelers, per_labeler)
     batch = Batch(n, room, ledger.remaining(problem.votes), ledger)
     is_gold = problem.gold[candidates.items] >= 0
@@ -34,8 +39,8 @@ def choose(
     had = np.append(problem.votes.codes.labeler, unpack(pending)[1])
     load = np.bincount(had, minlength=problem.n_labelers)
     issued = int(load[candidates.labelers].sum())
-    share = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
-    add_gold(batch, share, problem, gold, pending, rng)
+    due = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
+    add_gold(batch, due, problem, gold, pending, rng)
 
     gains = GainTable.of(state.factors, state.apparent, list(ledger.costs))
     if not len(problem.gold_items):
@@ -45,5 +50,8 @@ def choose(
         add_informative(batch, gains, unknown, pending, min_gain, rng)
         batch.room += held_back
     add_informative(batch, gains, unknown, pending, min_gain, rng)
+    if soft and batch.wanted:
+        batch.room += n
+        add_informative(batch, gains, unknown, pending, min_gain, rng)
     add_gold(batch, batch.wanted, problem, gold, pending, rng)
     return batch

@@ -97,7 +97,7 @@ def read_questions(source: Any) -> Listed:
         table.reject(filled & (who.codes < 0), "the labeler is empty", "Fill it in or remove it.")
         listed = listed._replace(labeler=who.where(filled))
     if question is not None:
-        listed = listed._replace(question=table.coded(question, classes=True).where(filled))
+        listed = listed._replace(question=table.coded(question).where(filled))
     return listed
 
 

@@ -16,7 +16,7 @@ from crowdstan._planning.planner import Planner, ledger_of
 from crowdstan._types import Series
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.read import VotesLike, read_like, read_votes
 
 Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
 
@@ -61,7 +61,7 @@ def replay(
     check_count("batch", batch)
     rng = np.random.default_rng(seed)
     policies: dict[str, Policy] = {
-        "planner": lambda planner, n, open_: planner.next(n, candidates=open_),
+        "planner": lambda planner, n, open_: planner.next(n, candidates=open_, max_per_labeler=n),
         "random": lambda _, n, open_: open_.sample(min(n, len(open_)), random_state=rng),
     }
     if not callable(policy):
@@ -70,14 +70,14 @@ def replay(
     name = getattr(policy, "__name__", str(policy))
 
     recorded, gold_codes = match_gold(read_votes(votes), gold)
-    known = read_gold(truth, "truth")
+    known = read_gold(truth, "truth", recorded.classes)
     codes, table = coded.pack(*recorded.codes[:3]), recorded.to_frame()
     free = gold_codes[recorded.codes.item] >= 0
     is_open = ~free & ~pd.Index(codes).duplicated()
     questions, is_gold = coded.question_table(recorded, codes), gold_codes >= 0
     planner = Planner(
         model,
-        table[free],
+        read_like(table[free], recorded.classes) if free.any() else None,
         pd.Series(recorded.classes[gold_codes[is_gold]], recorded.items[is_gold]),
         items=recorded.items,
         labelers=recorded.labelers,

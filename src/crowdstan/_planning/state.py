@@ -12,7 +12,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, in_order, kinds_in
 from crowdstan._errors import InputError, listing
 from crowdstan._models.base import check_kinds
-from crowdstan._planning.questions import answered
+from crowdstan._planning.questions import answered, pack
 from crowdstan._truth.side import Side
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
@@ -77,10 +77,15 @@ class State:
             return State.cold(self.spec, self._problem_of(votes), self.side)
         return self._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
 
+    def without_votes(self, questions: Array) -> "State":
+        old = self.problem.votes
+        kept = ~np.isin(pack(*old.codes[:3]), questions)
+        return self._moved_to(replace(old, codes=old.codes.where(kept)), sweeps=_SWEEPS_PER_ROUND)
+
     def with_gold(self, gold: GoldLike) -> "State":
         votes, known = self.problem.votes, self.problem.gold_items
         old = pd.Series(votes.classes[self.problem.gold[known]], votes.items[known], dtype=object)
-        every = pd.concat([old, read_gold(gold).astype(object)])
+        every = pd.concat([old, read_gold(gold, classes=votes.classes).astype(object)])
         votes, codes = match_gold(
             replace(votes, classes_listed=True), every, on_scale=self.spec.ordered
         )

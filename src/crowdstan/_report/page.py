@@ -36,11 +36,13 @@ def report_writer(
     fit: DecidingFit, truth: GoldLike | None, items: Any = None, precision: float = 0.95
 ) -> Callable[[Path], object]:
     previews = None if items is None else Previews(items, fit.votes.items)
-    return lambda path: path.write_text(_html(fit, truth, previews, precision), encoding="utf-8")
+    return lambda path: path.write_text(
+        report_html(fit, truth, previews, precision), encoding="utf-8"
+    )
 
 
-def _html(
-    fit: DecidingFit, truth: GoldLike | None, previews: Previews | None, precision: float
+def report_html(
+    fit: DecidingFit, truth: GoldLike | None, previews: Previews | None, precision: float = 0.95
 ) -> str:
     labels, labelers = fit.labels, fit.labelers
     unknown = labels[~labels["is_gold"]]

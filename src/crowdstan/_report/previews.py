@@ -23,7 +23,7 @@ class Preview(NamedTuple):
 
 
 class Previews:
-    def __init__(self, source: Any, items: Index) -> None:
+    def __init__(self, source: Any, items: Index, folder: Path | None = None) -> None:
         table, self.listed = open_item_table(source, "items")
         if (locate(self.listed, items) < 0).all():
             raise InputError(
@@ -31,7 +31,9 @@ class Previews:
                 f"and the fit {listing(items, 3)}."
             )
         self.cells = table.frame if table.headers else pd.DataFrame({"name": self.listed})
-        self.folder = as_path(source).parent if isinstance(source, str | os.PathLike) else Path()
+        self.folder = folder or (
+            as_path(source).parent if isinstance(source, str | os.PathLike) else Path()
+        )
 
     def of(self, items: Index) -> list[Preview]:
         unreadable: list[str] = []

@@ -178,5 +178,9 @@ class BaseFit(ABC):
     def _contents(self) -> Contents: ...
 
 
+def contents_of(fit: BaseFit) -> Contents:
+    return fit._contents()
+
+
 def file_writer(fit: BaseFit) -> Callable[[Path], None]:
     return lambda path: write_netcdf(path, fit._contents())

@@ -33,7 +33,7 @@ from crowdstan._truth.stage import TruthStage
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.names import as_index, extend, locate
-from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.read import VotesLike, read_like
 from crowdstan._votes.votes import Codes, Votes, with_classes
 
 if TYPE_CHECKING:
@@ -125,7 +125,11 @@ class LabelResult(BaseFit):
         if votes is None and not (given and len(given.with_items(fitted.votes.items[:0]))):
             raise InputError("There is nothing to predict from. Give votes, features or both.")
         none = Votes(*(as_index([]),) * 3, Codes.empty())
-        new = with_classes(none if votes is None else read_votes(votes), self.votes.classes)
+        new = with_classes(
+            none if votes is None else read_like(votes, self.votes.classes), self.votes.classes
+        )
+        if votes is not None and not len(new):
+            raise InputError("There are no votes to predict from: no row has an answer.")
         # A one-sided labeler who is silent throughout still says something.
         rules = self.votes.labelers[(self._state.remedies.one_sided >= 0) & (votes is not None)]
         items = given.with_items(new.items) if given else new.items

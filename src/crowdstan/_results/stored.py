@@ -31,7 +31,9 @@ def put_votes(contents: Contents, votes: Votes) -> None:
     for name, column in votes.codes._asdict().items():
         smallest = np.min_scalar_type(-int(column.max(initial=0)) - 1)
         contents.arrays[f"vote_{name}"] = column.astype(smallest)
-    contents.metadata["dropped"] = votes.dropped
+    contents.metadata |= {"dropped": votes.dropped, "classes_listed": votes.classes_listed}
+    if votes.seconds is not None:
+        contents.arrays["vote_seconds"] = votes.seconds
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
         contents.names |= {"marked_items": votes.gold.index, "marked_classes": classes}
@@ -45,7 +47,16 @@ def get_votes(contents: Contents) -> Votes:
     if (marked := contents.names.get("marked_items")) is not None:
         labels = contents.names["marked_classes"][contents.arrays["marked_labels"]]
         gold = pd.Series(labels, marked.rename("item"), name="label")
-    return Votes(items, labelers, classes, codes, gold, contents.metadata["dropped"])
+    return Votes(
+        items,
+        labelers,
+        classes,
+        codes,
+        gold,
+        contents.metadata["dropped"],
+        contents.metadata.get("classes_listed", False),
+        seconds=contents.arrays.get("vote_seconds"),
+    )
 
 
 def put_problem(contents: Contents, problem: Problem) -> None:

@@ -12,9 +12,11 @@ import pandas as pd
 
 from crowdstan._errors import InputError
 from crowdstan._files import unescape_formula
-from crowdstan._votes.headers import Columns, header_score
+from crowdstan._votes.headers import header_score
 from crowdstan._votes.large import read_large
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
+from crowdstan._votes.unpack import check_shape
 
 _SAMPLE_BYTES = _LARGE_BYTES = 1 << 20  # Under this, pandas is as quick as importing Arrow.
 SAMPLE_ROWS = 60  # In which to look for the header, below any title rows.
@@ -28,13 +30,20 @@ class Header(NamedTuple):
     evidence: tuple[int, float, int]  # Larger is likelier: roles, regularity, width.
 
 
-def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> Header:
+def find_header(rows: Sequence[Sequence[str]], how: Reading) -> Header:
     """The row that names the most roles, or else the first row as wide as the table."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     widths = Counter(len(row) for row, count in zip(rows, filled, strict=True) if count)
     width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
     regularity = round(count / widths.total(), 1) if width > 1 else 0.0
-    scores = [header_score(row, columns) for row in rows]
+    if not how.header:
+        return Header(0, (0, regularity, width))
+    scores = [header_score(row, how.columns) for row in rows]
+    for number, cells in enumerate(rows):  # A row of votes may happen to hold a header's words.
+        if scores[number] and max(filled[:number], default=0) >= filled[number] - 1 > 0:
+            others = [other for other in rows if list(other) != list(cells)]
+            fresh = [c for n, c in enumerate(cells) if all(c not in o[n : n + 1] for o in others)]
+            scores[number] = header_score(fresh, how.columns)
     if max(scores, default=0) >= 2:
         return Header(scores.index(max(scores)), (max(scores), regularity, width))
     # One cell may be empty: the corner above a column of row names.
@@ -43,10 +52,9 @@ def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> Header:
     return Header(row, (scores[row] if scores and width > 1 else 0, regularity, width))
 
 
-def label_columns(body: pd.DataFrame, header: Sequence[str], first_row: int, origin: str) -> Table:
+def label_columns(body: pd.DataFrame, header: Sequence[str], origin: str) -> Table:
     """Put the header on its rows. Cells beyond it mean that a row was split wrongly."""
     names = _names(header)
-    body.index = pd.RangeIndex(first_row, first_row + len(body))
     beyond = body.iloc[:, len(names) :]
     frame = body.iloc[:, : len(names)].set_axis(pd.Index(names, dtype=object), axis=1)
     table = Table(frame, origin, from_text=True)
@@ -59,25 +67,34 @@ def label_columns(body: pd.DataFrame, header: Sequence[str], first_row: int, ori
 _QUOTE_ADVICE = "Put quotes around cells that hold the separator, and close every quote."
 
 
-def read_delimited(data: bytes, origin: str, columns: Columns, needed: Needed | None) -> Table:
+def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None) -> Table:
     """Read UTF-8 text."""
+    for start in range(0, len(data), _SAMPLE_BYTES):  # A line that long is no row of a table.
+        end = start + _SAMPLE_BYTES
+        if data.find(b"\n", start, end) < 0 and data.find(b"\r", start, end) < 0:
+            check_shape(1, max(data.count(mark, start, end) for mark in b",\t;|"), origin)
     lines = io.StringIO(data[:_SAMPLE_BYTES].decode(errors="ignore"), newline="").readlines()
     samples = {separator: _sample(lines, separator) for separator in ",\t;|"}
-    headers = {s: find_header([row for row, _ in samples[s]], columns) for s in samples}
+    headers = {s: find_header([row for row, _ in samples[s]], how) for s in samples}
     separator = max(headers, key=lambda s: headers[s].evidence)
     rows = samples[separator][headers[separator].row :]
     if not rows:
         raise InputError(f"{origin} can't be read as a table. {_QUOTE_ADVICE}")
     (header, header_lines), cells = rows[0], [row for row, _ in rows[1:]]
+    if not how.header:
+        header, header_lines = list(map(str, range(max(len(row) for row, _ in rows)))), 0
     start = len("".join(lines[:header_lines]).encode())
     width = max(map(len, [header, *cells]))
+    check_shape(data.count(b"\n") + 1, width, origin)
     if needed and len(data) > _LARGE_BYTES and width == len(header):
         names = _names(header)
         wanted = {name: names.index(name) for name in needed(names)}
         unique = all(names.count(name) == 1 for name in wanted)
         if unique and (frame := read_large(data, start, separator, width, wanted)) is not None:
             frame.index += header_lines + 1
-            return Table(frame, origin, from_text=True)
+            return Table(
+                frame, origin, from_text=True, unread=tuple(n for n in names if n not in wanted)
+            )
     try:
         body = _parse(data, start, separator, width)
     except pd.errors.EmptyDataError:
@@ -88,7 +105,8 @@ def read_delimited(data: bytes, origin: str, columns: Columns, needed: Needed | 
         raise InputError(
             f"{origin}{place}: a row doesn't fit the header. {_QUOTE_ADVICE}"
         ) from error
-    return label_columns(body, header, header_lines + 1, origin)
+    body.index = pd.RangeIndex(header_lines + 1, header_lines + 1 + len(body))
+    return label_columns(body, header, origin)
 
 
 def _names(header: Sequence[str]) -> list[Hashable]:
@@ -96,6 +114,16 @@ def _names(header: Sequence[str]) -> list[Hashable]:
 
 
 def _parse(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
+    try:
+        return _cells(data, start, separator, width)
+    except pd.errors.ParserError:  # Empty cells at the end of a row are no more cells.
+        lines = data[start:].splitlines()
+        return _cells(
+            b"\n".join(line.rstrip(separator.encode()) for line in lines), 0, separator, width
+        )
+
+
+def _cells(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
     stream = io.BytesIO(data)
     stream.seek(start)
     return pd.read_csv(

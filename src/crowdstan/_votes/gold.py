@@ -1,7 +1,7 @@
 """Read known labels, and match them to the votes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -11,7 +11,8 @@ import pandas as pd
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, PathLike, Series
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
-from crowdstan._votes.names import as_numbers, extend, locate
+from crowdstan._votes.names import as_numbers, extend, kept_apart, locate
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.rows import header_rows, warn_merged
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
@@ -20,10 +21,10 @@ from crowdstan._votes.votes import Votes
 GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike | list[Any]
 
 
-def read_gold(source: GoldLike, what: str = "gold") -> Series:
-    """Labels indexed by item."""
+def read_gold(source: GoldLike, what: str = "gold", classes: Iterable[Any] = ()) -> Series:
+    """Labels indexed by item. Spellings that ``classes`` keeps apart stay apart."""
     if isinstance(source, list) and source and not any(map(_is_value, source)):
-        source = pd.concat([read_gold(part, what).astype(object) for part in source])
+        source = pd.concat([read_gold(part, what, classes).astype(object) for part in source])
     if isinstance(source, Mapping):
         source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
     elif isinstance(source, pd.Series):
@@ -37,7 +38,8 @@ def read_gold(source: GoldLike, what: str = "gold") -> Series:
             f"The {what} must name its items: give a Series indexed by item, a mapping, a "
             f"DataFrame or a path, not {type(source).__name__}."
         )
-    return gold_from_table(open_table(source, what, needed=lambda h: h if len(h) == 2 else []))
+    how = Reading(apart=kept_apart(classes))
+    return gold_from_table(open_table(source, what, how, lambda h: h if len(h) == 2 else []))
 
 
 def _is_value(part: object) -> bool:
@@ -45,7 +47,8 @@ def _is_value(part: object) -> bool:
     return np.isscalar(part) and not (isinstance(part, str) and ("." in part or os.sep in part))
 
 
-def gold_from_table(table: Table) -> Series:
+def gold_from_table(table: Table, *, marks: bool = False) -> Series:
+    """An export's own ``marks`` are no reason to refuse its votes, so conflicts are dropped."""
     finder = RoleFinder(table.headers, table.origin, {})
     try:
         item_header, label_header = finder.require("item", ITEM), finder.require("label", RESPONSE)
@@ -55,7 +58,7 @@ def gold_from_table(table: Table) -> Series:
             f"{listing(table.headers, 12)}. Give it the header 'item' and 'label'."
         ) from None
     item, label = table.coded(item_header), table.coded(label_header, classes=True)
-    keep = (label.codes >= 0) & ~header_rows((item, item_header), (label, label_header))
+    keep = (label.codes >= 0) & ~header_rows(table, (item, item_header), (label, label_header))
     table.reject(keep & (item.codes < 0), "the item is empty", "Fill it in or remove it.")
     if unlabeled := int((~keep & (item.codes >= 0)).sum()):
         warn(f"{table.origin}: left out {counted(unlabeled, 'row')} (no label).")
@@ -67,20 +70,25 @@ def gold_from_table(table: Table) -> Series:
     chosen = np.empty(len(item.names), dtype=np.intp)
     chosen[item.codes] = label.codes
     conflict = chosen[item.codes] != label.codes
+    gold = pd.Series(label.names[chosen], index=item.names.rename("item"), name="label")
+    if conflict.any() and marks:
+        torn = np.isin(np.arange(len(gold)), item.codes[conflict])
+        warn(f"{table.origin}: left out the conflicting gold of {listing(gold.index[torn])}.")
+        return gold[~torn]
     if conflict.any():
         code = item.codes[conflict.argmax()]
         raise InputError(
             f"{table.origin}: conflicting labels for item {listing([item.names[code]])}: "
             f"{listing(label.names[np.unique(label.codes[item.codes == code])])}. Keep one."
         )
-    return pd.Series(label.names[chosen], index=item.names.rename("item"), name="label")
+    return gold
 
 
 def match_gold(
     votes: Votes, source: GoldLike | None, *, on_scale: bool = False
 ) -> tuple[Votes, Array]:
     """The votes, knowing gold's items and classes too, and each item's gold class or -1."""
-    gold = votes.gold if source is None else read_gold(source)
+    gold = votes.gold if source is None else read_gold(source, classes=votes.classes)
     if gold is None or not len(gold):
         return votes, np.full(len(votes.items), -1, dtype=np.int32)
 

@@ -1,12 +1,13 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
-from crowdstan._errors import InputError, advice, check_choice, listing
+from crowdstan._errors import InputError, Message, Option, advice, check_choice, listing
+from crowdstan._votes.reading import Columns
 
 ROLES = ("item", "labeler", "question", "answer", "label")
-Columns = Mapping[str, Hashable | None]
+_OTHER_ROLES = ("count", "seconds", "tag", "weight")
 Tiers = Sequence[str]
 
 # Names are space-separated. A later tier counts only where no earlier one matches, since
@@ -17,30 +18,41 @@ LABELER = (
     "user username coder judge performer contributor volunteer model",
 )
 QUESTION = ("question askedclass", "asked")
+COUNT = ("n count counts freq frequency",)
+TAG = ("tag tags", *QUESTION)
 ANSWER = ("answer value response", "vote")
 LABEL = ("label rating", "class category annotation")
 RESPONSE = (
     "label rating value truth answer response",
     "vote class category annotation gold goldlabel truelabel trueclass groundtruth",
+    "labels choice judgment judgement",
 )
 
 
-def _normal(header: object) -> str:
+def normal(header: object) -> str:
     text = re.sub(r"[\W_]+", "", str(header).casefold())
     return text.removesuffix("id") or text
 
 
 def candidates(headers: Iterable[Hashable], tiers: Tiers) -> list[Hashable]:
-    normal = [(header, _normal(header)) for header in headers]
-    matches = ([h for h, text in normal if text in tier.split()] for tier in tiers)
+    texts = [(header, normal(header)) for header in headers]
+    matches = ([h for h, text in texts if text in tier.split()] for tier in tiers)
     return next(filter(None, matches), [])
+
+
+def candidate_roles(word: object) -> set[int]:
+    return {
+        n
+        for n, tiers in enumerate((ITEM, LABELER, QUESTION, RESPONSE))
+        if candidates([word], tiers)
+    }
 
 
 def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How many roles a row of a file would fill if it were the header."""
     known = sum(bool(candidates(cells, tiers)) for tiers in (ITEM, LABELER, QUESTION, RESPONSE))
-    named = {_normal(header) for header in columns.values() if header is not None}
-    return known + len(named & set(map(_normal, cells)))
+    named = {normal(header) for header in columns.values() if header is not None}
+    return known + len(named & set(map(normal, cells)))
 
 
 class RoleFinder:
@@ -51,8 +63,8 @@ class RoleFinder:
         self.origin = origin
         self.chosen: dict[str, Hashable | None] = {}
         for role, wanted in columns.items():
-            check_choice(advice("role in {columns}"), role, ROLES)
-            self.chosen[role] = None if wanted is None else self._named(wanted)
+            check_choice(advice("role in {columns}"), role, (*ROLES, *_OTHER_ROLES))
+            self.chosen[role] = None if wanted is None else self.named(wanted)
 
     def find(self, role: str, tiers: Tiers) -> Hashable | None:
         if role not in self.chosen:
@@ -70,34 +82,75 @@ class RoleFinder:
     def require(self, role: str, tiers: Tiers) -> Hashable:
         found = self.find(role, tiers)
         if found is None:
-            wide = role == "labeler" and len(self.headers) > 2
             raise InputError(
                 f"{self.origin}: no {role} column among {listing(self.headers, 12)}. "
-                f"Add a header that names one {role!r}, or pass ",
+                f"Name one {role!r}, or pass ",
                 advice("{columns}.", columns={role: ...}),
-                advice(" For a column per labeler, pass {format}.", format="wide") if wide else "",
+                self._other_layouts(role),
             )
         return found
 
-    def _named(self, wanted: Hashable) -> Hashable:
+    def _other_layouts(self, role: str) -> Message:
+        hints = []
+        if self.headers[:2] == ["0", "1"]:
+            return Message(" Columns are numbered from 0.")
+        if len(self.headers) > 2:
+            hints += [advice(" For a column per labeler, pass {format}.", format="wide")]
+            hints += [advice(" For a row per labeler, pass {format}.", format="by-labeler")]
+        if role == "labeler":
+            hints += [
+                advice(
+                    " If each file is one labeler's, pass {labeler_per_file}.",
+                    labeler_per_file=True,
+                )
+            ]
+        if not header_score(list(map(str, self.headers)), {}):
+            numbered = {"item": 0, "labeler": 1, "label": 2}
+            hints += [
+                advice(
+                    " If that row is a vote, pass {header} and number the columns from 0, "
+                    "as in {columns}.",
+                    header=False,
+                    columns=numbered,
+                )
+            ]
+        return Message(*hints)
+
+    def named(self, wanted: Hashable, option: str = "columns") -> Hashable:
         found = [h for h in self.headers if h == wanted] or [
-            h for h in self.headers if _normal(h) == _normal(wanted)
+            h for h in self.headers if normal(h) == normal(wanted)
         ]
         if len(found) != 1:
             raise InputError(
                 f"{self.origin}: ",
-                advice("{columns}"),
+                Option(option),
                 f" names {wanted!r}, which must match exactly one of {listing(self.headers, 12)}.",
             )
         return found[0]
 
 
-def vote_roles(headers: Iterable[Hashable], origin: str, columns: Columns) -> dict[str, Hashable]:
+def vote_roles(
+    headers: Iterable[Hashable], origin: str, columns: Columns, *, tags: bool = False
+) -> dict[str, Hashable]:
     """The columns of a long table of votes, by role."""
     finder = RoleFinder(headers, origin, columns)
     finder.require("item", ITEM)
     finder.require("labeler", LABELER)
-    if finder.find("question", QUESTION) is None:
+    if tags:
+        tag = finder.chosen.pop("tag", None)
+        finder.chosen |= {} if tag is None else {"question": tag}
+        asked, answer = (
+            finder.find("question", TAG),
+            finder.find("answer", (f"{ANSWER[0]} ticked", ANSWER[1])),
+        )
+        if answer is not None and asked is None:
+            asked = finder.find("question", LABEL)
+        if asked is None or answer is None:  # Then one column lists the tags.
+            finder.chosen = {
+                r: h for r, h in finder.chosen.items() if r not in ("question", "answer")
+            }
+            finder.require("label", (TAG[0], *RESPONSE))
+    elif finder.find("question", QUESTION) is None:
         if finder.chosen.get("answer") is not None:
             finder.require("question", QUESTION)
         finder.require("label", RESPONSE)

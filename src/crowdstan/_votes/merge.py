@@ -1,6 +1,5 @@
 """Add votes to votes."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from crowdstan._errors import counted, warn
 from crowdstan._types import Array
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
-from crowdstan._votes.read import read_batch
 from crowdstan._votes.repeats import are_copies, repeated_votes
 from crowdstan._votes.votes import Codes, Votes, with_classes
 
@@ -35,22 +33,16 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
         warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")
         codes = codes.where(~repeated)
     marks = [votes.gold for votes in (old, new) if votes.gold is not None]
-    gold = read_gold(pd.concat(marks)) if marks else None
-    return replace(old, items=items, labelers=labelers, codes=codes, gold=gold)
+    gold = read_gold(pd.concat(marks), classes=old.classes) if marks else None
+    return replace(old, items=items, labelers=labelers, codes=codes, gold=gold, seconds=None)
 
 
-def merge_all(parts: list[Votes], repeats: str) -> Votes:
-    """Several files as if they were one."""
-    if len(parts) == 1:
-        return parts[0]
-    first = parts[0]
-    classes = first.classes
+def joined(parts: list[Votes]) -> Votes:
+    """The votes of several sources, with every repeat. Their names are in no order."""
+    classes = parts[0].classes
     for part in parts:
         classes = extend(classes, part.classes, classes=True)[0]
-    merged = with_classes(first, classes)
+    merged = with_classes(replace(parts[0], gold=None), classes)
     for part in parts[1:]:
-        merged = merge_votes(merged, part, keep_copies=True)
-    # Reading it again sorts the names and applies the rule for repeats across files.
-    again = read_batch(merged, classes=classes if first.classes_listed else None, repeats=repeats)
-    dropped = sum((Counter(votes.dropped) for votes in (*parts, again)), Counter[str]())
-    return replace(again, dropped=dict(dropped))
+        merged = merge_votes(merged, replace(part, gold=None), keep_copies=True)
+    return merged

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +62,18 @@ def class_key(name: object) -> str:
     return text.partition(".")[0] if _WHOLE_FLOAT.fullmatch(text) else text
 
 
+def kept_apart(classes: Iterable[Any]) -> frozenset[str]:
+    """The keys that several of these classes share, as 'a' and 'A' do."""
+    return frozenset(key for key, count in Counter(map(class_key, classes)).items() if count > 1)
+
+
+def _key_among(apart: frozenset[str]) -> Callable[[object], str]:
+    def key(name: object) -> str:
+        return id_key(_tidy(name)) if (merged := class_key(name)) in apart else merged
+
+    return key
+
+
 def as_index(names: Iterable[Any]) -> Index:
     """An index that keeps each name's type, where pandas would cast 1 and 2.5 to floats."""
     values = list(names)
@@ -76,7 +88,13 @@ def as_numbers(names: Index | Series) -> Array:
     return pd.to_numeric(pd.Series(names).astype(str), errors="coerce").to_numpy(dtype=float)
 
 
-def encode(column: Series, *, from_text: bool = False, classes: bool = False) -> Coded:
+def encode(
+    column: Series,
+    *,
+    from_text: bool = False,
+    classes: bool = False,
+    apart: frozenset[str] = frozenset(),
+) -> Coded:
     """Code a column. ``from_text`` says that it came from a file in which all cells are text."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
         codes, numbers = _encode_integers(column.to_numpy())
@@ -86,17 +104,21 @@ def encode(column: Series, *, from_text: bool = False, classes: bool = False) ->
     if not classes and _are_plain_ids(distinct):
         order = distinct.argsort()
         return Coded(reorder(codes, order), _as_default_text(distinct[order]))
-    return tidy_distinct(codes, distinct.tolist(), from_text=from_text, classes=classes)
+    return tidy_distinct(
+        codes, distinct.tolist(), _key_among(apart) if classes else id_key, from_text=from_text
+    )
 
 
-def tidy_distinct(codes: Array, distinct: list[Any], *, from_text: bool, classes: bool) -> Coded:
+def tidy_distinct(
+    codes: Array, distinct: list[Any], key_of: Callable[[object], str], *, from_text: bool
+) -> Coded:
     """Merge and sort the values that ``codes`` point to."""
     names = [_tidy(name) for name in distinct]
     if from_text:
         names = [unescape_formula(name) for name in names]
         if all(not name or _WHOLE_FLOAT.fullmatch(name) for name in names):
             names = [name.partition(".")[0] for name in names]  # Integers, saved with gaps.
-    keys = list(map(class_key if classes else id_key, names))
+    keys = list(map(key_of, names))
     spelling = dict(zip(keys, names, strict=True))
     merged = len(keys) - len(spelling) - max(keys.count("") - 1, 0)
     if merged:
@@ -130,7 +152,7 @@ def locate(known: Index, names: Index, *, classes: bool = False) -> Array:
         found: Array = known.get_indexer(names)
         if known.dtype.kind == "i" or (found >= 0).all():
             return found
-    key = class_key if classes else id_key
+    key = _key_among(kept_apart(known.tolist())) if classes else id_key
     position = dict(zip(map(key, known.tolist()), range(len(known)), strict=True))
     return np.array([position.get(key(name), -1) for name in names.tolist()], dtype=np.intp)
 

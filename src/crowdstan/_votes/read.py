@@ -1,28 +1,32 @@
 """The one way in for votes."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, check_choice, listing
+from crowdstan._errors import InputError, advice, check_choice, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Index, Name, PathLike
+from crowdstan._votes import tags as tagged
 from crowdstan._votes.gold import gold_from_table
-from crowdstan._votes.headers import Columns, vote_roles
-from crowdstan._votes.names import index_of
-from crowdstan._votes.platforms import PLATFORMS, convert_export
+from crowdstan._votes.headers import QUESTION, RESPONSE, candidates
+from crowdstan._votes.layout import FORMATS, Long, as_long, columns_with_roles, like_the_first
+from crowdstan._votes.merge import joined
+from crowdstan._votes.names import index_of, kept_apart
+from crowdstan._votes.reading import Columns, Reading, as_list
 from crowdstan._votes.repeats import REPEATS
 from crowdstan._votes.rows import votes_from_rows
-from crowdstan._votes.sources import open_table
+from crowdstan._votes.sense import check_sense
+from crowdstan._votes.sources import open_tables
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
-from crowdstan._votes.wide import lengthen
 
-VotesLike: TypeAlias = Votes | pd.DataFrame | PathLike
-FORMATS = ("long", "wide", *PLATFORMS)
+VotesLike: TypeAlias = Votes | pd.DataFrame | PathLike | list[Any]
 
 
 def read_votes(
@@ -33,19 +37,28 @@ def read_votes(
     classes: Iterable[Name] | None = None,
     repeats: str = "auto",
     question: str | None = None,
+    labeler_per_file: bool = False,
+    labelers: Iterable[Name] | None = None,
+    items: Iterable[Name] | None = None,
+    header: bool = True,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    missing: Iterable[Any] | None = None,
+    tags: bool = False,
 ) -> Votes:
     """Read and check votes.
 
     Parameters
     ----------
-    source : DataFrame, path or Votes
+    source : DataFrame, path, Votes, or a list of tables or paths
         A table with ``item, labeler, question, answer`` for yes/no votes,
         ``item, labeler, label`` for full votes, or both; or a platform's export.
     format : str, optional
-        ``"long"``, ``"wide"``, ``"label-studio"``, ``"prodigy"``, ``"mturk"``, ``"toloka"``
-        or ``"zooniverse"``. All but ``"wide"`` are detected.
+        ``"long"``; ``"wide"`` for a column per labeler; ``"by-labeler"`` for a column per item;
+        or a platform, such as ``"label-studio"`` or ``"mturk"``, which is otherwise detected.
     columns : mapping, optional
-        The column for a role, such as ``{"item": "photo"}``. None ignores a role.
+        The column for a role, such as ``{"item": "photo"}``. None ignores a role. With a
+        ``"count"``, a row stands for that many items.
     classes : list, optional
         Every class, in the order wanted, those that nobody voted for included.
     repeats : str
@@ -54,75 +67,190 @@ def read_votes(
         once. The others are ``"all"``, ``"first"``, ``"last"`` and ``"error"``.
     question : str, optional
         Which question to read from an export that holds several.
+    labeler_per_file : bool
+        Each file, zip member or sheet is one labeler, who is named after it.
+    labelers, items : list, optional
+        The columns that hold votes, in a wide table and in a table by labeler.
+    header : bool
+        If False, the first row is data, and the columns are numbered from 0.
+    sheet, encoding : optional
+        The sheet of a workbook, and the code page of a text file.
+    missing : list, optional
+        Values that mean no vote, such as ``[-1]``.
+    tags : bool
+        An item can have several tags. The result has a yes/no answer for each tag, as
+        :class:`MultiLabelModel` takes it.
 
     Raises
     ------
     InputError
         Naming the file, the row or column, the cause and the fix.
     """
-    if isinstance(source, Votes) and classes is None and repeats == "auto":
+    if isinstance(source, Votes) and classes is None and repeats == "auto" and missing is None:
         return source
-    votes = read_batch(source, format, columns, classes, repeats, question)
+    how = reading(
+        format=format,
+        columns=columns,
+        classes=classes,
+        repeats=repeats,
+        question=question,
+        labeler_per_file=labeler_per_file,
+        labelers=labelers,
+        items=items,
+        header=header,
+        sheet=sheet,
+        encoding=encoding,
+        missing=missing,
+        tags=tags,
+    )
+    votes = read_batch(source, how)
     if not len(votes) and classes is None:  # With classes, a planner can start from it.
-        origin = "The votes table" if isinstance(source, pd.DataFrame | Votes) else source
+        origin = source if isinstance(source, str | Path) else "The votes table"
         raise InputError(f"{origin} holds no votes: it is empty, or no row has an answer.")
     return votes
 
 
-def read_batch(
-    source: VotesLike,
-    format: str | None = None,
-    columns: Columns | None = None,
-    classes: Iterable[Name] | None = None,
-    repeats: str = "auto",
-    question: str | None = None,
-) -> Votes:
-    """:func:`read_votes`, where no vote at all is fine too."""
-    check_choice("repeats", repeats, REPEATS)
-    if format is not None:
-        format = str(format).lower().replace("_", "-").replace("labelstudio", "label-studio")
-        check_choice("format", format, FORMATS)
-    if not isinstance(columns, Mapping | None):
-        raise InputError(
-            advice("{columns}"), " must map roles to columns, such as {'item': 'photo'}."
+def reading(**options: Any) -> Reading:
+    """The checked options of :func:`read_votes`."""
+    options = {name: value for name, value in options.items() if value is not None}
+    options |= {n: as_list(options[n]) for n in ("labelers", "items", "missing") if n in options}
+    check_choice("repeats", options.get("repeats", "auto"), REPEATS)
+    if "format" in options:
+        format = (
+            str(options["format"]).lower().replace("_", "-").replace("labelstudio", "label-studio")
         )
-    columns = columns or {}
-    listed = None if classes is None else class_list(classes)
+        check_choice("format", format, FORMATS)
+        options["format"] = format
+    elif implied := [f for n, f in (("labelers", "wide"), ("items", "by-labeler")) if n in options]:
+        options["format"] = implied[0]
+    if "classes" in options:
+        options["classes"] = class_list(options["classes"])
+    return Reading(**options, apart=kept_apart(options.get("classes", ())))
 
-    gold = source.gold if isinstance(source, Votes) else None
-    table = open_table(
-        source.to_frame() if isinstance(source, Votes) else source,
-        "votes",
-        columns,
-        partial(_role_columns, columns) if format in (None, "long") else None,
+
+def read_like(source: VotesLike, classes: Index | None) -> Votes:
+    """More votes for known classes, of which there may be none."""
+    apart = kept_apart(() if classes is None else classes)
+    return source if isinstance(source, Votes) else read_batch(source, Reading(apart=apart))
+
+
+def read_batch(source: VotesLike, how: Reading) -> Votes:
+    """:func:`read_votes`, where no vote at all is fine too."""
+    if isinstance(source, Votes):
+        timed = {} if source.seconds is None else {"seconds": "seconds"}
+        plain = Reading(
+            columns=timed,
+            classes=how.classes,
+            repeats=how.repeats,
+            missing=how.missing,
+            apart=how.apart or kept_apart(source.classes),
+        )
+        table = Table(source.to_frame(), "The votes table", apart=plain.apart)
+        again = votes_from_rows(table, as_long(table, plain).roles, plain)
+        return replace(again, gold=source.gold, read_as=source.read_as, skipped=source.skipped)
+
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise InputError("The list of votes is empty. Give at least one table or path.")
+    simple = how.format in (None, "long") and not how.labeler_per_file
+    needed = partial(columns_with_roles, how) if simple else None
+    tables = like_the_first([t for own in sources for t in open_tables(own, "votes", how, needed)])
+    if how.labeler_per_file and len({table.name for table in tables}) < len(tables):
+        tables = [replace(table, name=table.origin) for table in tables]
+    longs = [as_long(table, how) for table in tables]
+    if how.classes is None and (listed := _own_classes(tables[0])) is not None:
+        how = replace(how, classes=listed, apart=kept_apart(listed))
+        longs = [long._replace(table=replace(long.table, apart=how.apart)) for long in longs]
+
+    parts = [
+        _votes_in(long, how if len(longs) == 1 else replace(how, repeats="all")) for long in longs
+    ]
+    votes = parts[0]
+    if len(parts) > 1:
+        _check_labelers(parts, longs)
+        # Reading them again sorts the names, and applies the rule for repeats across files.
+        votes = read_batch(
+            joined(parts),
+            replace(
+                how,
+                classes=parts[0].classes if how.classes is not None else None,
+                repeats="all" if how.tags else how.repeats,
+            ),
+        )
+        dropped = sum((Counter(part.dropped) for part in (*parts, votes)), Counter[str]())
+        votes = replace(
+            votes, dropped=dict(dropped), skipped=sum((part.skipped for part in parts), ())
+        )
+    votes = replace(votes, read_as=tuple(map(str, longs)))
+    marks = [
+        long.table.gold for long in longs if long.table.gold is not None and len(long.table.gold)
+    ]
+    if how.tags:
+        if marks:
+            warn(f"{tables[0].origin}: its gold marks were left out. Give them as gold.")
+        return tagged.with_unticked(votes) if len(votes) else votes
+    if not marks:
+        return votes
+    table = Table(
+        pd.concat(marks),
+        f"The gold marks of {tables[0].origin}",
+        longs[0].table.from_text,
+        apart=how.apart,
     )
-    if format == "wide":
-        table, columns = lengthen(table, columns), {}
-    elif export := convert_export(table, format, columns, question):
-        table, columns = export, {}
-    roles = vote_roles(table.headers, table.origin, columns)
-    votes = votes_from_rows(table, roles, listed, repeats)
-    if table.gold is not None and len(table.gold):
-        marks = Table(table.gold, f"The gold marks of {table.origin}", table.from_text)
-        gold = gold_from_table(marks)
-    return votes if gold is None else replace(votes, gold=gold)
+    return replace(votes, gold=gold_from_table(table, marks=True))
 
 
-def _role_columns(columns: Columns, headers: list[Hashable]) -> list[Hashable]:
-    """Those of a long table. An export or a faulty header gives none, and so is read whole."""
-    if any(p.detect(Table(pd.DataFrame(columns=headers), "")) for p in PLATFORMS.values()):
-        return []
-    try:
-        return list(vote_roles(headers, "", columns).values())
-    except InputError:
-        return []
+def _votes_in(long: Long, how: Reading) -> Votes:
+    table, roles, _ = long
+    if how.tags and "answer" not in roles:
+        table = tagged.as_ticks(table, roles, how.classes)
+        how = replace(how, classes=tagged.with_placeholder(how.classes), repeats="all")
+        return votes_from_rows(table, {role: role for role in map(str, table.headers)}, how)
+    votes = votes_from_rows(table, roles, how)
+    check_sense(votes, table, roles, how)
+    return votes
+
+
+def _own_classes(table: Table) -> Index | None:
+    """Those of a store, or of an ordered Categorical that holds the votes."""
+    dtypes = [t for t in table.frame.dtypes if isinstance(t, pd.CategoricalDtype) and t.ordered]
+    named = [h for h in candidates(table.headers, RESPONSE) if table.column(h).dtype in dtypes]
+    if (
+        dtypes
+        and (named or len(dtypes) >= len(table.headers) - 1 > 1)
+        and not candidates(table.headers, QUESTION)
+    ):
+        return class_list(table.column(named[0]).cat.categories if named else dtypes[0].categories)
+    return table.classes
+
+
+def _check_labelers(parts: list[Votes], longs: list[Long]) -> None:
+    """People who each run their own copy of a tool are all its first user."""
+    owners = [str(part.labelers[0]) for part in parts if len(part.labelers) == 1]
+    if len(owners) < len(parts) or len(set(owners)) > 1:
+        return
+    frames = [part.to_frame().astype(str) for part in parts]
+    repeated = pd.concat(frame["item"].drop_duplicates() for frame in frames).duplicated().any()
+    if (
+        repeated
+        and not all(frame.equals(frames[0]) for frame in frames)
+        and "question" not in frames[0]
+    ):
+        finding = f"Every file gives the same labeler, {owners[0]!r}, for the same items. "
+        fix = advice(
+            "If each file is another person's, pass {labeler_per_file}.", labeler_per_file=True
+        )
+        if longs[0].format.startswith(("label-studio", "prodigy")):
+            raise InputError(finding, fix)
+        warn(finding, fix)
 
 
 def class_list(classes: Iterable[Name]) -> Index:
+    """Names that differ only in case stay apart, where both are listed."""
     if isinstance(classes, str) or not isinstance(classes, Iterable):
         raise InputError(advice("{classes}"), f" must be a list of names, not {classes!r}.")
     given = list(classes)
-    distinct = index_of(given, classes=True)
+    distinct = index_of(given)
     if len(distinct) < len(given):
         raise InputError(
             advice("{classes}"), f" holds an empty or repeated name: {listing(given)}."

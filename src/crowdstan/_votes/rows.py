@@ -1,6 +1,7 @@
 """Turn the rows of a long table into :class:`Votes`."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,33 +9,45 @@ import pandas as pd
 from crowdstan._errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index
-from crowdstan._votes.headers import ROLES
-from crowdstan._votes.names import Coded, as_index, class_key, extend, locate, recode, sort_keys
+from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
+from crowdstan._votes.names import (
+    Coded,
+    as_index,
+    as_numbers,
+    class_key,
+    extend,
+    locate,
+    recode,
+    sort_keys,
+)
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Codes, Votes
 
 _FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")
+_ERRORS = ("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!")
 _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1", "accept"], 1),
     **dict.fromkeys(["no", "n", "false", "f", "0", "reject"], 0),
-    **dict.fromkeys(_SKIPS, -1),
 }
 
 
-def votes_from_rows(
-    table: Table, roles: Mapping[str, Hashable], classes: Index | None, repeats: str
-) -> Votes:
-    columns = _coded_roles(table, roles)
+def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -> Votes:
+    classes, repeats = how.classes, how.repeats
+    columns = _coded_roles(table, {role: roles[role] for role in ROLES if role in roles})
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
-    header = header_rows((item, roles["item"]), (labeler, roles["labeler"]))
+    header = header_rows(table, *((columns[role], roles[role]) for role in columns))
+    skips = [
+        np.isin(c.codes, _marked(c, _SKIPS, how))
+        for c in (reply, label)
+        if len(_marked(c, _SKIPS, how))
+    ]
+    (reply, unread), (label, broken) = (_without_missing(c, how) for c in (reply, label))
     answer = _answers(table, reply, header) if "answer" in roles else absent.codes
     full = (label.codes >= 0) & ~header
-    for code, name in enumerate(label.names.tolist()):
-        if class_key(name) in _SKIPS and (classes is None or not _lists(classes, name)):
-            full &= label.codes != code
     yes_no = answer >= 0
     voted = yes_no | full
 
@@ -53,15 +66,23 @@ def votes_from_rows(
         table.reject(voted & (coded.codes < 0), f"the {role} is empty", "Fill it in or remove it.")
 
     unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
-    dropped = table.dropped | {"no answer": unanswered.sum(), "repeated header": header.sum()}
+    dropped = table.dropped | {"no answer": unanswered.sum() - unread - broken}
+    dropped |= {"a spreadsheet's error": unread + broken, "repeated header": header.sum()}
     asked, chosen = question.where(yes_no), label.where(full)
     known = _classes(table, asked.names, chosen.names, classes)
     question_codes = _where(yes_no, _among(known, question), absent.codes)
     answer_codes = _where(full, _among(known, label), answer)
 
+    passed: Array = np.zeros(0, dtype=int)
+    if skips:
+        passed = np.flatnonzero(np.any(skips, axis=0) & (item.codes >= 0) & (labeler.codes >= 0))
+    skipped = tuple(
+        zip(item.names[item.codes[passed]], labeler.names[labeler.codes[passed]], strict=True)
+    )
     item, labeler = item.where(voted), labeler.where(voted)
     rows = slice(None) if voted.all() else voted
     codes = Codes(item.codes, labeler.codes, question_codes[rows], answer_codes[rows])
+    seconds = as_numbers(table.column(roles["seconds"]))[rows] if "seconds" in roles else None
     repeated = repeated_votes(codes, len(labeler.names), len(known), repeats)
     if repeated.any():
         if repeats == "error":
@@ -73,7 +94,7 @@ def votes_from_rows(
                     repeats="auto",
                 ),
             )
-        codes = codes.where(~repeated)
+        codes, seconds = codes.where(~repeated), None if seconds is None else seconds[~repeated]
         dropped[advice("repeated vote; {repeats}", repeats=repeats)] = repeated.sum()
 
     counts = {why: int(count) for why, count in dropped.items() if count}
@@ -81,7 +102,17 @@ def votes_from_rows(
         reasons = (("; ", f"{counted(n, 'row')} (", why, ")") for why, n in counts.items())
         warn(f"{table.origin}: left out ", *[part for r in reasons for part in r][1:], ".")
     warn_merged(table, item, labeler, question, label)
-    return Votes(item.names, labeler.names, known, codes, None, counts, classes is not None)
+    return Votes(
+        item.names,
+        labeler.names,
+        known,
+        codes,
+        None,
+        counts,
+        classes is not None,
+        seconds=seconds,
+        skipped=skipped,
+    )
 
 
 def warn_merged(table: Table, *columns: Coded) -> None:
@@ -92,14 +123,55 @@ def warn_merged(table: Table, *columns: Coded) -> None:
         )
 
 
-def header_rows(*columns: tuple[Coded, Hashable]) -> Array:
+def header_rows(table: Table, *columns: tuple[Coded, Hashable]) -> Array:
     """Rows that repeat the header, as where files were joined end to end."""
-    repeats = np.ones(len(columns[0][0].codes), dtype=bool)
-    for coded, header in reversed(columns):  # The last has the fewest names to search.
-        if coded.names.dtype.kind in "ib" or header not in coded.names:
-            return np.zeros_like(repeats)
-        repeats &= coded.codes == coded.names.get_loc(header)
-    return repeats
+    words = {normal(header) for _, header in columns}
+    same, suspect = np.ones((2, len(table.frame)), dtype=bool)
+    for coded, header in sorted(columns, key=lambda column: len(column[0].names)):
+        if coded.names.dtype.kind in "ib" or not suspect.any():
+            return np.zeros_like(same)
+        used = np.flatnonzero(np.bincount(coded.codes[suspect] + 1)[1:])
+        names = dict(zip(used, coded.names[used], strict=True))
+        suspect &= np.isin(
+            coded.codes,
+            [c for c, n in names.items() if normal(n) in words or header_score([n], {})],
+        )
+        role = candidate_roles(header)
+        own = [
+            c for c, n in names.items() if normal(n) == normal(header) or role & candidate_roles(n)
+        ]
+        same &= np.isin(coded.codes, own)
+    # Votes may be made of such words, but not of three different ones.
+    for row in np.flatnonzero(suspect & ~same)[:_FIRST_ROWS]:
+        cells = [str(coded.names[coded.codes[row]]) for coded, _ in columns]
+        if header_score(cells, {}) >= min(len(columns), 3) or set(map(normal, cells)) == words:
+            table.reject(
+                np.arange(len(same)) == row,
+                "it is a second header, with its columns in another order",
+                "Keep the files apart, and give them as a list.",
+            )
+    return np.asarray(same & suspect)
+
+
+def _marked(column: Coded, words: Collection[Any], how: Reading) -> Array:
+    """The codes of these words, unless they are listed as classes."""
+    found = np.isin(list(map(class_key, column.names.tolist())), list(map(class_key, words)))
+    return np.flatnonzero(
+        found
+        if how.classes is None
+        else found & (locate(how.classes, column.names, classes=True) < 0)
+    )
+
+
+def _without_missing(column: Coded, how: Reading) -> tuple[Coded, int]:
+    """Values that mean no vote become empty cells. Also, how many were a spreadsheet's errors."""
+    missing = _marked(column, [*_ERRORS, *_SKIPS, *(how.missing or [])], how)
+    if not len(missing):
+        return column, 0
+    codes = np.where(np.isin(column.codes, missing), np.int32(-1), column.codes)
+    return column._replace(codes=codes), int(
+        np.isin(column.codes, _marked(column, _ERRORS, how)).sum()
+    )
 
 
 def _among(classes: Index, column: Coded) -> Array:
@@ -153,10 +225,6 @@ def _answers(table: Table, reply: Coded, header: Array) -> Array:
             ),
         )
     return answer
-
-
-def _lists(classes: Index, name: object) -> bool:
-    return bool(locate(classes, as_index([name]), classes=True)[0] >= 0)
 
 
 def _classes(table: Table, asked: Index, chosen: Index, listed: Index | None) -> Index:

@@ -1,59 +1,92 @@
 """Open a DataFrame or a file of any supported kind as a :class:`Table`."""
 
-import gzip
 import io
 import json
 import os
 import re
-import warnings
-import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from crowdstan._errors import InputError, listing
+from crowdstan._errors import InputError, advice
 from crowdstan._locations import as_path
 from crowdstan._votes.delimited import (
     SAMPLE_ROWS,
     Needed,
-    find_header,
-    label_columns,
     read_delimited,
 )
-from crowdstan._votes.headers import Columns
+from crowdstan._votes.headers import header_score
+from crowdstan._votes.reading import Reading
+from crowdstan._votes.store import is_store, read_store
 from crowdstan._votes.table import Table
+from crowdstan._votes.unpack import check_shape, check_size, read_bytes, zip_members
+from crowdstan._votes.workbook import read_workbook
 
 _KINDS = "Save it as CSV, TSV, JSON Lines, xlsx or Parquet."
 _JSON_START = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
 
 
 def open_table(
-    source: object, what: str, columns: Columns | None = None, needed: Needed | None = None
+    source: object, what: str, how: Reading | None = None, needed: Needed | None = None
 ) -> Table:
+    first, *others = open_tables(source, what, how or Reading(), needed)
+    if others:
+        raise InputError(f"{source} holds several files. Give the one with the {what}.")
+    return first
+
+
+def open_tables(
+    source: object, what: str, how: Reading, needed: Needed | None = None
+) -> list[Table]:
     """Tell the kind of file from its content, never from its name.
 
     Given ``needed``, a large file yields only those columns, and far sooner.
     """
     if isinstance(source, pd.DataFrame):
-        return Table(_with_named_index(source), f"The {what} table")
+        return [Table(_with_named_index(source), f"The {what} table", apart=how.apart)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"The {what} must be a DataFrame or the path of a file, not {type(source).__name__}."
         )
-    origin = str(source)
-    data = _read_bytes(as_path(source), origin)
+    path, origin = as_path(source), str(source)
+    if is_store(path):
+        return [replace(read_store(path, origin), apart=how.apart)]
+    tables = []
+    try:
+        data = read_bytes(path, origin)
+        members = zip_members(data, origin) if data.startswith(b"PK\x03\x04") else [("", data)]
+        for member, content in members:
+            own = f"{origin}, {member}" if member else origin
+            stem = Path(member or path.name.removesuffix(".gz")).stem
+            for table in _tables_in(content, own, what, how, needed):
+                tables.append(replace(table, name=table.name or stem, apart=how.apart))
+    except MemoryError:
+        raise InputError(f"{origin} is too large for this machine's memory. Split it.") from None
+    if not tables:
+        raise InputError(f"{origin} is empty. It needs a file of {what}.")
+    return tables
+
+
+def _tables_in(
+    data: bytes, origin: str, what: str, how: Reading, needed: Needed | None
+) -> list[Table]:
     if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, origin, columns or {})
+        if [name for name, _ in zip_members(data, origin)] != [""]:
+            raise InputError(f"{origin} is a zip file within a zip file. Unpack it first.")
+        return read_workbook(data, origin, how)
+    if how.sheet is not None:
+        raise InputError(f"{origin} isn't a workbook, so ", advice("{sheet} doesn't apply."))
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return Table(_with_named_index(_read_parquet(data, origin)), origin)
-    data = _as_utf8(data, origin)
+        return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
+    data = _as_utf8(data, origin, how.encoding)
     if not data or data.isspace():
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
     if _JSON_START.match(data):
-        return _read_json(data.decode(), origin)
-    return read_delimited(data, origin, columns or {}, needed)
+        return [_read_json(data.decode(), origin)]
+    return [read_delimited(data, origin, how, needed)]
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -61,24 +94,17 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(levels) if levels else frame
 
 
-def _read_bytes(path: Path, origin: str) -> bytes:
-    try:
-        data = path.read_bytes()
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", error)
-        raise InputError(f"Can't read {origin}: {reason}. Check the path.") from error
-    try:
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{origin} is a damaged gzip file. Export or copy it again.") from error
-
-
-def _as_utf8(data: bytes, origin: str) -> bytes:
+def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
     # The encodings are tried in order. A guess from letter statistics misreads short labels.
-    found = UnicodeDammit(data, encodings := [json.detect_encoding(data), "windows-1252"])
+    encodings = [encoding.lower()] if encoding else [json.detect_encoding(data), "windows-1252"]
+    found = UnicodeDammit(data, encodings)
     text = found.unicode_markup or ""
     if data and (found.original_encoding not in encodings or "\0" in text):
-        raise InputError(f"{origin} isn't text in UTF-8, UTF-16 or Windows-1252. {_KINDS}")
+        raise InputError(
+            f"{origin} isn't text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. ",
+            advice("Name its code page with {encoding}. "),
+            _KINDS,
+        )
     return text.lstrip("\ufeff").removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
 
 
@@ -96,50 +122,26 @@ def _read_json(text: str, origin: str) -> Table:
         raise InputError(f"{origin} isn't valid JSON: {error}. Export it again.") from error
     if not records or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{origin} must hold JSON objects, one per row or task.")
+    if len(records) == 1 and records[0] and all(isinstance(v, dict) for v in records[0].values()):
+        if header_score(list(records[0])[:SAMPLE_ROWS], {}) >= 2:  # As pandas writes its columns.
+            return Table(pd.DataFrame(records[0], dtype=object), origin)
+        return Table(pd.DataFrame(), origin, records=records)
+    check_shape(len(records), len({key for record in records for key in record}), origin)
     frame = pd.DataFrame(records, dtype=object, index=pd.RangeIndex(1, len(records) + 1))
     return Table(frame, origin, records=records)
 
 
 def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:
+    from pyarrow import parquet
+
     try:
+        about = parquet.read_metadata(io.BytesIO(data))
+        check_shape(about.num_rows, about.num_columns, origin)
+        check_size(
+            sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)), origin
+        )
         return pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable")
+    except InputError:
+        raise
     except Exception as error:  # Arrow and pandas share no base class for their errors.
         raise InputError(f"{origin} is a damaged Parquet file ({error}). {_KINDS}") from error
-
-
-def _read_workbook(data: bytes, origin: str, columns: Columns) -> Table:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About styles, which don't matter.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs record them wrongly.
-                sheets[sheet.title] = [list(map(_cell_text, row)) for row in sheet.values]
-    except Exception as error:  # Zip, XML and openpyxl errors share no base class.
-        raise InputError(f"{origin} isn't a readable xlsx workbook. {_KINDS}") from error
-
-    headers = {
-        name: find_header(rows[:SAMPLE_ROWS], columns)
-        for name, rows in sheets.items()
-        if any(map(any, rows))
-    }
-    if not headers:
-        raise InputError(f"{origin} is empty. It needs a header and rows.")
-    most_roles = max(header.evidence[0] for header in headers.values())
-    name, *rivals = (n for n, header in headers.items() if header.evidence[0] == most_roles)
-    if rivals:
-        raise InputError(
-            f"{origin}: the sheets {listing([name, *rivals])} could each be meant. "
-            "Save the right one as a file of its own."
-        )
-    rows = sheets[name][headers[name].row :]
-    cells = pd.DataFrame(rows, dtype=object).fillna("")
-    return label_columns(cells.iloc[1:], list(cells.iloc[0]), headers[name].row + 2, origin)
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else str(value)

@@ -1,18 +1,21 @@
 """A table on its way in, which knows where it came from so that errors can say so."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._errors import InputError, Message, advice, counted, listing, warn
+from crowdstan._limits import MAX_CLASSES
 from crowdstan._machine import in_threads
 from crowdstan._types import Array, Index, Series
+from crowdstan._votes.cells import holds_several, is_empty, parsed
 from crowdstan._votes.names import Coded, class_key, encode
 
-_LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
+_MOST_CLASSES = 5 * MAX_CLASSES  # More are refused anyway.
 _PARALLEL_ROWS = 200_000  # With fewer, starting threads takes longer than it saves.
 
 
@@ -26,14 +29,28 @@ class Table:
     records: list[Any] | None = None  # The objects of a JSON file.
     gold: pd.DataFrame | None = None  # A platform's own gold marks: item, label.
     dropped: dict[str, int] = field(default_factory=dict)  # Rows that are no votes, by reason.
+    name: str = ""  # Of its file or sheet, which may be its labeler's.
+    apart: frozenset[str] = frozenset()  # See Reading.
+    unread: tuple[Hashable, ...] = ()  # The columns of a large file that had no role.
+    sources: dict[str, str] = field(default_factory=dict)  # Where each role came from, in words.
+    classes: Index | None = None  # Those that the source itself lists.
 
     @property
     def headers(self) -> list[Hashable]:
         return list(self.frame.columns)
 
+    def filled(self) -> "Table":
+        """Without its empty rows, and with "" in every empty cell."""
+        cells = self.frame.astype(object)
+        cells = cells.where(cells.notna(), "")
+        kept = ~cells.map(is_empty).all(axis=1) if len(cells.columns) else cells.index[:0]
+        return replace(self, frame=cells.loc[kept])
+
     def column(self, header: Hashable) -> Series:
         if self.headers.count(header) > 1:
-            raise InputError(f"{self.origin}: two columns are named {header!r}. Rename one.")
+            hint = advice(" If that row is no header, pass {header}.", header=False)
+            finding = f"{self.origin}: two columns are named {header!r}. Rename one."
+            raise InputError(finding, hint if self.from_text else "")
         return self.frame.iloc[:, self.headers.index(header)]
 
     def coded(self, header: Hashable, *, classes: bool = False) -> Coded:
@@ -45,8 +62,6 @@ class Table:
         found = list(each(lambda column: self._encode(*column), columns))
         for (header, classes), coded in zip(columns, found, strict=True):
             if classes:
-                if lists := [code for code, name in enumerate(coded.names) if _is_list(name)]:
-                    raise self._list_error(header, np.isin(coded.codes, lists))
                 self._warn_of_stray_punctuation(header, coded.names)
             elif self._may_hold_rounded_ids(header):
                 self._warn_of_rounded_ids(header, coded.names)
@@ -54,10 +69,22 @@ class Table:
 
     def _encode(self, header: Hashable, classes: bool) -> Coded:
         column = self.column(header)
+        code = partial(encode, from_text=self.from_text, classes=classes, apart=self.apart)
         try:
-            return encode(column, from_text=self.from_text, classes=classes)
+            coded = code(column)
+            if not classes or not any(map(holds_several, coded.names[:_MOST_CLASSES])):
+                return coded
         except (TypeError, NotImplementedError):  # Cells that can't be hashed.
-            raise self._list_error(header, np.array(list(map(_is_list, column)))) from None
+            pass
+        # A list of one class is that class, and an empty one is no vote.
+        cells = [parsed(cell) if holds_several(cell) else cell for cell in column]
+        cells = [
+            next(iter(c), None) if classes and isinstance(c, list) and len(c) < 2 else c
+            for c in cells
+        ]
+        if (several := np.array([isinstance(cell, list | dict) for cell in cells])).any():
+            raise self._list_error(header, several, cells[int(several.argmax())])
+        return encode(pd.Series(cells, dtype=object), classes=classes, apart=self.apart)
 
     def _may_hold_rounded_ids(self, header: Hashable) -> bool:
         return self.from_text
@@ -90,15 +117,15 @@ class Table:
         row = self.frame.index[int(rows.argmax())]
         return InputError(f"{self.origin}, row {row}{more}: {problem}. ", fix)
 
-    def _list_error(self, header: Hashable, rows: Array) -> InputError:
-        return self._error(
-            rows,
-            f"column {header!r} holds a list",
-            "Give one value per cell. For several classes, write a yes/no row for each.",
+    def _list_error(self, header: Hashable, rows: Array, cell: Any) -> InputError:
+        fix = Message(
+            "Give one value per cell, or name another column with ",
+            advice(
+                "{columns}. If an item can have several tags, use MultiLabelModel, or {tags}.",
+                tags=True,
+            ),
         )
-
-
-def _is_list(cell: object) -> bool:
-    if isinstance(cell, str):
-        return cell.strip().startswith(("['", '["')) and cell.rstrip().endswith("]")
-    return isinstance(cell, _LISTS)
+        what = "a list" if isinstance(cell, list) else "JSON"
+        return self._error(
+            rows, f"{self.sources.get(str(header), f'column {header!r}')} holds {what}", fix
+        )

@@ -45,6 +45,12 @@ class Votes:
         Each vote's ``item``, ``labeler``, ``question`` and ``answer``, as positions in the names.
     classes_listed : bool
         Whether the user listed the classes, so that gold may name no others.
+    read_as : tuple of str
+        For each source, the format and the columns that were taken.
+    seconds : numpy.ndarray or None
+        The time that each answer took, from a store or from ``columns={"seconds": ...}``.
+    skipped : tuple
+        The (item, labeler) of each row whose answer is "skip". A planner doesn't ask those again.
     """
 
     items: Index
@@ -54,6 +60,9 @@ class Votes:
     gold: Series | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     classes_listed: bool = False
+    read_as: tuple[str, ...] = ()
+    seconds: Array | None = None
+    skipped: tuple[tuple[Name, Name], ...] = ()
 
     def __len__(self) -> int:
         return len(self.codes.item)
@@ -69,7 +78,7 @@ class Votes:
             table["answer"] = pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes
         if full.any() or not len(self):
             table["label"] = class_column(self.classes, np.where(full, answer, -1))
-        return pd.DataFrame(table)
+        return pd.DataFrame(table | ({} if self.seconds is None else {"seconds": self.seconds}))
 
     def __repr__(self) -> str:
         full = int((self.codes.question == FULL).sum())

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, listing
+from crowdstan._votes.cells import is_empty
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
 
@@ -16,7 +19,8 @@ def choose_question(questions: Collection[str], wanted: str | None, origin: str)
     if wanted is None:
         matches = list(questions)
     else:
-        matches = [q for q in questions if wanted in (q, *q.split(": "))]
+        parts = [q for q in questions if f": {wanted}: " in f": {q}: "]
+        matches = [wanted] if wanted in questions else parts
     if len(matches) == 1:
         return matches[0]
     problem = "several questions" if matches else f"no question {wanted!r}; it has"
@@ -33,31 +37,50 @@ def prefixed(table: Table, prefix: str) -> list[str]:
 
 def numbered_rows(table: Table) -> Iterator[tuple[Any, dict[Hashable, Any]]]:
     """The rows that hold anything, each without its empty cells."""
+    headers = table.headers
     for number, *cells in table.frame.itertuples(name=None):
         row = {
-            header: cell
-            for header, cell in zip(table.headers, cells, strict=True)
-            if not (pd.api.types.is_scalar(cell) and (pd.isna(cell) or cell == ""))
+            header: cell for header, cell in zip(headers, cells, strict=True) if not is_empty(cell)
         }
         if row:
             yield number, row
 
 
-class Export:
-    """Votes gathered from an export, by question."""
+def in_lower_case(table: Table, known: Collection[str]) -> Table:
+    """With the platform's own headers as it spells them, whatever their case."""
+    headers = [str(h).lower() if str(h).lower() in known else h for h in table.headers]
+    return replace(table, frame=table.frame.set_axis(pd.Index(headers, dtype=object), axis=1))
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+
+def answer_column(table: Table, item: Hashable, columns: list[Hashable], how: Reading) -> Hashable:
+    """Of answers and the item's own data, only answers differ within an item."""
+    names = {str(header): header for header in columns}
+    if (wanted := how.question or how.columns.get("label")) is not None:
+        return names[choose_question(names, str(wanted), table.origin)]
+    cells = table.filled().frame.astype(str)
+    cells = cells[cells[item] != str(item)]
+    kinds = cells[columns].groupby(cells[item]).nunique()
+    found = [header for header in columns if (kinds[header] > 1).any()]
+    # Where nobody differs, an answer is at least not different for every item.
+    found = found or [h for h in columns if 1 < cells[h].nunique() < len(kinds)] or columns
+    return names[choose_question(list(map(str, found)), None, table.origin)]
+
+
+class Export:
+    """Votes gathered from an export, by question. The ``roles`` say which fields were taken."""
+
+    def __init__(self, table: Table, how: Reading, **roles: Hashable) -> None:
+        self.table, self.how, self.roles = table, how, roles
         self.votes: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.gold: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.dropped: Counter[str] = Counter()
+        self.unlisted: set[str] = set()  # Questions that are read only when they are named.
+        self.forms: list[tuple[Any, ...]] = []
 
     def add_label(
         self, question: str, row: Any, item: Any, labeler: Any, label: Any, *, gold: bool = False
     ) -> None:
-        if isinstance(label, list) and len(label) < 2:
-            label = label[0] if label else None
-        if gold and label is not None:
+        if gold and not (label is None or (label == [] and not self.how.tags)):
             self.gold[question].append((row, item, label))
         else:
             self.votes[question].append((row, item, labeler, None, None, label))
@@ -67,14 +90,26 @@ class Export:
     ) -> None:
         self.votes[question].append((row, item, labeler, asked, answer, None))
 
-    def finish(self, wanted: str | None, *, from_text: bool = False) -> Table:
-        question = choose_question(self.votes, wanted, self.table.origin)
+    def add_form(self, row: Any, item: Any, labeler: Any) -> None:
+        """One that was handed in. For tags, it counts even where nothing on it was ticked."""
+        self.forms.append((row, item, labeler, None, None, []))
+
+    def choose(self, wanted: str | None) -> str:
+        listed = [name for name in self.votes if wanted is not None or name not in self.unlisted]
+        return choose_question(listed or self.votes, wanted, self.table.origin)
+
+    def finish(self, question: str, *, from_text: bool = False) -> Table:
+        rows = self.votes[question] + self.forms * self.how.tags
+        votes = _frame(rows, ["item", "labeler", "question", "answer", "label"])
+        asked = votes["question"].notna().any() or votes["answer"].notna().any()
+        sources = {role: f"field {name!r}" for role, name in self.roles.items()}
         return Table(
-            _frame(self.votes[question], ["item", "labeler", "question", "answer", "label"]),
+            votes.drop(columns=[] if asked else ["question", "answer"]),
             self.table.origin,
             from_text,
             gold=_frame(self.gold[question], ["item", "label"]),
             dropped=dict(self.dropped),
+            sources=sources | {"label": f"question {question!r}"},
         )
 
 

@@ -1,36 +1,84 @@
 """Label Studio's JSON export: a list of tasks, each with its annotations."""
 
-from collections.abc import Hashable
+from typing import Any
 
+from crowdstan._errors import InputError, advice
 from crowdstan._votes.platforms.export import Export, numbered_rows
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
+
+_KINDS = ("choices", "rating", "taxonomy")
+_OF_A_REGION = {"start", "end", "x", "points", "rle", "ranges", "sequence"}
 
 
 def detect(table: Table) -> bool:
-    annotated = "annotations" in table.headers or "completions" in table.headers
-    return table.records is not None and annotated and "subject_ids" not in table.headers
+    if table.records is None or "subject_ids" in table.headers:
+        return False
+    found = (record.get("annotations") or record.get("completions") for record in table.records)
+    first = next(filter(None, found), None)
+    if isinstance(first, list) and isinstance(first[0], dict):  # Other tools use the word too.
+        return (
+            not first[0].keys().isdisjoint({"result", "completed_by", "was_cancelled", "skipped"})
+        )
+    return "annotations" in table.headers or "completions" in table.headers
 
 
-def convert(table: Table, question: str | None, item_field: Hashable | None) -> Table:
-    export = Export(table)
+def convert(table: Table, how: Reading) -> Table:
+    field, regional = how.columns.get("item"), set()
+    export = Export(table, how, item=field or "id", labeler="completed_by")
     for row, task in numbered_rows(table):
-        item = task["id"] if item_field is None else task["data"][item_field]
+        item = task["id"] if field is None else task["data"][field]
         for annotation in task.get("annotations") or task.get("completions") or []:
+            reviews = sorted(
+                annotation.get("reviews") or [], key=lambda r: r.get("created_at") or ""
+            )
             if annotation.get("was_cancelled") or annotation.get("skipped"):
                 export.dropped["cancelled"] += 1
                 continue
-            labeler = annotation.get("completed_by")
+            if reviews and reviews[-1].get("accepted") is False:
+                export.dropped["rejected"] += 1
+                continue
+            labeler, is_gold = annotation.get("completed_by"), bool(annotation.get("ground_truth"))
             if isinstance(labeler, dict):
                 labeler = labeler.get("email") or labeler["id"]
-            results = [r for r in annotation.get("result") or [] if r.get("type") == "choices"]
-            export.dropped["no choice"] += not results
+            labeler = "anonymous" if labeler is None else labeler
+            results = [r for r in annotation.get("result") or [] if r.get("type") in _KINDS]
+            export.dropped["no choice"] += not results and not how.tags
+            if not is_gold:
+                export.add_form(row, item, labeler)
             for result in results:
-                export.add_label(
-                    result["from_name"],
-                    row,
-                    item,
-                    "anonymous" if labeler is None else labeler,
-                    result["value"]["choices"],
-                    gold=bool(annotation.get("ground_truth")),
-                )
-    return export.finish(question)
+                name, value = result["from_name"], result["value"]
+                export.add_label(name, row, item, labeler, answer_in(value), gold=is_gold)
+                if result["type"] != "choices" or _OF_A_REGION & value.keys():
+                    export.unlisted.add(name)
+                if _OF_A_REGION & value.keys():
+                    regional.add(name)
+    if (name := export.choose(how.question)) in regional:
+        raise InputError(
+            f"{table.origin}: the answers to {name!r} are about regions, and not whole tasks. ",
+            advice("Make each region a task of its own, or pick another {question}."),
+        )
+    return with_leaves(export.finish(name))
+
+
+def answer_in(value: Any) -> Any:
+    """A path in a taxonomy is kept as a tuple, for :func:`with_leaves`."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+        value = value[0]
+    if not isinstance(value, dict) or not any(kind in value for kind in _KINDS):
+        return value
+    if "taxonomy" in value:
+        return list(map(tuple, value["taxonomy"]))
+    return value["choices"] if "choices" in value else value["rating"]
+
+
+def with_leaves(long: Table) -> Table:
+    """A path is named by its end, unless another path ends alike."""
+    frames = [frame for frame in (long.frame, long.gold) if frame is not None]
+    lists = [cell for frame in frames for cell in frame["label"] if isinstance(cell, list)]
+    paths = {path for cell in lists for path in cell if isinstance(path, tuple)}
+    ends = [path[-1] for path in paths]
+    names = {p: p[-1] if ends.count(p[-1]) == 1 else " > ".join(map(str, p)) for p in paths}
+    for cell in lists * bool(paths):
+        cell[:] = [names[path] if isinstance(path, tuple) else path for path in cell]
+    return long

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from crowdstan._votes.platforms.export import Export, choose_question, numbered_rows, prefixed
+from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
 _WORKER, _TASK = "ASSIGNMENT:worker_id", "ASSIGNMENT:task_id"
@@ -12,13 +13,14 @@ def detect(table: Table) -> bool:
     return _WORKER in table.headers and bool(prefixed(table, "OUTPUT:"))
 
 
-def convert(table: Table, question: str | None, item_field: Hashable | None) -> Table:
-    wanted = question and question.removeprefix("OUTPUT:")
+def convert(table: Table, how: Reading) -> Table:
+    item_field = how.columns.get("item")
+    wanted = how.question and how.question.removeprefix("OUTPUT:")
     name = choose_question(prefixed(table, "OUTPUT:"), wanted, table.origin)
     # assignment_id names a page of tasks, so without task_id the inputs name the item.
     inputs: list[Hashable] = [f"INPUT:{field}" for field in prefixed(table, "INPUT:")]
     fields = [item_field or _TASK] if item_field or _TASK in table.headers else inputs
-    export = Export(table)
+    export = Export(table, how, item=", ".join(map(str, fields)), labeler=_WORKER)
     for row, cells in numbered_rows(table):
         item = " | ".join(str(cells.get(field, "")) for field in fields)
         if (golden := cells.get(f"GOLDEN:{name}")) is not None:

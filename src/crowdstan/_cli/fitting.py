@@ -1,5 +1,6 @@
-"""What each command does."""
+"""The commands that fit a model."""
 
+import contextlib
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdstan._cli.inputs import gold_from, saved_fit, targets, votes_from
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
@@ -19,28 +21,30 @@ from crowdstan._files import (
     write_file,
     write_files,
 )
-from crowdstan._load import load
-from crowdstan._locations import announce, as_path, asset_dir
+from crowdstan._locations import announce, asset_dir
 from crowdstan._machine import in_threads
 from crowdstan._models.base import FAMILIES, LabelModel, fit_task, read_task, spec_of
 from crowdstan._models.compare import compare_methods
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.fit import Fit
+from crowdstan._models.multilabel import MultiLabelModel, tags_contents
 from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions
 from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
-from crowdstan._votes.merge import merge_all
-from crowdstan._votes.read import read_batch, read_votes
+from crowdstan._results.netcdf import write_netcdf
+from crowdstan._truth.side import Given
+from crowdstan._votes.read import read_votes
 from crowdstan._votes.votes import Votes
 
 _RESULTS = ("labels.csv", "labelers.csv", "fit.nc", "report.html")
+_QUICK_TO_LOAD = 50_000_000  # Bytes.
 
 
 def run_demo(chosen: Namespace) -> None:
     sample = asset_dir("data")
     print("Fitting simulated yes/no votes about animals.", flush=True)
-    chosen.gold, chosen.truth = sample / "gold.csv", sample / "truth.csv"
+    chosen.gold, chosen.truth = [sample / "gold.csv"], sample / "truth.csv"
     chosen.seed = 1 if chosen.seed is None else chosen.seed
     fit = _fit_and_write(CrowdModel(), read_votes(sample / "votes.csv"), chosen)
     print(f"\nThe least certain labels:\n{fit.labels.nsmallest(5, 'confidence').round(2)}")
@@ -48,21 +52,27 @@ def run_demo(chosen: Namespace) -> None:
 
 
 def run_fit(chosen: Namespace) -> None:
-    _fit_and_write(_model(chosen), _votes(chosen), chosen)
+    votes = votes_from(chosen)
+    print(*votes.read_as, sep="\n", flush=True)
+    if chosen.model == "multi-label":
+        _fit_tags(votes, chosen)
+    else:
+        _fit_and_write(_model(chosen), votes, chosen)
 
 
 def run_compare(chosen: Namespace) -> None:
-    paths = _targets(chosen, ("comparison.csv", "comparison.png"))
+    paths = targets(chosen, ("comparison.csv", "comparison.png"))
     methods = chosen.methods and [name for names in chosen.methods for name in names.split(",")]
     table = compare_methods(
         _model(chosen),
-        _votes(chosen),
-        chosen.gold,
+        votes_from(chosen),
+        gold_from(chosen),
         truth=chosen.truth,
         methods=methods,
         repeats=chosen.runs,
         cold_start=chosen.cold_start,
         **_options(chosen),
+        **_side(chosen),
     )
     print(table.round(3).to_string(na_rep="-"))
     if paths:
@@ -76,24 +86,26 @@ def run_compare(chosen: Namespace) -> None:
 def run_next(chosen: Namespace) -> None:
     check_targets([chosen.out] if chosen.out else [], overwrite=chosen.force)
     costs = {"yes-no": chosen.yes_no_cost, "full": chosen.full_cost}
+    roster = [chosen.labeler] if chosen.labeler else chosen.labelers
     planner = Planner(
         _model(chosen),
-        _votes(chosen) if chosen.votes else None,
-        chosen.gold,
+        votes_from(chosen) if chosen.votes else None,
+        gold_from(chosen),
         items=chosen.items and read_questions(chosen.items).item.names,
-        labelers=[*(chosen.labelers or []), *([chosen.labeler] if chosen.labeler else [])],
+        labelers=roster,
         classes=chosen.classes,
         costs={kind: cost for kind, cost in costs.items() if cost is not None} or None,
         budget=chosen.budget,
         min_gain=chosen.min_gain,
         seed=chosen.seed,
+        **_side(chosen),
     )
     for path in chosen.pending:
         planner.add(pending=path)
     status = planner.status()
     questions = planner.next(
         chosen.n,
-        labeler=chosen.labeler,
+        labelers=roster,
         candidates=chosen.candidates,
         max_per_labeler=chosen.max_per_labeler,
     )
@@ -104,18 +116,6 @@ def run_next(chosen: Namespace) -> None:
         sys.stdout.write(csv_text(form))
     advice = "Consider stopping. " * status.stop
     announce(f"{counted(len(form), 'question')} to ask. {advice}{status.reason}")
-
-
-def run_report(chosen: Namespace) -> None:
-    given = as_path(chosen.fit)
-    path = given / "fit.nc" if given.is_dir() else given
-    fit, target = load(path), chosen.out or path.with_name("report.html")
-    if not isinstance(fit, Fit):
-        raise InputError(
-            f"{path} holds a {type(fit).__name__}. A report needs a label model's fit."
-        )
-    fit.report(target, truth=chosen.truth, overwrite=chosen.force)
-    print(f"Wrote {target}")
 
 
 def run_setup(chosen: Namespace) -> None:
@@ -144,14 +144,15 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     parquet = getattr(chosen, "parquet", False)
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
-    paths, options = _targets(chosen, names), _options(chosen)
-    task = read_task(spec_of(model), votes, chosen.gold)
+    paths, options = targets(chosen, names), _options(chosen)
+    task = read_task(spec_of(model), votes, gold_from(chosen), Given.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(fit)
     if truth is not None:
         print(f"Against the truth, {repr(fit.evaluate(truth)).splitlines()[0]}")
     if paths:
+        _say_what_changed(fit, paths[2])
         from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
         probabilities = fit.probabilities.rename(columns="p({})".format)
@@ -159,17 +160,42 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
             table_writer(pd.concat([fit.labels, probabilities], axis=1).reset_index()),
             table_writer(fit.labelers.reset_index()),
             file_writer(fit),
-            report_writer(fit, truth),
+            report_writer(fit, truth, getattr(chosen, "items", None)),
         )
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
         print(f"Wrote {', '.join(names)} to {chosen.out}")
     return fit
 
 
-def _targets(chosen: Namespace, names: tuple[str, ...]) -> list[Path]:
-    paths = [as_path(chosen.out) / name for name in names] if chosen.out else []
-    check_targets(paths, overwrite=chosen.force)
-    return paths
+def _say_what_changed(fit: Fit, earlier: Path) -> None:
+    if earlier.is_file() and earlier.stat().st_size < _QUICK_TO_LOAD:
+        with contextlib.suppress(InputError):  # It may be of other items, or no fit at all.
+            changed = len(fit.changes(saved_fit(str(earlier))))
+            print(f"Against the fit that this replaces, {counted(changed, 'label')} changed.")
+
+
+def _fit_tags(votes: Votes, chosen: Namespace) -> None:
+    unused = (*_side(chosen), "no_look_alikes", "gold_by_class", "ordered", "items")
+    if given := [name for name in unused if getattr(chosen, name)]:
+        raise InputError(Option(given[0]), " doesn't apply to --model multi-label.")
+    if len(chosen.gold) > 1:
+        raise InputError("--model multi-label takes one file of --gold. Join them.")
+    suffix, writer = (".parquet", parquet_writer) if chosen.parquet else (".csv", csv_writer)
+    paths = targets(chosen, (f"labels{suffix}", f"labelers{suffix}", "fit.nc"))
+    model = MultiLabelModel(pooling=not chosen.no_pooling, robust=not chosen.no_robust)
+    print(fit := model.fit(votes, *chosen.gold, method=chosen.method, **_options(chosen)))
+    if chosen.truth:
+        print(fit.evaluate(chosen.truth).round(3))
+    labels = fit.labels.assign(tags=["|".join(map(str, tags)) for tags in fit.labels["tags"]])
+    labels = labels.join(fit.probabilities.rename(columns="p({})".format))
+    tables = (writer(table.reset_index()) for table in (labels, fit.labelers))
+    writers = (*tables, lambda path: write_netcdf(path, tags_contents(fit)))
+    write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
+    print(f"Wrote {', '.join(path.name for path in paths)} to {chosen.out}")
+
+
+def _side(chosen: Namespace) -> dict[str, Any]:
+    return {name: getattr(chosen, name, None) for name in ("features", "classifier", "groups")}
 
 
 def _model(chosen: Namespace) -> LabelModel:
@@ -179,24 +205,12 @@ def _model(chosen: Namespace) -> LabelModel:
             look_alikes=not chosen.no_look_alikes,
             gold_by_class=chosen.gold_by_class,
             robust=not chosen.no_robust,
+            ordered=chosen.ordered,
         )
-    for name in ("no_pooling", "no_look_alikes", "gold_by_class", "no_robust"):
+    for name in ("no_pooling", "no_look_alikes", "gold_by_class", "no_robust", "ordered"):
         if getattr(chosen, name):
             raise InputError(Option(name), " needs --model crowd.")
     return FAMILIES[chosen.model]()
-
-
-def _votes(chosen: Namespace) -> Votes:
-    columns: dict[str, str | None] = {}
-    for pair in chosen.column:
-        role, equals, header = pair.partition("=")
-        if not equals:
-            raise InputError(f"--column takes ROLE=NAME, such as item=photo, not {pair!r}.")
-        columns[role] = header or None
-    how = {name: getattr(chosen, name) for name in ("format", "classes", "repeats", "question")}
-    # Among several files, one whose questions have no answers yet is no mistake.
-    read = read_votes if len(chosen.votes) == 1 and chosen.command != "next" else read_batch
-    return merge_all([read(path, columns=columns, **how) for path in chosen.votes], chosen.repeats)
 
 
 def _options(chosen: Namespace) -> dict[str, Any]:

@@ -1,0 +1,68 @@
+"""The commands that start from a saved fit, or that only look at votes."""
+
+import sys
+from argparse import Namespace
+
+import pandas as pd
+
+from crowdstan._cli.inputs import fit_path, saved_fit, targets, votes_from
+from crowdstan._decisions.agreement import agreement
+from crowdstan._errors import counted
+from crowdstan._files import csv_text, csv_writer, write_file, write_files
+from crowdstan._locations import announce
+
+_FIRST_VOTES = 8
+
+
+def run_inspect(chosen: Namespace) -> None:
+    votes = votes_from(chosen)
+    print(*votes.read_as, votes, sep="\n")
+    print(f"\nThe first votes:\n{votes.to_frame().head(_FIRST_VOTES).to_string(index=False)}")
+
+
+def run_agreement(chosen: Namespace) -> None:
+    found = agreement(votes_from(chosen), ordered=chosen.ordered, level=chosen.level)
+    print(found)
+    if chosen.out:
+        _write(found.pairs, chosen)
+
+
+def run_report(chosen: Namespace) -> None:
+    target = chosen.out or fit_path(chosen.fit).with_name("report.html")
+    options = {"items": chosen.items, "precision": chosen.precision}
+    saved_fit(chosen.fit).report(target, truth=chosen.truth, overwrite=chosen.force, **options)
+    print(f"Wrote {target}")
+
+
+def run_triage(chosen: Namespace) -> None:
+    paths = targets(chosen, ("accepted.csv", "review.csv"))
+    print(found := saved_fit(chosen.fit).triage(chosen.precision, chosen.confidence))
+    if paths:
+        writers = (csv_writer(table.reset_index()) for table in (found.accepted, found.review))
+        write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
+        print(f"Wrote accepted.csv and review.csv to {chosen.out}")
+
+
+def run_audit(chosen: Namespace) -> None:
+    _write(table := saved_fit(chosen.fit).audit(chosen.n, chosen.seed), chosen)
+    announce(f"Fill in the labels of {counted(len(table), 'item')}, and fit again with --gold.")
+
+
+def run_prevalence(chosen: Namespace) -> None:
+    _write(saved_fit(chosen.fit).prevalence(chosen.by, chosen.level).round(4), chosen)
+
+
+def run_versus(chosen: Namespace) -> None:
+    print(saved_fit(chosen.fit).compare_labelers(chosen.first, chosen.second, margin=chosen.margin))
+
+
+def run_changes(chosen: Namespace) -> None:
+    _write(table := saved_fit(chosen.fit).changes(saved_fit(chosen.earlier)), chosen)
+    announce(f"{counted(len(table), 'label')} changed.")
+
+
+def _write(table: pd.DataFrame, chosen: Namespace) -> None:
+    if chosen.out:
+        write_file(chosen.out, csv_writer(table.reset_index()), overwrite=chosen.force)
+    else:
+        sys.stdout.write(csv_text(table.reset_index()))

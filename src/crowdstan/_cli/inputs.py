@@ -1,0 +1,64 @@
+"""From flags to the things that commands work on."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from crowdstan._errors import InputError, listing
+from crowdstan._files import check_targets
+from crowdstan._load import load
+from crowdstan._locations import as_path
+from crowdstan._models.fit import Fit
+from crowdstan._votes.read import read_batch, reading
+from crowdstan._votes.votes import Votes
+
+_AS_GIVEN = (
+    "format",
+    "classes",
+    "repeats",
+    "question",
+    "labeler_per_file",
+    "sheet",
+    "encoding",
+    "missing",
+)
+
+
+def votes_from(chosen: Namespace) -> Votes:
+    columns: dict[str, str | None] = {}
+    for pair in chosen.column:
+        role, equals, header = pair.partition("=")
+        if not equals:
+            raise InputError(f"--column takes ROLE=NAME, such as item=photo, not {pair!r}.")
+        columns[role] = header or None
+    how = reading(
+        **{name: getattr(chosen, name) for name in _AS_GIVEN},
+        columns=columns,
+        labelers=chosen.labeler_columns,
+        items=chosen.item_columns,
+        header=not chosen.no_header,
+        tags=getattr(chosen, "tags", False) or getattr(chosen, "model", "") == "multi-label",
+    )
+    votes = read_batch(chosen.votes, how)
+    if not len(votes) and chosen.command != "next":  # Its questions may have no answers yet.
+        raise InputError(f"{listing(chosen.votes)} holds no votes: no row has an answer.")
+    return votes
+
+
+def gold_from(chosen: Namespace) -> list[Path] | None:
+    return list(map(as_path, chosen.gold)) or None
+
+
+def fit_path(given: str) -> Path:
+    return path / "fit.nc" if (path := as_path(given)).is_dir() else path
+
+
+def saved_fit(given: str) -> Fit:
+    if not isinstance(fit := load(path := fit_path(given)), Fit):
+        raise InputError(f"{path} holds a {type(fit).__name__}. This needs a label model's fit.")
+    return fit
+
+
+def targets(chosen: Namespace, names: tuple[str, ...]) -> list[Path]:
+    paths = [as_path(chosen.out) / name for name in names] if chosen.out else []
+    check_targets(paths, overwrite=chosen.force)
+    return paths

@@ -1,0 +1,41 @@
+"""A planner's state and ledger, as the pieces of a saved file."""
+
+import numpy as np
+
+from crowdstan._core.parts import LabelSpec
+from crowdstan._planning.ledger import Ledger, checked_costs
+from crowdstan._planning.questions import pack, unpack
+from crowdstan._planning.state import State
+from crowdstan._results import stored
+from crowdstan._results.netcdf import Contents
+from crowdstan._truth.side import Side
+
+_SETS = ("pending", "skipped")
+
+
+def contents_of(state: State, ledger: Ledger) -> Contents:
+    contents = Contents("planner")
+    stored.put_problem(contents, state.problem)
+    stored.put_factors(contents, state.factors)
+    stored.put_encoder(contents, state.side.encoder)
+    contents.arrays["item_probabilities"] = state.apparent
+    contents.arrays |= {name: np.stack(unpack(getattr(ledger, name))) for name in _SETS}
+    contents.metadata |= {
+        "family": state.spec.family,
+        "settings": state.spec.settings,
+        "costs": {kind.key: cost for kind, cost in ledger.costs.items()},
+        "budget": ledger.budget,
+        "first_paid_vote": ledger.first_paid_vote,
+    }
+    return contents
+
+
+def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
+    saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents)
+    spec, side = spec.for_problem(problem), Side(stored.get_encoder(contents))
+    sets = (pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS)
+    costs = checked_costs(saved["costs"], spec, ())
+    return (
+        State(spec, problem, spec.restore(problem, arrays), arrays["item_probabilities"], side),
+        Ledger(costs, saved["budget"], saved["first_paid_vote"], *sets),
+    )

@@ -1,0 +1,1 @@
+"""The pages that collect votes. Only this folder needs FastAPI and uvicorn."""

@@ -1,0 +1,151 @@
+"""From a table of any format to one with a row per vote, and the column for each role."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import InputError, advice, warn
+from crowdstan._limits import MAX_COUNTED_VOTES
+from crowdstan._votes import wide
+from crowdstan._votes.headers import ITEM, LABEL, ROLES, candidates, header_score, vote_roles
+from crowdstan._votes.names import as_numbers
+from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
+from crowdstan._votes.reading import Reading
+from crowdstan._votes.table import Table
+
+_BY_COLUMN = {"wide": wide.by_item, "by-labeler": wide.by_labeler}
+FORMATS = ("long", *_BY_COLUMN, *PLATFORMS)
+_OWNER, _FULL = "labeler (the file's name)", "label (of a full question)"
+_SAMPLE = 1000  # Rows.
+
+
+class Long(NamedTuple):
+    table: Table
+    roles: dict[str, Hashable]
+    format: str
+
+    def __str__(self) -> str:
+        columns = {role: f"column {header!r}" for role, header in self.roles.items()}
+        taken = self.table.sources or columns
+        return f"{self.table.origin}, as {self.format}: " + ", ".join(
+            f"{role} from {place}" for role, place in taken.items()
+        )
+
+
+def as_long(table: Table, how: Reading) -> Long:
+    format, columns = detect_format(table, how), dict(how.columns)
+    for option, needs in (("labelers", "wide"), ("items", "by-labeler")):
+        if getattr(how, option) is not None and format != needs:
+            raise InputError(
+                advice("{" + option + "} names the columns of a table with {format}.", format=needs)
+            )
+    if format in PLATFORMS:
+        table, columns = convert_export(table, format, how), {}
+    elif how.question is not None:
+        raise InputError(
+            f"{table.origin} isn't a platform's export, so ",
+            advice("{question} doesn't apply. "),
+            advice(
+                "To name the column of asked classes, pass {columns}.", columns={"question": ...}
+            ),
+        )
+    elif format in _BY_COLUMN:
+        table = _BY_COLUMN[format](table, how)
+        columns = {"count": "count"} if "count" in table.headers else {}
+    elif table.classes is not None:
+        format, columns = "store", {"seconds": "seconds"}
+    if how.labeler_per_file:
+        if not table.name or format in _BY_COLUMN:
+            raise InputError(
+                advice(
+                    "{labeler_per_file} is for files with one label to a row.",
+                    labeler_per_file=True,
+                )
+            )
+        sources = table.sources and table.sources | {"labeler": "the file's name"}
+        table = replace(table, frame=table.frame.assign(**{_OWNER: table.name}), sources=sources)
+        columns["labeler"] = _OWNER
+    roles = vote_roles(table.headers, table.origin, columns, tags=how.tags)
+    if "question" in roles and "label" not in roles and candidates([roles["answer"]], LABEL):
+        # A planner's questions, with one column of replies: one to no question is a class.
+        replies, full = table.column(roles["answer"]), table.coded(roles["question"]).codes < 0
+        if full.any():
+            frame = table.frame.assign(**{_FULL: replies.astype(object).where(full)})
+            frame[roles["answer"]] = replies.astype(object).mask(full)
+            table, roles = replace(table, frame=frame), roles | {"label": _FULL}
+    if format == "long" and how.header:
+        table, roles = _with_first_vote(table, roles)
+    return Long(_counted(table, roles) if "count" in roles else table, roles, format)
+
+
+def like_the_first(tables: list[Table]) -> list[Table]:
+    """Where tables are alike but for the header over their items, the first one's counts."""
+    first, found = tables[0].headers, []
+    for table in tables:
+        differing = [a for a, b in zip(first, table.headers, strict=False) if a != b]
+        if (
+            len(first) == len(table.headers)
+            and not candidates(table.headers, ITEM)
+            and differing == candidates(first, ITEM)
+        ):
+            table = replace(
+                table, frame=table.frame.set_axis(pd.Index(first, dtype=object), axis=1)
+            )
+        found.append(table)
+    return found
+
+
+def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
+    """Those of a long table. An export or a faulty header gives none, and so is read whole."""
+    if detect_format(Table(pd.DataFrame(columns=headers), ""), how) != "long" or how.tags:
+        return []
+    if any(str(header).endswith(".users") for header in headers):
+        return []
+    try:
+        return list(vote_roles(headers, "", how.columns).values())
+    except InputError:
+        return []
+
+
+def _with_first_vote(table: Table, roles: dict[str, Hashable]) -> tuple[Table, dict[str, Hashable]]:
+    """A header that is really a vote shows by its cells recurring below it."""
+    headers = [roles[role] for role in ROLES if role in roles and roles[role] != _OWNER]
+    if not table.from_text or header_score(list(map(str, headers)), {}) > 1:
+        return table, roles
+    recurs = np.array([table.column(h).iloc[:_SAMPLE].astype(str) == h for h in headers])
+    if recurs[:, ~recurs.all(axis=0)].any(axis=1).sum() < 2:
+        return table, roles
+    warn(
+        f"{table.origin} has no header, so its first row counts as a vote. ",
+        advice("Pass {header} to say so.", header=False),
+    )
+    first = pd.DataFrame([table.headers], [1], table.frame.columns)
+    frame = pd.concat([first, table.frame.astype(str)]).rename(columns=lambda h: f"under {h}")
+    return replace(table, frame=frame), {role: f"under {h}" for role, h in roles.items()}
+
+
+def _counted(table: Table, roles: dict[str, Hashable]) -> Table:
+    """Each row stands for so many items, which are named ``item#1``, ``item#2`` and so on."""
+    table = table.filled()
+    counts, items = (
+        as_numbers(table.column(roles["count"])),
+        table.column(roles["item"]).astype(str),
+    )
+    whole = np.isfinite(counts) & (counts >= 0) & (counts == counts.round())
+    table.reject(~whole, "its count isn't a whole number", "Give the number of such items.")
+    differs = pd.Series(counts).groupby(items.to_numpy()).transform("nunique").to_numpy() > 1
+    table.reject(differs, "its item has two counts", "A count is of items that got the same votes.")
+    if counts.sum() > MAX_COUNTED_VOTES:
+        raise InputError(
+            f"{table.origin}: the counts make over {MAX_COUNTED_VOTES:,} votes, which is the limit."
+        )
+    rows = np.repeat(np.arange(len(counts)), counts.astype(int))
+    copy = pd.Series(rows).groupby(rows).cumcount() + 1
+    frame = table.frame.iloc[rows].copy()
+    frame[roles["item"]] = (
+        items.to_numpy(dtype=object)[rows] + "#" + copy.astype(str).to_numpy(dtype=object)
+    )
+    return replace(table, frame=frame)

@@ -1,0 +1,37 @@
+"""Label Studio's CSV and JSON-MIN exports: a row per annotation, with a column per control."""
+
+from crowdstan._errors import InputError
+from crowdstan._votes.cells import parsed
+from crowdstan._votes.headers import vote_roles
+from crowdstan._votes.platforms.export import Export, answer_column, in_lower_case, numbered_rows
+from crowdstan._votes.platforms.label_studio import answer_in, with_leaves
+from crowdstan._votes.reading import Reading
+from crowdstan._votes.table import Table
+
+_OWN = ("annotation_id", "annotator", "id", "lead_time", "created_at", "updated_at", "agreement")
+
+
+def detect(table: Table) -> bool:
+    return set(_OWN[:3]) <= {str(header).lower() for header in table.headers}
+
+
+def convert(table: Table, how: Reading) -> Table:
+    table = in_lower_case(table, _OWN)
+    control = answer_column(table, "id", [h for h in table.headers if h not in (*_OWN, "")], how)
+    item = how.columns.get("item") or "id"
+    try:  # Where it is a sound long table too, its items keep the names that it gives them.
+        roles = vote_roles(table.headers, table.origin, how.columns)
+        item = roles["item"] if roles.get("label") == control else item
+    except InputError:
+        pass
+    export = Export(table, how, item=item, labeler="annotator")
+    for row, cells in numbered_rows(table):
+        if "annotation_id" not in cells and "annotator" not in cells:
+            export.dropped["not annotated"] += 1
+        elif str(cells.get("annotation_id")).lower() != "annotation_id":
+            labeler, value = (
+                cells.get("annotator", "anonymous"),
+                answer_in(parsed(cells.get(control))),
+            )
+            export.add_label(str(control), row, cells[item], labeler, value)
+    return with_leaves(export.finish(str(control), from_text=table.from_text))

@@ -1,0 +1,99 @@
+"""The sheets of an xlsx workbook."""
+
+import io
+import warnings
+from dataclasses import replace
+
+import pandas as pd
+
+from crowdstan._errors import InputError, advice, listing
+from crowdstan._votes.delimited import SAMPLE_ROWS, find_header, label_columns
+from crowdstan._votes.headers import LABELER, RESPONSE, candidates
+from crowdstan._votes.reading import Reading
+from crowdstan._votes.table import Table
+from crowdstan._votes.unpack import check_shape
+
+Rows = dict[int, list[str]]  # Those that hold anything, by their numbers.
+
+
+def read_workbook(data: bytes, origin: str, how: Reading) -> list[Table]:
+    """The one sheet that is meant or, with a labeler to each, all of them."""
+    sheets = _sheets(data, origin)
+    if how.sheet is not None:
+        names = [
+            name
+            for n, name in enumerate(sheets)
+            if str(how.sheet).casefold() == name.casefold() or how.sheet == n
+        ]
+        if not names:
+            raise InputError(f"{origin} has no sheet {how.sheet!r}. Choose from {listing(sheets)}.")
+        sheets = {names[0]: sheets[names[0]]}
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    if not sheets:
+        raise InputError(f"{origin} is empty. It needs a header and rows.")
+    tables = {name: _table(rows, origin, how) for name, rows in sheets.items()}
+    most = max(score for _, score in tables.values())
+    # A sheet of notes or of gold is no rival to one of votes, but a second sheet of votes is.
+    meant = [
+        name
+        for name, (table, score) in tables.items()
+        if score == most
+        or (
+            candidates(table.headers, RESPONSE)
+            and (how.labeler_per_file or candidates(table.headers, LABELER))
+        )
+    ]
+    if len(meant) == 1:
+        return [
+            replace(
+                tables[meant[0]][0], name=meant[0] if len(sheets) > 1 and how.sheet is None else ""
+            )
+        ]
+    if not how.labeler_per_file:
+        raise InputError(
+            f"{origin}: the sheets {listing(meant)} could each be meant. ",
+            advice(
+                "Choose one with {sheet}, or if each is one labeler's, pass {labeler_per_file}.",
+                labeler_per_file=True,
+            ),
+        )
+    return [
+        replace(tables[name][0], origin=f"{origin}, sheet {name!r}", name=name) for name in meant
+    ]
+
+
+def _sheets(data: bytes, origin: str) -> dict[str, Rows]:
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles, which don't matter.
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets: dict[str, Rows] = {}
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs record them wrongly.
+                rows = sheets[sheet.title] = {}
+                for number, row in enumerate(sheet.values, 1):
+                    # A cell with only a style may lie far beyond the table.
+                    if row.count(None) < len(row):
+                        width = max(n for n, value in enumerate(row, 1) if value is not None)
+                        rows[number] = list(map(_cell_text, row[:width]))
+    except Exception as error:  # Zip, XML and openpyxl errors share no base class.
+        raise InputError(
+            f"{origin} isn't a readable xlsx workbook. Save it as xlsx or CSV."
+        ) from error
+    return sheets
+
+
+def _table(rows: Rows, origin: str, how: Reading) -> tuple[Table, int]:
+    """With the number of roles that its header names."""
+    check_shape(len(rows), width := max(map(len, rows.values())), origin)
+    cells = pd.DataFrame(list(rows.values()), list(rows), dtype=object).fillna("")
+    found = find_header(cells[:SAMPLE_ROWS].to_numpy().tolist(), how)
+    header = list(cells.iloc[found.row]) if how.header else list(map(str, range(width)))
+    return label_columns(cells.iloc[found.row + how.header :], header, origin), found.evidence[0]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)
