@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def render(package: str, name: str, **values: Any) -> str:
+def render(package: str, name: str, /, **values: Any) -> str:
     import jinja2
 
     environment = jinja2.Environment(

@@ -277,11 +277,7 @@ def test_the_command_line_takes_them(tmp_path, monkeypatch):
     VOTES.to_csv("votes.csv", index=False)
     for name, table in (("x", X), ("p", CHANCES), ("g", X["a"] > 0)):
         table.rename_axis("item").to_csv(f"{name}.csv")
-    assert (
-        main(
-            ["fit", "votes.csv", "--features", "x.csv", "--classifier", "p.csv", "--groups", "g.csv", "--ordered", "--method", "cavi", "--out", "r"]
-        )
-        == 0
-    )
+    given = ["--features", "x.csv", "--classifier", "p.csv", "--groups", "g.csv"]
+    assert main(["fit", "votes.csv", *given, "--ordered", "--method", "cavi", "--out", "r"]) == 0
     labels = pd.read_csv("r/labels.csv")
     assert "score_low" in labels and (labels["label"] == TRUTH)[400:].mean() > 0.6

@@ -53,7 +53,6 @@ def run_demo(chosen: Namespace) -> None:
 
 def run_fit(chosen: Namespace) -> None:
     votes = votes_from(chosen)
-    print(*votes.read_as, sep="\n", flush=True)
     if chosen.model == "multi-label":
         _fit_tags(votes, chosen)
     else:
@@ -148,7 +147,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     task = read_task(spec_of(model), votes, gold_from(chosen), Given.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
-    print(fit)
+    print(*votes.read_as, fit, sep="\n")
     if truth is not None:
         print(f"Against the truth, {repr(fit.evaluate(truth)).splitlines()[0]}")
     if paths:
@@ -183,7 +182,8 @@ def _fit_tags(votes: Votes, chosen: Namespace) -> None:
     suffix, writer = (".parquet", parquet_writer) if chosen.parquet else (".csv", csv_writer)
     paths = targets(chosen, (f"labels{suffix}", f"labelers{suffix}", "fit.nc"))
     model = MultiLabelModel(pooling=not chosen.no_pooling, robust=not chosen.no_robust)
-    print(fit := model.fit(votes, *chosen.gold, method=chosen.method, **_options(chosen)))
+    fit = model.fit(votes, *chosen.gold, method=chosen.method, **_options(chosen))
+    print(*votes.read_as, fit, sep="\n")
     if chosen.truth:
         print(fit.evaluate(chosen.truth).round(3))
     labels = fit.labels.assign(tags=["|".join(map(str, tags)) for tags in fit.labels["tags"]])

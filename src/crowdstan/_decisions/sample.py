@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from crowdstan._checks.design import gold_selection
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import InputError, check_count
 from crowdstan._results.state import FitState
 from crowdstan._truth.held_out import held_out
 from crowdstan._types import Array, Seed
 
-_UNEVEN = (
-    2.6  # Sds of gold's mean rank by confidence. Weighting random gold by mistake costs little.
-)
+_UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
 _FALSE_ALARMS = 0.001  # Of setting random gold aside as picked, by each test.
 _LEAST_PER_STRATUM = 10
 _MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
@@ -64,7 +63,10 @@ def gold_sample(state: FitState) -> GoldSample:
             return sample._replace(unfit="the gold items are all among the least confident")
         sample = sample._replace(weights=_stratum_weights(rank, len(items)))
     by_class = np.abs(_drift(problem.tally.shares[every], sample.weights)).max()
-    if by_class > -ndtri(_FALSE_ALARMS / (2 * problem.n_classes)):
+    # Hard items skew the classes too, but a quota does so with votes that agree as usual.
+    selection = gold_selection(problem)
+    quota = selection.picked_by_class and selection.by_agreement > -_UNEVEN
+    if quota or by_class > -ndtri(_FALSE_ALARMS / (2 * problem.n_classes)):
         return sample._replace(unfit="the gold seems to have been picked by class")
     return sample
 

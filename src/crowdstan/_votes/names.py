@@ -67,7 +67,7 @@ def kept_apart(classes: Iterable[Any]) -> frozenset[str]:
     return frozenset(key for key, count in Counter(map(class_key, classes)).items() if count > 1)
 
 
-def _key_among(apart: frozenset[str]) -> Callable[[object], str]:
+def key_among(apart: frozenset[str]) -> Callable[[object], str]:
     def key(name: object) -> str:
         return id_key(_tidy(name)) if (merged := class_key(name)) in apart else merged
 
@@ -105,7 +105,7 @@ def encode(
         order = distinct.argsort()
         return Coded(reorder(codes, order), _as_default_text(distinct[order]))
     return tidy_distinct(
-        codes, distinct.tolist(), _key_among(apart) if classes else id_key, from_text=from_text
+        codes, distinct.tolist(), key_among(apart) if classes else id_key, from_text=from_text
     )
 
 
@@ -152,7 +152,7 @@ def locate(known: Index, names: Index, *, classes: bool = False) -> Array:
         found: Array = known.get_indexer(names)
         if known.dtype.kind == "i" or (found >= 0).all():
             return found
-    key = _key_among(kept_apart(known.tolist())) if classes else id_key
+    key = key_among(kept_apart(known.tolist())) if classes else id_key
     position = dict(zip(map(key, known.tolist()), range(len(known)), strict=True))
     return np.array([position.get(key(name), -1) for name in names.tolist()], dtype=np.intp)
 

@@ -16,6 +16,7 @@ from crowdstan._votes.names import (
     as_numbers,
     class_key,
     extend,
+    key_among,
     locate,
     recode,
     sort_keys,
@@ -230,7 +231,8 @@ def _answers(table: Table, reply: Coded, header: Array) -> Array:
 def _classes(table: Table, asked: Index, chosen: Index, listed: Index | None) -> Index:
     seen = extend(asked, chosen, classes=True)[0]
     if listed is None:
-        by_key = {class_key(name): name for name in seen.tolist()}
+        key = key_among(table.apart)
+        by_key = {key(name): name for name in seen.tolist()}
         return as_index(by_key[key] for key in sort_keys(list(by_key)))
     unknown = seen[locate(listed, seen, classes=True) < 0]
     if len(unknown):

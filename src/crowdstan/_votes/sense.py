@@ -13,11 +13,7 @@ from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import FULL, Votes
 
-_FEW, _SOME, _MANY = (
-    6,
-    20,
-    100,
-)  # Votes or items: to suspect a pattern, to be sure, and to be surer.
+_FEW, _SOME, _MANY = 6, 20, 100  # Votes or items: to suspect a pattern, to be sure, and surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
 _BLANKS = ("na", "n/a", "nan", "null", "<na>", "?", "-")
 Roles = Mapping[str, Hashable]
@@ -27,7 +23,7 @@ def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     """An error where the reading can't be meant, and a warning where it could."""
     _check_encoding(votes, table)
     spare = [h for h in (*table.headers, *table.unread) if h not in roles.values() and h != ""]
-    _check_ignored(votes, table, spare, how)
+    _check_ignored(table, roles, spare, how)
     rivals = [h for h in spare if table.headers.count(h) == 1][:_MANY]
     if len(votes) >= _FEW and "item" not in how.columns:
         _check_items(votes, table, roles, rivals)
@@ -52,7 +48,7 @@ def _say(sure: object, *parts: str) -> None:
 def _check_encoding(votes: Votes, table: Table) -> None:
     for names in (votes.classes, votes.labelers, votes.items[:_SAMPLE]) if table.from_text else ():
         foreign = {name for name in names.tolist() if not str(name).isascii()}
-        for name in foreign:
+        for name in sorted(foreign, key=str):
             with contextlib.suppress(UnicodeError):
                 if (meant := name.encode("windows-1252").decode()) in foreign:
                     raise InputError(
@@ -61,7 +57,7 @@ def _check_encoding(votes: Votes, table: Table) -> None:
                     )
 
 
-def _check_ignored(votes: Votes, table: Table, spare: list[Hashable], how: Reading) -> None:
+def _check_ignored(table: Table, roles: Roles, spare: list[Hashable], how: Reading) -> None:
     for role, tiers, meaning in (
         (
             "count",
@@ -81,15 +77,8 @@ def _check_ignored(votes: Votes, table: Table, spare: list[Hashable], how: Readi
     ):
         if (found := candidates(spare, tiers)) and role not in how.columns:
             # Several tags read as one question would look like a labeler who keeps changing sides.
-            pairs = (
-                votes.codes.item[:_SAMPLE] * np.int64(len(votes.labelers))
-                + votes.codes.labeler[:_SAMPLE]
-            )
-            pooled = (
-                role == "tag"
-                and (votes.codes.question == FULL).all()
-                and 2 * len(np.unique(pairs)) <= len(pairs)
-            )
+            asked = [roles[name] for name in ("item", "labeler", "question") if name in roles]
+            pooled = role == "tag" and table.frame[asked][:_SAMPLE].duplicated().mean() >= 0.5
             quiet = advice("To ignore it, pass {columns}.", columns={role: None})
             _say(
                 pooled,

@@ -87,7 +87,9 @@ def _sheets(data: bytes, origin: str) -> dict[str, Rows]:
 def _table(rows: Rows, origin: str, how: Reading) -> tuple[Table, int]:
     """With the number of roles that its header names."""
     check_shape(len(rows), width := max(map(len, rows.values())), origin)
-    cells = pd.DataFrame(list(rows.values()), list(rows), dtype=object).fillna("")
+    cells = pd.DataFrame(
+        [r + [""] * (width - len(r)) for r in rows.values()], list(rows), dtype=object
+    )
     found = find_header(cells[:SAMPLE_ROWS].to_numpy().tolist(), how)
     header = list(cells.iloc[found.row]) if how.header else list(map(str, range(width)))
     return label_columns(cells.iloc[found.row + how.header :], header, origin), found.evidence[0]
