@@ -1,39 +1,49 @@
-"""CAVI beside crowd-kit on a million votes, and alone on ten million and on 56 classes.
+"""CAVI beside crowd-kit on a million votes, with many classes or labelers, and end to end.
 
 Times run from a DataFrame, with its rows shuffled, to labels. Each size runs in a process of
-its own, whose peak memory includes the DataFrame.
+its own, whose peak memory includes the DataFrame. With a number as its argument, this only
+runs the command on that many million votes.
 """
 
 import multiprocessing
 import resource
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from common import accuracy, crowd_kit, show, timed
+import pyarrow as pa
+from common import accuracy, crowd_kit, quietly, show, timed
+from pyarrow import csv
 
 import crowdstan as cs
 
 MILLION = {"items": 200_000, "labelers": 2_000, "classes": 5}
 OURS = ["DawidSkeneModel", "CrowdModel"]
-# Sizes, copies and methods. Ten copies, each with its own items and labelers, are ten times the
-# size and just as hard.
 CASES = {
-    "1M votes": (MILLION, 1, [*OURS, "crowd-kit"]),
-    "10M votes": (MILLION, 10, OURS),
-    "1,200 labelers, 56 classes": ({"items": 20_000, "labelers": 1_200, "classes": 56}, 1, OURS),
+    "1M votes": (MILLION, [*OURS, "crowd-kit"]),
+    "1M votes, by labelers who know or guess": (MILLION, [*OURS, "crowd-kit"]),
+    "100,000 votes, 60 classes": ({"items": 20_000, "labelers": 2_000, "classes": 60}, OURS),
+    "100,000 votes, 100 classes": ({"items": 20_000, "labelers": 2_000, "classes": 100}, OURS),
+    "100,000 votes, 50,000 labelers": ({"items": 20_000, "labelers": 50_000, "classes": 5}, OURS),
 }
 
 
-def write(sizes, copies, path):
-    crowd = cs.simulate.crowd(**sizes, seed=2)
-    votes = pd.concat(
-        crowd.votes.assign(**{c: crowd.votes[c] * copies + copy for c in ("item", "labeler")})
-        for copy in range(copies)
-    )
-    truth = crowd.truth.repeat(copies).reset_index(drop=True)
-    pd.to_pickle((votes.sample(frac=1, random_state=1, ignore_index=True), truth), path)
+def write(sizes, guessing, path):
+    crowd, rng = cs.simulate.crowd(**sizes, seed=2), np.random.default_rng(2)
+    votes = crowd.votes.sample(frac=1, random_state=1, ignore_index=True)
+    if guessing:
+        knows = rng.random(len(votes)) < rng.beta(3, 2, sizes["labelers"])[votes["labeler"]]
+        guesses = rng.integers(sizes["classes"], size=len(votes))
+        votes["label"] = np.where(knows, crowd.truth[votes["item"]], guesses)
+    pd.to_pickle((votes, crowd.truth), path)
+
+
+def peak_gb(who):
+    return resource.getrusage(who).ru_maxrss / 1e6  # Linux gives kilobytes.
 
 
 def measure(name, path):
@@ -42,22 +52,31 @@ def measure(name, path):
         probabilities = crowd_kit()
         labels, seconds = timed(lambda: probabilities(votes).idxmax(axis=1))
     else:
-        model = getattr(cs, name)()
-        repeats = 3 if len(votes) >= 1_000_000 else 1
-        labels, seconds = timed(lambda: model.fit(votes, method="cavi").labels["label"], repeats)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux gives kilobytes.
+        fit, repeats = getattr(cs, name)().fit, 3 if len(votes) >= 1_000_000 else 1
+        labels, seconds = timed(lambda: quietly(fit, votes, method="cavi").labels["label"], repeats)
+    peak = peak_gb(resource.RUSAGE_SELF)
     return {"seconds": seconds, "accuracy": accuracy(labels, truth), "peak GB": peak}
 
 
-def reading(path):
-    votes, rows = pd.read_pickle(path)[0], {}
-    named = votes.assign(**{column: column + votes[column].astype(str) for column in votes})
-    for ids, table in (("integer ids", votes), ("text ids", named)):
-        table.to_csv(csv := path.with_suffix(".csv"), index=False)
-        theirs = timed(lambda csv=csv: pd.read_csv(csv), 3)[1]
-        ours = timed(lambda csv=csv: cs.read_votes(csv), 3)[1]
-        rows[ids] = {"pandas.read_csv": theirs, "read_votes": ours, "ratio": ours / theirs}
-    return rows
+def write_copies(millions, path):
+    """Each copy has its own items and labelers, so the whole is just as hard as one."""
+    votes = cs.simulate.crowd(**MILLION, seed=2).votes.sample(frac=1, random_state=1)
+    with csv.CSVWriter(path, pa.schema(dict.fromkeys(votes, pa.int64()))) as writer:
+        for copy in range(millions):
+            own = votes.assign(**{c: votes[c] * millions + copy for c in ("item", "labeler")})
+            writer.write(pa.table({name: own[name].to_numpy(np.int64) for name in own}))
+
+
+def read_and_fit(path):
+    votes, reading = timed(lambda: cs.read_votes(path))
+    fitting = timed(lambda: quietly(cs.CrowdModel().fit, votes, method="cavi"))[1]
+    return {"reading": reading, "fitting": fitting}
+
+
+def command(path):
+    run = [sys.executable, "-m", "crowdstan", "fit", path, "--method", "cavi", "--out", path.parent]
+    seconds = timed(lambda: subprocess.run(run, check=True, stdout=subprocess.DEVNULL))[1]
+    return {"whole command": seconds, "its peak GB": peak_gb(resource.RUSAGE_CHILDREN)}
 
 
 def apart(function, *arguments):
@@ -67,12 +86,13 @@ def apart(function, *arguments):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "votes.pickle")
-        for case, (sizes, copies, names) in CASES.items():
-            apart(write, sizes, copies, path)
+        path, millions = Path(folder, "votes"), int(sys.argv[1]) if sys.argv[1:] else 10
+        for case, (sizes, names) in () if sys.argv[1:] else CASES.items():
+            apart(write, sizes, "guess" in case, path)
             show(case, pd.DataFrame({name: apart(measure, name, path) for name in names}).T, 4)
-            if case == "10M votes":
-                show("Reading 10M rows of CSV, in seconds", pd.DataFrame(apart(reading, path)).T)
+        apart(write_copies, millions, path)
+        row = apart(read_and_fit, path) | apart(command, path)
+        show(f"crowdstan fit on {millions} million votes, in seconds", [row], 2)
 
 
 if __name__ == "__main__":

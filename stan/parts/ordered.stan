@@ -34,7 +34,7 @@ model {
     rows_of(expected_votes, cell_start, 1, R[1]), lgamma(K * floor_count + exp(pool[K * K + 1])));
 }
 generated quantities {
-  vector[size(raw)] log_odds = answer_log_odds(
+  vector[raw_start[2] - 1] log_odds = answer_log_odds(
     rows_of(raw, raw_start, 1, R[1]),
     ordered_prior(pool, effect, floor_count, row_order, K) + rows_of(expected_votes, cell_start, 1, R[1]));
 }

@@ -11,7 +11,9 @@ from crowdstan._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-WITHOUT_CODE = {"api.md", "architecture.md", "benchmarks.md", "limits.md", "paper.md"}
+WITHOUT_CODE = {
+    f"{n}.md" for n in ("api", "architecture", "benchmarks", "limits", "paper", "serving")
+}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

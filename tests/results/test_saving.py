@@ -15,6 +15,7 @@ import crowdstan as cs
 from crowdstan._files import write_files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+every_format = pytest.mark.parametrize("folder", ["format-1", "format-2"])
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi", "cavi"])
@@ -101,9 +102,10 @@ def test_a_failure_leaves_every_old_file_whole(tmp_path, failure, raised):
 
 
 @pytest.mark.parametrize("name", ["yes-no", "dawid-skene", "crowd-nuts", "crowd-cavi"])
-def test_fits_of_format_1_still_open(name, tmp_path):
-    fit = cs.load(FIXTURES / "format-1" / f"{name}.nc")
-    expected = pd.read_csv(FIXTURES / "format-1" / f"{name}.csv", index_col="item")
+@every_format
+def test_fits_of_every_format_still_open(name, folder, tmp_path):
+    fit = cs.load(FIXTURES / folder / f"{name}.nc")
+    expected = pd.read_csv(FIXTURES / folder / f"{name}.csv", index_col="item")
     np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
     unknown = ~fit.labels["is_gold"]
     predicted = fit.predict(fit.votes)
@@ -114,12 +116,21 @@ def test_fits_of_format_1_still_open(name, tmp_path):
     fit.report(tmp_path / "report.html")
 
 
-def test_a_preference_fit_and_a_planner_of_format_1_still_open():
-    fit = cs.load(FIXTURES / "format-1" / "preference.nc")
-    expected = pd.read_csv(FIXTURES / "format-1" / "preference.csv", index_col="item")
+@pytest.mark.parametrize("name", ["ordered", "tags"])
+def test_fits_of_ratings_and_tags_still_open(name):
+    fit = cs.load(FIXTURES / "format-2" / f"{name}.nc")
+    expected = pd.read_csv(FIXTURES / "format-2" / f"{name}.csv", index_col="item")
+    np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
+    assert fit.posterior["group_pi"].sizes["draw"] == 20 and fit.labelers["accuracy"].notna().all()
+
+
+@every_format
+def test_a_preference_fit_and_a_planner_of_every_format_still_open(folder):
+    fit = cs.load(FIXTURES / folder / "preference.nc")
+    expected = pd.read_csv(FIXTURES / folder / "preference.csv", index_col="item")
     features = expected[["x1", "x2"]]
     np.testing.assert_allclose(fit.predict_proba(features, 0)[1], expected["chance"])
-    planner = cs.load(FIXTURES / "format-1" / "planner.nc")
+    planner = cs.load(FIXTURES / folder / "planner.nc")
     assert len(planner.pending) == 3 and len(planner.next(100)) == 7  # Its budget is 10.
 
 

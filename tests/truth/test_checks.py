@@ -101,3 +101,9 @@ def test_the_report_doesnt_vouch_for_labels_that_the_truth_refutes(tmp_path):
     fit.report(tmp_path / "report.html", truth=(TRUTH + 1) % 3)
     assert fit.verdict.level == "good"
     assert "t rely on these labels. Against the truth" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_labelers_who_lean_to_yes_are_not_taken_for_taggers(seed):
+    crowd = cs.simulate.crowd(200, 8, 3 + seed, kind="yes-no", labelers_per_item=4, seed=seed)
+    assert "one_class_per_item" not in failed(cs.YesNoModel(), crowd.votes)

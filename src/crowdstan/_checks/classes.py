@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy.special import bdtrc
 
 from crowdstan._checks.check import Check
 from crowdstan._core.problem import Problem
@@ -87,11 +88,22 @@ def _share_in_order(named: Array) -> float:
 
 
 def _named_together(problem: Problem) -> float:
-    """The share of items for which two classes are each named by nearly all who could.
+    """The share of items for which a second class is named by nearly all who could.
 
-    One labeler's repeated ratings may differ, but then several labelers don't back both.
+    One labeler's repeated ratings may differ, but then several labelers don't back both. Labelers
+    who lean to yes do back both now and then, so what chance would give is taken off.
     """
     tally, people = problem.tally, problem.labelers_per_item[:, None]
-    could = people if problem.kinds == (FULL_KIND,) else tally.asked
-    backed = (tally.named >= 0.8 * could) & (tally.named >= 2) & (people >= 2)
-    return float((backed.sum(axis=1) > 1).sum() / max(backed.any(axis=1).sum(), 10))
+    could = np.broadcast_to(people, tally.named.shape)
+    could = could if problem.kinds == (FULL_KIND,) else tally.asked
+    needed = np.where(people >= 2, np.maximum(np.ceil(0.8 * could), 2), np.inf)
+    backed = tally.named >= needed
+    rows = backed.any(axis=1)
+    others = (backed.cumsum(axis=1) * backed != 1)[rows]
+    named, could, needed = (
+        x[rows] * others for x in (tally.named, could, needed.clip(0, could + 1))
+    )
+    rate = np.minimum(named.sum(axis=0) / np.maximum(could.sum(axis=0), 1), 1)
+    chance = bdtrc(np.maximum(needed - 1, 0), could.astype(int), rate)
+    expected = 1 - (1 - np.nan_to_num(chance)).prod(axis=1)
+    return float(max((backed.sum(axis=1) > 1).sum() - expected.sum(), 0) / max(rows.sum(), 10))
