@@ -208,7 +208,7 @@ class Planner:
         ``questions`` is a table with ``item`` and ``labeler``, or a list of such pairs.
         """
         listed = coded.read_questions(questions)._replace(question=None)
-        state = _knowing(self._state, listed)
+        state = self._state.knowing(listed)
         codes = (
             listed.codes(state.problem.votes)[:, None] + np.arange(state.problem.n_classes + 1)
         ).ravel()
@@ -234,7 +234,7 @@ class Planner:
             state = state.with_gold(gold)
         if pending is not None:
             listed = coded.read_questions(pending)
-            state = _knowing(state, listed)
+            state = state.knowing(listed)
             ledger = ledger.issued(listed.codes(state.problem.votes))
         self._state, self._ledger = state, ledger.cleared(state.answered).cleared(ledger.skipped)
 
@@ -325,7 +325,7 @@ class Planner:
         state = self._state
         listed = None if candidates is None else coded.read_questions(candidates)
         if listed is not None:
-            state = _knowing(state, listed)
+            state = state.knowing(listed)
         named = names_in(roster, "labelers")
         state = state.with_names(as_index([]), named)
         problem, votes = state.problem, state.problem.votes
@@ -397,8 +397,3 @@ def _as_votes(source: VotesLike | None, classes: Index | None) -> Votes:
     if source is None or (isinstance(source, pd.DataFrame) and not len(source)):
         return Votes(as_index([]), as_index([]), as_index([]), Codes.empty())
     return read_like(source, classes)
-
-
-def _knowing(state: State, listed: coded.Listed) -> State:
-    labelers = as_index([]) if listed.labeler is None else listed.labeler.names
-    return state.with_names(listed.item.names, labelers)

@@ -12,12 +12,12 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, in_order, kinds_in
 from crowdstan._errors import InputError, listing
 from crowdstan._models.base import check_kinds
-from crowdstan._planning.questions import answered, pack
+from crowdstan._planning.questions import Listed, answered, pack
 from crowdstan._truth.side import Side
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.merge import merge_votes
-from crowdstan._votes.names import extend
+from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.votes import Votes
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
@@ -81,6 +81,11 @@ class State:
         old = self.problem.votes
         kept = ~np.isin(pack(*old.codes[:3]), questions)
         return self._moved_to(replace(old, codes=old.codes.where(kept)), sweeps=_SWEEPS_PER_ROUND)
+
+    def knowing(self, listed: Listed) -> "State":
+        """With any new items and labelers of these questions."""
+        labelers = as_index([]) if listed.labeler is None else listed.labeler.names
+        return self.with_names(listed.item.names, labelers)
 
     def with_gold(self, gold: GoldLike) -> "State":
         votes, known = self.problem.votes, self.problem.gold_items
