@@ -309,3 +309,9 @@ def test_two_writers_cant_both_succeed_and_a_dead_ones_draft_is_cleared(tmp_path
     with ThreadPoolExecutor(2) as pool:
         (winner,) = filter(None, pool.map(write, "ab"))
     assert [path.read_text() for path in tmp_path.iterdir()] == [winner]
+
+
+def test_a_long_table_stays_long_beside_a_column_of_responses():
+    history = [[{"user": "earlier", "value": "b"}]] * len(VOTES)
+    read = cs.read_votes(VOTES.assign(history=history))
+    pd.testing.assert_frame_equal(read.to_frame(), cs.read_votes(VOTES).to_frame())

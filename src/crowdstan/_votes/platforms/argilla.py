@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from crowdstan._votes.cells import parsed
-from crowdstan._votes.headers import ITEM, LABELER, RESPONSE, candidates
+from crowdstan._votes.cells import is_empty, parsed
+from crowdstan._votes.headers import ITEM, LABELER, RESPONSE, Tiers, candidates
 from crowdstan._votes.platforms.export import Export, numbered_rows
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
@@ -24,7 +24,15 @@ Response = tuple[str, Any, Any, Any]  # The question, the user, the value and th
 
 def detect(table: Table) -> bool:
     head = replace(table, frame=table.frame.iloc[:_SAMPLE])
-    return any(any(_responses(row, {})) for _, row in numbered_rows(head))
+    rows = [row for _, row in numbered_rows(head)]
+
+    def has_plain(tiers: Tiers) -> bool:
+        cells = (row[header] for header in candidates(table.headers, tiers) for row in rows)
+        return any(not is_empty(c) and not isinstance(parsed(c), list | dict) for c in cells)
+
+    # A row that names its own labeler and label is one vote, whatever lists stand beside them.
+    long = has_plain(LABELER[:1]) and has_plain(RESPONSE)
+    return not long and any(any(_responses(row, {})) for row in rows)
 
 
 def convert(table: Table, how: Reading) -> Table:
