@@ -27,7 +27,7 @@ def detect(table: Table) -> bool:
     rows = [row for _, row in numbered_rows(head)]
 
     def has_plain(tiers: Tiers) -> bool:
-        cells = (row[header] for header in candidates(table.headers, tiers) for row in rows)
+        cells = (row.get(header) for header in candidates(table.headers, tiers) for row in rows)
         return any(not is_empty(c) and not isinstance(parsed(c), list | dict) for c in cells)
 
     # A row that names its own labeler and label is one vote, whatever lists stand beside them.
