@@ -32,14 +32,17 @@ TWINS = {
 @pytest.mark.parametrize(("model", "kind"), TWINS.values(), ids=TWINS)
 def test_the_tuned_program_and_gibbs_match_the_readable_one(model, kind):
     crowd = cs.simulate.crowd(60, 3, 3, gold=24, kind=kind, seed=3)
-    code, options = model.stan_code(), {"seed": 1, "chains": 2, "draws": 2000}
+    code, options = model.stan_code(), {"seed": 1, "chains": 4, "draws": 1000}
     assert "pi ~ dirichlet" in code and "log_sum_exp" in code and "#include" not in code
-    plain = model.fit(crowd.votes, crowd.gold, stan_code=code, adapt_delta=0.9, **options)
+    plain = model.fit(crowd.votes, crowd.gold, stan_code=code, adapt_delta=0.95, **options)
     for method in ("nuts", "gibbs"):
         fit = model.fit(crowd.votes, crowd.gold, method=method, **options)
         for name in fit.posterior:
-            gaps = (mean_of(fit, name) - mean_of(plain, name)) / sd_of(plain, name)
-            assert np.abs(gaps).max() < 0.2, (method, name)
+            gaps = np.abs(mean_of(fit, name) - mean_of(plain, name))
+            # A seed gives other draws on another processor, so allow for each run's own noise.
+            noise = np.hypot(*(az.mcse(f.posterior[[name]])[name].values for f in (fit, plain)))
+            assert (gaps < 0.1 * sd_of(plain, name) + 3 * noise).all(), (method, name)
+            assert np.median(gaps / sd_of(plain, name)) < 0.1, (method, name)
             spans = [
                 f.posterior[name].quantile([0.1, 0.9], ["chain", "draw"]).diff("quantile")
                 for f in (fit, plain)

@@ -83,6 +83,13 @@ def test_too_little_gold_accepts_nothing_and_says_how_much_is_needed():
         fitted().triage(95)
 
 
+def test_gold_that_costs_more_than_it_saves_is_not_urged():
+    assert "no more work" not in fitted(TRUTH[:12]).triage(0.85).advice
+    few = accurate_crowd(np.arange(20) % 3, np.random.default_rng(1))
+    split = cs.CrowdModel().fit(few, method="cavi").triage(0.85, confidence=0.99)
+    assert split.gold_needed == 20 and "no more work" in split.advice
+
+
 def alpha_by_pairs(units, distance):
     values = [v for unit in units if len(unit) > 1 for v in unit]
     within = sum(

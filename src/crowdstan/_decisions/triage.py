@@ -80,6 +80,9 @@ def triage(
         advice += (
             f"About {needed:,} more gold items, picked at random by audit, should back {aim:,}."
         )
+        # Only the gold that falls among the aimed-for labels is work that a review wouldn't be.
+        if needed * aim / len(sure) >= aim - (0 if sample.unfit else count):
+            advice += " Reviewing those labels instead is no more work."
     elif not count and len(sure):
         advice += "Too few labels are sure enough for more gold to help. Collect more votes."
     estimate, review = running[count - 1] if count else math.nan, ranked[count:][::-1]
