@@ -157,3 +157,9 @@ def test_a_poor_approximation_says_so(real):
     with pytest.warns(cs.CrowdstanWarning, match="Pareto k is"):
         fit = cs.CrowdModel().fit(data.votes, data.gold, method="advi", seed=1)
     assert fit.diagnostics.pareto_k > 0.7 and "far from the posterior" in repr(fit)
+
+
+def test_no_chain_is_trapped_by_its_start_in_a_crowd_of_hundreds(real):
+    votes = real.truth_inference("CF").votes
+    fit = cs.CrowdModel().fit(votes, seed=1, warmup=20, draws=4, max_treedepth=5)
+    assert fit.cmdstan.step_size.min() > 1e-3

@@ -176,9 +176,11 @@ class AnswerRows:
             "expected_votes": self.stacked(expected_votes),
         }
 
-    def starts(self) -> Scaling:
+    def starts(self, *, learned_prior: bool = False) -> Scaling:
+        """A learned prior's own start scatters the rows. Thousands of rows that are wide of it
+        too would throw its concentration so high that rounding in lgamma traps the chain."""
         free = sum(layout.positions[:, 1:].size for layout in self.kinds.values())
-        return {"raw": (np.zeros(free), np.ones(free))}
+        return {"raw": (np.zeros(free), np.ones(free) / (_SCATTER if learned_prior else 1))}
 
     def decode(self, variables: Mapping[str, Array]) -> Draws:
         draws, rest = {}, variables["log_odds"]

@@ -128,7 +128,7 @@ class OrderedLabelers:
         def decode(variables: Mapping[str, Array]) -> Draws:
             return rows.decode(variables) | prior.reported(variables["pool"], TRAITS)
 
-        starts = rows.starts() | {"pool": (pilot.mode, pilot.sd / 2)}
+        starts = rows.starts(learned_prior=True) | {"pool": (pilot.mode, pilot.sd / 2)}
         return StanPart(shipped("parts/ordered"), data, starts, decode)
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:

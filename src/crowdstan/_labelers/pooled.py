@@ -112,7 +112,8 @@ class PooledLabelers:
             hyperparameters = _reported(variables["skill"], variables["log_concentration"])
             return rows.decode(variables) | hyperparameters
 
-        return StanPart(shipped("parts/pooled"), data, scaling | rows.starts(), decode)
+        starts = scaling | rows.starts(learned_prior=True)
+        return StanPart(shipped("parts/pooled"), data, starts, decode)
 
     def chain(self, problem: Problem, pilot: PooledFactor, rng: np.random.Generator) -> TraitChain:
         rights = {kind: kind.right(problem.n_classes) for kind in problem.kinds}
