@@ -11,7 +11,9 @@ from crowdstan._core.questions import Cells
 from crowdstan._types import Array, Draws
 
 Target = Callable[[Array, bool], tuple[float, Array]]  # The log density, if asked, and its slope.
-_LENGTH, _MOST_STEPS = 2.2, 12  # Somewhat over the quarter turn that a standard normal needs.
+# A standard normal needs a quarter turn. Near a half turn a draw only changes its sign, and its
+# size never mixes, so the length of a trajectory is drawn from a range.
+_LENGTHS, _MOST_STEPS = (math.pi / 4, 3 * math.pi / 4), 12
 _FIRST_WEIGHT, _MEMORY = 10, 50  # In steps, of the first scale and of the running mean.
 _ACCEPTANCE = 0.75  # Near the optimum of 0.65 (Beskos et al., 2013), on the safer side.
 
@@ -48,7 +50,7 @@ class Hamiltonian:
     def step(self, target: Target, tuning: bool) -> float:
         """Returns the chance of acceptance."""
         step = math.exp(self.log_step) * self.rng.uniform(0.7, 1.3)
-        count = min(math.ceil(_LENGTH / step), _MOST_STEPS)
+        count = min(math.ceil(self.rng.uniform(*_LENGTHS) / step), _MOST_STEPS)
         position, momentum = self.position, self.rng.normal(size=len(self.position))
         density, slope = target(position, True)
         if tuning and self.scale.ndim == 1:
