@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,7 @@ import pytest
 import crowdstan as cs
 from crowdstan import _machine
 from crowdstan._core.stan_data import Program, whole_program
+from crowdstan._engines import registry
 from crowdstan._engines.cmdstan import build, conda_install, toolchain
 from crowdstan._locations import asset_dir
 
@@ -190,6 +192,16 @@ def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):
     crowd = cs.simulate.crowd(3000, 1200, 56, seed=1)
     with pytest.raises(cs.InputError, match=r"GB.*method='cavi'"):
         cs.DawidSkeneModel().fit(crowd.votes, method="nuts")
+
+
+def test_a_default_call_that_keeps_nuts_says_how_long_it_may_take(real, monkeypatch):
+    monkeypatch.setattr(_machine, "usable_cores", lambda: 2)
+    monkeypatch.setattr(registry, "slowness", lambda: 1.0)
+    with (
+        warnings.catch_warnings(action="error", category=cs.CrowdstanWarning),
+        pytest.raises(cs.CrowdstanWarning, match=r"'nuts' will take roughly 2 to 7 minutes.*gibbs"),
+    ):
+        cs.CrowdModel().fit(real.truth_inference("web").votes)
 
 
 def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):

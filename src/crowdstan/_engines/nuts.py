@@ -6,6 +6,7 @@ from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progres
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
 from crowdstan._machine import rounds_of, usable_cores
 
+_OVERRUN = 3  # Trees are deeper where votes identify the classes weakly, which no size foretells.
 _ARVIZ_NAMES = {
     "lp__": "lp",
     "accept_stat__": "acceptance_rate",
@@ -27,7 +28,7 @@ class Nuts:
         work, rounds = task.workload, rounds_of(options.chains)
         iteration = work.leapfrogs * work.gradient_seconds + CSV_SECONDS * work.values
         seconds = rounds * (options.warmup + options.draws) * iteration
-        return Cost(seconds, options.chains * options.draws)
+        return Cost(seconds, options.chains * options.draws, _OVERRUN)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
         job, rng = task.stan_job(options), options.rng()

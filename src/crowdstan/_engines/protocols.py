@@ -41,6 +41,7 @@ class Workload(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     draws: int = 0  # Held in memory at once.
+    overrun: float = 1  # The factor by which a hard posterior may exceed the seconds.
 
 
 class Task(Protocol):

@@ -100,7 +100,9 @@ def check_cost(engine: Engine, task: Task, options: Options) -> None:
     """Refuse a run that won't fit in memory, and announce one that will take long."""
     workload, cost = task.workload, engine.cost(task, options)
     check_draws_fit(workload.values, cost.draws, workload.smaller)
-    if cost.seconds > _WORTH_TIMING and (seconds := cost.seconds * slowness()) > LONG_RUN_SECONDS:
-        wait = f" will take roughly {seconds / 60:,.0f} minutes here. "
+    seconds = cost.seconds * (slowness() if cost.seconds > _WORTH_TIMING else 1)
+    if seconds * cost.overrun > LONG_RUN_SECONDS:
+        ends = dict.fromkeys(f"{seconds * factor / 60:,.0f}" for factor in (1, cost.overrun))
+        wait = f" will take roughly {' to '.join(ends)} minutes here. "
         quicker = {"cavi": "", "gibbs": workload.smaller}.get(engine.name, workload.quicker)
         warn(advice("{method}", method=engine.name), wait, quicker)
