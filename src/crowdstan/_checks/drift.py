@@ -82,8 +82,9 @@ def check_unanimous(problem: Problem, probabilities: Array, *, backed_by_gold: b
 def check_swallowing(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:
     """The most that one class took of the items that a clear majority gives to the others."""
     rows = _judged(problem)
-    voted, labels = problem.tally.majority.argmax(axis=1), probabilities.argmax(axis=1)
-    rows = rows[problem.tally.majority[rows, voted[rows]] == 1]
+    majority = problem.tally.majority
+    voted, labels = majority.argmax(axis=1), probabilities.argmax(axis=1)
+    rows = rows[majority[rows, voted[rows]] == 1]
     before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))
     growth = (after - before) / np.maximum(len(rows) - before, 1)
     worst = int(growth.argmax())

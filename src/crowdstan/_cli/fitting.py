@@ -32,8 +32,10 @@ from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions
 from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
+from crowdstan._results.fit import state_of
 from crowdstan._results.netcdf import write_netcdf
 from crowdstan._truth.side import Given
+from crowdstan._votes.large import release_memory
 from crowdstan._votes.read import read_votes
 from crowdstan._votes.votes import Votes
 
@@ -53,6 +55,7 @@ def run_demo(chosen: Namespace) -> None:
 
 def run_fit(chosen: Namespace) -> None:
     votes = votes_from(chosen)
+    release_memory()
     if chosen.model == "multi-label":
         _fit_tags(votes, chosen)
     else:
@@ -154,9 +157,8 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
         _say_what_changed(fit, paths[2])
         from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
-        probabilities = fit.probabilities.rename(columns="p({})".format)
         writers = (
-            table_writer(pd.concat([fit.labels, probabilities], axis=1).reset_index()),
+            lambda path: table_writer(_with_probabilities(fit))(path),  # Large, so not kept.
             table_writer(fit.labelers.reset_index()),
             file_writer(fit),
             report_writer(fit, truth, getattr(chosen, "items", None)),
@@ -164,6 +166,12 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
         print(f"Wrote {', '.join(names)} to {chosen.out}")
     return fit
+
+
+def _with_probabilities(fit: Fit) -> pd.DataFrame:
+    names = fit.votes.classes.map("p({})".format)
+    probabilities = pd.DataFrame(state_of(fit).probabilities, fit.labels.index, names, copy=False)
+    return pd.concat([fit.labels, probabilities], axis=1).reset_index()
 
 
 def _say_what_changed(fit: Fit, earlier: Path) -> None:

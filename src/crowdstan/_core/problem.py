@@ -282,10 +282,11 @@ class Problem:
             return [(slice(None), whole, whole.T)]
         blocks = []
         edges = np.linspace(0, self.n_items, count + 1).astype(int)
+        ones = np.ones(np.diff(whole.indptr[edges]).max())  # Shared, to spare 8 bytes a vote.
         for low, high in itertools.pairwise(edges):
             first = whole.indptr[low : high + 1]
-            own = slice(first[0], first[-1])
-            parts = whole.data[own], whole.indices[own], first - first[0]
+            columns = whole.indices[first[0] : first[-1]]
+            parts = ones[: len(columns)], columns, first - first[0]
             matrix = sparse.csr_array(parts, shape=(high - low, whole.shape[1]))
             blocks.append((slice(low, high), matrix, matrix.T))
         return blocks

@@ -38,7 +38,7 @@ class Tally:
         rates = (self.named + 1 / self.named.shape[1]) / (self.asked + 1)
         return np.asarray(rates / np.einsum("ik->i", rates)[:, None])
 
-    @cached_property
+    @property
     def majority(self) -> Array:
         """Ties are split evenly, and an item with no votes has a row of zeros."""
         best = winners(self.shares)

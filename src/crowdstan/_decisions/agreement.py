@@ -92,27 +92,34 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
     """
     check_share("level", level)
     read = read_votes(votes)
-    tally = Tally.of(read)
-    rows = (tally.asked >= 2).any(axis=1)
-    if not rows.any():
+    return agreement_of(read, Tally.of(read), ordered=ordered, level=level)
+
+
+def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9) -> Agreement:
+    rows = np.flatnonzero((tally.asked >= 2).any(axis=1))
+    if not len(rows):
         raise InputError("No question has two answers, so there is no agreement to measure.")
-    paired = tally.asked[rows] >= 2
-    yes, asked = tally.named[rows] * paired, tally.asked[rows] * paired
-    no = asked - yes
-    # Each row leaves one item out, and the last leaves out none.
-    observed, yes_left, no_left = map(
-        _jackknife, (2 * yes * no / np.maximum(asked - 1, 1), yes, no)
-    )
-    expected = 2 * yes_left * no_left / np.maximum(yes_left + no_left - 1, 1)
-    by_class = _interval(_alpha(observed, expected), level)
-    overall = _alpha(np.einsum("ik->i", observed), np.einsum("ik->i", expected))
+    by_class, totals = [], np.zeros((2, len(rows) + 1))
+    # A class at a time, which bounds the memory.
+    for named, asked in zip(*np.broadcast_arrays(tally.named.T, tally.asked.T), strict=True):
+        disagreements = _disagreements(named[rows], asked[rows])
+        by_class.append(_interval(_alpha(*disagreements), level))
+        totals += disagreements
+    overall = _alpha(*totals)
     if ordered:
         if (read.codes.question != FULL).any():
             raise InputError("The ordinal alpha needs full votes, and these hold yes/no ones.")
-        overall = _ordinal(yes[:, np.argsort(class_positions(read))])
-    table = pd.DataFrame(by_class.T, read.classes.rename("class"), ["alpha", "low", "high"])
+        overall = _ordinal(tally.named[np.ix_(rows, np.argsort(class_positions(read)))])
+    table = pd.DataFrame(by_class, read.classes.rename("class"), ["alpha", "low", "high"])
     alpha, low, high = _interval(overall, level).tolist()
-    return Agreement(alpha, low, high, int(rows.sum()), table, read)
+    return Agreement(alpha, low, high, len(rows), table, read)
+
+
+def _disagreements(named: Array, asked: Array) -> tuple[Array, Array]:
+    """Observed and expected. Each entry leaves one item out, and the last leaves out none."""
+    yes, no = named * (asked >= 2), (asked - named) * (asked >= 2)
+    observed, yes, no = map(_jackknife, (2 * yes * no / np.maximum(asked - 1, 1), yes, no))
+    return observed, 2 * yes * no / np.maximum(yes + no - 1, 1)
 
 
 def _ordinal(counts: Array) -> Array:
@@ -126,8 +133,7 @@ def _ordinal(counts: Array) -> Array:
 
 
 def _jackknife(values: Array) -> Array:
-    total = np.einsum("i...->...", values)[None]
-    return np.concatenate([total - values, total])
+    return np.asarray(values.sum() - np.append(values, 0))
 
 
 def _alpha(observed: Array, expected: Array) -> Array:

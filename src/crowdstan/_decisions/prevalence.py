@@ -93,7 +93,7 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
         own = members[:, block.items]
         totals += (own @ block.true.reshape(len(block.items), -1)).reshape(totals.shape)
         variance += own @ (block.true * (1 - block.true)).mean(axis=2)
-    known = members @ (state.probabilities * (problem.gold >= 0)[:, None])
+    known = members[:, problem.gold_items] @ state.probabilities[problem.gold_items]
     share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crowdstan import plots
-from crowdstan._decisions.agreement import Agreement, agreement
+from crowdstan._decisions.agreement import Agreement, agreement_of
 from crowdstan._decisions.fit import DecidingFit
 from crowdstan._decisions.triage import Triage
 from crowdstan._errors import CrowdstanWarning
@@ -102,12 +102,8 @@ def _to_review(fit: DecidingFit, split: Triage, previews: Previews | None) -> li
 
 
 def _agreement(fit: DecidingFit) -> Agreement | None:
-    ordered = bool(state_of(fit).spec.settings.get("ordered"))
-    return (
-        agreement(fit.votes, ordered=ordered)
-        if (state_of(fit).problem.tally.asked > 1).any()
-        else None
-    )
+    ordered, tally = bool(state_of(fit).spec.settings.get("ordered")), state_of(fit).problem.tally
+    return agreement_of(fit.votes, tally, ordered=ordered) if (tally.asked > 1).any() else None
 
 
 def _data_url(figure: Figure) -> str:

@@ -152,12 +152,12 @@ class LabelResult(BaseFit):
         return run_checks(self._state, self._dependence)
 
     def _description(self) -> list[str]:
-        unknown = self.labels[~self.labels["is_gold"]]
+        gold = len(self._state.problem.gold_items)
         lines = [*repr(self.votes).splitlines()[:2]]
-        summary = counted(len(self.labels) - len(unknown), "gold item")
-        if len(unknown):
+        summary = counted(gold, "gold item")
+        if unknown := len(self.votes.items) - gold:
             wrong = self._state.expected_errors
-            summary += f"; of the other {len(unknown):,} labels, expect about {wrong:,.0f} wrong"
+            summary += f"; of the other {unknown:,} labels, expect about {wrong:,.0f} wrong"
         lines.append(summary)
         lines += [
             f"{share:.0%} of {true!r} items pass for {apparent!r}"

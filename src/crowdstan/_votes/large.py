@@ -3,6 +3,7 @@
 Anything unusual gives None, and is left to pandas, which defines what a file means.
 """
 
+import sys
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -42,15 +43,21 @@ def read_large(
     return pd.DataFrame(dict(zip(wanted, columns, strict=True)), rows, copy=False)
 
 
+def release_memory() -> None:
+    """Arrow keeps what reading freed, some 50 bytes a vote, and NumPy can't reuse it."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+
+
 def _typed(text: Any) -> Any:
     """Integers, which are far quicker to code, where they print just as they were typed."""
     import pyarrow as pa
     from pyarrow import compute
 
     try:
-        text[:1].cast(pa.int64())  # Failing on a whole column is slow.
-        if (numbers := text.cast(pa.int64())).cast(text.type).equals(text):
-            return numbers.to_numpy()
+        numbers = [chunk.cast(pa.int64()) for chunk in text.chunks]  # In pieces, to spare memory.
+        if all(n.cast(text.type).equals(t) for n, t in zip(numbers, text.chunks, strict=True)):
+            return pa.chunked_array(numbers, pa.int64()).to_numpy()
     except pa.ArrowInvalid:
         pass
     return pd.array(compute.utf8_ltrim(text, " "), dtype=pd.StringDtype("pyarrow"))
