@@ -50,6 +50,12 @@ def prevalence(
     return table.set_axis(classes) if by is None else table
 
 
+def _gold_counts(state: FitState, members: sparse.csr_array) -> Array:
+    """Groups by classes."""
+    gold = state.problem.gold_items
+    return np.asarray(members[:, gold] @ state.probabilities[gold])
+
+
 def _corrected(
     state: FitState, sample: GoldSample, group: Array, members: sparse.csr_array, level: float
 ) -> Array:
@@ -73,7 +79,7 @@ def _corrected(
     surprise = _UNSEEN / (gold - 1)
     variance = own @ (others[:, None] ** 2 * squares) * gold / (gold - 1) + surprise / gold
     variance += (own @ (others[:, None] * squares) + surprise) / np.maximum(rest, 1)
-    known = members @ (state.probabilities * ~unknown[:, None])
+    known = _gold_counts(state, members)
     guessed = np.maximum(trust * (members @ state.probabilities - known) + rest * mean, 0)
     guessed *= rest / np.maximum(guessed.sum(axis=1, keepdims=True), 1e-300)
     reach = stdtrit(gold - 1, (1 + level) / 2) * rest * np.sqrt(_SHARED_FOLDS * variance)
@@ -93,7 +99,7 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
         own = members[:, block.items]
         totals += (own @ block.true.reshape(len(block.items), -1)).reshape(totals.shape)
         variance += own @ (block.true * (1 - block.true)).mean(axis=2)
-    known = members[:, problem.gold_items] @ state.probabilities[problem.gold_items]
+    known = _gold_counts(state, members)
     share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)
