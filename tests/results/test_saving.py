@@ -116,6 +116,20 @@ def test_fits_of_every_format_still_open(name, folder, tmp_path):
     fit.report(tmp_path / "report.html")
 
 
+@pytest.mark.parametrize("name", ["anchored", "anchored-gold", "anchored-ordered"])
+def test_anchored_fits_keep_their_labels_and_predictions(name, tmp_path):
+    folder = FIXTURES / "format-2"
+    expected = pd.read_csv(folder / f"{name}.csv", index_col="item")
+    predicted = pd.read_csv(folder / f"{name}-predicted.csv", index_col="item")
+    votes = cs.read_votes(pd.read_csv(folder / f"{name}-new-votes.csv"), repeats="all")
+    opened = cs.load(folder / f"{name}.nc")
+    opened.save(tmp_path / "again.nc")
+    for fit in (opened, cs.load(tmp_path / "again.nc")):
+        np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
+        pd.testing.assert_frame_equal(fit.predict(votes), predicted)
+    opened.report(tmp_path / "report.html")
+
+
 @pytest.mark.parametrize("name", ["ordered", "tags"])
 def test_fits_of_ratings_and_tags_still_open(name):
     fit = cs.load(FIXTURES / "format-2" / f"{name}.nc")
