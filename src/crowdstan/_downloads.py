@@ -21,6 +21,7 @@ _SOURCES = {
     "JudgeBench": "ScalerLab/JudgeBench/e2c52c284e735e139b3daa61c206ee208f36c461",
     "LLMJudge": "llm4eval/LLMJudge/81159c68260d383f8da1dad8a14f6d914a9054a9",
     "LLMJudge-benchmark": "llm4eval/LLMJudge-benchmark/968a1f9c962fddfc6508faa2d45e3e7edd1c3829",
+    "LLMBar": "princeton-nlp/LLMBar/900616bff90b6c6c8e1681f7d079250637c55992",
     "MA-sLDAr": "fmpr/MA-sLDAr/c1bb161a5cd89a260f47b9899950e6cd59379ba4",
     "DyGen": "JerrryNie/DyGen/41902c324779157a272548a008a6e487f6d81acc",
     "end-to-end-crowdsourcing": (

@@ -29,6 +29,7 @@ __all__ = [
     "animals",
     "catalina",
     "judges",
+    "llmbar_verdicts",
     "movie_reviews",
     "music",
     "truth_inference",
@@ -111,6 +112,26 @@ def judges(name: str) -> Dataset:
     check_choice("data set", name, JUDGES)
     readers = {"judgebench": _judgebench, "llmjudge": _llmjudge}
     return readers[name]() if name in readers else _alt_test(name)
+
+
+def llmbar_verdicts() -> Dataset:
+    """Which of two outputs, 1 or 2, follows its instruction, for 419 pairs.
+
+    Six language models judged each pair in both orders, so each votes twice. The votes and the
+    truth are by the authors of LLMBar (``princeton-nlp/LLMBar``; MIT).
+    """
+    rows, truth = [], {}
+    for path in fetch_folder("LLMBar/"):
+        subset, _, judge = path.parts[-5:-2]
+        for number, pair in enumerate(json.loads(path.read_bytes())):
+            item = f"{subset}-{number}"
+            truth[item] = int(pair["label"])
+            for order in ("swap = False", "swap = True"):
+                winner = pair["results"][-1][order]["winner"]
+                if winner in ("1", "2"):
+                    rows.append((item, judge, int(winner)))
+    votes = pd.DataFrame(rows, columns=["item", "labeler", "label"])
+    return _without_gold(votes, pd.Series(truth))
 
 
 def movie_reviews() -> Dataset:
