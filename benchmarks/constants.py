@@ -1,51 +1,73 @@
-"""Choose the truth stage's constants again with each real set left out, and score that set."""
+"""Choose the truth stage's constants again with each real set left out, and score that set.
+
+Real crowds never fit the model, so they alone would always choose to be wary. Simulated crowds
+that do fit it therefore take part in each choice, with a fifth of the weight. Each real set takes
+part twice: whole, and thinned to three votes per item.
+"""
 
 import itertools
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pandas as pd
 from common import public_sets, quietly, show
 
 import crowdstan as cs
-from crowdstan._checks import drift
 from crowdstan._results.fit import state_of
-from crowdstan._truth import default
+from crowdstan._truth import wariness
 
-DISTANCES = (0.02, 0.03, 0.04, 0.06, 0.08, 1.0)
-DEFAULTS = {
-    "CORRELATION": (0, 0.1, 0.2),
-    "PANEL": (0, 2, 4, 8),
-    "HEDGE": (0.1, 0.2, 0.4),
-    "ANCHORED_HEDGE": (0.2, 0.5, 0.8),
+GRID = {
+    "RESOLUTION": (0.04, 0.08, 0.16, 0.32),
+    "USUAL": (0.1, 0.15, 0.2, 0.3, 0.4),
+    "UNSEEN": (0, 2, 4, 8),
+    "DISTANCE": (0.03, 0.04, 0.05, 0.06, 0.08),
 }
 
 
-def scores(data):
+def scores(votes, known_truth):
+    state = state_of(quietly(cs.CrowdModel().fit, votes, method="cavi"))
+    counted = state.remedies.thinned(state.problem)
+    known = state.problem.votes.items.get_indexer(known_truth.index)
+    truth = state.problem.votes.classes.get_indexer(known_truth)
+    measured = {
+        "shared_error": Mock(
+            return_value=wariness.shared_error(state.fitted, state.apparent, state.means)
+        ),
+        "order_of": Mock(return_value=wariness.order_of(counted)),
+    }
     rows = {}
-    for distance in DISTANCES:
-        with patch.object(drift, "MOST_DISTANCE", distance):
-            state = state_of(quietly(cs.CrowdModel().fit, data.votes, method="cavi"))
-        thinned = state.remedies.thinned(state.problem)
-        known = state.problem.votes.items.get_indexer(data.truth.index)
-        truth = state.problem.votes.classes.get_indexer(data.truth)
-        for values in itertools.product(*DEFAULTS.values()):
-            with patch.multiple(default, **dict(zip(DEFAULTS, values, strict=True))):
-                stage = default.Default.of(thinned, anchored=state.remedies.anchored)
-            p = stage.apply(thinned, state.apparent).probabilities[known]
-            loss = -np.log(p[np.arange(len(p)), truth]).mean()
-            rows[distance, *values] = (p.argmax(axis=1) == truth).mean(), loss
+    for values in itertools.product(*GRID.values()):
+        with patch.multiple(wariness, **measured, **dict(zip(GRID, values, strict=True))):
+            rule = wariness.Wariness.of(counted, state.fitted, state.apparent, state.means)
+        p = rule.apply(counted, state.apparent).probabilities[known]
+        loss = -np.log(p[np.arange(len(p)), truth]).mean()
+        rows[values] = (p.argmax(axis=1) == truth).mean(), loss
     return pd.DataFrame(rows, ["accuracy", "log loss"]).T
 
 
+def cost(table):
+    """A point of accuracy is worth 0.04 of log loss."""
+    return table["log loss"] - 4 * table["accuracy"]
+
+
+def thinned(data):
+    return data.votes.sample(frac=1, random_state=0).groupby("item").head(3)
+
+
 if __name__ == "__main__":
-    every = {name: scores(data) for name, data in public_sets().items()}
+    sets = public_sets()
+    whole = {name: scores(data.votes, data.truth) for name, data in sets.items()}
+    thin = {name: scores(thinned(data), data.truth) for name, data in sets.items()}
+    crowds = [cs.simulate.crowd(seed=seed) for seed in range(1000, 1030)]
+    simulated = sum(cost(scores(crowd.votes, crowd.truth)) for crowd in crowds) / len(crowds)
     rows = {}
-    for name, own in every.items():
-        best = sum(table for other, table in every.items() if other != name)["log loss"].idxmin()
-        rows[name] = dict(zip(["MOST_DISTANCE", *DEFAULTS], best, strict=True)) | dict(
-            own.loc[best]
-        )
+    for name, own in whole.items():
+        others = [
+            cost(tables[other]) for tables in (whole, thin) for other in sets if other != name
+        ]
+        best = (4 * sum(others) / len(others) + simulated).idxmin()
+        rows[name] = dict(zip(GRID, best, strict=True)) | dict(own.loc[best])
     table = pd.DataFrame(rows).T
-    table.loc["mean"] = table.mean()
-    show("The constants with the least log loss on the other 17 sets", table)
+    table.loc["mean of the crowds"] = table.loc[list(cs.datasets.TRUTH_INFERENCE)].mean()
+    table.loc["mean of all"] = table.loc[list(sets)].mean()
+    show("The constants that do best on the other 17 sets", table)

@@ -10,7 +10,6 @@ data {
   array[M] matrix[N, K] classifier;
   matrix<lower=0, upper=1>[N, K] known; // 0 for a class that gold rules out
   vector<lower=0, upper=1>[N] counted; // 0 for gold that was picked by class
-  matrix<lower=0>[N, K] item_anchor;
   vector<lower=0>[(G + D) * K + M] prior_sd;
   // From the pilot run.
   vector[size(prior_sd)] regression_centre;
@@ -35,8 +34,6 @@ model {
   for (i in 1 : N) {
     score[i] -= log_sum_exp(score[i]);
   }
-  target += dot_product(to_vector(item_anchor), to_vector(score));
-  // Every item has a column of its own, after one that the anchor has no use for.
-  matrix[K, N + 1] log_weights
-    = append_col(zeros_vector(K), (diag_pre_multiply(counted, score) + log(known))');
+  // Every item has a column of its own.
+  matrix[K, N] log_weights = (diag_pre_multiply(counted, score) + log(known))';
 }

@@ -73,7 +73,7 @@ def test_the_eighteen_sets_without_gold(real):
         assert score.accuracy >= majority_accuracy(data.votes, data.truth) - 0.02, name
         rows[name] = score.accuracy, score.log_loss, 0.5 < expected / (1 - score.accuracy) < 2
     accuracy, loss, honest = np.array(list(rows.values())).T
-    assert accuracy[:10].mean() >= 0.853 and accuracy.mean() >= 0.752
+    assert accuracy[:10].mean() >= 0.857 and accuracy.mean() >= 0.752
     assert loss[:10].mean() <= 0.46 and loss.mean() <= 0.68 and honest.sum() >= 15
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import arviz as az
 import cmdstanpy
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import mean_of, sd_of, short_chains
 
@@ -51,12 +52,18 @@ def test_the_tuned_program_and_gibbs_match_the_readable_one(model, kind):
 
 
 def test_code_and_data_run_under_a_bare_cmdstanpy_with_the_remedies():
-    votes, model = Path(__file__).parents[1] / "fixtures/crowds/thin_overlap.csv", cs.CrowdModel()
-    program = executable(Program("plain_crowd", (), model.stan_code()))
-    bare = cmdstanpy.CmdStanModel(exe_file=program).sample(
-        model.stan_data(votes), chains=1, iter_warmup=200, iter_sampling=200, seed=1
+    model = cs.CrowdModel()
+    votes = pd.read_csv(Path(__file__).parents[1] / "fixtures/crowds/clique.csv").query(
+        "item < 400"
     )
-    ours = mean_of(model.fit(votes, method="cavi"), "pi")
+    assert model.stan_data(votes)["V"] < len(votes)  # The copies count once.
+    program = executable(Program("plain_crowd", (), model.stan_code()))
+    fit = model.fit(votes, method="cavi")
+    named = {"confusion": mean_of(fit, "confusion")}  # A random start may swap the classes.
+    bare = cmdstanpy.CmdStanModel(exe_file=program).sample(
+        model.stan_data(votes), chains=1, iter_warmup=200, iter_sampling=200, seed=1, inits=named
+    )
+    ours = mean_of(fit, "pi")
     np.testing.assert_allclose(bare.stan_variable("pi").mean(axis=0), ours, atol=0.04)
 
 

@@ -15,7 +15,7 @@ from crowdstan._results.fit import state_of
 
 @every_model
 @pytest.mark.parametrize("gold", [0, 20])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(1, 4))
 def test_elbo_never_falls(model, kind, gold, seed):
     crowd = cs.simulate.crowd(120, 15, 3, gold=gold, kind=kind, labelers_per_item=3, seed=seed)
     elbo = model().fit(crowd.votes, crowd.gold, method="cavi").diagnostics.elbo

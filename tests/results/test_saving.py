@@ -128,6 +128,7 @@ def test_anchored_fits_keep_their_labels_and_predictions(name, tmp_path):
         np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
         pd.testing.assert_frame_equal(fit.predict(votes), predicted)
     opened.report(tmp_path / "report.html")
+    assert "counts every vote twice" in repr(opened)
 
 
 @pytest.mark.parametrize("name", ["ordered", "tags"])

@@ -1,6 +1,8 @@
 """Whether the answers are what plain classes assume: unordered, and one to an item."""
 
 import itertools
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
@@ -12,34 +14,51 @@ from crowdstan._errors import advice, listing
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
 
-_MOST_IN_ORDER = 0.6  # Classes numbered at random give a third or less, and a scale nearly 1.
-_LEAST_GRADES = 4  # Three classes fall in order by chance too often.
+_BY_CHANCE = 1 / 3  # Of triples in order, for classes numbered at random. A scale gives nearly 1.
+_MOST_IN_ORDER = 0.6
+_LEAST_GRADES = 4  # Three classes fall in order by chance too often,
+_MOST_OF_FEWEST = 0.9  # and four must do so wholly.
 _BANDS, _MOST_ITEMS = 7, 20_000
 _MOST_MULTIPLE = 0.1  # Of a labeler's items. Changes of mind and slips account for fewer.
 _SEPARATORS = r"\s*[,;|+]\s*"
 
 
-def check_unordered(problem: Problem) -> Check:
+class Order(NamedTuple):
     """On a scale, the outer two of any three grades are the pair least often confused."""
+
+    share: float = 0.0  # Of the triples of grades, those of which that holds.
+    grades: int = 0
+
+    @property
+    def log_odds(self) -> float:
+        """Roughly, how much likelier this share is for ratings than for classes without order."""
+        return math.comb(self.grades, 3) * max(self.share - _BY_CHANCE, 0) ** 2
+
+
+def order_of(problem: Problem) -> Order:
+    """How far the votes behave like ratings, where the classes are numbers."""
     values = as_numbers(problem.votes.classes)
-    graded = 0.0
-    if (
-        problem.n_classes >= _LEAST_GRADES
-        and problem.positions is None
-        and np.isfinite(values).all()
-        and problem.kinds == (FULL_KIND,)
-    ):
-        order, votes = np.argsort(values), problem.tally.named.sum(axis=0)
-        band = np.arange(len(order))
-        if len(order) > _BANDS:  # Of about equal shares, so that a fine scale has enough votes.
-            band = (_BANDS * (votes[order].cumsum() - votes[order] / 2) / votes.sum()).astype(int)
-        bands = np.eye(band.max() + 1)[band[np.argsort(order)]]
-        named = problem.tally.named[:: problem.n_items // _MOST_ITEMS + 1] @ bands
-        graded = _share_in_order(named[:, named.any(axis=0)])
+    if not np.isfinite(values).all() or problem.kinds != (FULL_KIND,):
+        return Order()
+    order = np.argsort(values)
+    votes = problem.tally.named.sum(axis=0)
+    band = np.arange(len(order))
+    if len(order) > _BANDS:  # Of about equal shares, so that a fine scale has enough votes.
+        middles = votes[order].cumsum() - votes[order] / 2
+        band = (_BANDS * middles / max(votes.sum(), 1)).astype(int)
+    bands = np.eye(band.max() + 1)[band[np.argsort(order)]]
+    named = problem.tally.named[:: problem.n_items // _MOST_ITEMS + 1] @ bands
+    named = named[:, named.any(axis=0)]
+    return Order(_share_in_order(named), named.shape[1])
+
+
+def check_unordered(problem: Problem) -> Check:
+    order = order_of(problem) if problem.positions is None else Order()
+    limit = _MOST_IN_ORDER if order.grades > _LEAST_GRADES else _MOST_OF_FEWEST
     return Check.of(
         "unordered_classes",
-        graded,
-        graded > _MOST_IN_ORDER,
+        order.share,
+        order.share > limit,
         "The classes are numbers, and votes that differ are mostly close, so they look like "
         "ratings. This fit takes them as unordered. ",
         advice("If they are ratings, use CrowdModel with {ordered}.", ordered=True),

@@ -33,35 +33,41 @@ def is_far(problem: Problem, distance: float) -> bool:
     return distance > MOST_DISTANCE * (1 if problem.kinds == (FULL_KIND,) else _YES_NO_SLACK)
 
 
-def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
-    """Whether these probabilities of the gold items get more right, by one and a standard error.
+def judging_weights(problem: Problem) -> Array:
+    """How much each gold item counts in a choice between two readings of the votes.
 
     Each class counts equally where gold isn't random, and gold that lacks a class can't judge:
     a fit that gives every item the gold's class is right about all of it.
     """
+    gold = problem.gold[problem.gold_items]
+    voted = problem.votes_per_item[problem.gold_items] > 0
+    if gold_selection(problem).is_random:
+        return np.asarray(voted, dtype=float)
+    counts = np.bincount(gold[voted], minlength=problem.n_classes)
+    fewest = counts[problem.tally.named.any(axis=0)].min()
+    return np.asarray(voted * fewest / np.maximum(counts[gold], 1))
+
+
+def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
+    """Whether these probabilities of the gold items get more right, by one and a standard error."""
     gold = np.arange(len(these)), problem.gold[problem.gold_items]
-    gains = winners(these)[gold] - winners(those)[gold]
-    if not gold_selection(problem).is_random:
-        counts = np.bincount(gold[1], minlength=problem.n_classes)
-        if not counts[problem.tally.named.any(axis=0)].all():
-            return False
-        gains /= counts[gold[1]]
+    gains = (winners(these)[gold] - winners(those)[gold]) * judging_weights(problem)
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 
-def check_distance(
-    problem: Problem, value: float, *, anchored: bool, backed_by_gold: bool
-) -> Check:
+def check_distance(problem: Problem, value: float, *, leaning: bool, excused: bool) -> Check:
+    """``leaning`` says that the truth stage has moved the labels back toward the vote shares."""
     finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
     remedy = (
-        "So its classes were held to the majority's, and the labels are little better than that. "
-        if anchored
+        "So the labels lean on the vote shares, and are little better than the majority's. "
+        "The posterior's classes may not mean what the labelers do. "
+        if leaning
         else "Its classes may have drifted from what the labelers mean. CrowdModel() guards "
         "against that. "
     )
-    failed = is_far(problem, value) and not backed_by_gold
+    failed = is_far(problem, value) and not excused
     fix = "Gold labels for a random sample of items would show which is right."
-    return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not anchored)
+    return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not leaning)
 
 
 def check_unanimous(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:

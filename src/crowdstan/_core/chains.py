@@ -82,6 +82,4 @@ def class_counts(problem: Problem, classes: Array) -> Array:
     """As ``ExpectedCounts.classes``."""
     size, known = problem.n_classes, classes >= 0
     cells = (problem.gold_group * size + classes)[known]
-    counts = np.bincount(cells, minlength=size * (size + 1)).reshape(-1, size).astype(float)
-    counts[0] += problem.anchor[1]
-    return counts
+    return np.bincount(cells, minlength=size * (size + 1)).reshape(-1, size).astype(float)

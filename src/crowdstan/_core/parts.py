@@ -58,10 +58,13 @@ class LabelerFactor:
     def concentration(self, kind: QuestionKind) -> Array:
         return np.asarray(self.prior[kind] + self.counts[kind])
 
+    def means(self) -> Cells:
+        return {kind: dirichlet.mean(self.concentration(kind)) for kind in self.prior}
+
     def log_cells(self, *, at_mean: bool = False) -> Cells:
         """E[log p], as mean field prescribes, or log E[p]."""
         if at_mean:
-            return {kind: np.log(dirichlet.mean(self.concentration(kind))) for kind in self.prior}
+            return {kind: np.log(cells) for kind, cells in self.means().items()}
         return {kind: dirichlet.expected_log(self.concentration(kind)) for kind in self.prior}
 
     def log_evidence(self) -> float:
@@ -185,7 +188,6 @@ class LabelSpec:
     fixed_priors: bool = False  # So gold items update the priors exactly.
     ordered: bool = False  # Its classes lie on a scale.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without a context, and with one.
-    informed: bool = False  # The user's prior says who is right, where the votes can't.
     robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.

@@ -46,16 +46,11 @@ class Sweep(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What a label model is fitted to. ``gold`` holds each item's class, or -1.
-
-    With ``anchor_labels``, each item counts once more, as if that were its known class. This is
-    a conjugate prior, which holds classes to the meaning that those labels give them.
-    """
+    """What a label model is fitted to. ``gold`` holds each item's class, or -1."""
 
     votes: Votes
     gold: Array
     kinds: tuple[QuestionKind, ...]
-    anchor_labels: Array | None = None
     context: Context | None = None
     positions: Array | None = None  # Of the classes on their scale, if they are ordered.
 
@@ -158,31 +153,11 @@ class Problem:
     def tally(self) -> Tally:
         return Tally.of(self.votes)
 
-    @cached_property
-    def anchor(self) -> tuple[Array, Array]:
-        """The prior's counts: a table of answers, and the classes."""
-        if self.anchor_labels is None:
-            return np.zeros((self.matrix.shape[1], self.n_classes)), np.zeros(self.n_classes)
-        return self.matrix.T @ self.anchor_labels, self.anchor_labels.sum(axis=0)
-
-    @property
-    def consensus(self) -> Array:
-        """What counting the votes makes of each item, and zeros for one with no votes."""
-        if self.positions is None:
-            return self.tally.majority
-        variance = scale.vote_variance(self.positions, self.tally)
-        labels = scale.around_the_mean(self.positions, self.tally, variance)
-        return np.asarray(labels * (self.tally.votes > 0)[:, None])
-
     def labels(self, probabilities: Array) -> Array:
         """The likeliest class, with a tie going to the first; on a scale, the median."""
         if self.positions is None:
             return np.asarray(probabilities.argmax(axis=1))
         return scale.quantile(self.positions, probabilities, 0.5)
-
-    def with_anchor(self, labels: Array) -> "Problem":
-        """Anchored to these labels of the items without gold."""
-        return replace(self, anchor_labels=labels * (self.gold < 0)[:, None])
 
     def right_table(self) -> Array:
         """1 where a column's answer is the right one for a class."""
@@ -191,9 +166,7 @@ class Problem:
 
     def with_codes(self, codes: Codes) -> "Problem":
         votes = replace(self.votes, codes=codes, seconds=None)
-        return replace(
-            self, votes=votes, kinds=in_order(*self.kinds, *kinds_in(votes)), anchor_labels=None
-        )
+        return replace(self, votes=votes, kinds=in_order(*self.kinds, *kinds_in(votes)))
 
     def only(self, items: Array) -> "Problem":
         """The same problem for some of its items, given in ascending order."""
@@ -201,9 +174,7 @@ class Problem:
         codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
         votes = replace(self.votes, items=self.votes.items[items], codes=codes, seconds=None)
         context = self.context and self.context.only(items)
-        return replace(
-            self, votes=votes, gold=self.gold[items], anchor_labels=None, context=context
-        )
+        return replace(self, votes=votes, gold=self.gold[items], context=context)
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""
@@ -247,14 +218,6 @@ class Problem:
             counts += block_counts
             classes += block_classes
             total += log_normaliser
-        if self.anchor_labels is not None:
-            total += float(np.vdot(self.anchor[0], log_table))
-            if self.context:
-                total += float(
-                    np.vdot(self.anchor_labels, np.maximum(weights.rows[weights.row_of_item], -1e9))
-                )
-            else:
-                total += float(self.anchor[1] @ weights.rows[0])
         return Sweep(probabilities, self._counts(counts, classes, probabilities), total)
 
     def count(self, probabilities: Array) -> ExpectedCounts:
@@ -265,8 +228,6 @@ class Problem:
         classes = np.zeros((self.n_classes + 1, self.n_classes))
         np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
         classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
-        if self.anchor_labels is not None:
-            counts, classes[0] = counts + self.anchor[0], classes[0] + self.anchor[1]
         return ExpectedCounts(
             self.split(counts), np.vstack([classes, probabilities]) if self.context else classes
         )

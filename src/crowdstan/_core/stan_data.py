@@ -81,7 +81,6 @@ def composed_program(name: str, items: Path, labelers: Path) -> Program:
 def compose_job(name: str, problem: Problem, items: StanPart, labelers: StanPart) -> StanJob:
     order = by_vote_count(problem, np.arange(problem.n_items))
     data = votes_data(problem, order) | {"group": problem.gold_group[order] + 1}
-    data |= {"anchor": problem.anchor[0].T, "anchor_classes": problem.anchor[1]}
     return StanJob(
         composed_program(name, items.file, labelers.file),
         data | items.data | labelers.data,

@@ -89,7 +89,10 @@ def _corrected(
 
 
 def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Array:
-    """The posterior of the items' shares, widened to hold those that the truth stage expects."""
+    """The posterior of the items' shares, widened to hold those that the truth stage expects.
+
+    The estimate moves toward the latter as far as the labels lean on the vote shares.
+    """
     problem, items = state.problem, members.sum(axis=1)[:, None]
     count = max(min(_MOST_ITEM_DRAWS // state.probabilities.size, 1000), 10)
     draws, unknown = state.posterior.some_draws(count), np.flatnonzero(problem.gold < 0)
@@ -103,4 +106,5 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
     share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)
-    return np.stack([share, low, high]).clip(0, 1)
+    lean = state.wariness.weight * state.wariness.hedge if state.truth else 0.0
+    return np.stack([share + lean * (final - share), low, high]).clip(0, 1)

@@ -86,7 +86,7 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
     table = as_table(pilot.labelers.log_cells(at_mean=True))
     start = problem.sweep(table, pilot.items.weights(problem)).probabilities
     classes = rng.gumbel(np.log(start + 1e-300)).argmax(axis=1)
-    counts = problem.matrix.T @ np.eye(problem.n_classes)[classes] + problem.anchor[0]
+    counts = problem.matrix.T @ np.eye(problem.n_classes)[classes]
     classes[(problem.votes_per_item == 0) & (problem.gold < 0)] = -1
     votes, by_kind = _layout(problem), problem.split(counts)
     while True:

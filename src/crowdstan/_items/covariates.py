@@ -77,22 +77,20 @@ class Covariates:
         # What the votes alone say of each item, since its probabilities hold the last prior too.
         votes = np.log(np.maximum(found, 1e-300)) - context.log_priors(theta)
         votes[~self._informative(problem)] = 0
-        anchor = 0 * found if problem.anchor_labels is None else problem.anchor_labels
 
-        def density(theta: Array) -> tuple[float, Array, Array]:
+        def density(theta: Array) -> tuple[float, Array]:
             logs = context.log_priors(theta)
-            chances, totals = np.exp(logs), normalise(posterior := logs + votes, axis=1)
-            value = totals.sum() + np.vdot(anchor, logs) - ((theta / sds) ** 2).sum() / 2
-            held = anchor - anchor.sum(axis=1, keepdims=True) * chances
-            return value, posterior - chances, held
+            posterior = logs + votes
+            totals = normalise(posterior, axis=1)
+            return totals.sum() - ((theta / sds) ** 2).sum() / 2, posterior - np.exp(logs)
 
         coefficients = context.split(np.arange(context.size))[1].ravel()
         for _ in range(steps):
             sds = _prior_sds(context, shrinkage)
-            before, *residuals = density(theta)
-            information = sum(context.information(r) for r in residuals if r.any())
+            before, residuals = density(theta)
+            information = context.information(residuals)
             covariance = linalg.inv(information + np.diag(sds**-2.0))
-            step = covariance @ (context.slope(residuals[0] + residuals[1]) - theta / sds**2)
+            step = covariance @ (context.slope(residuals) - theta / sds**2)
             for _ in range(_HALVINGS):
                 if density(theta + step)[0] >= before:
                     theta = theta + step
@@ -127,7 +125,6 @@ class Covariates:
             _context(problem).only(order),
             np.zeros((problem.n_items, problem.n_classes)),
         )
-        anchor = zeros if problem.anchor_labels is None else problem.anchor_labels
         data = {
             "G": context.n_groups,
             "D": len(context.features),
@@ -138,11 +135,10 @@ class Covariates:
             "classifier": context.logs.swapaxes(0, 1),
             "known": (_weights(problem, zeros, True).rows[order] == 0).astype(float),
             "counted": self._informative(problem)[order] | (problem.gold[order] < 0),
-            "item_anchor": anchor[order],
             "prior_sd": _prior_sds(context, pilot.shrinkage),
             "regression_centre": pilot.theta,
             "regression_root": pilot.root,
-            "group": np.arange(problem.n_items) + 2,
+            "group": np.arange(problem.n_items) + 1,
         }
 
         def decode(variables: Mapping[str, Array]) -> Draws:
@@ -213,20 +209,16 @@ class _Chain:
             _prior_sds(pilot.context, pilot.shrinkage),
         )
         chances = np.exp(self.context.log_priors(pilot.theta))
-        self.anchor = (
-            0 * chances if problem.anchor_labels is None else problem.anchor_labels[counted]
-        )
         information = self.context.information(rng.multinomial(1, chances) - chances)
         root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
         self.sampler = Hamiltonian(pilot.theta, root, rng)
 
     def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
-        counts = np.eye(self.problem.n_classes)[classes[self.counted]] + self.anchor
-        totals = counts.sum(axis=1, keepdims=True)
+        counts = np.eye(self.problem.n_classes)[classes[self.counted]]
 
         def target(theta: Array, _: bool) -> tuple[float, Array]:
             logs, pull = self.context.log_priors(theta), theta / self.sds**2
-            slope = self.context.slope(counts - totals * np.exp(logs)) - pull
+            slope = self.context.slope(counts - np.exp(logs)) - pull
             return float(np.vdot(counts, logs) - theta @ pull / 2), slope
 
         self.sampler.step(target, tuning)

@@ -133,7 +133,6 @@ class CrowdModel(LabelModel, family="crowd"):
             ends_at_mean=True,
             ordered=self.ordered,
             item_priors=(items, Covariates(self.gold_by_class)),
-            informed=prior is not None,
             robust=self.robust,
             notes=self._notes,
         )

@@ -90,8 +90,8 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     state = FitState(
         run, spec, given, problem, posterior, probabilities, newcomer, truth, encoder, apparent
     )
-    same = crowd and crowd.plain is output  # Then it has checked this very fit for dependence.
-    return state, crowd.dependence if crowd and same else None
+    checked = crowd and crowd.result is output and not problem.context
+    return state, crowd.dependence if crowd and checked else None
 
 
 def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagnostics]:

@@ -15,6 +15,7 @@ from crowdstan._truth.held_out import held_out
 
 # Shares of wrong labels. Few uses can bear the second, and the first calls for a review.
 _MANY_ERRORS, _TOO_MANY_ERRORS = 0.1, 0.25
+_SUSPECT = 0.9  # The chance of misfit from which a model is taken not to hold.
 _GOLD_TO_VOUCH = 20  # With fewer items, even a clean record allows an error rate over a tenth.
 
 
@@ -50,20 +51,16 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
     problem, remedies, robust = state.problem, state.remedies, state.truth is not None
     thinned, probabilities = remedies.thinned(problem), state.probabilities
     if found is None:
-        means = {kind: state.posterior.cells(kind).mean for kind in state.fitted.kinds}
-        found = dependence.dependence(state.fitted, state.apparent, means)
-    if problem.context or problem.positions is not None:  # They are meant to depart from the votes.
-        distance = remedies.plain_distance if robust else drift.distance(thinned, probabilities)
-    else:
-        distance = max(remedies.plain_distance, drift.distance(thinned, probabilities))
+        found = dependence.dependence(state.fitted, state.apparent, state.means)
+    distance = state.wariness.distance
+    # Votes alone can't fault a model that passes its test for leaving the majority.
+    holds = state.wariness.weight < _SUSPECT and design.is_identified(state.fitted)
     selection = design.gold_selection(problem)
 
     def drifts(backed: bool) -> list[Check]:
         return [
             drift.check_unanimous(thinned, probabilities, backed_by_gold=backed),
-            drift.check_distance(
-                problem, distance, anchored=remedies.anchored, backed_by_gold=backed
-            ),
+            drift.check_distance(problem, distance, leaning=robust, excused=backed or holds),
             drift.check_swallowing(thinned, probabilities, backed_by_gold=backed),
         ]
 

@@ -136,7 +136,7 @@ class LabelResult(BaseFit):
         new = replace(new, items=items, labelers=extend(new.labelers, rules)[0])
         context = self._state.encoder.for_new_items(given, items, fitted)
         kinds = kinds_in(new) or fitted.kinds
-        problem = Problem(new, np.full(len(items), -1), kinds, None, context, fitted.positions)
+        problem = Problem(new, np.full(len(items), -1), kinds, context, fitted.positions)
         if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))

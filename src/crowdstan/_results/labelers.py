@@ -5,17 +5,15 @@ more mistakes than that, and gold items show by how much both are off.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import Factors, ItemFactor, LabelerFactor
 from crowdstan._core.problem import normalise
 from crowdstan._core.questions import QuestionKind
 from crowdstan._labelers.ordered import TRAITS
-from crowdstan._results.posterior import MeanFieldPosterior, Moments, Posterior
+from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval
 from crowdstan._types import Array
@@ -140,7 +138,7 @@ class _Judge:
         if state.truth is None:
             return
         # Copies are judged by all their votes, and not only those that were kept.
-        self.problem = replace(state.remedies, anchored=False).fitted(state.problem)
+        self.problem = state.remedies.fitted(state.problem)
         gold = self.problem.only(self.problem.gold_items)
         self.counts = {
             name: problem.count(probabilities).answers
@@ -156,25 +154,19 @@ class _Judge:
             )
         }
 
-    def apparent(self, weights: Weights, posterior: Posterior | None = None) -> Moments:
+    def apparent(self, weights: Weights) -> Moments:
         """The kinds' errors are added as sds, since skill ties them together."""
         total = np.zeros((2, self.state.problem.n_labelers))
         for kind, share in self.kind_shares.items():
-            mean, variance = (posterior or self.state.posterior).weighted_sum(kind, weights(kind))
+            mean, variance = self.state.posterior.weighted_sum(kind, weights(kind))
             total += share * np.stack([mean, np.sqrt(variance)])
         return Moments(total[0], total[1] ** 2)
 
     def true(self, weights: Weights, hit: Weights, trial: Weights) -> Moments:
         """``hit`` and ``trial`` weigh counts of votes, and their ratio is the same rate."""
         mean, variance = self.apparent(weights)
-        if (truth := self.state.truth) is None:
+        if self.state.truth is None:
             return Moments(mean, variance)
-        if truth.plain:  # The anchor counts every vote twice, and may be the one that is wrong.
-            zeros = {kind: np.zeros_like(cells) for kind, cells in truth.plain.items()}
-            factors = Factors(ItemFactor(np.ones(1), np.ones(1)), LabelerFactor(truth.plain, zeros))
-            plain = self.apparent(weights, MeanFieldPosterior(factors, True, 0, 0))
-            gap = (plain.mean - mean) / 2
-            mean, variance = mean + gap, np.maximum(2 * variance, plain.variance) + 2 * gap**2
         if isinstance(self.state.posterior, MeanFieldPosterior):
             variance = variance * _MEAN_FIELD_INFLATION
 

@@ -19,7 +19,7 @@ from crowdstan._votes.names import as_index
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANY_NAMES = 10_000
 
 
@@ -79,7 +79,7 @@ def read_netcdf(path: PathLike) -> Iterator[Contents]:
         contents.arrays = contents.variables("crowdstan")
         contents.metadata = json.loads(contents.arrays.pop("metadata").item())
         contents.names = {str(n): _decode_names(v) for n, v in groups["crowdstan_names"].items()}
-        migrate(version, contents.kind, contents.metadata)
+        migrate(version, contents.kind, contents.metadata, contents.arrays)
         yield contents
     except InputError:
         raise

@@ -13,6 +13,7 @@ from crowdstan._results.posterior import Posterior
 from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
+from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 
 EDITED = (
@@ -43,6 +44,18 @@ class FitState:
     @cached_property
     def remedies(self) -> Remedies:
         return self.truth.remedies if self.truth else Remedies.none(self.problem)
+
+    @cached_property
+    def means(self) -> Cells:
+        return {kind: self.posterior.cells(kind).mean for kind in self.fitted.kinds}
+
+    @cached_property
+    def wariness(self) -> Wariness:
+        """A fit without a truth stage has it only to be judged by."""
+        if self.truth:
+            return self.truth.wariness
+        bare = replace(self.problem, context=None)
+        return Wariness.of(bare, bare, self.apparent, self.means)
 
     @cached_property
     def apparent(self) -> Array:

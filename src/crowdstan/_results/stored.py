@@ -76,9 +76,7 @@ def get_problem(contents: Contents) -> Problem:
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _CONTEXT_ARRAYS]
         context = Context(*parts + [contents.names[name] for name in _CONTEXT_NAMES])
-    return Problem(
-        get_votes(contents), arrays["gold"], kinds, None, context, arrays.get("positions")
-    )
+    return Problem(get_votes(contents), arrays["gold"], kinds, context, arrays.get("positions"))
 
 
 def put_encoder(contents: Contents, encoder: Encoder) -> None:

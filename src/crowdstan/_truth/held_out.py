@@ -17,15 +17,13 @@ _SLIGHT = 0.02  # Of the votes. So little gold hardly moves the other items.
 _MOST_REFITTED = 2_000_000  # Votes times classes, or cells. Refits of more would take too long.
 
 
-def held_out(
-    spec: LabelSpec, problem: Problem, result: Approximation, anchor: Array | None = None
-) -> Array:
+def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
     """By refitting without each fifth of the gold.
 
     A gold item also steers the other items, which then teach its labelers the same lesson. Where
     gold is a large part of the votes, taking out its own counts alone would flatter the fit.
     """
-    items, found = problem.gold_items, left_out(problem, result, anchor)
+    items, found = problem.gold_items, left_out(problem, result)
     votes = len(problem.votes)
     slight = problem.votes_per_item[items].sum() < _SLIGHT * votes
     if (
@@ -39,7 +37,6 @@ def held_out(
         gold = problem.gold.copy()
         gold[items[own]] = -1
         without = replace(problem, gold=gold)
-        without = without if anchor is None else without.with_anchor(anchor)
         found[own] = ascend(spec, without, tolerance=3 * TOLERANCE).probabilities[items[own]]
     return found
 
@@ -51,11 +48,10 @@ def folds(probabilities: Array, gold: Array) -> Array:
     return np.asarray(np.argsort(order) % FOLDS)
 
 
-def left_out(problem: Problem, result: Approximation, anchor: Array | None = None) -> Array:
+def left_out(problem: Problem, result: Approximation) -> Array:
     """By taking each gold item's own counts out of the fit.
 
-    Its votes then count toward its labelers under its inferred class, as any other item's do,
-    and in an anchored fit once more under its ``anchor``.
+    Its votes then count toward its labelers under its inferred class, as any other item's do.
     """
     items, (prior, labelers) = problem.gold_items, result.factors
     counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
@@ -68,7 +64,7 @@ def left_out(problem: Problem, result: Approximation, anchor: Array | None = Non
     # The first guess is that of the other items alone.
     gold, found = result.probabilities[items], np.zeros((len(items), problem.n_classes))
     for _ in range(_OWN_SWEEPS):
-        own = (found - gold + (0 if anchor is None else anchor[items]))[votes.row]
+        own = (found - gold)[votes.row]
         found = prior.log_prior(problem, items)
         found += by_item @ np.log(np.maximum(seen + own, 1e-6) / np.maximum(asked + own, 1e-6))
         normalise(found, axis=1)

@@ -13,8 +13,8 @@ from scipy import sparse
 
 from crowdstan._core.problem import Problem, normalise
 from crowdstan._core.questions import Cells, as_table
-from crowdstan._truth.default import Evidence
 from crowdstan._truth.held_out import FOLDS, folds
+from crowdstan._truth.wariness import Evidence
 from crowdstan._types import Array
 
 # Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's

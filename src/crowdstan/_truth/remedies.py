@@ -13,12 +13,12 @@ import pandas as pd
 
 from crowdstan._checks import dependence, design, drift
 from crowdstan._checks.dependence import Dependence
-from crowdstan._core import dirichlet
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._truth.held_out import held_out
+from crowdstan._items.covariates import CovariateFactor
 from crowdstan._truth.side import Encoder, Side
+from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 from crowdstan._votes.votes import Codes
 
@@ -29,8 +29,6 @@ Solver = Callable[[LabelSpec, Problem], Approximation]
 class Remedies:
     copies: Array  # Per labeler, a group that counts as one labeler, or -1.
     one_sided: Array  # Per labeler, the class that silence denies, or -1.
-    anchored: bool = False
-    plain_distance: float = 0.0  # From the majority, before any anchor.
     experts: bool = False  # The groups were found, but each member's votes are kept.
 
     @staticmethod
@@ -67,21 +65,15 @@ class Remedies:
             answers = Codes(item, rule, sided[rule], fired[item, rule])
             joined = zip(codes.where(~own), answers, strict=True)
             problem = problem.with_codes(Codes(*(np.append(*x).astype(np.int32) for x in joined)))
-        return (
-            problem.with_anchor(thinned.consensus)
-            if self.anchored and labelers is None
-            else problem
-        )
+        return problem
 
     def saved(self) -> dict[str, Array]:
-        flags = np.array([self.anchored, self.plain_distance, self.experts])
-        return {"copies": self.copies, "one_sided": self.one_sided, "anchor": flags}
+        experts = np.array([float(self.experts)])
+        return {"copies": self.copies, "one_sided": self.one_sided, "experts": experts}
 
     @staticmethod
     def restore(arrays: Mapping[str, Array]) -> "Remedies":
-        anchored, distance, experts = arrays["anchor"]
-        flags = bool(anchored), distance, bool(experts)
-        return Remedies(arrays["copies"], arrays["one_sided"], *flags)
+        return Remedies(arrays["copies"], arrays["one_sided"], bool(arrays["experts"][0]))
 
 
 class CrowdStage(NamedTuple):
@@ -90,17 +82,22 @@ class CrowdStage(NamedTuple):
     thinned: Problem
     fitted: Problem
     result: Approximation
-    plain: Approximation  # The same, unless it is anchored.
-    dependence: Dependence  # Under the plain fit.
+    dependence: Dependence  # These two judge the votes alone, before any features join.
+    wariness: Wariness
     encoder: Encoder = Encoder()
 
-    def gold_held_out(self) -> Array:
-        anchor = self.thinned.consensus if self.remedies.anchored else None
-        return held_out(self.spec, self.fitted, self.result, anchor)
+    @property
+    def labels(self) -> Array:
+        """Each item's probabilities, before any regression on gold."""
+        apparent = self.result.probabilities
+        if not self.spec.robust:
+            return apparent
+        wary = self.wariness.apply(self.thinned, apparent).probabilities
+        return np.where(self.thinned.gold[:, None] < 0, wary, apparent)
 
     @property
     def drifted(self) -> bool:
-        return drift.is_far(self.thinned, self.remedies.plain_distance)
+        return drift.is_far(self.thinned, self.wariness.distance)
 
 
 def prepare(
@@ -116,10 +113,13 @@ def prepare(
     if not context or not context.varies_in_groups:
         return stage
     if given:
-        encoder, context = encoder.trained(given, problem, stage.result.probabilities)
+        encoder, context = encoder.trained(given, problem, stage.labels)
     spec, thinned = spec.for_problem(problem), replace(stage.thinned, context=context)
     result = solve(spec, fitted := replace(stage.fitted, context=context))
-    return stage._replace(spec=spec, thinned=thinned, fitted=fitted, result=result, encoder=encoder)
+    wariness = _with_context(stage.wariness, result)
+    return CrowdStage(
+        stage.remedies, spec, thinned, fitted, result, stage.dependence, wariness, encoder
+    )
 
 
 def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
@@ -136,21 +136,21 @@ def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
             stage = thinned
         else:
             stage = stage._replace(remedies=replace(stage.remedies, copies=groups, experts=True))
-    if not stage.drifted and (spec.informed or design.is_identified(stage.fitted)):
-        return stage
-
-    held = replace(stage.remedies, anchored=True)
-    fitted = held.fitted(stage.thinned)
-    anchored = stage._replace(remedies=held, fitted=fitted, result=solve(spec, fitted))
-    better = drift.better_on_gold(problem, stage.gold_held_out(), anchored.gold_held_out())
-    return stage if better else anchored
+    return stage
 
 
 def _plain(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver) -> CrowdStage:
     thinned = remedies.thinned(problem)
-    result = solve(spec, fitted := remedies.fitted(thinned))
-    remedies = replace(remedies, plain_distance=drift.distance(thinned, result.probabilities))
-    labelers = result.factors.labelers
-    means = {kind: dirichlet.mean(labelers.concentration(kind)) for kind in fitted.kinds}
+    fitted = remedies.fitted(thinned)
+    result = solve(spec, fitted)
+    means = result.factors.labelers.means()
     found = dependence.dependence(fitted, result.probabilities, means)
-    return CrowdStage(remedies, spec, thinned, fitted, result, result, found)
+    wariness = _with_context(Wariness.of(thinned, fitted, result.probabilities, means), result)
+    return CrowdStage(remedies, spec, thinned, fitted, result, found, wariness)
+
+
+def _with_context(wariness: Wariness, result: Approximation) -> Wariness:
+    items = result.factors.items
+    if isinstance(items, CovariateFactor):
+        return wariness.with_context(items.theta, items.log_weights[0])
+    return wariness

@@ -1,86 +1,180 @@
-"""The truth stage without gold: discount the crowd stage's evidence, and hedge it.
+"""How far to trust the crowd stage's posterior, and what to believe in its place.
 
-docs/models.md gives the basis. benchmarks/constants.py chooses the constants again with each
-real set left out.
+docs/models.md states the rule. benchmarks/constants.py chooses its four constants again with
+each real set left out.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betainc, expit, log_ndtr, logit
 
-from crowdstan._core import scale
-from crowdstan._core.parts import ItemFactor
+from crowdstan._checks import drift
+from crowdstan._checks.classes import order_of
+from crowdstan._checks.shared_error import SharedError, shared_error
 from crowdstan._core.problem import Problem, normalise
-from crowdstan._core.questions import FULL_KIND
-from crowdstan._items.covariates import CovariateFactor
+from crowdstan._core.questions import FULL_KIND, Cells
+from crowdstan._truth.mean_vote import MeanVote
 from crowdstan._types import Array
+from crowdstan._votes.names import as_numbers
 
-# The correlation of votes on one item. Hard items give any crowd some, and a small panel adds
-# habits that never average out.
-CORRELATION, PANEL = 0.1, 4.0
-HEDGE, ANCHORED_HEDGE = 0.2, 0.5  # The chance that the vote shares are the better guide.
+RESOLUTION = 0.08  # A test that rules out this much shared error leaves even odds on the model.
+USUAL = 0.2  # The least that a wary reading allows, of correlation and of weight on the shares.
+UNSEEN = 4  # The fitted class absorbs most of the correlation, so what shows counts this often.
+DISTANCE = 0.05  # From the majority. At this, the shares take most of the remaining weight.
+_VOTES_WORTH = 6  # Gold items, which then say as much about the wary reading as the votes do.
+_EDGES = np.linspace(0, 1, 11)
+_GRID = (_EDGES[1:] + _EDGES[:-1]) / 2
+_RATINGS_UNLIKELY = -3  # The prior log-odds that classes which were given no order have one.
+_LEAST_WEIGHT = 0.05
 
 
 class Evidence(NamedTuple):
     """Items by classes."""
 
     probabilities: Array
-    log_discounted: Array  # Before the hedge.
+    log_discounted: Array
+    shares: Array
+
+
+class Readings(NamedTuple):
+    """Three views of each item's class, as items by classes."""
+
+    plain: Array
+    log_discounted: Array
+    guide: Array  # The vote shares, with what else is known of the item.
     shares: Array
 
 
 @dataclass(frozen=True)
-class Default:
+class Wariness:
+    weight: float  # Of the wary reading: the chance that the model doesn't hold.
     correlation: float
     hedge: float
+    distance: float
+    mean_vote: MeanVote | None  # On a scale, it stands in for the vote shares.
     mix: Array  # Of the classes among all votes. It is zero for a class that can't occur.
-    vote_variance: float = 0.0  # In an anchored fit on a scale, which hedges with the mean vote.
     theta: Array = field(default_factory=lambda: np.zeros(0))  # Of a context's regression.
 
     @staticmethod
-    def of(problem: Problem, items: ItemFactor | None = None, *, anchored: bool) -> "Default":
-        mix = problem.tally.named.sum(axis=0)
-        if problem.kinds == (FULL_KIND,) and len(problem.votes) and problem.positions is None:
-            mix += np.bincount(problem.gold[problem.gold_items], minlength=len(mix)) > 0
-        else:  # A class that nobody affirmed may still be what is left.
-            mix += 1
-        correlation = min(CORRELATION + PANEL / max(problem.n_labelers, 1), 1)
-        default = Default(correlation, ANCHORED_HEDGE if anchored else HEDGE, mix / mix.sum())
-        if anchored and problem.positions is not None:
-            default = replace(
-                default, vote_variance=scale.vote_variance(problem.positions, problem.tally)
-            )
-        if isinstance(items, CovariateFactor):
-            return replace(default, mix=(mix > 0) * np.exp(items.log_weights[0]), theta=items.theta)
-        return default
+    def of(counted: Problem, fitted: Problem, apparent: Array, means: Cells) -> "Wariness":
+        """From a fit to ``fitted``. The votes that are ``counted`` give the majority."""
+        shared = shared_error(fitted, apparent, means)
+        distance = drift.distance(counted, apparent)
+        drifted = 1 - math.exp(-((distance / DISTANCE) ** 4))
+        ratings = order_of(counted).log_odds
+        weight = misfit_chance(shared, ratings)
+        mean_vote = None
+        if counted.positions is not None:
+            weight = 1.0
+            mean_vote = MeanVote.of(counted, counted.positions, drifted)
+        elif ratings:
+            trust = drifted * float(expit(ratings + _RATINGS_UNLIKELY))
+            mean_vote = MeanVote.of(counted, as_numbers(counted.votes.classes), trust)
+        return Wariness(
+            weight,
+            min(USUAL + UNSEEN * max(shared.correlation, 0), 1),
+            USUAL + (1 - USUAL) * drifted,
+            distance,
+            mean_vote,
+            _class_mix(counted),
+        )
 
-    def apply(self, problem: Problem, apparent: Array) -> Evidence:
+    def with_context(self, theta: Array, log_prevalence: Array) -> "Wariness":
+        return replace(self, mix=(self.mix > 0) * np.exp(log_prevalence), theta=theta)
+
+    def with_gold(self, gold: Problem, apparent: Array, weights: Array) -> "Wariness":
+        """Gold updates the weight, the correlation and the hedge by Bayes' rule, on a grid.
+
+        ``apparent`` must not rest on an item's own label.
+        """
+        if not weights.any():
+            return self
+        truth = np.arange(gold.n_items), gold.gold
+        each = [replace(self, correlation=value).readings(gold, apparent) for value in _GRID]
+        discounted = np.exp([readings.log_discounted[truth] for readings in each])
+        hedge = _GRID[:, None]
+        # (correlation, hedge, item)
+        wary = (1 - hedge) * discounted[:, None] + hedge * each[0].guide[truth]
+        prior = np.outer(_about(self.correlation), _about(self.hedge))
+        posterior = np.log(prior) + np.log((wary + 1e-300) / each[0].plain[truth]) @ weights
+        log_bayes_factor = normalise(posterior.reshape(-1), axis=0)
+        moved = posterior - prior
+        return replace(
+            self,
+            weight=_chance(logit(self.weight) + float(log_bayes_factor)),
+            correlation=min(self.correlation + float(moved.sum(axis=1) @ _GRID), 1),
+            hedge=min(self.hedge + float(moved.sum(axis=0) @ _GRID), 1),
+        )
+
+    def apply(self, counted: Problem, apparent: Array) -> Evidence:
+        plain, log_discounted, guide, shares = self.readings(counted, apparent)
+        wary = (1 - self.hedge) * np.exp(log_discounted) + self.hedge * guide
+        return Evidence(self.weight * wary + (1 - self.weight) * plain, log_discounted, shares)
+
+    def readings(self, counted: Problem, apparent: Array) -> Readings:
         """n votes are worth n / (1 + (n - 1) * correlation) independent ones (Kish, 1965)."""
-        tally, shares = problem.tally, problem.tally.shares
-        if self.vote_variance and problem.positions is not None:
-            shares = scale.around_the_mean(problem.positions, tally, self.vote_variance)
+        tally = counted.tally
+        shares = self.mean_vote.shares(counted) if self.mean_vote else tally.shares
+        # Classes along the first axis: NumPy is slow to reduce a short last one.
+        plain = np.maximum(apparent.T, 1e-300, order="C")
+        plain[self.mix == 0] = 1e-300
+        plain /= plain.sum(axis=0)
         inflation = 1 + self.correlation * np.maximum(tally.votes - 1, 0)
-        logs = np.log(np.maximum(apparent.T, 1e-300), order="C")
-        logs[self.mix == 0] = np.log(1e-300)
-        logs /= inflation
+        logs = np.log(plain) / inflation
         guide = shares
-        if (
-            problem.context
-        ):  # What it adds shares no mistakes with the votes, and so counts in full.
-            added = problem.context.log_priors(self.theta) - np.log(np.where(self.mix, self.mix, 1))
+        if counted.context:  # What it adds shares no mistakes with the votes, and counts in full.
+            added = counted.context.log_priors(self.theta) - np.log(np.where(self.mix, self.mix, 1))
             logs += added.T * (1 - 1 / inflation)
-            normalise(guide := np.log(shares) + added, axis=1)
-        discounted = logs.copy()
-        logs -= normalise(discounted, axis=0)
-        return Evidence((1 - self.hedge) * discounted.T + self.hedge * guide, logs.T, shares)
+            guide = np.log(shares) + added
+            normalise(guide, axis=1)
+        logs -= normalise(logs.copy(), axis=0)
+        return Readings(plain.T, logs.T, guide, shares)
+
+    def for_labelers(self, positions: Array) -> "Wariness":
+        return replace(self, mean_vote=self.mean_vote and self.mean_vote.for_labelers(positions))
 
     def saved(self) -> dict[str, Array]:
-        numbers = [self.correlation, self.hedge, self.vote_variance, *self.mix]
-        return {"truth_default": np.array(numbers), "truth_context": self.theta}
+        numbers = np.array([self.weight, self.correlation, self.hedge, self.distance])
+        arrays = {"wariness": numbers, "class_mix": self.mix, "truth_context": self.theta}
+        return arrays | (self.mean_vote.saved() if self.mean_vote else {})
 
     @staticmethod
-    def restore(arrays: Mapping[str, Array]) -> "Default":
-        correlation, hedge, variance, *mix = arrays["truth_default"]
-        return Default(correlation, hedge, np.array(mix), variance, arrays["truth_context"])
+    def restore(arrays: Mapping[str, Array]) -> "Wariness":
+        weight, correlation, hedge, distance = arrays["wariness"].tolist()
+        mean_vote = MeanVote.restore(arrays) if "mean_vote" in arrays else None
+        mix, theta = arrays["class_mix"], arrays["truth_context"]
+        return Wariness(weight, correlation, hedge, distance, mean_vote, mix, theta)
+
+
+def misfit_chance(shared: SharedError, log_odds_of_ratings: float) -> float:
+    """The posterior chance that there is shared error, under a flat prior on its size.
+
+    The odds are the normal likelihood's integral over all positive sizes, against its value at 0.
+    """
+    log_integral = log_ndtr(shared.z) + shared.z**2 / 2 + math.log(2 * math.pi) / 2
+    log_odds = log_integral + math.log(shared.standard_error / RESOLUTION)
+    return _chance(log_odds + log_odds_of_ratings)
+
+
+def _about(share: float) -> Array:
+    """A Beta prior with about this mean, on the grid."""
+    mean = min(share, _GRID[-1])
+    return np.diff(betainc(_VOTES_WORTH * mean, _VOTES_WORTH * (1 - mean), _EDGES))
+
+
+def _chance(log_odds: float) -> float:
+    """Never under a few percent, since a model can fail in ways that no test sees."""
+    return float(max(expit(log_odds), _LEAST_WEIGHT))
+
+
+def _class_mix(problem: Problem) -> Array:
+    mix = problem.tally.named.sum(axis=0)
+    if problem.kinds == (FULL_KIND,) and len(problem.votes) and problem.positions is None:
+        mix += np.bincount(problem.gold[problem.gold_items], minlength=len(mix)) > 0
+    else:  # A class that nobody affirmed may still be what is left.
+        mix += 1
+    return np.asarray(mix / mix.sum())

@@ -17,7 +17,6 @@ model {
       target += log_sum_exp(log(passes_for[gold[i]]' + 1e-300) + log_votes[i]);
     } else {
       target += log_sum_exp(log_apparent + log_votes[i]);
-      target += dot_product(anchor[i], log_apparent + log_votes[i]);
     }
   }
 }

@@ -10,7 +10,6 @@ data {
   array[V] int<lower=1, upper=J> labeler;
   array[V] int<lower=0, upper=K> question; // the class that was asked about, or 0 for "which?"
   array[V] int<lower=0, upper=K> answer; // 0 or 1, or the class that was voted for
-  array[N] vector<lower=0, upper=1>[K] anchor; // the majority's label in an anchored fit, or zeros
 }
 transformed data {
   // A kind of vote that doesn't occur gets no parameters.

@@ -1,0 +1,78 @@
+"""Whether the votes on an item err together, more than the fitted model allows.
+
+This is Neyman's C(alpha) test for an effect of each item on the log-odds of a right answer. Each
+item's class is averaged over its posterior, so nothing is simulated and a new vote moves the
+result only a little.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crowdstan._checks.sampling import of_some_items, uncrowded
+from crowdstan._core.problem import Problem
+from crowdstan._core.questions import Cells
+from crowdstan._types import Array
+
+_MOST_CELLS = 500_000  # Votes times classes. More would add time, and little power.
+_MOST_PER_ITEM = 200
+_TINY = 1e-12
+
+
+class SharedError(NamedTuple):
+    """The variance of the items' effects is about ``z * standard_error``."""
+
+    z: float
+    standard_error: float  # It is vast where the design can't show shared error.
+    correlation: float  # Between being right, for two votes on one item, given its class.
+
+
+def shared_error(problem: Problem, apparent: Array, means: Cells) -> SharedError:
+    """``apparent`` holds each item's probabilities, and ``means`` the labelers' fitted cells."""
+    votes = uncrowded(problem, np.arange(len(problem.votes)), _MOST_PER_ITEM)
+    votes = of_some_items(problem, votes, len(votes) * problem.n_classes, _MOST_CELLS)
+    items, row, sizes = np.unique(
+        problem.votes.codes.item[votes], return_inverse=True, return_counts=True
+    )
+    by_item = sparse.csr_array(
+        (np.ones(len(votes)), (row, np.arange(len(votes)))), (len(items), len(votes))
+    )
+    chances = apparent[items]
+
+    def over_pairs(values: Array) -> Array:
+        """The sum of products over an item's pairs of votes, averaged over its class."""
+        products = (by_item @ values) ** 2 - by_item @ values**2
+        return np.asarray(np.einsum("ik,ik->i", chances, products))
+
+    right, accuracy = _right_and_expected(problem, votes, means)
+    residuals = right - accuracy
+    together = over_pairs(residuals) / sizes
+    at_most = over_pairs(np.sqrt(np.maximum(accuracy * (1 - accuracy), 0))) / sizes
+
+    # What a change in accuracy or prevalence would explain is no evidence of shared error.
+    by_accuracy = chances * (by_item @ residuals)
+    by_prevalence = chances - chances.sum(axis=0) / max(len(items), 1)
+    nuisance = np.hstack([by_accuracy, by_prevalence]) / sizes[:, None]
+    slopes = np.linalg.lstsq(nuisance.T @ nuisance, nuisance.T @ together, rcond=_TINY)[0]
+    score = together - nuisance @ slopes
+    spread = np.sqrt(score @ score + _TINY)
+    information = sizes @ score**2 + _TINY
+    return SharedError(
+        float(score.sum() / spread),
+        float(2 * spread / information),
+        float(together.sum() / (at_most.sum() + _TINY)),
+    )
+
+
+def _right_and_expected(problem: Problem, votes: Array, means: Cells) -> tuple[Array, Array]:
+    """Per vote and class: whether the answer is right for that class, and the chance of that."""
+    _, labeler, question, answer = problem.votes.codes.where(votes)
+    right, accuracy = np.zeros((2, len(votes), problem.n_classes))
+    for kind in problem.kinds:
+        own = kind.owns(question)
+        asked = question[own] - kind.questions(problem.n_classes)[0]
+        answers = kind.right(problem.n_classes)[:, 0]
+        right[own] = answers[answer[own], asked]
+        accuracy[own] = np.einsum("ajqk,aqk->jqk", means[kind], answers)[labeler[own], asked]
+    return right, accuracy
