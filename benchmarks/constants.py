@@ -13,6 +13,7 @@ import pandas as pd
 from common import public_sets, quietly, show
 
 import crowdstan as cs
+from crowdstan._checks.shared_error import shared_error
 from crowdstan._results.fit import state_of
 from crowdstan._truth import wariness
 
@@ -26,19 +27,15 @@ GRID = {
 
 def scores(votes, known_truth):
     state = state_of(quietly(cs.CrowdModel().fit, votes, method="cavi"))
-    counted = state.remedies.thinned(state.problem)
+    counted = state.remedied.counted
     known = state.problem.votes.items.get_indexer(known_truth.index)
     truth = state.problem.votes.classes.get_indexer(known_truth)
-    measured = {
-        "shared_error": Mock(
-            return_value=wariness.shared_error(state.fitted, state.apparent, state.means)
-        ),
-        "order_of": Mock(return_value=wariness.order_of(counted)),
-    }
+    shared = shared_error(state.fitted, state.apparent, state.means)
+    measured = {"order_of": Mock(return_value=wariness.order_of(counted))}
     rows = {}
     for values in itertools.product(*GRID.values()):
         with patch.multiple(wariness, **measured, **dict(zip(GRID, values, strict=True))):
-            rule = wariness.Wariness.of(counted, state.fitted, state.apparent, state.means)
+            rule = wariness.Wariness.of(counted, state.apparent, shared)
         p = rule.apply(counted, state.apparent).probabilities[known]
         loss = -np.log(p[np.arange(len(p)), truth]).mean()
         rows[values] = (p.argmax(axis=1) == truth).mean(), loss

@@ -9,9 +9,9 @@ from crowdstan._core.ascent import ascend
 from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
+from crowdstan._truth.crowd_stage import prepare
 from crowdstan._truth.held_out import left_out
 from crowdstan._truth.regression import Design, modes
-from crowdstan._truth.remedies import prepare
 
 
 @pytest.mark.parametrize(("width", "selection"), [(1.0, 1e-3), (0.5, 5.0)])

@@ -19,6 +19,7 @@ _MOST_EXCESS, _MOST_UNANIMITY = 0.4, 0.5
 # Copies disagree under this share as often as either does with the others. Experts in a poor
 # crowd can too, so the looser rate is used only where independence has failed.
 _COPY_RATE, _EXACT_COPY_RATE = 0.2, 0.03
+_MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
 _CELLS, _PAIRS = 2_000_000, 500_000  # Budgets. Beyond them, items are sampled evenly.
@@ -136,6 +137,23 @@ def check_dependence(problem: Problem, found: Dependence, groups: Array, treatme
         findings,
         *findings,
         "Votes can't reveal a mistake that labelers share, but gold labels can.",
+    )
+
+
+def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) -> Check:
+    """The value is the share of all votes that only echo an earlier one of their labeler."""
+    labeler = problem.votes.codes.labeler
+    echoes = np.bincount(
+        labeler, 1 - problem.repeats.weights(problem.votes, correlation), problem.n_labelers
+    )
+    share = echoes.sum() / max(len(labeler), 1)
+    names = problem.votes.labelers[np.argsort(-echoes, kind="stable")[: (echoes > 0).sum()]]
+    return Check.of(
+        "repeats",
+        share,
+        share > _MOST_ECHOES and not allowed_for,
+        f"The repeated votes of {listing(names)} mostly echo each other, and this model counts "
+        "each as a new one. Use CrowdModel(), which learns how much a repeat adds.",
     )
 
 

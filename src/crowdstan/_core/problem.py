@@ -12,6 +12,7 @@ from scipy import sparse
 from crowdstan._core import dirichlet, scale
 from crowdstan._core.context import Context
 from crowdstan._core.questions import Cells, QuestionKind, as_table, in_order, kinds_in
+from crowdstan._core.repeats import Repeats
 from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
@@ -53,6 +54,7 @@ class Problem:
     kinds: tuple[QuestionKind, ...]
     context: Context | None = None
     positions: Array | None = None  # Of the classes on their scale, if they are ordered.
+    weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
 
     def __post_init__(self) -> None:
         classes = self.votes.classes
@@ -103,7 +105,7 @@ class Problem:
 
     @cached_property
     def matrix(self) -> Any:
-        """Items by table columns, with a stored 1 per vote, in an order free of the rows'."""
+        """Items by table columns, with each vote's weight, in an order free of the rows'."""
         item, labeler, question, answer = self.votes.codes
         column, start = answer * np.int32(self.n_labelers) + labeler, 0
         for kind in self.kinds:
@@ -112,6 +114,8 @@ class Problem:
             column[own] = column[own] * len(asked) + question[own] + (start - int(asked[0]))
             start += math.prod(self.shape(kind)[:3])
         shape = self.n_items, start
+        if self.weights is not None:
+            return sparse.csr_array((self.weights, (item, column)), shape=shape)
         summed = sparse.csr_array((np.ones(len(item)), (item, column)), shape=shape)
         if summed.nnz == len(item):
             return summed
@@ -122,7 +126,13 @@ class Problem:
 
     @property
     def votes_per_item(self) -> Array:
+        if self.weights is not None:
+            return np.bincount(self.votes.codes.item, self.weights, self.n_items)
         return np.asarray(np.diff(self.matrix.indptr), dtype=np.int64)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return Repeats.of(self.votes)
 
     @cached_property
     def labelers_per_item(self) -> Array:
@@ -151,7 +161,7 @@ class Problem:
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(self.votes)
+        return Tally.of(self.votes, self.weights)
 
     def labels(self, probabilities: Array) -> Array:
         """The likeliest class, with a tie going to the first; on a scale, the median."""
@@ -166,15 +176,18 @@ class Problem:
 
     def with_codes(self, codes: Codes) -> "Problem":
         votes = replace(self.votes, codes=codes, seconds=None)
-        return replace(self, votes=votes, kinds=in_order(*self.kinds, *kinds_in(votes)))
+        kinds = in_order(*self.kinds, *kinds_in(votes))
+        return replace(self, votes=votes, kinds=kinds, weights=None)
 
     def only(self, items: Array) -> "Problem":
         """The same problem for some of its items, given in ascending order."""
-        codes = self.votes.codes.where(np.isin(self.votes.codes.item, items))
+        kept = np.isin(self.votes.codes.item, items)
+        weights = None if self.weights is None else self.weights[kept]
+        codes = self.votes.codes.where(kept)
         codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
         votes = replace(self.votes, items=self.votes.items[items], codes=codes, seconds=None)
         context = self.context and self.context.only(items)
-        return replace(self, votes=votes, gold=self.gold[items], context=context)
+        return replace(self, votes=votes, gold=self.gold[items], context=context, weights=weights)
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""
@@ -239,7 +252,7 @@ class Problem:
         count = min(
             self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1)
         )
-        if count < 2:
+        if count < 2 or self.weights is not None:
             return [(slice(None), whole, whole.T)]
         blocks = []
         edges = np.linspace(0, self.n_items, count + 1).astype(int)

@@ -17,14 +17,16 @@ class Tally:
     asked: Array  # and those that could have. One column serves where all votes are full.
 
     @staticmethod
-    def of(votes: Votes) -> "Tally":
+    def of(votes: Votes, weights: Array | None = None) -> "Tally":
         item, _, question, answer = votes.codes
         items, classes, full = len(votes.items), len(votes.classes), question == FULL
         cell = item.astype(np.int64) * classes + np.where(full, answer, question)
-        named = np.bincount(cell, full | (answer == 1), items * classes).reshape(items, classes)
-        asked = np.bincount(item, full, items)[:, None]
+        worth = True if weights is None else weights
+        said_yes = full | (answer == 1)
+        named = np.bincount(cell, worth * said_yes, items * classes).reshape(items, classes)
+        asked = np.bincount(item, worth * full, items)[:, None]
         if not full.all():
-            asked = asked + np.bincount(cell, ~full, named.size).reshape(named.shape)
+            asked = asked + np.bincount(cell, worth * ~full, named.size).reshape(named.shape)
         return Tally(named.astype(float), asked.astype(float))
 
     @cached_property
@@ -52,7 +54,9 @@ class Tally:
         rows = np.arange(len(label))
         asked = np.broadcast_to(self.asked, self.named.shape)[rows, label]
         return np.where(
-            (total >= 2) & (self.named[rows, label] == total) & (asked == total), label, -1
+            (total >= 2) & np.isclose(self.named[rows, label], total) & np.isclose(asked, total),
+            label,
+            -1,
         )
 
 

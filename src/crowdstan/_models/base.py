@@ -20,7 +20,7 @@ from crowdstan._models.fit import Fit
 from crowdstan._results.assemble import infer
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.posterior import MeanFieldPosterior
-from crowdstan._truth.remedies import prepare
+from crowdstan._truth.crowd_stage import prepare
 from crowdstan._truth.side import Encoder, Given, Side
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, match_gold
@@ -115,7 +115,7 @@ class LabelModel(ABC):
         if not task.spec.robust:
             return plain_data(task.spec, task.problem)
         crowd = prepare(task.spec, task.problem, ascend)
-        return plain_data(crowd.spec, crowd.fitted)
+        return plain_data(crowd.spec, crowd.votes.fitted)
 
 
 def spec_of(model: object) -> LabelSpec:

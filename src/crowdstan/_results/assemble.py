@@ -30,7 +30,8 @@ from crowdstan._results.posterior import (
 from crowdstan._results.record import timing_since
 from crowdstan._results.state import EDITED, FitState
 from crowdstan._results.workflow import coordinates
-from crowdstan._truth.remedies import prepare
+from crowdstan._truth.crowd_stage import prepare
+from crowdstan._truth.remedies import Remedied
 from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
@@ -47,8 +48,8 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     crowd = None
     if task.spec.robust or given.context:
         crowd = prepare(task.spec, given, solver(engine, options), task.side)
-        task = LabelTask(crowd.spec, crowd.fitted, crowd.result)
-        given = replace(given, context=crowd.fitted.context) if given.context else given
+        task = LabelTask(crowd.spec, crowd.votes.fitted, crowd.result)
+        given = replace(given, context=crowd.votes.fitted.context) if given.context else given
     spec, problem = task.spec, task.problem
     output = engine.run(task, options)
     inferred = time.perf_counter()
@@ -65,9 +66,14 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     else:
         factors, sample, posterior = task.pilot, output, DrawsPosterior(spec, output.draws)
         (apparent, probabilities), diagnostics = _from_draws(task, output)
+    newcomer = factors.labelers.newcomer(spec.kinds)
+    if crowd and crowd.votes.read is not problem:
+        apparent = posterior.classify(
+            crowd.votes.read, np.arange(given.n_labelers), newcomer
+        ).apparent
     truth = TruthStage.learn(crowd) if crowd and spec.robust else None
     probabilities = (
-        truth.apply(crowd.thinned, apparent) if crowd and truth else probabilities.copy()
+        truth.apply(crowd.votes.counted, apparent) if crowd and truth else probabilities.copy()
     )
     probabilities[given.gold_items] = np.eye(given.n_classes)[given.gold[given.gold_items]]
 
@@ -85,10 +91,10 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
         tuple(notes),
         Transient(sample.cmdstan),
     )
-    newcomer = factors.labelers.newcomer(spec.kinds)
     encoder = crowd.encoder if crowd else Encoder()
+    remedied = crowd.votes if crowd else Remedied(given, given, given)
     state = FitState(
-        run, spec, given, problem, posterior, probabilities, newcomer, truth, encoder, apparent
+        run, spec, given, remedied, posterior, probabilities, newcomer, truth, encoder, apparent
     )
     checked = crowd and crowd.result is output and not problem.context
     return state, crowd.dependence if crowd and checked else None

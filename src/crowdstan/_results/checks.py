@@ -11,7 +11,9 @@ from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
+from crowdstan._truth.crowd_stage import repeat_correlation, without_repeats
 from crowdstan._truth.held_out import held_out
+from crowdstan._types import Array
 
 # Shares of wrong labels. Few uses can bear the second, and the first calls for a review.
 _MANY_ERRORS, _TOO_MANY_ERRORS = 0.1, 0.25
@@ -49,7 +51,7 @@ class Verdict(Record):
 def run_checks(state: FitState, found: dependence.Dependence | None = None) -> list[Check]:
     """``found`` spares the check for dependence, where the crowd stage has made it."""
     problem, remedies, robust = state.problem, state.remedies, state.truth is not None
-    thinned, probabilities = remedies.thinned(problem), state.probabilities
+    thinned, probabilities = state.remedied.counted, state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
     distance = state.wariness.distance
@@ -69,13 +71,15 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
         drifted = drifts(_backed_by_gold(state))
     sided, groups = remedies.one_sided, remedies.copies
     if not robust:
-        sided = design.one_sided(problem)
-        groups = dependence.copies(problem, sided, found, drifted=bool(failures(drifted)))
+        once = without_repeats(problem)
+        sided = design.one_sided(once)
+        groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
     by_class = robust or bool(state.spec.settings.get("gold_by_class"))
     treatment = "experts" if remedies.experts else "thinned" if robust else "plain"
     return [
         *drifted,
         dependence.check_dependence(problem, found, groups, treatment),
+        dependence.check_repeats(problem, _repeats(state), allowed_for=robust),
         design.check_silence(problem, sided, allowed_for=robust),
         design.check_overlap(state.fitted),
         design.check_identified(state.fitted),
@@ -129,6 +133,12 @@ def reach_verdict(state: FitState, checks: Sequence[Check], measured: float = 0.
     }[level]
     reasons = (*state.run.diagnostics.problems, *(check.advice for check in failed))
     return Verdict(level, f"{opening} {why}.", tuple(map(str, reasons)), errors, rate)
+
+
+def _repeats(state: FitState) -> Array:
+    if state.truth:
+        return state.remedies.repeats
+    return repeat_correlation(state.spec, state.problem, ascend)
 
 
 def _backed_by_gold(state: FitState) -> bool:

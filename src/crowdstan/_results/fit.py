@@ -28,6 +28,7 @@ from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
+from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.side import Given
 from crowdstan._truth.stage import TruthStage
 from crowdstan._votes.gold import GoldLike
@@ -220,10 +221,10 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
     truth = TruthStage.restore(problem, arrays) if spec.robust else None
-    fitted = truth.remedies.fitted(truth.remedies.thinned(problem)) if truth else problem
+    remedied = (truth.remedies if truth else Remedies.none(problem)).apply(problem)
     posterior: Posterior = DrawsPosterior(spec, draws)
     if "at_mean" in saved:
-        factors = spec.restore(fitted, arrays)
+        factors = spec.restore(remedied.fitted, arrays)
         posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
@@ -232,7 +233,7 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
         run,
         spec,
         problem,
-        fitted,
+        remedied,
         posterior,
         arrays["probabilities"],
         newcomer,

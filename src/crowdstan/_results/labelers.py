@@ -5,6 +5,7 @@ more mistakes than that, and gold items show by how much both are off.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -138,7 +139,7 @@ class _Judge:
         if state.truth is None:
             return
         # Copies are judged by all their votes, and not only those that were kept.
-        self.problem = state.remedies.fitted(state.problem)
+        self.problem = replace(state.remedies, experts=True).apply(state.problem).read
         gold = self.problem.only(self.problem.gold_items)
         self.counts = {
             name: problem.count(probabilities).answers

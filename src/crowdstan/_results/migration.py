@@ -33,6 +33,7 @@ def _replace_the_anchor(metadata: dict[str, Any], arrays: dict[str, Array]) -> N
     anchored, distance, experts = arrays.pop("anchor")
     correlation, hedge, vote_variance, *mix = arrays.pop("truth_default")
     arrays["wariness"] = np.array([1, correlation, hedge, distance])
+    arrays["repeat_correlation"] = np.zeros(len(arrays["copies"]) + 1)
     if vote_variance:
         arrays["mean_vote"] = np.outer([0, vote_variance], np.ones(len(arrays["copies"]) + 1))
         arrays["mean_vote_scale"] = np.append(arrays["positions"], 1)

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import Cells
 from crowdstan._results.base import Run
 from crowdstan._results.posterior import Posterior
-from crowdstan._truth.remedies import Remedies
+from crowdstan._truth.remedies import Remedied, Remedies
 from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._truth.wariness import Wariness
@@ -29,13 +30,18 @@ class FitState:
     run: Run
     spec: LabelSpec
     problem: Problem  # The votes as they were given,
-    fitted: Problem  # and as the engine had them, after any remedies.
+    remedied: Remedied  # and after any remedies.
     posterior: Posterior
     probabilities: Array
     newcomer: Cells
     truth: TruthStage | None
     encoder: Encoder
     known_apparent: Array | None = field(default=None, repr=False)
+
+    @property
+    def fitted(self) -> Problem:
+        """What the engine had."""
+        return self.remedied.fitted
 
     @property
     def edited(self) -> bool:
@@ -55,7 +61,7 @@ class FitState:
         if self.truth:
             return self.truth.wariness
         bare = replace(self.problem, context=None)
-        return Wariness.of(bare, bare, self.apparent, self.means)
+        return Wariness.of(bare, self.apparent, shared_error(bare, self.apparent, self.means))
 
     @cached_property
     def apparent(self) -> Array:
@@ -63,13 +69,13 @@ class FitState:
         if self.known_apparent is not None:
             return self.known_apparent
         everybody = np.arange(self.problem.n_labelers)
-        return self.posterior.classify(self.fitted, everybody, self.newcomer).apparent
+        return self.posterior.classify(self.remedied.read, everybody, self.newcomer).apparent
 
     @cached_property
     def ignoring_gold(self) -> Array:
         """The crowd stage's probabilities, with those of gold items from their votes alone."""
         found, gold = self.apparent.copy(), self.problem.gold_items
-        unknown = replace(self.fitted.only(gold), gold=np.full(len(gold), -1))
+        unknown = replace(self.remedied.read.only(gold), gold=np.full(len(gold), -1))
         everybody = np.arange(self.problem.n_labelers)
         found[gold] = self.posterior.classify(unknown, everybody, self.newcomer).apparent
         return found
@@ -78,11 +84,9 @@ class FitState:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         if self.truth is None:
             return self.posterior.classify(problem, labelers, self.newcomer).true
-        thinned = self.remedies.thinned(problem, labelers)
-        found = self.posterior.classify(
-            self.remedies.fitted(thinned, labelers), labelers, self.newcomer
-        )
-        return self.truth.apply(thinned, found.apparent, labelers)
+        counted, read, _ = self.remedies.apply(problem, labelers)
+        apparent = self.posterior.classify(read, labelers, self.newcomer).apparent
+        return self.truth.apply(counted, apparent, labelers)
 
     @property
     def expected_errors(self) -> float:

@@ -27,7 +27,8 @@ class MeanVote:
     def of(problem: Problem, positions: Array, weight: float) -> "MeanVote":
         item, labeler, _, answer = problem.votes.codes
         size = problem.n_labelers + 1
-        votes = np.bincount(labeler, minlength=size)
+        worth = _worth(problem)
+        votes = np.bincount(labeler, worth, size)
         # One more vote, half a grade off, keeps the variance above 0 where all votes agree.
         least = np.diff(np.sort(positions)).mean() ** 2 / 4
         found = MeanVote(positions, np.zeros(size), np.full(size, positions.var()), weight)
@@ -36,12 +37,12 @@ class MeanVote:
             mean, precision = found.by_item(problem)
             gaps = positions[answer] - mean[item]
             certainty = votes / found.variance + 1 / offset_variance
-            offset = np.bincount(labeler, gaps, size) / found.variance / certainty
-            offset -= offset @ votes / max(len(item), 1)
+            offset = np.bincount(labeler, worth * gaps, size) / found.variance / certainty
+            offset -= offset @ votes / max(votes.sum(), 1)
             offset_variance = float(np.mean(offset**2 + 1 / certainty))
             errors = (gaps - offset[labeler]) ** 2 + 1 / precision[item]
-            squares = np.bincount(labeler, errors, size)
-            pooled = (squares.sum() + least) / (len(item) + 1)
+            squares = np.bincount(labeler, worth * errors, size)
+            pooled = (squares.sum() + least) / (votes.sum() + 1)
             variance = (squares + _CROWD_WORTH * pooled) / (votes + _CROWD_WORTH)
             found = MeanVote(positions, offset, variance, weight)
         return found
@@ -49,7 +50,7 @@ class MeanVote:
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
         """Each item's weighted mean, and its precision, which is 0 without votes."""
         item, labeler, _, answer = problem.votes.codes
-        weights = 1 / self.variance[labeler]
+        weights = _worth(problem) / self.variance[labeler]
         ratings = self.positions[answer] - self.offset[labeler]
         precision = np.bincount(item, weights, problem.n_items)
         totals = np.bincount(item, weights * ratings, problem.n_items)
@@ -77,3 +78,7 @@ class MeanVote:
         offset, variance = arrays["mean_vote"]
         scale = arrays["mean_vote_scale"]
         return MeanVote(scale[:-1], offset, variance, float(scale[-1]))
+
+
+def _worth(problem: Problem) -> Array:
+    return np.ones(len(problem.votes)) if problem.weights is None else problem.weights

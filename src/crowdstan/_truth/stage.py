@@ -8,9 +8,10 @@ import numpy as np
 from crowdstan._checks.drift import judging_weights
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import for_labelers
-from crowdstan._truth.held_out import FOLDS, held_out
+from crowdstan._truth.crowd_stage import CrowdStage
+from crowdstan._truth.held_out import FOLDS
 from crowdstan._truth.regression import Correction, regress
-from crowdstan._truth.remedies import CrowdStage, Remedies
+from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 
@@ -26,8 +27,8 @@ class TruthStage:
 
     @staticmethod
     def learn(crowd: CrowdStage) -> "TruthStage":
-        problem = crowd.thinned
-        apparent = held_out(crowd.spec, crowd.fitted, crowd.result)
+        problem = crowd.votes.counted
+        apparent = crowd.gold_held_out()
         gold = problem.only(problem.gold_items)
         wariness = crowd.wariness.with_gold(gold, apparent, judging_weights(problem))
         probabilities = wariness.apply(gold, apparent).probabilities
@@ -40,21 +41,21 @@ class TruthStage:
             correction, probabilities[voted] = regress(gold, evidence, by_class=by_class)
         return TruthStage(crowd.remedies, wariness, correction, apparent, probabilities)
 
-    def apply(self, thinned: Problem, apparent: Array, labelers: Array | None = None) -> Array:
+    def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         wariness = self.wariness if labelers is None else self.wariness.for_labelers(labelers)
-        evidence = wariness.apply(thinned, apparent)
+        evidence = wariness.apply(counted, apparent)
         if self.correction is None:
             return evidence.probabilities
         correction = self.correction
         if labelers is not None:
-            size, known = thinned.n_classes, correction.by_answer
+            size, known = counted.n_classes, correction.by_answer
             effects = {
                 kind: for_labelers(known.get(kind), np.zeros(kind.shape(1, size)), labelers)
-                for kind in thinned.kinds
+                for kind in counted.kinds
             }
             correction = replace(correction, by_answer=effects)
-        return correction.apply(thinned, evidence)
+        return correction.apply(counted, evidence)
 
     def saved(self) -> dict[str, Array]:
         arrays = {

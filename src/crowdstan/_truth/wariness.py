@@ -14,9 +14,9 @@ from scipy.special import betainc, expit, log_ndtr, logit
 
 from crowdstan._checks import drift
 from crowdstan._checks.classes import order_of
-from crowdstan._checks.shared_error import SharedError, shared_error
+from crowdstan._checks.shared_error import SharedError
 from crowdstan._core.problem import Problem, normalise
-from crowdstan._core.questions import FULL_KIND, Cells
+from crowdstan._core.questions import FULL_KIND
 from crowdstan._truth.mean_vote import MeanVote
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
@@ -60,9 +60,7 @@ class Wariness:
     theta: Array = field(default_factory=lambda: np.zeros(0))  # Of a context's regression.
 
     @staticmethod
-    def of(counted: Problem, fitted: Problem, apparent: Array, means: Cells) -> "Wariness":
-        """From a fit to ``fitted``. The votes that are ``counted`` give the majority."""
-        shared = shared_error(fitted, apparent, means)
+    def of(counted: Problem, apparent: Array, shared: SharedError) -> "Wariness":
         distance = drift.distance(counted, apparent)
         drifted = 1 - math.exp(-((distance / DISTANCE) ** 4))
         ratings = order_of(counted).log_odds
@@ -163,7 +161,7 @@ def misfit_chance(shared: SharedError, log_odds_of_ratings: float) -> float:
 def _about(share: float) -> Array:
     """A Beta prior with about this mean, on the grid."""
     mean = min(share, _GRID[-1])
-    return np.diff(betainc(_VOTES_WORTH * mean, _VOTES_WORTH * (1 - mean), _EDGES))
+    return np.asarray(np.diff(betainc(_VOTES_WORTH * mean, _VOTES_WORTH * (1 - mean), _EDGES)))
 
 
 def _chance(log_odds: float) -> float:

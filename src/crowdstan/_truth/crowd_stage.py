@@ -1,0 +1,142 @@
+"""Fit the plain model by CAVI, and remedy what is seen to be wrong with it.
+
+CAVI decides, so that every engine then fits the same posterior.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdstan._checks import dependence, design, drift
+from crowdstan._checks.dependence import Dependence
+from crowdstan._checks.shared_error import shared_error
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.questions import as_table
+from crowdstan._items.covariates import CovariateFactor
+from crowdstan._truth.held_out import held_out
+from crowdstan._truth.remedies import Remedied, Remedies, one_answer_each
+from crowdstan._truth.side import Encoder, Side
+from crowdstan._truth.wariness import Wariness
+from crowdstan._types import Array
+
+Solver = Callable[[LabelSpec, Problem], Approximation]
+
+
+class CrowdStage(NamedTuple):
+    remedies: Remedies
+    spec: LabelSpec
+    votes: Remedied
+    result: Approximation
+    dependence: Dependence  # These two judge the votes alone, before any features join.
+    wariness: Wariness
+    encoder: Encoder = Encoder()
+
+    @property
+    def drifted(self) -> bool:
+        return drift.is_far(self.votes.counted, self.wariness.distance)
+
+    @property
+    def labels(self) -> Array:
+        """Each item's probabilities, before any regression on gold."""
+        counted = self.votes.counted
+        apparent = with_all_repeats(self.votes, self.result, self.result.probabilities)
+        if not self.spec.robust:
+            return apparent
+        wary = self.wariness.apply(counted, apparent).probabilities
+        return np.where(counted.gold[:, None] < 0, wary, apparent)
+
+    def gold_held_out(self) -> Array:
+        found = held_out(self.spec, self.votes.fitted, self.result)
+        return with_all_repeats(self.votes, self.result, found, self.votes.fitted.gold_items)
+
+
+def with_all_repeats(
+    votes: Remedied, result: Approximation, apparent: Array, items: Array | slice = slice(None)
+) -> Array:
+    """These items' probabilities, with the weighted repeats in place of their sample."""
+    if votes.read is votes.fitted:
+        return apparent
+    table = as_table(result.factors.labelers.log_cells(at_mean=True))
+    change = (votes.read.matrix[items] - votes.fitted.matrix[items]) @ table
+    scores = np.log(np.maximum(apparent, 1e-300)) + change
+    normalise(scores, axis=1)
+    return np.asarray(scores)
+
+
+def prepare(
+    spec: LabelSpec, problem: Problem, solve: Solver, side: Side | None = None
+) -> CrowdStage:
+    """The votes alone decide the remedies, and features join after."""
+    if spec.robust and design.gold_selection(problem).picked_by_class:
+        spec = spec.by_class()
+    context = problem.context
+    encoder, given = side or Side()
+    bare = replace(problem, context=context.groups_alone()) if context else problem
+    if spec.robust:
+        stage = _remedied(spec.for_problem(bare), bare, solve)
+    else:
+        stage = _fitted(spec.for_problem(bare), bare, Remedies.none(bare), solve)
+    if not context or not context.varies_in_groups:
+        return stage._replace(encoder=encoder)
+
+    if given:
+        encoder, context = encoder.trained(given, problem, stage.labels)
+    spec = spec.for_problem(problem)
+    votes = stage.remedies.apply(replace(problem, context=context))
+    result = solve(spec, votes.fitted)
+    wariness = _with_context(stage.wariness, result)
+    return stage._replace(spec=spec, votes=votes, result=result, wariness=wariness, encoder=encoder)
+
+
+def repeat_correlation(spec: LabelSpec, problem: Problem, solve: Solver) -> Array:
+    """Per labeler and then for a newcomer. With no repeats to go by, one adds nothing."""
+    if not len(problem.repeats.votes):
+        return np.ones(problem.n_labelers + 1)
+    kept = one_answer_each(problem)
+    result = solve(spec, problem.with_codes(problem.votes.codes.where(kept)))
+    means = result.factors.labelers.means()
+    return problem.repeats.correlation(problem.votes, kept, result.probabilities, means)
+
+
+def without_repeats(problem: Problem) -> Problem:
+    if not len(problem.repeats.votes):
+        return problem
+    return problem.with_codes(problem.votes.codes.where(one_answer_each(problem)))
+
+
+def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
+    remedies = replace(Remedies.none(problem), repeats=repeat_correlation(spec, problem, solve))
+    once = without_repeats(problem)
+    if not spec.ordered:
+        remedies = replace(remedies, one_sided=design.one_sided(once))
+    stage = _fitted(spec, problem, remedies, solve)
+    groups = dependence.copies(once, remedies.one_sided, stage.dependence, drifted=stage.drifted)
+    if (groups < 0).all():
+        return stage
+    thinned = _fitted(spec, problem, replace(remedies, copies=groups), solve)
+    if stage.drifted or stage.dependence.found or not thinned.drifted:
+        return thinned
+    # Only their agreement was amiss, and the rest are lost without them, so they are experts.
+    return stage._replace(remedies=replace(remedies, copies=groups, experts=True))
+
+
+def _fitted(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver) -> CrowdStage:
+    votes = remedies.apply(problem)
+    result = solve(spec, votes.fitted)
+    means = result.factors.labelers.means()
+    found = dependence.dependence(votes.fitted, result.probabilities, means)
+    apparent = with_all_repeats(votes, result, result.probabilities)
+    shared = shared_error(votes.fitted, result.probabilities, means)
+    wariness = _with_context(Wariness.of(votes.counted, apparent, shared), result)
+    return CrowdStage(remedies, spec, votes, result, found, wariness)
+
+
+def _with_context(wariness: Wariness, result: Approximation) -> Wariness:
+    items = result.factors.items
+    if isinstance(items, CovariateFactor):
+        return wariness.with_context(items.theta, items.log_weights[0])
+    return wariness
