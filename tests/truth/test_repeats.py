@@ -87,3 +87,26 @@ def test_judges_asked_in_both_orders_with_gold(real):
     golds = (data.truth.sample(100, random_state=seed) for seed in range(10))
     fits = (cs.CrowdModel().fit(data.votes, gold, method="cavi") for gold in golds)
     assert np.mean([fit.evaluate(data.truth).accuracy for fit in fits]) >= 0.845
+
+
+def test_a_judge_doesnt_agree_with_itself():
+    one_run = cs.agreement(RESAMPLED.drop_duplicates(["item", "judge"])).alpha
+    assert cs.agreement(RESAMPLED).alpha == pytest.approx(one_run, abs=0.03)
+    assert one_run == pytest.approx(0.34, abs=0.02)
+    with pytest.raises(cs.InputError, match="different labelers"):
+        cs.agreement(RESAMPLED[RESAMPLED["judge"] == "j1"])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_alpha_with_repeats_has_the_mean_disagreement_of_its_runs(ordered):
+    """Both runs use each grade equally often, so that they share the expected disagreement."""
+    rng = np.random.default_rng(0)
+    other, first = rng.integers(4, size=(2, 60))
+    first = np.where(rng.random(60) < 0.6, other, first)
+    runs = [
+        full_votes(list(zip(range(60), [0] * 60, x, strict=True))) for x in (first, first[::-1])
+    ]
+    other = runs[0].assign(labeler=1, label=other)
+    each = [cs.agreement(pd.concat([run, other]), ordered=ordered).alpha for run in runs]
+    both = cs.read_votes(pd.concat([*runs, other]), repeats="all")
+    assert cs.agreement(both, ordered=ordered).alpha == pytest.approx(np.mean(each))

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtrit
 
+from crowdstan._core.repeats import Repeats
 from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, check_share, counted
 from crowdstan._types import Array
@@ -28,7 +29,7 @@ class Agreement:
     alpha, low, high : float
         Krippendorff's alpha, with its interval. It is NaN where only one class was ever voted.
     items : int
-        Those with two or more answers to a question, which are all that count.
+        Those on which two labelers answered one question, which are all that count.
     by_class : pandas.DataFrame
         ``alpha``, ``low`` and ``high``, for each class against all the others.
     """
@@ -96,38 +97,93 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
 
 
 def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9) -> Agreement:
-    rows = np.flatnonzero((tally.asked >= 2).any(axis=1))
+    """A labeler's repeated answers count as one, shared among them, and never as a pair."""
+    answers = _Answers(read, tally)
+    rows = answers.compared
     if not len(rows):
-        raise InputError("No question has two answers, so there is no agreement to measure.")
+        raise InputError(
+            "No question has two answers by different labelers, so there is no agreement to "
+            "measure."
+        )
     by_class, totals = [], np.zeros((2, len(rows) + 1))
-    # A class at a time, which bounds the memory.
-    for named, asked in zip(*np.broadcast_arrays(tally.named.T, tally.asked.T), strict=True):
-        disagreements = _disagreements(named[rows], asked[rows])
+    for label in range(len(read.classes)):  # A class at a time, which bounds the memory.
+        disagreements = _disagreements(*(values[rows] for values in answers.about(label)))
         by_class.append(_interval(_alpha(*disagreements), level))
         totals += disagreements
     overall = _alpha(*totals)
     if ordered:
         if (read.codes.question != FULL).any():
             raise InputError("The ordinal alpha needs full votes, and these hold yes/no ones.")
-        overall = _ordinal(tally.named[np.ix_(rows, np.argsort(class_positions(read)))])
+        overall = _ordinal(answers, np.argsort(class_positions(read)))
     table = pd.DataFrame(by_class, read.classes.rename("class"), ["alpha", "low", "high"])
     alpha, low, high = _interval(overall, level).tolist()
     return Agreement(alpha, low, high, len(rows), table, read)
 
 
-def _disagreements(named: Array, asked: Array) -> tuple[Array, Array]:
+class _Answers:
+    """Each item's answers, with those of one labeler to one question averaged."""
+
+    def __init__(self, votes: Votes, tally: Tally) -> None:
+        self.votes = votes
+        self.tally = tally
+        item, labeler, question, _ = votes.codes
+        both_kinds = 0 < (question == FULL).sum() < len(question)
+        self.overlapping = both_kinds or len(Repeats.of(votes).votes) > 0
+        if self.overlapping:
+            keys = item * np.int64(len(votes.labelers)) + labeler
+            pairs, self.pair = np.unique(keys, return_inverse=True)
+            self.item_of_pair = pairs // len(votes.labelers)
+
+    @cached_property
+    def compared(self) -> Array:
+        """The items on which two labelers answered one question."""
+        classes = range(len(self.votes.classes) if self.overlapping else 0)
+        asked = [self.about(label)[1] for label in classes] or self.tally.asked.T
+        return np.flatnonzero(np.max(asked, axis=0) >= 2)
+
+    def about(self, label: int) -> tuple[Array, Array, Array]:
+        """Per item: labelers who said yes, those who were asked, and their own variances' sum."""
+        if not self.overlapping:
+            named = self.tally.named[:, label]
+            asked = np.broadcast_to(self.tally.asked, self.tally.named.shape)[:, label]
+            return named, asked, np.zeros(len(named))
+        _, _, question, answer = self.votes.codes
+        full = question == FULL
+        asked, named, _, variance = self.moments(
+            np.where(full, answer == label, answer), full | (question == label)
+        )
+        return named, asked, variance
+
+    def moments(self, values: Array, used: Array) -> tuple[Array, Array, Array, Array]:
+        """Per item, sums over its labelers: of 1, and of their mean, mean square and variance."""
+        item = self.item_of_pair if self.overlapping else self.votes.codes.item
+        pair = self.pair if self.overlapping else np.arange(len(values))
+        times = np.bincount(pair, used)
+        first = np.bincount(pair, used * values) / np.maximum(times, 1)
+        second = np.bincount(pair, used * values**2) / np.maximum(times, 1)
+        parts = (times > 0, first, second, second - first**2)
+        labelers, first, second, own = (np.bincount(item, x, len(self.votes.items)) for x in parts)
+        return labelers, first, second, own
+
+
+def _disagreements(named: Array, asked: Array, own: Array) -> tuple[Array, Array]:
     """Observed and expected. Each entry leaves one item out, and the last leaves out none."""
-    yes, no = named * (asked >= 2), (asked - named) * (asked >= 2)
-    observed, yes, no = map(_jackknife, (2 * yes * no / np.maximum(asked - 1, 1), yes, no))
+    paired = asked >= 2
+    yes = named * paired
+    no = (asked - named) * paired
+    observed = _jackknife(2 * (yes * no - own * paired) / np.maximum(asked - 1, 1))
+    yes, no = map(_jackknife, (yes, no))
     return observed, 2 * yes * no / np.maximum(yes + no - 1, 1)
 
 
-def _ordinal(counts: Array) -> Array:
+def _ordinal(answers: _Answers, order: Array) -> Array:
     """The ordinal distance is the squared difference of two grades' mid-ranks."""
-    totals = counts.sum(axis=0)
-    rank = (totals.cumsum() - totals / 2) / totals.sum()
-    votes, first, second = counts.sum(axis=1), counts @ rank, counts @ rank**2
-    observed = _jackknife((votes * second - first**2) / (votes - 1))
+    rows, answer = answers.compared, answers.votes.codes.answer
+    totals = np.array([answers.about(label)[0][rows].sum() for label in order])
+    rank = np.empty(len(order))
+    rank[order] = (totals.cumsum() - totals / 2) / totals.sum()
+    votes, first, second, own = (x[rows] for x in answers.moments(rank[answer], answer >= 0))
+    observed = _jackknife((votes * second - first**2 - own) / (votes - 1))
     votes, first, second = map(_jackknife, (votes, first, second))
     return _alpha(observed, (votes * second - first**2) / np.maximum(votes - 1, 1))
 

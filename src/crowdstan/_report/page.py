@@ -17,7 +17,7 @@ from crowdstan import plots
 from crowdstan._decisions.agreement import Agreement, agreement_of
 from crowdstan._decisions.fit import DecidingFit
 from crowdstan._decisions.triage import Triage
-from crowdstan._errors import CrowdstanWarning
+from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._html import render
 from crowdstan._report.previews import Preview, Previews
 from crowdstan._results.checks import reach_verdict
@@ -103,7 +103,10 @@ def _to_review(fit: DecidingFit, split: Triage, previews: Previews | None) -> li
 
 def _agreement(fit: DecidingFit) -> Agreement | None:
     ordered, tally = bool(state_of(fit).spec.settings.get("ordered")), state_of(fit).problem.tally
-    return agreement_of(fit.votes, tally, ordered=ordered) if (tally.asked > 1).any() else None
+    try:
+        return agreement_of(fit.votes, tally, ordered=ordered)
+    except InputError:  # No two labelers answered one question.
+        return None
 
 
 def _data_url(figure: Figure) -> str:
