@@ -1,5 +1,6 @@
 """Crowds on which the plain posterior is sure and wrong."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -139,3 +140,19 @@ def test_labelers_intervals_cover_where_the_plain_model_is_true():
         ):
             hits.extend((table[f"{name}_low"] <= true) & (true <= table[f"{name}_high"]))
     assert 0.85 <= np.mean(accuracy) < 0.99 and 0.85 <= np.mean(sensitivity) < 0.99
+
+
+@pytest.mark.parametrize("shared_items", [1, 5])
+def test_items_that_everybody_answers_cost_no_more_than_other_votes(shared_items):
+    crowd = cs.simulate.crowd(2000, 20, 3, labelers_per_item=4, seed=1)
+    rng = np.random.default_rng(0)
+    labelers = np.repeat(np.arange(100, 5100), shared_items)
+    peaks = []
+    for item in (np.tile(range(shared_items), 5000), rng.integers(2000, size=len(labelers))):
+        label = np.where(rng.random(len(item)) < 0.7, crowd.truth[item], 0)
+        votes = pd.concat([crowd.votes, full_votes(np.c_[item, labelers, label])])
+        tracemalloc.start()
+        assert fitted(votes).evaluate(crowd.truth).accuracy > 0.7
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[0] < peaks[1] + 100e6

@@ -1,5 +1,6 @@
 """Whether labelers agree more than independent errors allow."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
 from crowdstan._checks.check import Z_LIMIT, Check
+from crowdstan._checks.sampling import of_some_items, uncrowded
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, Cells
 from crowdstan._errors import listing
@@ -23,6 +25,8 @@ _MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
 _CELLS, _PAIRS = 2_000_000, 500_000  # Budgets. Beyond them, items are sampled evenly.
+_LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
+_MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
 _TREATMENTS = {
     "thinned": "Each such group was counted as one labeler. ",
@@ -82,8 +86,10 @@ def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bo
     suspected = drifted or found.found
     rate, most = (_COPY_RATE, _CLOSER_LOOK * _PAIRS) if suspected else (_EXACT_COPY_RATE, _PAIRS)
     item, labeler, question, answer = problem.votes.codes
-    kept = np.flatnonzero(item % max(int((problem.votes_per_item**2).sum() // most), 1) == 0)
-    kept = kept[one_sided[labeler[kept]] < 0]  # Two rules for one class can't differ.
+    busy = np.bincount(labeler, minlength=problem.n_labelers) >= _LEAST_VOTES
+    kept = np.flatnonzero((busy & (one_sided < 0))[labeler])  # Two rules for a class can't differ.
+    kept = uncrowded(problem, kept, _MOST_PER_ITEM)
+    kept = of_some_items(problem, kept, (np.bincount(item[kept]) ** 2).sum(), most)
     size = problem.n_classes + 1
     asked = item[kept] * np.int64(size) + question[kept] + 1
     met, agreed = (
@@ -160,14 +166,13 @@ def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) ->
 def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     """Pairs of these votes by two labelers on one question, the earlier labeler first."""
     item, labeler, question, _ = problem.votes.codes
-    votes = votes[
-        item[votes] % max((np.bincount(item[votes]) ** 2).sum() // (2 * most + 1), 1) == 0
-    ]
+    votes = uncrowded(problem, votes, math.isqrt(most) // 2)
+    votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
     asked = item[votes] * np.int64(problem.n_classes + 1) + question[votes]
     order = np.lexsort((labeler[votes], asked))
     votes, asked = votes[order], asked[order]
     later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
-    later[later.cumsum() > 2 * most] = 0  # One item may have thousands of votes.
+    later[later.cumsum() > 2 * most] = 0  # The chosen items may be the most crowded ones.
     one = np.repeat(np.arange(len(asked)), later)
     other = one + 1 + np.arange(len(one)) - np.repeat(later.cumsum() - later, later)
     apart = labeler[votes[one]] != labeler[votes[other]]
