@@ -164,6 +164,13 @@ def test_a_poor_approximation_says_so(real):
     with pytest.warns(cs.CrowdstanWarning, match="Pareto k is"):
         fit = cs.CrowdModel().fit(data.votes, data.gold, method="advi", seed=1)
     assert fit.diagnostics.pareto_k > 0.7 and "far from the posterior" in repr(fit)
+    assert "unreliable" in str(fit.diagnostics) and "converged" not in repr(fit)
+
+
+def test_pathfinder_that_was_cut_short_has_not_converged():
+    model, how = cs.DawidSkeneModel(), {"method": "pathfinder", "seed": 1}
+    assert model.fit(SMALL.votes, SMALL.gold, **how).diagnostics.converged
+    assert not model.fit(SMALL.votes, SMALL.gold, iterations=1, **how).diagnostics.converged
 
 
 def test_no_chain_is_trapped_by_its_start_in_a_crowd_of_hundreds(real):

@@ -1,11 +1,15 @@
 """Stan's Pathfinder (Zhang, Carpenter, Gelman and Vehtari, 2022)."""
 
+import re
+from pathlib import Path
+
 from crowdstan._engines.approximations import approximate_run
 from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
 
 _PATHS, _EVALUATIONS_PER_PATH = 4, 1500  # Stan's default, and some 60 steps of 25 ELBO draws.
+_LAST_STEP = re.compile(r"Notes\s+(\d+)")  # Stan says nothing else of a path that it cut short.
 
 
 class Pathfinder:
@@ -34,4 +38,7 @@ class Pathfinder:
                 psis_resample=False,  # Where k-hat is high, it would return a few draws many times.
             )
             rows = result.draws()[: options.draws]
-            return approximate_run(job, stan, rows, "lp__", "lp_approx__")
+            log = Path(result.stdout_file).read_text()
+            steps = max(map(int, _LAST_STEP.findall(log)), default=0)
+            converged = steps < options.iterations
+            return approximate_run(job, stan, rows, "lp__", "lp_approx__", converged=converged)

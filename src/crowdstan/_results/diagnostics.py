@@ -64,6 +64,8 @@ class Diagnostics(Record):
 
     def __str__(self) -> str:
         verdict = "converged" if self.converged else "did NOT converge"
+        if self.converged and poor_approximation(self):
+            return f"an unreliable approximation, with a Pareto k of {self.pareto_k:.2f}"
         if self.pareto_k is not None:
             return f"{verdict}; an approximation, with a Pareto k of {self.pareto_k:.2f}"
         if self.max_rhat is None:
