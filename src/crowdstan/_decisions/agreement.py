@@ -159,9 +159,9 @@ class _Answers:
         item = self.item_of_pair if self.overlapping else self.votes.codes.item
         pair = self.pair if self.overlapping else np.arange(len(values))
         times = np.bincount(pair, used)
-        first = np.bincount(pair, used * values) / np.maximum(times, 1)
-        second = np.bincount(pair, used * values**2) / np.maximum(times, 1)
-        parts = (times > 0, first, second, second - first**2)
+        mean = np.bincount(pair, used * values) / np.maximum(times, 1)
+        square = np.bincount(pair, used * values**2) / np.maximum(times, 1)
+        parts = (times > 0, mean, square, square - mean**2)
         labelers, first, second, own = (np.bincount(item, x, len(self.votes.items)) for x in parts)
         return labelers, first, second, own
 
