@@ -14,10 +14,10 @@ from ._planning.planner import Planner
 from ._planning.replay import replay
 from ._planning.status import PlannerStatus
 from ._preference.model import PreferenceFit, PreferenceModel
-from ._results.checks import Verdict
 from ._results.diagnostics import Diagnostics
 from ._results.evaluation import Evaluation
 from ._results.record import Timing
+from ._results.verdict import Verdict
 from ._version import __version__
 from ._votes.read import read_votes
 from ._votes.votes import Votes

@@ -93,7 +93,9 @@ def test_tags_in_rows_and_as_questions():
 def test_the_dentists_of_caries_are_dependent(real, model):
     table = pd.read_csv(Path(os.environ["CROWDSTAN_DATA"], "rater", "caries.csv"), index_col=0)
     teeth = table.loc[table.index.repeat(table.pop("n"))].reset_index(drop=True)
-    assert failed(model, cs.read_votes(teeth.reset_index(), format="wide")) >= {"independence"}
+    votes = cs.read_votes(teeth.reset_index(), format="wide")
+    assert "independent errors" in repr(model.fit(votes, method="cavi"))
+    assert ("independence" in failed(model, votes)) == isinstance(model, cs.DawidSkeneModel)
 
 
 def test_the_report_doesnt_vouch_for_labels_that_the_truth_refutes(tmp_path):
@@ -107,3 +109,25 @@ def test_the_report_doesnt_vouch_for_labels_that_the_truth_refutes(tmp_path):
 def test_labelers_who_lean_to_yes_are_not_taken_for_taggers(seed):
     crowd = cs.simulate.crowd(200, 8, 3 + seed, kind="yes-no", labelers_per_item=4, seed=seed)
     assert "one_class_per_item" not in failed(cs.YesNoModel(), crowd.votes)
+
+
+def test_checks_seldom_fail_where_the_model_is_true():
+    fits = (cs.CrowdModel().fit(cs.simulate.crowd(seed=s).votes, method="cavi") for s in range(60))
+    assert sum(not fit.checks["passed"].all() for fit in fits) <= 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("labelers", "accuracy"), [(3, 0.88), (5, 0.8)])
+def test_a_rare_class_raises_no_alarm(seed, labelers, accuracy):
+    rng = np.random.default_rng(seed)
+    votes = (rng.random((1500, 1)) < 0.03) ^ (rng.random((1500, labelers)) > accuracy)
+    assert "swallowed_classes" not in failed(
+        cs.CrowdModel(), cs.read_votes(pd.DataFrame(votes), format="wide")
+    )
+
+
+def test_one_judge_under_two_names_fails_until_there_is_gold():
+    votes = pd.concat([VOTES, VOTES[VOTES["labeler"] == 0].assign(labeler=9)])
+    assert failed(cs.CrowdModel(), votes) == {"independence"}
+    with_gold = cs.CrowdModel().fit(votes, TRUTH[:60], method="cavi")
+    assert with_gold.checks["passed"].all() and "Note: The labelers '0', '9'" in repr(with_gold)

@@ -83,8 +83,24 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
 
 def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bool) -> Array:
     """Per labeler, the number of a group whose members nearly always vote alike, or -1."""
-    suspected = drifted or found.found
-    rate, most = (_COPY_RATE, _CLOSER_LOOK * _PAIRS) if suspected else (_EXACT_COPY_RATE, _PAIRS)
+    if drifted or found.found:
+        group = _alike(problem, one_sided, _COPY_RATE, _CLOSER_LOOK * _PAIRS)
+    else:
+        group = _alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS)
+    group[np.isin(group, group[found.bloc])] = group.max(initial=0) + 1
+    return _of_several(group)
+
+
+def exact_copies(problem: Problem, one_sided: Array) -> Array:
+    return _of_several(_alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS))
+
+
+def _of_several(group: Array) -> Array:
+    return np.where(np.bincount(group)[group] > 1, group, -1)
+
+
+def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
+    """A group for every labeler. Those who differ under ``rate`` times the usual share one."""
     item, labeler, question, answer = problem.votes.codes
     busy = np.bincount(labeler, minlength=problem.n_labelers) >= _LEAST_VOTES
     kept = np.flatnonzero((busy & (one_sided < 0))[labeler])  # Two rules for a class can't differ.
@@ -98,7 +114,7 @@ def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bo
     )
     one, other, count = met.row, met.col, met.data
     if not len(count):
-        return np.full(problem.n_labelers, -1)
+        return np.arange(problem.n_labelers)
     differ = np.maximum(count - agreed.tocsr()[one, other], 0)
 
     def with_the_others(values: Array) -> Array:
@@ -115,9 +131,7 @@ def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bo
     chance = bdtr(differ.astype(int), count.astype(int), usual)
     alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / len(count))
     links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
-    group = connected_components(links, directed=False)[1]
-    group[np.isin(group, group[found.bloc])] = group.max() + 1
-    return np.where(np.bincount(group)[group] > 1, group, -1)
+    return np.asarray(connected_components(links, directed=False)[1])
 
 
 def check_dependence(problem: Problem, found: Dependence, groups: Array, treatment: str) -> Check:
@@ -142,6 +156,7 @@ def check_dependence(problem: Problem, found: Dependence, groups: Array, treatme
         1.0 if (groups >= 0).any() else max(found.excess, min(found.unanimity, 1)),
         findings,
         *findings,
+        "" if treatment == "plain" else "The probabilities allow for shared errors. ",
         "Votes can't reveal a mistake that labelers share, but gold labels can.",
     )
 

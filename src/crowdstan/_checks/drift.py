@@ -17,6 +17,7 @@ MOST_DISTANCE = 0.04
 # it. Crowds drawn from the model's own prior seldom lose more than this many times as much.
 _YES_NO_SLACK = 3
 _MOST_OVERRULED, _FEW_ITEMS = 0.05, 3  # A handful of items is no pattern.
+_CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
 
 
@@ -70,7 +71,7 @@ def check_distance(problem: Problem, value: float, *, leaning: bool, excused: bo
     return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not leaning)
 
 
-def check_unanimous(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:
+def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
     agreed = problem.tally.unanimous
     rows = np.flatnonzero((agreed >= 0) & (problem.gold < 0))
     overruled = int((probabilities.argmax(axis=1)[rows] != agreed[rows]).sum())
@@ -78,30 +79,28 @@ def check_unanimous(problem: Problem, probabilities: Array, *, backed_by_gold: b
     return Check.of(
         "unanimous_overruled",
         share,
-        share > _MOST_OVERRULED and overruled > _FEW_ITEMS and not backed_by_gold,
+        share > _MOST_OVERRULED and overruled > _FEW_ITEMS and not excused,
         f"The labels overrule {overruled:,} of {counted(len(rows), 'item')} on which all votes "
         "agree. Look at some of them, and give their true classes as gold.",
         grave=True,
     )
 
 
-def check_swallowing(problem: Problem, probabilities: Array, *, backed_by_gold: bool) -> Check:
+def check_swallowing(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
     """The most that one class took of the items that a clear majority gives to the others."""
     rows = _judged(problem)
-    majority = problem.tally.majority
-    voted, labels = majority.argmax(axis=1), probabilities.argmax(axis=1)
-    rows = rows[majority[rows, voted[rows]] == 1]
+    voted, labels = problem.tally.shares.argmax(axis=1), probabilities.argmax(axis=1)
+    second, first = np.partition(problem.tally.shares[rows], -2, axis=1)[:, -2:].T
+    rows = rows[first > _CLEAR * second]
     before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))
     growth = (after - before) / np.maximum(len(rows) - before, 1)
     worst = int(growth.argmax())
     return Check.of(
         "swallowed_classes",
         growth[worst],
-        growth[worst] > _MOST_GROWTH
-        and (after - before)[worst] > _FEW_ITEMS
-        and not backed_by_gold,
+        growth[worst] > _MOST_GROWTH and (after - before)[worst] > _FEW_ITEMS and not excused,
         f"The class {listing(problem.votes.classes[[worst]])} has {after[worst]:,} items where "
-        f"majority vote gives it {before[worst]:,}. Add gold labels for every class, or more "
+        f"clear majorities give it {before[worst]:,}. Add gold labels for every class, or more "
         "votes per item.",
         grave=True,
     )

@@ -1,11 +1,10 @@
 """The decisions that a fit supports."""
 
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from crowdstan._decisions import comparisons, prevalence, sample, triage
+from crowdstan._decisions import audit, comparisons, prevalence, triage
 from crowdstan._results.fit import LabelResult, check_label_fit
 from crowdstan._types import Seed
 from crowdstan._votes.item_tables import GroupsLike
@@ -30,7 +29,7 @@ class DecidingFit(LabelResult):
         The rows are in random order, so any first part of them is a random sample too. Pass
         the filled table or file back as gold, in a list with any earlier gold.
         """
-        return sample.audit(self._state, n, seed)
+        return audit.audit(self._state, n, seed)
 
     def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
@@ -54,7 +53,3 @@ class DecidingFit(LabelResult):
         """The items whose label differs from an earlier fit's, with its surest ones first."""
         check_label_fit(earlier)
         return comparisons.changes(self.labels, earlier.labels)
-
-    @cached_property
-    def _sample(self) -> sample.GoldSample:
-        return sample.gold_sample(self._state)

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from crowdstan._decisions.sample import GoldSample
 from crowdstan._errors import check_share, listing, warn
+from crowdstan._results.gold_sample import GoldSample
 from crowdstan._results.posterior import item_draws
 from crowdstan._results.state import FitState
 from crowdstan._types import Array

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, gammaln, logsumexp
 
-from crowdstan._decisions.sample import GoldSample
 from crowdstan._errors import check_share, counted
+from crowdstan._results.gold_sample import GoldSample
 from crowdstan._results.record import Record
 from crowdstan._types import Array
 

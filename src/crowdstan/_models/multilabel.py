@@ -16,9 +16,9 @@ from crowdstan._models.base import fit_task, pose, spec_of
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.fit import Fit
 from crowdstan._results.base import contents_of
-from crowdstan._results.checks import Verdict
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents, write_netcdf
+from crowdstan._results.verdict import Verdict
 from crowdstan._truth.side import Given
 from crowdstan._types import Array, Index, PathLike, Seed, Series
 from crowdstan._votes.headers import ITEM, candidates

@@ -14,14 +14,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crowdstan import plots
+from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
 from crowdstan._decisions.fit import DecidingFit
 from crowdstan._decisions.triage import Triage
 from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._html import render
 from crowdstan._report.previews import Preview, Previews
-from crowdstan._results.checks import reach_verdict
-from crowdstan._results.fit import checks_of, main_look_alikes, state_of
+from crowdstan._results.fit import checks_of, main_look_alikes, state_of, verdict_of
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
@@ -70,7 +70,8 @@ def report_html(
         votes=fit.votes,
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
-        verdict=reach_verdict(state_of(fit), checks_of(fit), 1 - score.accuracy if score else 0),
+        verdict=verdict_of(fit, 1 - score.accuracy if score else 0),
+        notes=notes(checks_of(fit)),
         score=score,
         look_alikes=main_look_alikes(fit),
         labels=list(labels.head(_MOST_ROWS).itertuples()),

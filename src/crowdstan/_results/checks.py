@@ -1,51 +1,21 @@
-"""Run every check on a fit, and reach one verdict."""
+"""Run every check on a fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._checks import classes, dependence, design, drift
 from crowdstan._checks.check import Check, failures
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
-from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
 from crowdstan._truth.crowd_stage import repeat_correlation, without_repeats
 from crowdstan._truth.held_out import held_out
 from crowdstan._types import Array
 
-# Shares of wrong labels. Few uses can bear the second, and the first calls for a review.
-_MANY_ERRORS, _TOO_MANY_ERRORS = 0.1, 0.25
 _SUSPECT = 0.9  # The chance of misfit from which a model is taken not to hold.
-_GOLD_TO_VOUCH = 20  # With fewer items, even a clean record allows an error rate over a tenth.
-
-
-@dataclass(frozen=True, eq=False)
-class Verdict(Record):
-    """Whether to trust a fit's labels.
-
-    Attributes
-    ----------
-    level : {"good", "doubtful", "poor"}
-    headline : str
-        The answer in a sentence or two.
-    reasons : tuple of str
-        Problems of convergence, then the advice of each failed check.
-    expected_errors : float
-        How many labels of the items without gold are expected to be wrong.
-    error_rate : float
-        Their share of those items.
-    """
-
-    level: str
-    headline: str
-    reasons: tuple[str, ...]
-    expected_errors: float
-    error_rate: float
-
-    def __str__(self) -> str:
-        return self.headline
+_GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
 
 
 def run_checks(state: FitState, found: dependence.Dependence | None = None) -> list[Check]:
@@ -61,9 +31,9 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
 
     def drifts(backed: bool) -> list[Check]:
         return [
-            drift.check_unanimous(thinned, probabilities, backed_by_gold=backed),
+            drift.check_unanimous(thinned, probabilities, excused=backed or holds),
             drift.check_distance(problem, distance, leaning=robust, excused=backed or holds),
-            drift.check_swallowing(thinned, probabilities, backed_by_gold=backed),
+            drift.check_swallowing(thinned, probabilities, excused=backed),
         ]
 
     drifted = drifts(False)
@@ -75,12 +45,15 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
         sided = design.one_sided(once)
         groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
     by_class = robust or bool(state.spec.settings.get("gold_by_class"))
+    backed = selection.is_random and problem.gold_items.size >= _GOLD_TO_CORRECT
     treatment = "experts" if remedies.experts else "thinned" if robust else "plain"
     return [
         *drifted,
-        dependence.check_dependence(problem, found, groups, treatment),
+        dependence.check_dependence(problem, found, groups, treatment).settled(
+            robust and (backed or not _worth_removing(state))
+        ),
         dependence.check_repeats(problem, _repeats(state), allowed_for=robust),
-        design.check_silence(problem, sided, allowed_for=robust),
+        design.check_silence(problem, sided, allowed_for=robust).settled(robust and backed),
         design.check_overlap(state.fitted),
         design.check_identified(state.fitted),
         design.check_gold(selection, allowed_for=by_class),
@@ -101,38 +74,15 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
         warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
 
 
-def reach_verdict(state: FitState, checks: Sequence[Check], measured: float = 0.0) -> Verdict:
-    """``measured`` is the share of wrong labels against a truth, where there is one."""
-    problem, failed, errors = state.problem, failures(checks), state.expected_errors
-    rate = errors / max(problem.n_items - len(problem.gold_items), 1)
-    gold = problem.gold_items[problem.votes_per_item[problem.gold_items] > 0]
-    vouched = state.truth is not None and len(gold) >= _GOLD_TO_VOUCH
-    wrong = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
-    wrong += " of the labels are expected to be wrong"
-    if measured > max(rate, _MANY_ERRORS):
-        wrong = f"Against the truth, {measured:.0%} of the labels are wrong"
-
-    if not state.run.diagnostics.converged:
-        level, why = "poor", "The fit did not converge"
-    elif max(rate, measured) > _TOO_MANY_ERRORS:
-        level, why = "poor", wrong
-    elif any(check.grave for check in failed):
-        level, why = "poor", "They are at odds with the votes"
-    elif failed:
-        level, why = "doubtful", f"{wrong}, and there may be more, since a check failed"
-    elif max(rate, measured) > _MANY_ERRORS:
-        level, why = "doubtful", wrong
-    elif not vouched:
-        level, why = "doubtful", f"{wrong}, if the labelers share no mistakes, which is unchecked"
-    else:
-        level, why = "good", f"{wrong}, and every check passed"
-    opening = {
-        "good": "The labels can be trusted.",
-        "doubtful": "Use the labels with care.",
-        "poor": "Don't rely on these labels.",
-    }[level]
-    reasons = (*state.run.diagnostics.problems, *(check.advice for check in failed))
-    return Verdict(level, f"{opening} {why}.", tuple(map(str, reasons)), errors, rate)
+def _worth_removing(state: FitState) -> bool:
+    """Whether there are plainly copies. Two who merely agree often may both be excellent."""
+    groups = state.remedies.copies[state.remedies.copies >= 0]
+    if not len(groups):
+        return False
+    if np.bincount(groups).max() > 2:
+        return True
+    exact = dependence.exact_copies(without_repeats(state.problem), state.remedies.one_sided)
+    return bool((exact >= 0).any())
 
 
 def _repeats(state: FitState) -> Array:

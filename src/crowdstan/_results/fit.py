@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._checks.check import Check, failures
+from crowdstan._checks.check import Check, failures, notes
 from crowdstan._checks.dependence import Dependence
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
@@ -15,19 +15,15 @@ from crowdstan._core.questions import kinds_in
 from crowdstan._errors import InputError, check_type, counted, listing
 from crowdstan._results import stored, workflow
 from crowdstan._results.base import BaseFit
-from crowdstan._results.checks import (
-    Verdict,
-    checks_table,
-    reach_verdict,
-    run_checks,
-    warn_of_failures,
-)
+from crowdstan._results.checks import checks_table, run_checks, warn_of_failures
 from crowdstan._results.evaluation import Evaluation, evaluate
+from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
+from crowdstan._results.verdict import Verdict, reach_verdict
 from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.side import Given
 from crowdstan._truth.stage import TruthStage
@@ -97,8 +93,8 @@ class LabelResult(BaseFit):
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Whether to trust the labels, going by convergence, the checks and the expected errors."""
-        return reach_verdict(self._state, self._checks)
+        """Whether to trust the labels, going by convergence, the checks and the range of errors."""
+        return verdict_of(self)
 
     @cached_property
     def look_alikes(self) -> pd.DataFrame | None:
@@ -152,6 +148,10 @@ class LabelResult(BaseFit):
         """They are never saved, so that an older file gets every check too."""
         return run_checks(self._state, self._dependence)
 
+    @cached_property
+    def _sample(self) -> GoldSample:
+        return gold_sample(self._state)
+
     def _description(self) -> list[str]:
         gold = len(self._state.problem.gold_items)
         lines = [*repr(self.votes).splitlines()[:2]]
@@ -167,7 +167,8 @@ class LabelResult(BaseFit):
         if len(flagged := self.labelers.index[self.labelers["flag"] != ""]):
             lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
         lines.append(f"Verdict: {self.verdict}")
-        return lines + [f"Failed check: {check.advice}" for check in failures(self._checks)]
+        lines += [f"Failed check: {check.advice}" for check in failures(self._checks)]
+        return lines + [f"Note: {note}" for note in notes(self._checks)]
 
     def _preview(self) -> pd.DataFrame:
         return self.labels
@@ -244,6 +245,11 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
 
 def checks_of(fit: LabelResult) -> list[Check]:
     return fit._checks
+
+
+def verdict_of(fit: LabelResult, measured: float = 0.0) -> Verdict:
+    """``measured`` is the share of wrong labels against a truth, where there is one."""
+    return reach_verdict(fit._state, fit._checks, fit._sample, measured)
 
 
 def warn_about(fit: LabelResult) -> None:

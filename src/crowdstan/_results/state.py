@@ -90,10 +90,13 @@ class FitState:
 
     @property
     def expected_errors(self) -> float:
+        labels = self.problem.labels(self.probabilities)
+        return float(self.chance_wrong(labels, self.probabilities)[self.problem.gold < 0].sum())
+
+    def chance_wrong(self, labels: Array, probabilities: Array) -> Array:
         """On a fine scale, a label is right within a tenth of the range."""
-        labels, positions = self.problem.labels(self.probabilities), self.problem.positions
-        right = self.probabilities[np.arange(len(labels)), labels]
-        if positions is not None:
-            near = np.abs(positions - positions[:, None]) < np.ptp(positions) / 10 - 1e-9
-            right = np.einsum("ik,ik->i", self.probabilities, near[labels])
-        return float((1 - right)[self.problem.gold < 0].sum())
+        positions = self.problem.positions
+        if positions is None:
+            return np.asarray(1 - probabilities[np.arange(len(labels)), labels])
+        near = np.abs(positions - positions[:, None]) < np.ptp(positions) / 10 - 1e-9
+        return np.asarray(1 - np.einsum("ik,ik->i", probabilities, near[labels]))

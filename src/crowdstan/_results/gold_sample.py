@@ -8,10 +8,9 @@ from scipy.special import ndtri
 
 from crowdstan._checks.design import gold_selection
 from crowdstan._core.ascent import ascend
-from crowdstan._errors import InputError, check_count
 from crowdstan._results.state import FitState
 from crowdstan._truth.held_out import held_out
-from crowdstan._types import Array, Seed
+from crowdstan._types import Array
 
 _UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
 _FALSE_ALARMS = 0.001  # Of setting random gold aside as picked, by each test.
@@ -69,17 +68,6 @@ def gold_sample(state: FitState) -> GoldSample:
     if quota or by_class > -ndtri(_FALSE_ALARMS / (2 * problem.n_classes)):
         return sample._replace(unfit="the gold seems to have been picked by class")
     return sample
-
-
-def audit(state: FitState, n: int, seed: Seed) -> pd.DataFrame:
-    check_count("n", n)
-    if seed is not None:
-        check_count("seed", seed, 0)
-    rest = np.flatnonzero(state.problem.gold < 0)
-    if not len(rest):
-        raise InputError("Every item is gold already, so there is nothing to audit.")
-    chosen = np.random.default_rng(seed).permutation(rest)[:n]
-    return pd.DataFrame({"label": None}, state.problem.votes.items[chosen].rename("item"))
 
 
 def _drift(values: Array, weights: Array) -> Array:

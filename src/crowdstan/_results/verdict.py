@@ -1,0 +1,143 @@
+"""Whether to trust a fit's labels: a range for their errors, and one of three levels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+from crowdstan._checks.check import Check, failures
+from crowdstan._checks.design import is_identified
+from crowdstan._results.gold_sample import GoldSample
+from crowdstan._results.record import Record
+from crowdstan._results.state import FitState
+from crowdstan._results.tables import INTERVAL
+
+_FEW_ERRORS = 0.15  # Labels are good where gold rules out a greater share than this,
+_TOO_MANY_ERRORS = 0.25  # and poor where the middle of the range is above this.
+_LEAST_GOLD = 10  # Fewer items say less about the errors than the votes do.
+# Five real crowds in six exceed the wary estimate by less than this. It is in arcsines of the
+# root of a share, where the excess is about the same for good crowds and poor ones.
+_SHARED_MISTAKES = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict(Record):
+    """Whether to trust a fit's labels.
+
+    Attributes
+    ----------
+    level : {"good", "doubtful", "poor"}
+    headline : str
+        The answer in a sentence or two.
+    reasons : tuple of str
+        Problems of convergence, then the advice of each failed check.
+    expected_errors : float
+        How many labels of the items without gold are expected to be wrong.
+    error_rate : float
+        Their share of those items.
+    error_low, error_high : float
+        A range for that share. With 10 or more random gold items, it is their 90% interval.
+        Otherwise it runs from the errors of labelers who err independently, to those of real
+        crowds with such votes.
+    """
+
+    level: str
+    headline: str
+    reasons: tuple[str, ...]
+    expected_errors: float
+    error_rate: float
+    error_low: float
+    error_high: float
+
+    def __str__(self) -> str:
+        return self.headline
+
+
+class _Range(NamedTuple):
+    low: float
+    high: float
+    gold: int = 0  # The items that it rests on.
+
+    def beside(self, rate: float) -> str:
+        low, high = math.floor(100 * self.low), math.ceil(100 * self.high)
+        if self.gold:
+            return f"Going by {self.gold:,} gold items, {low}% to {high}% of the labels are wrong"
+        about = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
+        return (
+            f"{about} of the labels are expected to be wrong. It may be {low}% if the labelers "
+            f"err independently, or {high}% if they share mistakes as real crowds can"
+        )
+
+
+def reach_verdict(
+    state: FitState, checks: Sequence[Check], sample: GoldSample, measured: float = 0.0
+) -> Verdict:
+    """``measured`` is the share of wrong labels against a truth, where there is one."""
+    unknown = state.problem.n_items - len(state.problem.gold_items)
+    rate = state.expected_errors / max(unknown, 1)
+    if not unknown:
+        found = _Range(0, 0, state.problem.n_items)
+    elif sample.unfit or len(sample.items) < _LEAST_GOLD:
+        found = _from_votes(state, rate)
+    else:
+        found = _from_gold(state, sample, unknown)
+    if state.truth:  # A plain model's own estimate is too hopeful to widen the range.
+        found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
+
+    failed = failures(checks)
+    wrong, likely = found.beside(rate), (found.low + found.high) / 2
+    if measured > max(likely, _FEW_ERRORS):
+        wrong, likely = f"Against the truth, {measured:.0%} of the labels are wrong", measured
+    if not state.run.diagnostics.converged:
+        level, why = "poor", "The fit did not converge"
+    elif likely > _TOO_MANY_ERRORS:
+        level, why = "poor", wrong
+    elif any(check.grave for check in failed):
+        level, why = "poor", "They are at odds with the votes"
+    elif failed:
+        level, why = "doubtful", f"{wrong}. A check failed"
+    elif max(found.high, likely) > _FEW_ERRORS or not found.gold:
+        level, why = "doubtful", wrong
+    elif not state.truth:
+        level, why = "doubtful", f"{wrong}, but this model's confidences are too high"
+    else:
+        level, why = "good", f"{wrong}, and every check passed"
+    opening = {
+        "good": "The labels can be trusted.",
+        "doubtful": "Use the labels with care.",
+        "poor": "Don't rely on these labels.",
+    }[level]
+    reasons = tuple(map(str, (*state.run.diagnostics.problems, *(c.advice for c in failed))))
+    headline = f"{opening} {why}."
+    return Verdict(level, headline, reasons, state.expected_errors, rate, found.low, found.high)
+
+
+def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
+    """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
+    truth = np.eye(state.problem.n_classes)[state.problem.gold[sample.items]]
+    weights = sample.weights - 1 + 1e-9  # The other items that each stands for.
+    share = np.average(state.chance_wrong(sample.labels, truth), weights=weights)
+    size = 1 / (weights @ weights / weights.sum() ** 2 + 1 / unknown)
+    wrong, right = share * size, (1 - share) * size
+    low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
+    high = betaincinv(wrong + 1, right, INTERVAL[1]) if right > 0 else 1.0
+    return _Range(float(low), float(high), len(sample.items))
+
+
+def _from_votes(state: FitState, rate: float) -> _Range:
+    problem = state.problem
+    unknown = problem.gold < 0
+    plain = state.chance_wrong(problem.labels(state.apparent), state.apparent)[unknown]
+    # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
+    chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
+    if state.truth is None:
+        wary = state.wariness.apply(replace(problem, context=None), state.apparent).probabilities
+        labels = problem.labels(state.probabilities)
+        rate = max(rate, float(state.chance_wrong(labels, wary)[unknown].mean()))
+    angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + _SHARED_MISTAKES
+    high = math.sin(min(angle, math.pi / 2)) ** 2
+    low = float(max(min(plain.mean(), rate) - chance, 0))
+    return _Range(low if is_identified(state.fitted) else 0.0, high)  # Else it is only the prior's.
