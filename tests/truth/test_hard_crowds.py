@@ -48,6 +48,8 @@ def test_weak_labelers_fail_a_check_and_expect_their_errors():
 def test_a_clique_is_named_and_counts_once(tmp_path):
     fit, score = case("clique")
     assert score.accuracy > 0.9
+    assert fit.remedies["labeler"].tolist() == list(map(str, range(9)))
+    assert set(fit.remedies["remedy"]) == {"copies"} and fit.remedies["weight"].max() < 0.6
     assert ", ".join(f"'{j}'" for j in range(9)) in fit.checks["advice"]["independence"]
     fit.save(tmp_path / "fit.nc")
     again = cs.load(tmp_path / "fit.nc").predict(CROWDS / "clique.csv")
@@ -97,6 +99,7 @@ def test_the_silence_of_rules_is_evidence(tmp_path):
     ]
     fit = fitted(votes := full_votes(rows))
     assert "one_sided_labelers" in failed(fit)
+    assert fit.remedies["remedy"].tolist() == ["one_sided"] * 6
     assert fit.evaluate(truth).accuracy > majority_accuracy(votes, truth) + 0.05
     precision = (votes["label"] == truth[votes["item"]].to_numpy()).groupby(votes["labeler"]).mean()
     assert precision.between(fit.labelers["accuracy_low"], fit.labelers["accuracy_high"]).all()

@@ -110,3 +110,11 @@ def test_alpha_with_repeats_has_the_mean_disagreement_of_its_runs(ordered):
     each = [cs.agreement(pd.concat([run, other]), ordered=ordered).alpha for run in runs]
     both = cs.read_votes(pd.concat([*runs, other]), repeats="all")
     assert cs.agreement(both, ordered=ordered).alpha == pytest.approx(np.mean(each))
+
+
+def test_the_remedies_name_the_repeats():
+    fit = cs.CrowdModel().fit(RESAMPLED, method="cavi")
+    (row,) = fit.remedies.itertuples()
+    assert (row.labeler, row.remedy) == ("j1", "repeats") and 0.2 <= row.weight < 0.3
+    assert "repeats of 'j1'" in repr(fit)
+    assert cs.CrowdModel(robust=False).fit(RESAMPLED, method="cavi").remedies.empty

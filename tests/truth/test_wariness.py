@@ -73,7 +73,8 @@ def test_five_good_labelers_are_believed_whoever_else_votes_once():
 def test_leaning_on_the_shares_leaves_the_posterior_and_the_stan_data_alone(name):
     path = CROWDS / f"{name}.csv"
     wary, plain = fitted(path), fitted(path, robust=False)
-    assert (wary.labels["label"] != plain.labels["label"]).mean() > 0.1
+    changed = wary.labels["label"] != plain.labels["label"]
+    assert changed.mean() > 0.1 and f"truth stage changed {changed.sum()} labels" in repr(wary)
     assert wary.posterior.identical(plain.posterior)
     data = cs.CrowdModel().stan_data(path)
     for key, values in cs.CrowdModel(robust=False).stan_data(path).items():

@@ -22,6 +22,7 @@ from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._html import render
 from crowdstan._report.previews import Preview, Previews
 from crowdstan._results.fit import checks_of, main_look_alikes, state_of, verdict_of
+from crowdstan._results.remedies_table import remedies_summary
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
@@ -71,7 +72,7 @@ def report_html(
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
         verdict=verdict_of(fit, 1 - score.accuracy if score else 0),
-        notes=notes(checks_of(fit)),
+        notes=notes(checks_of(fit)) + remedies_summary(state_of(fit), fit.remedies),
         score=score,
         look_alikes=main_look_alikes(fit),
         labels=list(labels.head(_MOST_ROWS).itertuples()),

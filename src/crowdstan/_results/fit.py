@@ -21,6 +21,7 @@ from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
+from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
 from crowdstan._results.verdict import Verdict, reach_verdict
@@ -97,6 +98,15 @@ class LabelResult(BaseFit):
         return verdict_of(self)
 
     @cached_property
+    def remedies(self) -> pd.DataFrame:
+        """What a robust fit changed about the votes: a row per ``labeler`` and ``remedy``.
+
+        The remedy is ``"repeats"``, ``"copies"`` or ``"one_sided"``, with a ``description``.
+        ``weight`` is how much one of that labeler's votes counts, on average.
+        """
+        return remedies_table(self._state)
+
+    @cached_property
     def look_alikes(self) -> pd.DataFrame | None:
         """The share of each true class (rows) that passes for each class; None if not learned."""
         joint, classes = self._state.posterior.joint(), self.votes.classes
@@ -166,6 +176,7 @@ class LabelResult(BaseFit):
         ]
         if len(flagged := self.labelers.index[self.labelers["flag"] != ""]):
             lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
+        lines += remedies_summary(self._state, self.remedies)
         lines.append(f"Verdict: {self.verdict}")
         lines += [f"Failed check: {check.advice}" for check in failures(self._checks)]
         return lines + [f"Note: {note}" for note in notes(self._checks)]
