@@ -18,6 +18,7 @@ from crowdstan._results.base import BaseFit
 from crowdstan._results.checks import checks_table, run_checks, warn_of_failures
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.gold_sample import GoldSample, gold_sample
+from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
@@ -28,6 +29,7 @@ from crowdstan._results.verdict import Verdict, reach_verdict
 from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.side import Given
 from crowdstan._truth.stage import TruthStage
+from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.names import as_index, extend, locate
@@ -148,6 +150,15 @@ class LabelResult(BaseFit):
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))
         return labels_table(new, probabilities, problem.gold, problem.positions)
+
+    def sample_labels(self, n: int, seed: Seed = None) -> pd.DataFrame:
+        """``n`` draws of every item's label, as items by draws.
+
+        Each column is one plausible labelling: its items share one draw of the labelers'
+        accuracies and the prevalence. Run an analysis on each column to carry the labels'
+        uncertainty into it. Any covariate of that analysis must be a feature of this fit.
+        """
+        return sample_labels(self._state, n, seed)
 
     def evaluate(self, truth: GoldLike) -> Evaluation:
         """Score the labels against the truth, on the items that weren't given as gold."""

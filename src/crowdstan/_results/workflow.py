@@ -11,10 +11,10 @@ from crowdstan._errors import InputError
 from crowdstan._machine import check_draws_fit
 from crowdstan._results.arviz_data import draws_dataset, without_ties
 from crowdstan._results.base import AUTOMATIC_VALUES
+from crowdstan._results.label_draws import class_codes
 from crowdstan._results.posterior import item_draws
 from crowdstan._results.replicates import (
     FEWER_DRAWS,
-    choose,
     fresh_answers,
     replicate_answers,
     votes_dataset,
@@ -100,24 +100,14 @@ def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"
 
 
 def class_draws(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
-    """Positions among the classes. After a truth stage they follow its probabilities alone."""
-    problem, draws, rng = (
-        state.problem,
-        state.posterior.draws,
-        np.random.default_rng(state.run.seed),
-    )
-    shape, items = draws["pi"].shape[:2], np.arange(problem.n_items)
+    """Positions among the classes, with one draw for each of the posterior's."""
+    problem, draws = state.problem, state.posterior.draws
+    shape = draws["pi"].shape[:2]
     count = shape[0] * shape[1]
     if not (count * problem.n_items <= AUTOMATIC_VALUES if wanted is None else wanted):
         return {}
     check_draws_fit(problem.n_items // 8, count, FEWER_DRAWS)
-    if state.truth:
-        rows = (rng.choice(problem.n_classes, (1, count), p=p) for p in state.probabilities)
-        z = np.concatenate([row.astype(np.int16) for row in rows])
-    else:
-        blocks = item_draws(state.spec, draws, state.fitted, items)
-        z = np.concatenate([choose(block.true.swapaxes(0, 1), rng) for block in blocks])
-        z[problem.gold_items] = problem.gold[problem.gold_items, None]
+    z = class_codes(state, draws, np.arange(count), np.random.default_rng(state.run.seed))
     dataset = draws_dataset(
         {"z": z.T.reshape(*shape, -1)}, {"z": ["item"]}, {"item": problem.votes.items}
     )
