@@ -1,5 +1,6 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -241,3 +242,28 @@ def test_a_skipped_question_is_refunded_and_doesnt_return(tmp_path):
     assert not len(
         cs.load(tmp_path / "planner.nc").next(5, labeler=0, candidates=skipped[["item"]])
     )
+
+
+CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"
+
+
+@pytest.mark.parametrize("how", ["at once", "in rounds", "saved"])
+def test_questions_follow_the_remedied_fit_and_avoid_copies(how, tmp_path):
+    votes = pd.read_csv(CROWDS / "clique.csv")
+    planner = cs.Planner(cs.CrowdModel(), votes[:70] if how == "in rounds" else votes)
+    for start in range(70, len(votes), 700) if how == "in rounds" else ():
+        planner.record(votes[start : start + 700])
+    if how == "saved":
+        planner.save(tmp_path / "planner.nc")
+        planner = cs.load(tmp_path / "planner.nc")
+    questions, current = planner.next(40), planner.current
+    spoken = votes["item"][votes["labeler"].isin(current.remedies["labeler"])]
+    to_copies = questions["labeler"].isin(current.remedies["labeler"])
+    assert len(current.remedies) == 9 and not (to_copies & questions["item"].isin(spoken)).any()
+    assert current.labels["confidence"].rank(pct=True)[questions["item"]].max() < 0.15
+
+
+def test_questions_go_where_labels_that_lean_on_the_shares_are_in_doubt():
+    planner = cs.Planner(cs.CrowdModel(), CROWDS / "weak_labelers.csv")
+    asked = planner.next(10, labeler="new")["item"]
+    assert planner.current.labels["confidence"].rank(pct=True)[asked].mean() < 0.2

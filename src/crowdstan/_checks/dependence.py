@@ -57,7 +57,7 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
     _, labeler, question, answer = problem.votes.codes
     for kind in problem.kinds:
         cells, own = means[kind].transpose(1, 2, 3, 0), np.flatnonzero(problem.is_kind(kind))
-        one, other = _pairs(problem, own, _CELLS // cells[0, 0].size)
+        one, other = _pairs(problem, own, _CELLS // math.prod(cells.shape[2:]))
         asked = question[one] - kind.questions(problem.n_classes)[0]
         same = np.einsum("pka,pka->pk", cells[labeler[one], asked], cells[labeler[other], asked])
         expected.append(np.einsum("pk,pk->p", same, apparent[problem.votes.codes.item[one]]))
@@ -221,7 +221,7 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
 
 def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, float]:
     """Errors that all labelers share a little show here, where no one pair stands out."""
-    if problem.kinds != (FULL_KIND,):
+    if problem.kinds != (FULL_KIND,) or not len(problem.votes):
         return 0.0, 0.0
     size = problem.n_classes
     items = np.flatnonzero(problem.votes_per_item >= 3)

@@ -135,7 +135,7 @@ def one_sided(problem: Problem) -> Array:
     counts = counts.reshape(-1, size)
     votes, label = counts.sum(axis=1), counts.argmax(axis=1)
     by_chance = (counts.sum(axis=0) / max(len(item), 1))[label] ** votes
-    suspect = (counts.max(axis=1) == votes) & (by_chance < _FALSE_ALARMS / len(votes))
+    suspect = (counts.max(axis=1) == votes) & (by_chance < _FALSE_ALARMS / max(len(votes), 1))
     suspect &= votes >= _LEAST_COVERAGE * problem.n_items
     for j in np.flatnonzero(suspect):
         own = np.bincount(item[labeler == j], minlength=problem.n_items)

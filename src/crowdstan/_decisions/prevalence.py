@@ -106,5 +106,5 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
     share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)
-    lean = state.wariness.weight * state.wariness.hedge if state.truth else 0.0
+    lean = state.wariness.lean if state.truth else 0.0
     return np.stack([share + lean * (final - share), low, high]).clip(0, 1)

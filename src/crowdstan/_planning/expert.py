@@ -8,7 +8,6 @@ import pandas as pd
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning.batch import scored, shortlists
-from crowdstan._planning.gain import GainTable
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.state import State
 from crowdstan._results.fit import state_of
@@ -28,7 +27,7 @@ def beyond_the_crowd(
 ) -> pd.DataFrame:
     labels = fit.labels
     doubtful = np.flatnonzero(labels["confidence"] < confidence)
-    table = GainTable.of(state.factors, state.apparent, list(ledger.costs))
+    table = state.gain_table(list(ledger.costs), ledger.pending[:0])
     allowed = replace(allowed, items=doubtful, closed=(state.answered, ledger.skipped))
     cost = ledger.cost(allowed.questions)
     best = np.zeros(state.problem.n_items)

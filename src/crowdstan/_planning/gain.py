@@ -1,13 +1,38 @@
 """The mutual information, in nats, between an answer and an item's true class."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors
 from crowdstan._core.questions import QuestionKind
+from crowdstan._planning.questions import among, pack
+from crowdstan._truth.remedies import Remedies
 from crowdstan._types import Array
+
+
+class Redundant(NamedTuple):
+    """The questions whose answers the remedies would leave unused, or have assumed already."""
+
+    rules: Array  # Per labeler. A rule's silence has answered every item.
+    group: Array  # Per labeler, of copies, or -1.
+    spoken: Array  # Sorted codes of an item and a group that has been asked about it.
+
+    @staticmethod
+    def of(remedies: Remedies, asked: tuple[Array, Array] | None) -> "Redundant":
+        """``asked`` holds the questions' items and labelers so far, where there are copies."""
+        spoken = np.empty(0, dtype=np.int64)
+        if asked is not None:
+            item, group = asked[0], remedies.copies[asked[1]]
+            spoken = np.unique(pack(item[group >= 0], group[group >= 0], 0))
+        return Redundant(remedies.one_sided >= 0, remedies.copies, spoken)
+
+    def among(self, items: Array, labelers: Array) -> Array:
+        group = self.group[labelers]
+        copied = (group >= 0) & among(pack(items, np.maximum(group, 0), 0), self.spoken)
+        return np.asarray(self.rules[labelers] | copied)
 
 
 @dataclass(frozen=True)
@@ -17,12 +42,18 @@ class GainTable:
     apparent: Array  # Each item's probabilities.
     true_given_apparent: Array  # A column per apparent class.
     answers: dict[QuestionKind, Array]  # (labeler, class, answer, question)
+    redundant: Redundant | None = None
 
     @staticmethod
-    def of(factors: Factors, apparent: Array, kinds: list[QuestionKind]) -> "GainTable":
+    def of(
+        factors: Factors,
+        apparent: Array,
+        kinds: list[QuestionKind],
+        redundant: Redundant | None = None,
+    ) -> "GainTable":
         means = {kind: dirichlet.mean(factors.labelers.concentration(kind)) for kind in kinds}
         answers = {k: np.ascontiguousarray(m.transpose(1, 3, 0, 2)) for k, m in means.items()}
-        return GainTable(apparent, factors.items.true_given_apparent(), answers)
+        return GainTable(apparent, factors.items.true_given_apparent(), answers, redundant)
 
     def exact(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:
         """A row per (item, labeler) pair and a column per question."""
@@ -34,6 +65,8 @@ class GainTable:
         gain = np.einsum("pzaq->pq", _x_log_x(joint))
         gain -= np.einsum("paq->pq", _x_log_x(np.einsum("pzaq->paq", joint)))
         gain -= np.einsum("pz->p", _x_log_x(np.einsum("pzy->pz", classes)))[:, None]
+        if self.redundant is not None:
+            gain[self.redundant.among(items, labelers)] = 0
         return np.asarray(np.maximum(gain, 0))
 
     def typical(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from crowdstan._planning.batch import Batch, add_informative
-from crowdstan._planning.gain import GainTable
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, unpack
 from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
@@ -42,7 +41,7 @@ def choose(
     due = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
     add_gold(batch, due, problem, gold, pending, rng)
 
-    gains = GainTable.of(state.factors, state.apparent, list(ledger.costs))
+    gains = state.gain_table(list(ledger.costs), pending)
     if not len(problem.gold_items):
         fair = fair_room(problem, load, candidates.labelers, n).clip(0, per_labeler)
         held_back = batch.room - fair

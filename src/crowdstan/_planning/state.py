@@ -1,5 +1,6 @@
 """What a planner knows, as a value: every change makes a new one, so a failure changes nothing."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,11 +10,15 @@ import pandas as pd
 from crowdstan._core.ascent import ascend, iterate
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, in_order, kinds_in
+from crowdstan._core.questions import FULL_KIND, QuestionKind, in_order, kinds_in
 from crowdstan._errors import InputError, listing
 from crowdstan._models.base import check_kinds
-from crowdstan._planning.questions import Listed, answered, pack
+from crowdstan._planning.gain import GainTable, Redundant
+from crowdstan._planning.questions import Listed, answered, pack, unpack
+from crowdstan._truth.crowd_stage import prepare, with_all_repeats
+from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.side import Side
+from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.merge import merge_votes
@@ -21,7 +26,9 @@ from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.votes import Votes
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
-_CAUTIOUS_SWEEPS = 3  # See State.cautious.
+_CAUTIOUS_SWEEPS = 3  # See State._moved_to.
+_SLIGHT = 0.05  # A lean under this leaves settled items settled.
+_GROWTH = 1.25  # The remedies are decided again whenever the votes have grown by this factor.
 _SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes; a full one counts as two.
 
 
@@ -32,30 +39,41 @@ class State:
     factors: Factors
     apparent: Array
     side: Side
+    remedies: Remedies
+    leaning: Wariness | None  # That of ``planner.current``, where it leans on the vote shares.
 
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, side: Side) -> "State":
-        """Evidence from many features is learned anew here, and so whenever the votes double."""
-        if side.given and side.encoder.length:
-            encoder, context = side.encoder.trained(
-                side.given, problem, problem.start().probabilities
-            )
-            problem, side = replace(problem, context=context), side._replace(encoder=encoder)
+        """The crowd stage of ``planner.current``: its remedies, and its evidence from features."""
+        crowd = prepare(spec, problem, ascend, side)
+        state = State(
+            spec,
+            replace(problem, context=crowd.votes.fitted.context),
+            crowd.result.factors,
+            crowd.result.probabilities,
+            side._replace(encoder=crowd.encoder),
+            crowd.remedies,
+            crowd.wariness if spec.robust and crowd.wariness.lean > _SLIGHT else None,
+        )
         if _is_sparse(problem) and not problem.has_gold_votes:
-            return State.cautious(spec, problem, side)
-        fitted = ascend(spec, problem)
-        return State(spec, problem, fitted.factors, fitted.probabilities, side)
+            return state._moved_to(problem.votes, sweeps=0)
+        return state
 
-    @staticmethod
-    def cautious(spec: LabelSpec, problem: Problem, side: Side) -> "State":
-        """A few sweeps from the majority vote.
+    def gain_table(self, kinds: list[QuestionKind], pending: Array) -> GainTable:
+        asked = unpack(np.append(self.answered, pending))[:2] if self._has_copies else None
+        return GainTable.of(self.factors, self._beliefs, kinds, Redundant.of(self.remedies, asked))
 
-        With few votes per item, sweeping on from round to round drifts to whatever reading is
-        tidiest, and the questions chosen under that reading never correct it.
-        """
-        counts, at_mean = problem.start().counts, spec.ends_at_mean
-        fitted = iterate(spec, problem, counts, None, sweeps=_CAUTIOUS_SWEEPS, at_mean=at_mean)
-        return State(spec, problem, fitted.factors, fitted.probabilities, side)
+    @property
+    def _has_copies(self) -> bool:
+        return not self.remedies.experts and bool((self.remedies.copies >= 0).any())
+
+    @cached_property
+    def _beliefs(self) -> Array:
+        votes = self.remedies.apply(self.problem)
+        apparent = with_all_repeats(votes, self.factors, self.apparent)
+        if self.leaning is None or _is_sparse(self.problem):  # Few sweeps stay near the shares.
+            return apparent
+        return self.leaning.apply(votes.counted, apparent).probabilities
 
     @cached_property
     def answered(self) -> Array:
@@ -72,10 +90,12 @@ class State:
         check_kinds(self.spec, new)
         votes = replace(merge_votes(self.problem.votes, new), gold=None)
         before = len(self.problem.votes)
-        doubled = self.side.encoder.length and before.bit_length() < len(votes).bit_length()
-        if 2 * before < len(votes) or doubled:  # The old fit is little help.
+        if 2 * before < len(votes):  # The old fit is little help.
             return State.cold(self.spec, self._problem_of(votes), self.side)
-        return self._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
+        state = self
+        if (self.spec.robust or self.side.encoder.length) and _stage(before) < _stage(len(votes)):
+            state = State.cold(self.spec, self._problem_of(votes), self.side)
+        return state._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
 
     def without_votes(self, questions: Array) -> "State":
         old = self.problem.votes
@@ -107,16 +127,33 @@ class State:
         return replace(self.problem, votes=votes, gold=gold.astype(np.int32), kinds=kinds)
 
     def _moved_to(self, votes: Votes, *, sweeps: int) -> "State":
-        problem, start = self._problem_of(votes), self.apparent
+        """With few votes per item, it starts again from the majority vote.
+
+        Sweeping on from round to round would drift to whatever reading is tidiest, and the
+        questions chosen under that reading would never correct it.
+        """
+        problem = self._problem_of(votes)
+        remedies = self.remedies.with_labelers(problem.n_labelers)
+        fitted = remedies.apply(problem).fitted
         if _is_sparse(problem):
-            return State.cautious(self.spec, problem, self.side)
-        if problem.n_items > len(start):
-            start = np.vstack([start, problem.start().probabilities[len(start) :]])
-        spec, counts = self.spec, problem.count(start)
-        fitted = iterate(
-            spec, problem, counts, self.factors, sweeps=sweeps, at_mean=spec.ends_at_mean
+            counts, factors, sweeps = fitted.start().counts, None, _CAUTIOUS_SWEEPS
+        else:
+            start = self.apparent
+            if problem.n_items > len(start):
+                start = np.vstack([start, fitted.start().probabilities[len(start) :]])
+            counts, factors = fitted.count(start), self.factors
+        spec = remedies.spec(self.spec)
+        found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
+        known = np.arange(problem.n_labelers)
+        known[self.problem.n_labelers :] = -1
+        leaning = self.leaning and self.leaning.for_labelers(known)
+        return State(
+            self.spec, problem, found.factors, found.probabilities, self.side, remedies, leaning
         )
-        return State(spec, problem, fitted.factors, fitted.probabilities, self.side)
+
+
+def _stage(votes: int) -> int:
+    return math.floor(math.log(votes + 1, _GROWTH))
 
 
 def _is_sparse(problem: Problem) -> bool:

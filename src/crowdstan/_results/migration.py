@@ -38,6 +38,6 @@ def _replace_the_anchor(metadata: dict[str, Any], arrays: dict[str, Array]) -> N
         arrays["mean_vote"] = np.outer([0, vote_variance], np.ones(len(arrays["copies"]) + 1))
         arrays["mean_vote_scale"] = np.append(arrays["positions"], 1)
     arrays["class_mix"] = np.array(mix)
-    arrays["experts"] = np.array([experts])
+    arrays["findings"] = np.array([experts, 0])
     if anchored:
         metadata["notes"].append(_ANCHORED)

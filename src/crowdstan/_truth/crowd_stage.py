@@ -13,7 +13,7 @@ from crowdstan._checks import dependence, design, drift
 from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.ascent import Approximation
-from crowdstan._core.parts import LabelSpec
+from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem, normalise
 from crowdstan._core.questions import as_table
 from crowdstan._items.covariates import CovariateFactor
@@ -43,7 +43,7 @@ class CrowdStage(NamedTuple):
     def labels(self) -> Array:
         """Each item's probabilities, before any regression on gold."""
         counted = self.votes.counted
-        apparent = with_all_repeats(self.votes, self.result, self.result.probabilities)
+        apparent = with_all_repeats(self.votes, self.result.factors, self.result.probabilities)
         if not self.spec.robust:
             return apparent
         wary = self.wariness.apply(counted, apparent).probabilities
@@ -51,16 +51,18 @@ class CrowdStage(NamedTuple):
 
     def gold_held_out(self) -> Array:
         found = held_out(self.spec, self.votes.fitted, self.result)
-        return with_all_repeats(self.votes, self.result, found, self.votes.fitted.gold_items)
+        return with_all_repeats(
+            self.votes, self.result.factors, found, self.votes.fitted.gold_items
+        )
 
 
 def with_all_repeats(
-    votes: Remedied, result: Approximation, apparent: Array, items: Array | slice = slice(None)
+    votes: Remedied, factors: Factors, apparent: Array, items: Array | slice = slice(None)
 ) -> Array:
     """These items' probabilities, with the weighted repeats in place of their sample."""
     if votes.read is votes.fitted:
         return apparent
-    table = as_table(result.factors.labelers.log_cells(at_mean=True))
+    table = as_table(factors.labelers.log_cells(at_mean=True))
     change = (votes.read.matrix[items] - votes.fitted.matrix[items]) @ table
     scores = np.log(np.maximum(apparent, 1e-300)) + change
     normalise(scores, axis=1)
@@ -71,8 +73,6 @@ def prepare(
     spec: LabelSpec, problem: Problem, solve: Solver, side: Side | None = None
 ) -> CrowdStage:
     """The votes alone decide the remedies, and features join after."""
-    if spec.robust and design.gold_selection(problem).picked_by_class:
-        spec = spec.by_class()
     context = problem.context
     encoder, given = side or Side()
     bare = replace(problem, context=context.groups_alone()) if context else problem
@@ -85,7 +85,7 @@ def prepare(
 
     if given:
         encoder, context = encoder.trained(given, problem, stage.labels)
-    spec = spec.for_problem(problem)
+    spec = stage.spec.for_problem(problem)
     votes = stage.remedies.apply(replace(problem, context=context))
     result = solve(spec, votes.fitted)
     wariness = _with_context(stage.wariness, result)
@@ -110,6 +110,8 @@ def without_repeats(problem: Problem) -> Problem:
 
 def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
     remedies = replace(Remedies.none(problem), repeats=repeat_correlation(spec, problem, solve))
+    remedies = replace(remedies, gold_by_class=design.gold_selection(problem).picked_by_class)
+    spec = remedies.spec(spec)
     once = without_repeats(problem)
     if not spec.ordered:
         remedies = replace(remedies, one_sided=design.one_sided(once))
@@ -129,7 +131,7 @@ def _fitted(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver
     result = solve(spec, votes.fitted)
     means = result.factors.labelers.means()
     found = dependence.dependence(votes.fitted, result.probabilities, means)
-    apparent = with_all_repeats(votes, result, result.probabilities)
+    apparent = with_all_repeats(votes, result.factors, result.probabilities)
     shared = shared_error(votes.fitted, result.probabilities, means)
     wariness = _with_context(Wariness.of(votes.counted, apparent, shared), result)
     return CrowdStage(remedies, spec, votes, result, found, wariness)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._types import Array
 from crowdstan._votes.votes import Codes
@@ -26,11 +27,25 @@ class Remedies:
     one_sided: Array  # Per labeler, the class that silence denies, or -1.
     repeats: Array  # Per labeler and then for a newcomer, the correlation of repeated answers.
     experts: bool = False  # The groups were found, but each member's votes are kept.
+    gold_by_class: bool = False  # The gold seems picked by class, and doesn't inform prevalence.
 
     @staticmethod
     def none(problem: Problem) -> "Remedies":
         nobody = np.full(problem.n_labelers, -1)
         return Remedies(nobody, nobody, np.zeros(problem.n_labelers + 1))
+
+    def spec(self, spec: LabelSpec) -> LabelSpec:
+        return spec.by_class() if self.gold_by_class else spec
+
+    def with_labelers(self, count: int) -> "Remedies":
+        """For as many labelers, of whom the last may be newcomers."""
+        joined = (0, count - len(self.copies))
+        return replace(
+            self,
+            copies=np.pad(self.copies, joined, constant_values=-1),
+            one_sided=np.pad(self.one_sided, joined, constant_values=-1),
+            repeats=np.pad(self.repeats, joined, mode="edge"),
+        )
 
     def apply(self, problem: Problem, labelers: Array | None = None) -> Remedied:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
@@ -82,15 +97,15 @@ class Remedies:
             "copies": self.copies,
             "one_sided": self.one_sided,
             "repeat_correlation": self.repeats,
-            "experts": np.array([float(self.experts)]),
+            "findings": np.array([self.experts, self.gold_by_class], dtype=float),
         }
 
     @staticmethod
     def restore(arrays: Mapping[str, Array]) -> "Remedies":
-        experts = bool(arrays["experts"][0])
-        return Remedies(
-            arrays["copies"], arrays["one_sided"], arrays["repeat_correlation"], experts
-        )
+        by_labeler = (arrays[name] for name in ("copies", "one_sided", "repeat_correlation"))
+        copies, one_sided, repeats = by_labeler
+        experts, gold_by_class = map(bool, arrays["findings"])
+        return Remedies(copies, one_sided, repeats, experts, gold_by_class)
 
 
 def sampled_repeats(problem: Problem, weights: Array, labelers: Array) -> Array:

@@ -81,6 +81,11 @@ class Wariness:
             _class_mix(counted),
         )
 
+    @property
+    def lean(self) -> float:
+        """The weight of the vote shares in the labels, beyond what every wary reading gives."""
+        return self.weight * max(self.hedge - USUAL, 0)
+
     def with_context(self, theta: Array, log_prevalence: Array) -> "Wariness":
         return replace(self, mix=(self.mix > 0) * np.exp(log_prevalence), theta=theta)
 
