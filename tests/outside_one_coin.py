@@ -7,8 +7,8 @@ import numpy as np
 
 from crowdstan._core.parts import LabelerFactor, LabelSpec
 from crowdstan._core.questions import FULL_KIND
-from crowdstan._items.prevalence import Prevalence
 from crowdstan._models.base import LabelModel
+from crowdstan._parts.prevalence import Prevalence
 
 
 def spread(right, wrong, classes):

@@ -1,4 +1,5 @@
 from . import compat, datasets, plots, simulate
+from ._bbmc.model import PreferenceFit, PreferenceModel
 from ._decisions.agreement import Agreement, agreement
 from ._decisions.comparisons import Comparison
 from ._decisions.triage import Triage
@@ -13,7 +14,6 @@ from ._planning.costs import compare_costs
 from ._planning.planner import Planner
 from ._planning.replay import replay
 from ._planning.status import PlannerStatus
-from ._preference.model import PreferenceFit, PreferenceModel
 from ._results.diagnostics import Diagnostics
 from ._results.evaluation import Evaluation
 from ._results.record import Timing

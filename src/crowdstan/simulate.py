@@ -9,8 +9,8 @@ from scipy.special import ndtr
 from crowdstan._core import dirichlet
 from crowdstan._core.questions import KINDS, QuestionKind
 from crowdstan._errors import InputError, check_choice, check_count, check_positive
-from crowdstan._items.look_alikes import look_alike_prior
-from crowdstan._labelers.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
+from crowdstan._parts.look_alikes import look_alike_prior
+from crowdstan._parts.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
 from crowdstan._types import Array, Seed
 from crowdstan.datasets import Dataset
 

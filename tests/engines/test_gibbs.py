@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import betaln, log_ndtr
 
 import crowdstan as cs
-from crowdstan._preference.gibbs_kernel import positive_normal
+from crowdstan._bbmc.gibbs_kernel import positive_normal
 
 
 @pytest.mark.parametrize("mean", [-9.0, -1.0, 0.0, 2.0])

@@ -11,7 +11,7 @@ from scipy.special import digamma, gammaln, softmax
 import crowdstan as cs
 from crowdstan import _machine
 from crowdstan._engines import registry
-from crowdstan._labelers import pooled_kernel
+from crowdstan._parts import pooled_kernel
 
 pytestmark = short_chains
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import crowdstan as cs
-from crowdstan._preference.one_step import one_step_change
+from crowdstan._bbmc.one_step import one_step_change
 
 
 @pytest.mark.parametrize("laziness", [0.0, 20.0], ids=["wide gap", "narrow gap"])

@@ -11,7 +11,7 @@ from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
 from crowdstan._truth.crowd_stage import prepare
 from crowdstan._truth.held_out import left_out
-from crowdstan._truth.regression import Design, modes
+from crowdstan._truth.regression import GoldDesign, modes
 
 
 @pytest.mark.parametrize(("width", "selection"), [(1.0, 1e-3), (0.5, 5.0)])
@@ -19,7 +19,7 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
     task = task_of(cs.CrowdModel(), mixed.votes, mixed.gold)
     gold = task.problem.only(task.problem.gold_items)
     apparent = left_out(task.problem, ascend(task.spec, task.problem))
-    design = Design.of(
+    design = GoldDesign.of(
         gold, prepare(task.spec, task.problem, ascend).wariness.apply(gold, apparent)
     )
     ours = modes(design, np.ones((gold.n_items, 1)), np.array([width]), selection)

@@ -8,15 +8,15 @@ from crowdstan._core.parts import LabelerModel, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, KINDS, QuestionKind
 from crowdstan._errors import InputError, advice, check_positive
-from crowdstan._items.covariates import Covariates
-from crowdstan._items.look_alikes import LookAlikes
-from crowdstan._items.prevalence import Prevalence
-from crowdstan._labelers.fixed import FixedLabelers
-from crowdstan._labelers.ordered import OrderedLabelers
-from crowdstan._labelers.pooled import PooledLabelers
-from crowdstan._labelers.pooled_prior import Hyperprior
 from crowdstan._models.base import LabelModel
 from crowdstan._models.priors import Prior
+from crowdstan._parts.fixed import FixedLabelers
+from crowdstan._parts.look_alikes import LookAlikes
+from crowdstan._parts.ordered import OrderedLabelers
+from crowdstan._parts.pooled import PooledLabelers
+from crowdstan._parts.pooled_prior import Hyperprior
+from crowdstan._parts.prevalence import Prevalence
+from crowdstan._parts.side_prior import Covariates
 from crowdstan._types import Array
 
 _SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust", "ordered")

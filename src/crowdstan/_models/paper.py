@@ -10,12 +10,12 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, QuestionKind
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError
-from crowdstan._items.prevalence import Prevalence
-from crowdstan._labelers.fixed import JEFFREYS, FixedLabelers, default_prior
 from crowdstan._models import paper_stan
 from crowdstan._models.base import LabelModel, fit_task, read_task
 from crowdstan._models.fit import Fit
 from crowdstan._models.priors import Prior
+from crowdstan._parts.fixed import JEFFREYS, FixedLabelers, default_prior
+from crowdstan._parts.prevalence import Prevalence
 from crowdstan._types import Array, Seed
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.read import VotesLike

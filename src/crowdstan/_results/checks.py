@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crowdstan._checks import classes, dependence, design, drift
+from crowdstan._checks import classes, departure, dependence, design
 from crowdstan._checks.check import Check, failures
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
@@ -31,9 +31,9 @@ def run_checks(state: FitState, found: dependence.Dependence | None = None) -> l
 
     def drifts(backed: bool) -> list[Check]:
         return [
-            drift.check_unanimous(thinned, probabilities, excused=backed or holds),
-            drift.check_distance(problem, distance, leaning=robust, excused=backed or holds),
-            drift.check_swallowing(thinned, probabilities, excused=backed),
+            departure.check_unanimous(thinned, probabilities, excused=backed or holds),
+            departure.check_distance(problem, distance, leaning=robust, excused=backed or holds),
+            departure.check_swallowing(thinned, probabilities, excused=backed),
         ]
 
     drifted = drifts(False)
@@ -98,4 +98,4 @@ def _backed_by_gold(state: FitState) -> bool:
         predicted = held_out(state.spec, problem, ascend(state.spec, problem))
     else:
         predicted = state.truth.gold_probabilities
-    return drift.better_on_gold(problem, predicted, problem.tally.shares[problem.gold_items])
+    return departure.better_on_gold(problem, predicted, problem.tally.shares[problem.gold_items])

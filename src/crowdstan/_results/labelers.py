@@ -13,7 +13,7 @@ import pandas as pd
 
 from crowdstan._core.problem import normalise
 from crowdstan._core.questions import QuestionKind
-from crowdstan._labelers.ordered import TRAITS
+from crowdstan._parts.ordered import TRAITS
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval

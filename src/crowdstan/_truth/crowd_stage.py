@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._checks import dependence, design, drift
+from crowdstan._checks import departure, dependence, design
 from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem, normalise
 from crowdstan._core.questions import as_table
-from crowdstan._items.covariates import CovariateFactor
+from crowdstan._parts.side_prior import CovariateFactor
 from crowdstan._truth.held_out import held_out
 from crowdstan._truth.remedies import Remedied, Remedies, one_answer_each
 from crowdstan._truth.side import Encoder, Side
@@ -37,7 +37,7 @@ class CrowdStage(NamedTuple):
 
     @property
     def drifted(self) -> bool:
-        return drift.is_far(self.votes.counted, self.wariness.distance)
+        return departure.is_far(self.votes.counted, self.wariness.distance)
 
     @property
     def labels(self) -> Array:

@@ -54,7 +54,7 @@ class Correction:
         return Correction(arrays["truth_slopes"], arrays["truth_by_share"], effects)
 
 
-class Design(NamedTuple):
+class GoldDesign(NamedTuple):
     """The regression's data. Only the columns and labelers that gold items have are kept."""
 
     gold: Array
@@ -66,7 +66,7 @@ class Design(NamedTuple):
     right: Array  # and the classes for which its answer is right.
 
     @staticmethod
-    def of(problem: Problem, evidence: Evidence) -> "Design":
+    def of(problem: Problem, evidence: Evidence) -> "GoldDesign":
         columns = np.unique(problem.matrix.indices)
         if len(columns) * problem.n_classes > _MOST_EFFECTS:
             columns = columns[:0]
@@ -78,7 +78,7 @@ class Design(NamedTuple):
         labeler = np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1]
         right = problem.right_table()[columns]
         logs = np.stack(_logs(evidence))
-        return Design(problem.gold, logs, evidence.shares, votes, columns, labeler, right)
+        return GoldDesign(problem.gold, logs, evidence.shares, votes, columns, labeler, right)
 
 
 class Modes(NamedTuple):
@@ -93,7 +93,7 @@ class Modes(NamedTuple):
 
 def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
     """From the gold items alone: the correction, and each one's probabilities out of fold."""
-    design, size = Design.of(gold, evidence), gold.n_items
+    design, size = GoldDesign.of(gold, evidence), gold.n_items
     fold = folds(evidence.probabilities, gold.gold)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False
@@ -114,7 +114,7 @@ def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Corre
     return Correction(slopes, by_share, gold.split(table)), out_of_fold
 
 
-def modes(design: Design, given: Array, widths: Array, selection: float) -> Modes:
+def modes(design: GoldDesign, given: Array, widths: Array, selection: float) -> Modes:
     """``given`` marks each regression's items. They are separable, so one optimiser serves all."""
     from scipy.optimize import minimize  # Slow to import, and needed only with gold.
 

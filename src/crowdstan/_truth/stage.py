@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdstan._checks.drift import judging_weights
+from crowdstan._checks.departure import judging_weights
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import for_labelers
 from crowdstan._truth.crowd_stage import CrowdStage

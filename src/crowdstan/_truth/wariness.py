@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, expit, log_ndtr, logit
 
-from crowdstan._checks import drift
+from crowdstan._checks import departure
 from crowdstan._checks.classes import order_of
 from crowdstan._checks.shared_error import SharedError
 from crowdstan._core.problem import Problem, normalise
@@ -61,7 +61,7 @@ class Wariness:
 
     @staticmethod
     def of(counted: Problem, apparent: Array, shared: SharedError) -> "Wariness":
-        distance = drift.distance(counted, apparent)
+        distance = departure.distance(counted, apparent)
         drifted = 1 - math.exp(-((distance / DISTANCE) ** 4))
         ratings = order_of(counted).log_odds
         weight = misfit_chance(shared, ratings)

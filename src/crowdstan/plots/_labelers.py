@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from crowdstan._bbmc.result import PreferenceResult
 from crowdstan._errors import check_type
-from crowdstan._preference.result import PreferenceResult
 from crowdstan._results.fit import LabelResult, check_label_fit, state_of
 from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position

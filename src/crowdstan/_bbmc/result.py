@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
+from crowdstan._bbmc.problem import PreferenceProblem
 from crowdstan._errors import listing
 from crowdstan._machine import check_draws_fit
-from crowdstan._preference.problem import PreferenceProblem
 from crowdstan._results import stored
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.base import BaseFit, Run

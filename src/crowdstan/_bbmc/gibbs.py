@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 
+from crowdstan._bbmc.gibbs_start import Search
+from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem
 from crowdstan._engines.options import Options
 from crowdstan._engines.progress import progress_bar
 from crowdstan._engines.protocols import SamplerRun
 from crowdstan._machine import in_threads
-from crowdstan._preference.gibbs_start import Search
-from crowdstan._preference.problem import PreferencePrior, PreferenceProblem
 from crowdstan._types import Array
 
 _SWEEPS_PER_CALL = 50  # Compiled code can't be interrupted or show progress.
@@ -24,7 +24,7 @@ def run_gibbs(
 ) -> SamplerRun:
     """``starts`` holds a (z, gamma) per chain. By default each chain searches for its own."""
     began = time.perf_counter()
-    from crowdstan._preference.gibbs_kernel import run_sweeps
+    from crowdstan._bbmc.gibbs_kernel import run_sweeps
 
     size, total = prior.max_preferences, options.warmup + options.draws
     z = np.zeros((options.chains, total + 1, len(problem.gram), size), dtype=np.int8)

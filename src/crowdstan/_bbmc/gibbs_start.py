@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import betaln, log_ndtr
 
-from crowdstan._preference.problem import (
+from crowdstan._bbmc.problem import (
     PreferencePrior,
     PreferenceProblem,
     all_patterns,

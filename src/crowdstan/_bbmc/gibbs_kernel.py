@@ -9,13 +9,13 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from crowdstan._compiled import compiled
-from crowdstan._preference.gibbs_rows import (
+from crowdstan._bbmc.gibbs_rows import (
     count_holders,
     move_own_preferences,
     move_rows,
     reallocate_pair,
 )
+from crowdstan._compiled import compiled
 from crowdstan._types import Array
 
 _COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._bbmc.one_step import UTILITIES, Scorer
+from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
+from crowdstan._bbmc.result import PreferenceResult, own_scale_beta
+from crowdstan._bbmc.task import PreferenceGibbs, PreferenceTask
 from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
 from crowdstan._engines.options import Options
@@ -22,10 +26,6 @@ from crowdstan._errors import (
     listing,
     warn,
 )
-from crowdstan._preference.one_step import UTILITIES, Scorer
-from crowdstan._preference.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
-from crowdstan._preference.result import PreferenceResult, own_scale_beta
-from crowdstan._preference.task import Gibbs, PreferenceTask
 from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
 from crowdstan._results.record import timing_since
@@ -43,7 +43,7 @@ _WARMUP, _WARM_WARMUP = 1000, 50  # The second is for chains that go on from an 
 _STAN_METHODS = ("nuts", "advi", "fullrank", "pathfinder", "laplace")
 MOST_STAN_PREFERENCES = 4  # Stan sums over all 2^K rows of Z.
 
-registry.register(Gibbs())
+registry.register(PreferenceGibbs())
 
 
 class PreferenceModel:
@@ -264,7 +264,7 @@ class PreferenceFit(PreferenceResult):
         """
         chains, draws = self._z.shape[:2]
         defaults = {"chains": chains, "draws": draws, "warmup": _WARM_WARMUP}
-        chosen = registry.check_options(Gibbs(), seed, options, **defaults)
+        chosen = registry.check_options(PreferenceGibbs(), seed, options, **defaults)
         items, x = self.votes.items, self._problem.x
         if features is not None:
             table = read_features(features)

@@ -12,10 +12,10 @@ from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, Rows, Scaling, StanPart, scaling_data, shipped
-from crowdstan._labelers import pooled_prior
-from crowdstan._labelers.fixed import FixedFactor
-from crowdstan._labelers.pooled_prior import Hyperprior, OccupiedCounts, PooledPrior
-from crowdstan._labelers.traits import Normal, TraitChain, TraitPrior
+from crowdstan._parts import pooled_prior
+from crowdstan._parts.fixed import FixedFactor
+from crowdstan._parts.pooled_prior import Hyperprior, OccupiedCounts, PooledPrior
+from crowdstan._parts.traits import Normal, TraitChain, TraitPrior
 from crowdstan._types import Array, Draws
 
 _FIRST_STEPS = 8  # From the hyperprior, so that the first sweep already has a fitted prior.

@@ -17,8 +17,8 @@ from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
-from crowdstan._labelers.pooled_prior import FLOOR, USUAL, Hyperprior
-from crowdstan._labelers.traits import Normal, TraitChain, TraitPrior
+from crowdstan._parts.pooled_prior import FLOOR, USUAL, Hyperprior
+from crowdstan._parts.traits import Normal, TraitChain, TraitPrior
 from crowdstan._types import Array, Draws
 
 TRAITS = ("skill", "leniency", "narrowness")

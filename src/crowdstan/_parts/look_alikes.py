@@ -25,7 +25,7 @@ from crowdstan._core.stan_data import (
     raw_starts,
     shipped,
 )
-from crowdstan._items.prevalence import Prevalence
+from crowdstan._parts.prevalence import Prevalence
 from crowdstan._types import Array, Draws
 
 DIAGONAL = 8  # So about one item in ten is a look-alike until gold says otherwise.
@@ -137,7 +137,7 @@ class _Chain:
     rng: np.random.Generator
 
     def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
-        from crowdstan._items.look_alike_kernel import move_joint
+        from crowdstan._parts.look_alike_kernel import move_joint
 
         counts, pseudo = class_counts(self.problem, classes), self.part.pseudo_counts(self.problem)
         by_class, joint = self.part.gold_by_class, self.joint

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import log_ndtr
 
-from crowdstan._preference.problem import PreferenceProblem, gamma_precision
+from crowdstan._bbmc.problem import PreferenceProblem, gamma_precision
 from crowdstan._types import Array
 
 UTILITIES = ("mean", "entropy")

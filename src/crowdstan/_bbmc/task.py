@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr
 
+from crowdstan._bbmc.gibbs import run_gibbs
+from crowdstan._bbmc.problem import (
+    PreferencePrior,
+    PreferenceProblem,
+    all_patterns,
+    gamma_precision,
+)
 from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
 from crowdstan._errors import InputError, Message, advice
 from crowdstan._limits import MAX_GRAM_CELLS
 from crowdstan._machine import rounds_of
-from crowdstan._preference.gibbs import run_gibbs
-from crowdstan._preference.problem import (
-    PreferencePrior,
-    PreferenceProblem,
-    all_patterns,
-    gamma_precision,
-)
 from crowdstan._types import Array, Draws
 
 _MOST_PRIOR_MARGIN = 1e7  # Its square is the condition number of gamma's precision.
@@ -87,7 +87,7 @@ class PreferenceTask:
         return StanJob(whole_program("preference"), data, starts, decode)
 
 
-class Gibbs:
+class PreferenceGibbs:
     name, options = "gibbs", ()
 
     def supports(self, task: Task) -> bool:

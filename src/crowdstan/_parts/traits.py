@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdstan._core.chains import Hamiltonian, Target
 from crowdstan._core.questions import FULL_KIND, Cells
-from crowdstan._labelers.pooled_prior import floor_count
+from crowdstan._parts.pooled_prior import floor_count
 from crowdstan._types import Array, Draws
 
 _MOST_LOG_CONCENTRATION = 20  # Far beyond the prior's reach. Above it, lgamma loses its precision.
@@ -42,7 +42,7 @@ class TraitPrior:
         return dict(zip(names, relative, strict=True)) | {"concentration": concentration}
 
     def target(self, counts: Cells) -> Target:
-        from crowdstan._labelers.pooled_kernel import evidence
+        from crowdstan._parts.pooled_kernel import evidence
 
         (mean, sd), flat = self.normal, list(map(_flat, counts.values()))
 
@@ -62,7 +62,7 @@ class TraitPrior:
 
     def cells(self, position: Array) -> Cells:
         """Each row's Dirichlet prior."""
-        from crowdstan._labelers.pooled_kernel import fill_prior
+        from crowdstan._parts.pooled_kernel import fill_prior
 
         priors, labelers = {}, len(self.traits(position))
         for n, (kind, effects) in enumerate(self.effects.items()):

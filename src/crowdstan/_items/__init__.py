@@ -1,1 +1,0 @@
-"""Priors on the classes of items."""
