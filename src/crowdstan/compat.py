@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.questions import FULL_KIND
-from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError
+from crowdstan._kinds.tally import Tally
 from crowdstan._models.base import LabelModel
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._results.fit import state_of

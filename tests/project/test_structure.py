@@ -18,7 +18,9 @@ MODULES = {
 # A layer imports only from itself and from those before it.
 LAYERS = [
     "_compiled _downloads _errors _files _html _limits _locations _machine _types _version",
+    "_softmax",
     "_votes datasets",
+    "_kinds _side",
     "_core",
     "_parts simulate",
     "_checks",

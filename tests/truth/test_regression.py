@@ -20,7 +20,7 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
     gold = task.problem.only(task.problem.gold_items)
     apparent = left_out(task.problem, ascend(task.spec, task.problem))
     design = GoldDesign.of(
-        gold, prepare(task.spec, task.problem, ascend).wariness.apply(gold, apparent)
+        gold, prepare(task.spec, task.problem, ascend, task.encoder).wariness.apply(gold, apparent)
     )
     ours = modes(design, np.ones((gold.n_items, 1)), np.array([width]), selection)
     data = {"K": 3, "N": gold.n_items, "C": len(design.columns), "J": design.labeler.max() + 1}

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import crowdstan as cs
 from crowdstan._files import csv_text
-from crowdstan._votes.features import read_features
+from crowdstan._side.features import read_features
 from crowdstan._votes.gold import read_gold
 
 CLEAN = {

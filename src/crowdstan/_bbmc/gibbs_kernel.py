@@ -1,6 +1,6 @@
 """The compiled sweep of BBMC's sampler. Importing this module imports Numba.
 
-Given the probit latents the model is linear and normal, and a labeler's votes enter only
+SideTables the probit latents the model is linear and normal, and a labeler's votes enter only
 through ``gram`` (X'X) and ``moment`` (X' latents).
 """
 

@@ -29,9 +29,9 @@ from crowdstan._errors import (
 from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
 from crowdstan._results.record import timing_since
+from crowdstan._side.coding import FeatureCoding
+from crowdstan._side.features import FeaturesLike, read_features
 from crowdstan._types import Array, Name, Seed
-from crowdstan._votes.design import Design
-from crowdstan._votes.features import FeaturesLike, read_features
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import extend, locate, names_in
 from crowdstan._votes.read import VotesLike, read_votes
@@ -137,20 +137,22 @@ class PreferenceModel:
         task = PreferenceTask(type(self).__name__, prior, self._read(votes, features)[0])
         return task.stan_job(Options(0)).data
 
-    def _read(self, votes: VotesLike, features: FeaturesLike) -> tuple[PreferenceProblem, Design]:
+    def _read(
+        self, votes: VotesLike, features: FeaturesLike
+    ) -> tuple[PreferenceProblem, FeatureCoding]:
         read, table = two_classes(read_votes(votes)), read_features(features)
         if read.gold is not None:
             warn(
                 f"Left out the export's {counted(len(read.gold), 'gold mark')}. To use them, add "
                 "them to the votes under a labeler of their own."
             )
-        design = Design.learn(table, intercept=self.intercept, standardize=self.standardize)
+        design = FeatureCoding.learn(table, intercept=self.intercept, standardize=self.standardize)
         return PreferenceProblem(on_items(read, table.index), design.scaled(table)), design
 
     def _fit(
         self,
         problem: PreferenceProblem,
-        design: Design,
+        design: FeatureCoding,
         method: str,
         seed: Seed,
         defaults: dict[str, int],

@@ -16,9 +16,9 @@ from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.replicates import FEWER_DRAWS, votes_dataset
+from crowdstan._side.coding import FeatureCoding
+from crowdstan._side.features import FeaturesLike, read_features
 from crowdstan._types import Array, Name
-from crowdstan._votes.design import Design
-from crowdstan._votes.features import FeaturesLike, read_features
 from crowdstan._votes.votes import Votes, labeler_position
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class PreferenceResult(BaseFit):
 
     _run: Run
     _problem: PreferenceProblem
-    _design: Design
+    _design: FeatureCoding
     _z: Array
     _gamma: Array
 
@@ -129,12 +129,14 @@ class PreferenceResult(BaseFit):
         return contents
 
 
-def own_scale_beta(z: Array, gamma: Array, design: Design) -> Array:
+def own_scale_beta(z: Array, gamma: Array, design: FeatureCoding) -> Array:
     return np.asarray(z @ (gamma @ design.transform.T))
 
 
 def restore_result(cls: type[Result], contents: Contents) -> Result:
     run, arrays = stored.get_run(contents), contents.arrays
-    design = Design(contents.metadata["levels"], run.settings["intercept"], arrays["transform"])
+    design = FeatureCoding(
+        contents.metadata["levels"], run.settings["intercept"], arrays["transform"]
+    )
     problem = PreferenceProblem(stored.get_votes(contents), arrays["x"])
     return cls(run, problem, design, arrays["z"], arrays["gamma"])

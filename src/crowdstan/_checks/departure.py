@@ -6,8 +6,8 @@ from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND
-from crowdstan._core.tally import winners
 from crowdstan._errors import counted, listing
+from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
 # Sound fits of real crowds lose less than this, and fits that drifted lose more.

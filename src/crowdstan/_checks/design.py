@@ -53,7 +53,7 @@ def is_identified(problem: Problem) -> bool:
 
     Two will do in two populations (Hui and Walter, 1980).
     """
-    labelers = 2 if problem.context and len(problem.context.groups) > 1 else 3
+    labelers = 2 if problem.side and len(problem.side.groups) > 1 else 3
     return overlap(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
 
 

@@ -34,7 +34,7 @@ from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.fit import state_of
 from crowdstan._results.netcdf import write_netcdf
-from crowdstan._truth.side import Given
+from crowdstan._side.tables import SideTables
 from crowdstan._votes.large import release_memory
 from crowdstan._votes.read import read_votes
 from crowdstan._votes.votes import Votes
@@ -147,7 +147,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
     paths, options = targets(chosen, names), _options(chosen)
-    task = read_task(spec_of(model), votes, gold_from(chosen), Given.read(**_side(chosen)))
+    task = read_task(spec_of(model), votes, gold_from(chosen), SideTables.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(*votes.read_as, fit, sep="\n")

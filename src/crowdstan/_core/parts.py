@@ -187,7 +187,7 @@ class LabelSpec:
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
     ordered: bool = False  # Its classes lie on a scale.
-    item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without a context, and with one.
+    item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
     robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
@@ -200,7 +200,7 @@ class LabelSpec:
     def for_problem(self, problem: Problem) -> "LabelSpec":
         if self.item_priors is None:
             return self
-        return replace(self, items=self.item_priors[problem.context is not None])
+        return replace(self, items=self.item_priors[problem.side is not None])
 
     def by_class(self) -> "LabelSpec":
         """The same model, for gold that was picked by class."""

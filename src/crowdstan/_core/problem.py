@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crowdstan._core import dirichlet, scale
-from crowdstan._core.context import Context
+from crowdstan._core import dirichlet
 from crowdstan._core.questions import Cells, QuestionKind, as_table, in_order, kinds_in
 from crowdstan._core.repeats import Repeats
-from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, advice, counted, listing
+from crowdstan._kinds import scale
+from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._machine import in_threads
+from crowdstan._side.side import Side
+from crowdstan._softmax import normalise
 from crowdstan._types import Array
 from crowdstan._votes.votes import Codes, Votes
 
@@ -28,7 +30,8 @@ class ExpectedCounts(NamedTuple):
     """Expected counts, given each item's class probabilities."""
 
     answers: Cells
-    # Row 0: items without gold. Row 1 + k: gold items of class k. With a context, then every item.
+    # Row 0: items without gold. Row 1 + k: gold items of class k.
+    # With side information, a row for every item follows.
     classes: Array
 
 
@@ -52,7 +55,7 @@ class Problem:
     votes: Votes
     gold: Array
     kinds: tuple[QuestionKind, ...]
-    context: Context | None = None
+    side: Side | None = None
     positions: Array | None = None  # Of the classes on their scale, if they are ordered.
     weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
 
@@ -186,8 +189,8 @@ class Problem:
         codes = self.votes.codes.where(kept)
         codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
         votes = replace(self.votes, items=self.votes.items[items], codes=codes, seconds=None)
-        context = self.context and self.context.only(items)
-        return replace(self, votes=votes, gold=self.gold[items], context=context, weights=weights)
+        side = self.side and self.side.only(items)
+        return replace(self, votes=votes, gold=self.gold[items], side=side, weights=weights)
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""
@@ -242,7 +245,7 @@ class Problem:
         np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
         classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
         return ExpectedCounts(
-            self.split(counts), np.vstack([classes, probabilities]) if self.context else classes
+            self.split(counts), np.vstack([classes, probabilities]) if self.side else classes
         )
 
     @cached_property
@@ -271,13 +274,3 @@ def pinned_weights(log_pi: Array, *, gold_counts_for_pi: bool = True) -> Array:
     pinned = np.full((len(log_pi), len(log_pi)), -np.inf)
     np.fill_diagonal(pinned, log_pi if gold_counts_for_pi else 0)
     return np.vstack([log_pi, pinned])
-
-
-def normalise(scores: Array, axis: int) -> Array:
-    """Turn log-scores into probabilities in place, and return their log-sum-exp."""
-    best = scores.max(axis=axis, keepdims=True)
-    scores -= best
-    np.exp(scores, out=scores)
-    total = scores.sum(axis=axis, keepdims=True)
-    scores /= total
-    return np.asarray((best + np.log(total)).squeeze(axis))

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from crowdstan._core.repeats import Repeats
-from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError, check_share, counted
+from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.votes import FULL, Votes, class_positions

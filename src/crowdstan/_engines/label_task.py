@@ -1,6 +1,6 @@
 """A label model on its votes, as engines take it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from crowdstan._core.ascent import Approximation, ascend
@@ -12,7 +12,7 @@ from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Workload
 from crowdstan._errors import InputError, Message, advice, check_choice
 from crowdstan._locations import as_path
-from crowdstan._truth.side import Side
+from crowdstan._side.encoder import SideEncoder
 from crowdstan._types import PathLike
 
 _PILOT_SWEEPS, _PILOT_TOLERANCE = 200, 0.005  # Enough to start Stan from.
@@ -31,7 +31,7 @@ class LabelTask:
     spec: LabelSpec
     problem: Problem
     solved: Approximation | None = None  # By CAVI, where that has run already.
-    side: Side | None = None
+    encoder: SideEncoder = field(default_factory=SideEncoder)
 
     @property
     def name(self) -> str:

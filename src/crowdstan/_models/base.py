@@ -20,8 +20,9 @@ from crowdstan._models.fit import Fit
 from crowdstan._results.assemble import infer
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.posterior import MeanFieldPosterior
+from crowdstan._side.encoder import SideEncoder
+from crowdstan._side.tables import SideTables
 from crowdstan._truth.crowd_stage import prepare
-from crowdstan._truth.side import Encoder, Given, Side
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.item_tables import GroupsLike, rows_for
@@ -96,8 +97,8 @@ class LabelModel(ABC):
         CheckWarning
             Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
-        given = Given.read(features, classifier, groups)
-        return fit_task(read_task(spec_of(self), votes, gold, given), method, seed, options)
+        tables = SideTables.read(features, classifier, groups)
+        return fit_task(read_task(spec_of(self), votes, gold, tables), method, seed, options)
 
     def stan_code(self) -> str:
         """The readable Stan program, as one text that a bare CmdStan compiles.
@@ -114,7 +115,7 @@ class LabelModel(ABC):
         task = read_task(spec_of(self), votes, gold)
         if not task.spec.robust:
             return plain_data(task.spec, task.problem)
-        crowd = prepare(task.spec, task.problem, ascend)
+        crowd = prepare(task.spec, task.problem, ascend, task.encoder)
         return plain_data(crowd.spec, crowd.votes.fitted)
 
 
@@ -140,13 +141,13 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
 
 
 def read_task(
-    spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, given: Given | None = None
+    spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, tables: SideTables | None = None
 ) -> LabelTask:
     read = read_votes(votes)
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
     check_kinds(spec, read)
-    task = pose(spec, read, gold, kinds_in(read), given)
+    task = pose(spec, read, gold, kinds_in(read), tables)
     problem = task.problem
     if not spec.ordered and problem.n_classes > max(_MANY_CLASSES, len(read) / _VOTES_PER_CLASS):
         warn(
@@ -161,24 +162,24 @@ def pose(
     votes: Votes,
     gold: GoldLike | None,
     kinds: tuple[QuestionKind, ...],
-    given: Given | None,
+    tables: SideTables | None,
 ) -> LabelTask:
-    if given and spec.item_priors is None:
+    if tables and spec.item_priors is None:
         raise InputError(f"{spec.name} takes no features, classifier or groups. Use CrowdModel.")
-    if given and spec.settings["class_prior"] != 1:
+    if tables and spec.settings["class_prior"] != 1:
         raise InputError("class_prior has no part in a fit with features, a classifier or groups.")
-    if given and given.features and len(votes):  # Before the features' own items join.
-        rows_for(votes.items[np.unique(votes.codes.item)], given.features[1], "features")
-    votes = replace(votes, items=given.with_items(votes.items)) if given else votes
+    if tables and tables.features and len(votes):  # Before the features' own items join.
+        rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
+    votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
     votes, codes = match_gold(votes, gold, on_scale=spec.ordered)
     problem = Problem(
         votes, codes, kinds, positions=class_positions(votes) if spec.ordered else None
     )
-    if given is None:
+    if tables is None:
         return LabelTask(spec, problem)
-    encoder = Encoder.learn(given, problem.n_classes)
-    problem = replace(problem, context=encoder.context(given, votes.items, votes.classes))
-    return LabelTask(spec.for_problem(problem), problem, side=Side(encoder, given))
+    encoder = SideEncoder.learn(tables, problem.n_classes)
+    problem = replace(problem, side=encoder.side(tables, votes.items, votes.classes))
+    return LabelTask(spec.for_problem(problem), problem, encoder=replace(encoder, tables=tables))
 
 
 def fit_task(

@@ -14,7 +14,7 @@ from crowdstan._models.base import LabelModel, fit_task, read_task, spec_of
 from crowdstan._models.fit import Fit
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.fit import state_of, warn_about
-from crowdstan._truth.side import Given
+from crowdstan._side.tables import SideTables
 from crowdstan._types import Array, Seed, Series
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.read import VotesLike
@@ -62,7 +62,9 @@ def compare_methods(
           ``ess_per_second`` and ``pareto_k``.
     """
     check_count("repeats", repeats)
-    given = Given.read(*(options.pop(name, None) for name in ("features", "classifier", "groups")))
+    given = SideTables.read(
+        *(options.pop(name, None) for name in ("features", "classifier", "groups"))
+    )
     task = read_task(spec_of(model), votes, gold, given)
     known = registry.engines_for(task)
     if isinstance(methods, str):

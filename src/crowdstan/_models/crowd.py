@@ -16,7 +16,7 @@ from crowdstan._parts.ordered import OrderedLabelers
 from crowdstan._parts.pooled import PooledLabelers
 from crowdstan._parts.pooled_prior import Hyperprior
 from crowdstan._parts.prevalence import Prevalence
-from crowdstan._parts.side_prior import Covariates
+from crowdstan._parts.side_prior import SidePrior
 from crowdstan._types import Array
 
 _SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust", "ordered")
@@ -132,7 +132,7 @@ class CrowdModel(LabelModel, family="crowd"):
             self._labelers(prior),
             ends_at_mean=True,
             ordered=self.ordered,
-            item_priors=(items, Covariates(self.gold_by_class)),
+            item_priors=(items, SidePrior(self.gold_by_class)),
             robust=self.robust,
             notes=self._notes,
         )

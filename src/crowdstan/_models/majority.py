@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.tally import Tally
 from crowdstan._errors import InputError
+from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ITEM_CELLS
 from crowdstan._results.tables import labels_table
 from crowdstan._votes.read import VotesLike, read_votes

@@ -19,7 +19,7 @@ from crowdstan._results.base import contents_of
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.verdict import Verdict
-from crowdstan._truth.side import Given
+from crowdstan._side.tables import SideTables
 from crowdstan._types import Array, Index, PathLike, Seed, Series
 from crowdstan._votes.headers import ITEM, candidates
 from crowdstan._votes.names import Coded, extend, locate
@@ -82,7 +82,7 @@ class MultiLabelModel:
         cases = pd.Index(np.arange(len(items) * size))
         codes = Codes(item * np.int32(size) + tag, labeler, np.full_like(tag, FULL), answer)
         pairs = Votes(cases, read.labelers, pd.Index([False, True]), codes, dropped=read.dropped)
-        by_tag = Given(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
+        by_tag = SideTables(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
         gold_cases = None if known is None else _cases(known, items)
         task: LabelTask = pose(spec_of(self._cases), pairs, gold_cases, (FULL_KIND,), by_tag)
         return MultiLabelFit(fit_task(task, method, seed, options), items, read.classes)

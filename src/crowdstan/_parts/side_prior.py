@@ -10,10 +10,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from crowdstan._core.chains import Hamiltonian, ItemChain
-from crowdstan._core.context import Context
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import ClassWeights, Problem, normalise
+from crowdstan._core.problem import ClassWeights, Problem
 from crowdstan._core.stan_data import StanPart, by_vote_count, shipped
+from crowdstan._side.side import Side
+from crowdstan._softmax import normalise
 from crowdstan._types import Array, Draws
 
 INTERCEPT_SD = 1.3  # Between two classes, this is close to a uniform prior on the prevalence.
@@ -28,10 +29,10 @@ _NAMES = ("intercept", "coefficient", "classifier_weight")
 
 
 @dataclass(frozen=True)
-class CovariateFactor(ItemFactor):
+class SideFactor(ItemFactor):
     """A normal about the mode. ``shrinkage`` is the coefficients' prior sd, by empirical Bayes."""
 
-    context: Context = field(kw_only=True)
+    side: Side = field(kw_only=True)
     theta: Array = field(kw_only=True)
     root: Array = field(kw_only=True)  # A Cholesky factor of the covariance.
     shrinkage: float = field(kw_only=True)
@@ -41,11 +42,11 @@ class CovariateFactor(ItemFactor):
         return _weights(problem, self.log_prior(problem, slice(None)), self.gold_by_class)
 
     def log_prior(self, problem: Problem, items: Array | slice) -> Array:
-        return _context(problem).log_priors(self.theta)[items]
+        return _side(problem).log_priors(self.theta)[items]
 
     @cached_property
     def reported(self) -> "_Reporter":
-        return _Reporter(self.context)
+        return _Reporter(self.side)
 
     def sample(self, rng: np.random.Generator) -> Draws:
         return self.reported(self.theta + self.root @ rng.normal(size=len(self.theta)))
@@ -58,7 +59,7 @@ class CovariateFactor(ItemFactor):
 
 
 @dataclass(frozen=True)
-class Covariates:
+class SidePrior:
     gold_by_class: bool = False  # Then gold items say nothing about the regression.
     dims: ClassVar[Dims] = {
         "pi": ("true_class",),
@@ -70,27 +71,27 @@ class Covariates:
 
     def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
         """Newton steps on the likelihood with each item's class summed out."""
-        context, found = _context(problem), counts[problem.n_classes + 1 :]
-        theta, shrinkage, steps = np.zeros(context.size), _FIRST_SD, _FIRST_STEPS
-        if isinstance(previous, CovariateFactor) and len(previous.theta) == context.size:
+        side, found = _side(problem), counts[problem.n_classes + 1 :]
+        theta, shrinkage, steps = np.zeros(side.size), _FIRST_SD, _FIRST_STEPS
+        if isinstance(previous, SideFactor) and len(previous.theta) == side.size:
             theta, shrinkage, steps = previous.theta, previous.shrinkage, 1
         # What the votes alone say of each item, since its probabilities hold the last prior too.
-        votes = np.log(np.maximum(found, 1e-300)) - context.log_priors(theta)
+        votes = np.log(np.maximum(found, 1e-300)) - side.log_priors(theta)
         votes[~self._informative(problem)] = 0
 
         def density(theta: Array) -> tuple[float, Array]:
-            logs = context.log_priors(theta)
+            logs = side.log_priors(theta)
             posterior = logs + votes
             totals = normalise(posterior, axis=1)
             return totals.sum() - ((theta / sds) ** 2).sum() / 2, posterior - np.exp(logs)
 
-        coefficients = context.split(np.arange(context.size))[1].ravel()
+        coefficients = side.split(np.arange(side.size))[1].ravel()
         for _ in range(steps):
-            sds = _prior_sds(context, shrinkage)
+            sds = _prior_sds(side, shrinkage)
             before, residuals = density(theta)
-            information = context.information(residuals)
+            information = side.information(residuals)
             covariance = linalg.inv(information + np.diag(sds**-2.0))
-            step = covariance @ (context.slope(residuals) - theta / sds**2)
+            step = covariance @ (side.slope(residuals) - theta / sds**2)
             for _ in range(_HALVINGS):
                 if density(theta + step)[0] >= before:
                     theta = theta + step
@@ -101,15 +102,15 @@ class Covariates:
             squares = theta[coefficients] @ theta[coefficients] + _FIRST_SD**2 / 2
             used, shrinkage = shrinkage, min(np.sqrt(squares / (learned + 0.5)), _MOST_SD)
         root = linalg.cholesky((covariance + covariance.T) / 2, lower=True)
-        factor = self._factor(context, theta, root, shrinkage)
-        return replace(factor, penalty=float(((theta / _prior_sds(context, used)) ** 2).sum() / 2))
+        factor = self._factor(side, theta, root, shrinkage)
+        return replace(factor, penalty=float(((theta / _prior_sds(side, used)) ** 2).sum() / 2))
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         rows = arrays["regression"]
-        return self._factor(_context(problem), rows[0], rows[1:], arrays["shrinkage"][0])
+        return self._factor(_side(problem), rows[0], rows[1:], arrays["shrinkage"][0])
 
-    def by_class(self) -> "Covariates":
-        return Covariates(gold_by_class=True)
+    def by_class(self) -> "SidePrior":
+        return SidePrior(gold_by_class=True)
 
     def joint(self, draws: Draws) -> Array:
         return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))
@@ -117,25 +118,25 @@ class Covariates:
     def log_priors(self, problem: Problem, draws: Draws, items: Array) -> Array:
         count = draws["pi"][..., 0].size
         theta = np.hstack([draws[name].reshape(count, -1) for name in _NAMES if name in draws])
-        return _context(problem).only(items).log_priors(theta)
+        return _side(problem).only(items).log_priors(theta)
 
-    def stan(self, problem: Problem, pilot: CovariateFactor) -> StanPart:
+    def stan(self, problem: Problem, pilot: SideFactor) -> StanPart:
         order = by_vote_count(problem, np.arange(problem.n_items))
-        context, zeros = (
-            _context(problem).only(order),
+        side, zeros = (
+            _side(problem).only(order),
             np.zeros((problem.n_items, problem.n_classes)),
         )
         data = {
-            "G": context.n_groups,
-            "D": len(context.features),
-            "M": len(context.sources),
-            "population": context.group + 1,
-            "x": context.x,
-            "predicted": context.offset if context.offset.size else zeros,
-            "classifier": context.logs.swapaxes(0, 1),
+            "G": side.n_groups,
+            "D": len(side.features),
+            "M": len(side.sources),
+            "population": side.group + 1,
+            "x": side.x,
+            "predicted": side.offset if side.offset.size else zeros,
+            "classifier": side.logs.swapaxes(0, 1),
             "known": (_weights(problem, zeros, True).rows[order] == 0).astype(float),
             "counted": self._informative(problem)[order] | (problem.gold[order] < 0),
-            "prior_sd": _prior_sds(context, pilot.shrinkage),
+            "prior_sd": _prior_sds(side, pilot.shrinkage),
             "regression_centre": pilot.theta,
             "regression_root": pilot.root,
             "group": np.arange(problem.n_items) + 1,
@@ -143,29 +144,25 @@ class Covariates:
 
         def decode(variables: Mapping[str, Array]) -> Draws:
             theta = variables["regression"]
-            each = [pilot.reported(row) for row in theta.reshape(-1, context.size)]
+            each = [pilot.reported(row) for row in theta.reshape(-1, side.size)]
             stacked = {name: np.stack([draw[name] for draw in each]) for name in each[0]}
             return {name: x.reshape(*theta.shape[:2], *x.shape[1:]) for name, x in stacked.items()}
 
         starts = {"regression_raw": (0 * pilot.theta, 0 * pilot.theta + 0.5)}
         return StanPart(shipped("parts/covariates"), data, starts, decode)
 
-    def chain(
-        self, problem: Problem, pilot: CovariateFactor, rng: np.random.Generator
-    ) -> ItemChain:
+    def chain(self, problem: Problem, pilot: SideFactor, rng: np.random.Generator) -> ItemChain:
         return _Chain(problem, pilot, self._informative(problem), rng)
 
     def _informative(self, problem: Problem) -> Array:
         return np.where(problem.gold < 0, problem.votes_per_item > 0, not self.gold_by_class)
 
-    def _factor(
-        self, context: Context, theta: Array, root: Array, shrinkage: float
-    ) -> CovariateFactor:
-        expected = np.exp(context.log_priors(theta)).sum(axis=0) + 1e-9
-        return CovariateFactor(
+    def _factor(self, side: Side, theta: Array, root: Array, shrinkage: float) -> SideFactor:
+        expected = np.exp(side.log_priors(theta)).sum(axis=0) + 1e-9
+        return SideFactor(
             expected,
             np.log(expected / expected.sum())[None],
-            context=context,
+            side=side,
             theta=theta,
             root=root,
             shrinkage=shrinkage,
@@ -176,40 +173,40 @@ class Covariates:
 class _Reporter:
     """From the parameters to the posterior's variables."""
 
-    def __init__(self, context: Context) -> None:
-        self.sizes = np.bincount(context.group, minlength=context.n_groups)
-        most = _ITEMS_PER_GROUP if context.varies_in_groups else 1
-        order, edges = np.argsort(context.group, kind="stable"), np.append(0, self.sizes.cumsum())
+    def __init__(self, side: Side) -> None:
+        self.sizes = np.bincount(side.group, minlength=side.n_groups)
+        most = _ITEMS_PER_GROUP if side.varies_in_groups else 1
+        order, edges = np.argsort(side.group, kind="stable"), np.append(0, self.sizes.cumsum())
         picks = [
             np.linspace(a, b - 1, min(b - a, most)).astype(int)
             for a, b in itertools.pairwise(edges)
         ]
-        self.context = context.only(order[np.concatenate(picks)])
-        group = self.context.group
+        self.side = side.only(order[np.concatenate(picks)])
+        group = self.side.group
         self.mean = sparse.csr_array(
             (1 / np.bincount(group)[group], (group, np.arange(len(group))))
         )
 
     def __call__(self, theta: Array) -> Draws:
-        by_group = self.mean @ np.exp(self.context.log_priors(theta))
-        intercept, coefficient, weight = self.context.split(theta)
+        by_group = self.mean @ np.exp(self.side.log_priors(theta))
+        intercept, coefficient, weight = self.side.split(theta)
         centred = (rows - rows.mean(axis=1, keepdims=True) for rows in (intercept, coefficient))
         draw = {name: x for name, x in zip(_NAMES, (*centred, weight), strict=True) if x.size}
         draw["pi"] = self.sizes @ by_group / self.sizes.sum()
-        return draw | ({"group_pi": by_group} if len(self.context.groups) else {})
+        return draw | ({"group_pi": by_group} if len(self.side.groups) else {})
 
 
 class _Chain:
     def __init__(
-        self, problem: Problem, pilot: CovariateFactor, counted: Array, rng: np.random.Generator
+        self, problem: Problem, pilot: SideFactor, counted: Array, rng: np.random.Generator
     ) -> None:
         self.problem, self.pilot, self.counted = problem, pilot, counted
-        self.context, self.sds = (
-            pilot.context.only(counted),
-            _prior_sds(pilot.context, pilot.shrinkage),
+        self.side, self.sds = (
+            pilot.side.only(counted),
+            _prior_sds(pilot.side, pilot.shrinkage),
         )
-        chances = np.exp(self.context.log_priors(pilot.theta))
-        information = self.context.information(rng.multinomial(1, chances) - chances)
+        chances = np.exp(self.side.log_priors(pilot.theta))
+        information = self.side.information(rng.multinomial(1, chances) - chances)
         root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
         self.sampler = Hamiltonian(pilot.theta, root, rng)
 
@@ -217,22 +214,22 @@ class _Chain:
         counts = np.eye(self.problem.n_classes)[classes[self.counted]]
 
         def target(theta: Array, _: bool) -> tuple[float, Array]:
-            logs, pull = self.context.log_priors(theta), theta / self.sds**2
-            slope = self.context.slope(counts - np.exp(logs)) - pull
+            logs, pull = self.side.log_priors(theta), theta / self.sds**2
+            slope = self.side.slope(counts - np.exp(logs)) - pull
             return float(np.vdot(counts, logs) - theta @ pull / 2), slope
 
         self.sampler.step(target, tuning)
-        logs = self.pilot.context.log_priors(theta := self.sampler.position)
+        logs = self.pilot.side.log_priors(theta := self.sampler.position)
         return _weights(self.problem, logs, self.pilot.gold_by_class), self.pilot.reported(theta)
 
 
-def _context(problem: Problem) -> Context:
-    assert problem.context is not None
-    return problem.context
+def _side(problem: Problem) -> Side:
+    assert problem.side is not None
+    return problem.side
 
 
-def _prior_sds(context: Context, shrinkage: float) -> Array:
-    counts = [part.size for part in context.split(np.zeros(context.size))]
+def _prior_sds(side: Side, shrinkage: float) -> Array:
+    counts = [part.size for part in side.split(np.zeros(side.size))]
     return np.repeat([INTERCEPT_SD, shrinkage, WEIGHT_SD], counts)
 
 

@@ -28,7 +28,7 @@ from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
 from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.netcdf import Contents, write_netcdf
-from crowdstan._truth.side import Given, Side
+from crowdstan._side.tables import SideTables
 from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.item_tables import GroupsLike
@@ -120,12 +120,12 @@ class Planner:
 
         ledger = Ledger(checked_costs(costs, spec, kinds_in(read)), budget, len(read))
         kinds = in_order(*ledger.costs, *kinds_in(read))
-        if (given := Given.read(features, classifier, groups)) and given.groups:
-            read = replace(read, items=extend(read.items, given.groups[1])[0])
+        if (tables := SideTables.read(features, classifier, groups)) and tables.groups:
+            read = replace(read, items=extend(read.items, tables.groups[1])[0])
         task = pose(
-            spec, replace(read, gold=None), read.gold if gold is None else gold, kinds, given
+            spec, replace(read, gold=None), read.gold if gold is None else gold, kinds, tables
         )
-        state = State.cold(task.spec, task.problem, task.side or Side())
+        state = State.cold(task.spec, task.problem, task.encoder)
         self._begin(state, ledger, min_gain, seed)
         if read.skipped:
             self.skip(list(read.skipped))
@@ -266,7 +266,7 @@ class Planner:
         if self._fitted is None or self._fitted[0] is not state:
             if not state.problem.n_items:
                 raise InputError("The planner has no items yet. Add some with add(items=...).")
-            task = LabelTask(state.spec, state.problem, side=state.side)
+            task = LabelTask(state.spec, state.problem, encoder=state.encoder)
             self._fitted = state, fit_task(task, "cavi", self._seed, {}, quiet=True)
         return self._fitted[1]
 

@@ -9,7 +9,6 @@ from crowdstan._planning.state import State
 from crowdstan._results import stored
 from crowdstan._results.netcdf import Contents
 from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.side import Side
 from crowdstan._truth.wariness import Wariness
 
 _SETS = ("pending", "skipped")
@@ -19,7 +18,7 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
     contents = Contents("planner")
     stored.put_problem(contents, state.problem)
     stored.put_factors(contents, state.factors)
-    stored.put_encoder(contents, state.side.encoder)
+    stored.put_encoder(contents, state.encoder)
     contents.arrays |= state.remedies.saved() | (state.leaning.saved() if state.leaning else {})
     contents.arrays["item_probabilities"] = state.apparent
     contents.arrays |= {name: np.stack(unpack(getattr(ledger, name))) for name in _SETS}
@@ -35,14 +34,14 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
 
 def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents)
-    spec, side = spec.for_problem(problem), Side(stored.get_encoder(contents))
+    spec, encoder = spec.for_problem(problem), stored.get_encoder(contents)
     sets = (pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS)
     costs = checked_costs(saved["costs"], spec, ())
     ledger = Ledger(costs, saved["budget"], saved["first_paid_vote"], *sets)
     if "copies" not in arrays and spec.robust:  # Before format 3, planners had no remedies.
-        return State.cold(spec, problem, side), ledger
+        return State.cold(spec, problem, encoder), ledger
     remedies = Remedies.restore(arrays) if "copies" in arrays else Remedies.none(problem)
     factors = remedies.spec(spec).restore(remedies.apply(problem).fitted, arrays)
     leaning = Wariness.restore(arrays) if "wariness" in arrays else None
-    state = State(spec, problem, factors, arrays["item_probabilities"], side, remedies, leaning)
+    state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, leaning)
     return state, ledger

@@ -15,9 +15,9 @@ from crowdstan._errors import InputError, listing
 from crowdstan._models.base import check_kinds
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
+from crowdstan._side.encoder import SideEncoder
 from crowdstan._truth.crowd_stage import prepare, with_all_repeats
 from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.side import Side
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
@@ -38,20 +38,20 @@ class State:
     problem: Problem
     factors: Factors
     apparent: Array
-    side: Side
+    encoder: SideEncoder
     remedies: Remedies
     leaning: Wariness | None  # That of ``planner.current``, where it leans on the vote shares.
 
     @staticmethod
-    def cold(spec: LabelSpec, problem: Problem, side: Side) -> "State":
+    def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
         """The crowd stage of ``planner.current``: its remedies, and its evidence from features."""
-        crowd = prepare(spec, problem, ascend, side)
+        crowd = prepare(spec, problem, ascend, encoder)
         state = State(
             spec,
-            replace(problem, context=crowd.votes.fitted.context),
+            replace(problem, side=crowd.votes.fitted.side),
             crowd.result.factors,
             crowd.result.probabilities,
-            side._replace(encoder=crowd.encoder),
+            crowd.encoder,
             crowd.remedies,
             crowd.wariness if spec.robust and crowd.wariness.lean > _SLIGHT else None,
         )
@@ -91,10 +91,10 @@ class State:
         votes = replace(merge_votes(self.problem.votes, new), gold=None)
         before = len(self.problem.votes)
         if 2 * before < len(votes):  # The old fit is little help.
-            return State.cold(self.spec, self._problem_of(votes), self.side)
+            return State.cold(self.spec, self._problem_of(votes), self.encoder)
         state = self
-        if (self.spec.robust or self.side.encoder.length) and _stage(before) < _stage(len(votes)):
-            state = State.cold(self.spec, self._problem_of(votes), self.side)
+        if (self.spec.robust or self.encoder.length) and _stage(before) < _stage(len(votes)):
+            state = State.cold(self.spec, self._problem_of(votes), self.encoder)
         return state._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
 
     def without_votes(self, questions: Array) -> "State":
@@ -114,12 +114,12 @@ class State:
         votes, codes = match_gold(
             replace(votes, classes_listed=True), every, on_scale=self.spec.ordered
         )
-        return State.cold(self.spec, replace(self._problem_of(votes), gold=codes), self.side)
+        return State.cold(self.spec, replace(self._problem_of(votes), gold=codes), self.encoder)
 
     def _problem_of(self, votes: Votes) -> Problem:
         gold = np.append(self.problem.gold, np.full(len(votes.items) - self.problem.n_items, -1))
         kinds = in_order(*self.problem.kinds, *kinds_in(votes))
-        if self.problem.context and len(new := votes.items[self.problem.n_items :]):
+        if self.problem.side and len(new := votes.items[self.problem.n_items :]):
             raise InputError(
                 f"The planner's features, classifier or groups lack the items {listing(new, 3)}. "
                 "Start a planner with side information for every item."
@@ -148,7 +148,7 @@ class State:
         known[self.problem.n_labelers :] = -1
         leaning = self.leaning and self.leaning.for_labelers(known)
         return State(
-            self.spec, problem, found.factors, found.probabilities, self.side, remedies, leaning
+            self.spec, problem, found.factors, found.probabilities, self.encoder, remedies, leaning
         )
 
 

@@ -30,9 +30,9 @@ from crowdstan._results.posterior import (
 from crowdstan._results.record import timing_since
 from crowdstan._results.state import EDITED, FitState
 from crowdstan._results.workflow import coordinates
+from crowdstan._side.encoder import SideEncoder
 from crowdstan._truth.crowd_stage import prepare
 from crowdstan._truth.remedies import Remedied
-from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Array, Draws
 
@@ -46,10 +46,10 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
     given, began = task.problem, time.perf_counter()
     registry.check_cost(engine, task, options)
     crowd = None
-    if task.spec.robust or given.context:
-        crowd = prepare(task.spec, given, solver(engine, options), task.side)
+    if task.spec.robust or given.side:
+        crowd = prepare(task.spec, given, solver(engine, options), task.encoder)
         task = LabelTask(crowd.spec, crowd.votes.fitted, crowd.result)
-        given = replace(given, context=crowd.votes.fitted.context) if given.context else given
+        given = replace(given, side=crowd.votes.fitted.side) if given.side else given
     spec, problem = task.spec, task.problem
     output = engine.run(task, options)
     inferred = time.perf_counter()
@@ -91,12 +91,12 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> tuple[FitState, 
         tuple(notes),
         Transient(sample.cmdstan),
     )
-    encoder = crowd.encoder if crowd else Encoder()
+    encoder = replace(crowd.encoder, tables=None) if crowd else SideEncoder()
     remedied = crowd.votes if crowd else Remedied(given, given, given)
     state = FitState(
         run, spec, given, remedied, posterior, probabilities, newcomer, truth, encoder, apparent
     )
-    checked = crowd and crowd.result is output and not problem.context
+    checked = crowd and crowd.result is output and not problem.side
     return state, crowd.dependence if crowd and checked else None
 
 

@@ -26,8 +26,8 @@ from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import labels_table
 from crowdstan._results.verdict import Verdict, reach_verdict
+from crowdstan._side.tables import SideTables
 from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.side import Given
 from crowdstan._truth.stage import TruthStage
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike
@@ -130,7 +130,7 @@ class LabelResult(BaseFit):
         New items need whichever of ``features``, ``classifier`` and ``groups`` the fit had. With
         either of the first two, they need no votes.
         """
-        given, fitted = Given.read(features, classifier, groups), self._state.problem
+        given, fitted = SideTables.read(features, classifier, groups), self._state.problem
         if votes is None and not (given and len(given.with_items(fitted.votes.items[:0]))):
             raise InputError("There is nothing to predict from. Give votes, features or both.")
         none = Votes(*(as_index([]),) * 3, Codes.empty())
@@ -143,9 +143,9 @@ class LabelResult(BaseFit):
         rules = self.votes.labelers[(self._state.remedies.one_sided >= 0) & (votes is not None)]
         items = given.with_items(new.items) if given else new.items
         new = replace(new, items=items, labelers=extend(new.labelers, rules)[0])
-        context = self._state.encoder.for_new_items(given, items, fitted)
+        side = self._state.encoder.for_new_items(given, items, fitted.votes, fitted.side)
         kinds = kinds_in(new) or fitted.kinds
-        problem = Problem(new, np.full(len(items), -1), kinds, context, fitted.positions)
+        problem = Problem(new, np.full(len(items), -1), kinds, side, fitted.positions)
         if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))

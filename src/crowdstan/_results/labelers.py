@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.problem import normalise
 from crowdstan._core.questions import QuestionKind
 from crowdstan._parts.ordered import TRAITS
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval
+from crowdstan._softmax import normalise
 from crowdstan._types import Array
 
 _TRAIT_DRAWS = 200

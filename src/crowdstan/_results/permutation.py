@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from crowdstan._core.problem import Problem
-from crowdstan._core.tally import winners
 from crowdstan._errors import listing
+from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
 _SAMPLE = 5_000  # Items: plenty to see a swap, and quick at any size.

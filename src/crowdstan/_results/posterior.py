@@ -10,9 +10,10 @@ import numpy as np
 
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors, LabelSpec, PerItem
-from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.problem import Problem
 from crowdstan._core.questions import Cells, QuestionKind, as_table, for_labelers
 from crowdstan._errors import warn
+from crowdstan._softmax import normalise
 from crowdstan._types import Array, Draws
 
 _BLOCK_VALUES = 1 << 20  # Bounds the memory of per-item draws.

@@ -11,8 +11,8 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.questions import Cells
 from crowdstan._results.base import Run
 from crowdstan._results.posterior import Posterior
+from crowdstan._side.encoder import SideEncoder
 from crowdstan._truth.remedies import Remedied, Remedies
-from crowdstan._truth.side import Encoder
 from crowdstan._truth.stage import TruthStage
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
@@ -35,7 +35,7 @@ class FitState:
     probabilities: Array
     newcomer: Cells
     truth: TruthStage | None
-    encoder: Encoder
+    encoder: SideEncoder
     known_apparent: Array | None = field(default=None, repr=False)
 
     @property
@@ -60,7 +60,7 @@ class FitState:
         """A fit without a truth stage has it only to be judged by."""
         if self.truth:
             return self.truth.wariness
-        bare = replace(self.problem, context=None)
+        bare = replace(self.problem, side=None)
         return Wariness.of(bare, self.apparent, shared_error(bare, self.apparent, self.means))
 
     @cached_property

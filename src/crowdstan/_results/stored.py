@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.context import Context
 from crowdstan._core.parts import Factors
 from crowdstan._core.problem import Problem
 from crowdstan._core.questions import KINDS
@@ -15,11 +14,12 @@ from crowdstan._results.base import Run
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.record import Timing
-from crowdstan._truth.side import Encoder
-from crowdstan._votes.design import Design
+from crowdstan._side.coding import FeatureCoding
+from crowdstan._side.encoder import SideEncoder
+from crowdstan._side.side import Side
 from crowdstan._votes.votes import Codes, Votes
 
-_CONTEXT_ARRAYS, _CONTEXT_NAMES = (
+_SIDE_ARRAYS, _SIDE_NAMES = (
     ("group", "x", "logs", "offset"),
     ("groups", "features", "sources"),
 )
@@ -65,21 +65,21 @@ def put_problem(contents: Contents, problem: Problem) -> None:
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
     if problem.positions is not None:
         contents.arrays["positions"] = problem.positions
-    if context := problem.context:
-        contents.arrays |= {f"context_{n}": getattr(context, n) for n in _CONTEXT_ARRAYS}
-        contents.names |= {name: getattr(context, name) for name in _CONTEXT_NAMES}
+    if side := problem.side:
+        contents.arrays |= {f"context_{n}": getattr(side, n) for n in _SIDE_ARRAYS}
+        contents.names |= {name: getattr(side, name) for name in _SIDE_NAMES}
 
 
 def get_problem(contents: Contents) -> Problem:
     kinds = tuple(kind for kind in KINDS if kind.variable in contents.metadata["kinds"])
-    arrays, context = contents.arrays, None
+    arrays, side = contents.arrays, None
     if "context_group" in arrays:
-        parts: list[Any] = [arrays[f"context_{name}"] for name in _CONTEXT_ARRAYS]
-        context = Context(*parts + [contents.names[name] for name in _CONTEXT_NAMES])
-    return Problem(get_votes(contents), arrays["gold"], kinds, context, arrays.get("positions"))
+        parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
+        side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
+    return Problem(get_votes(contents), arrays["gold"], kinds, side, arrays.get("positions"))
 
 
-def put_encoder(contents: Contents, encoder: Encoder) -> None:
+def put_encoder(contents: Contents, encoder: SideEncoder) -> None:
     """A user's own classifier is left out, since only a pickle could hold it."""
     design = encoder.design
     contents.metadata |= {"levels": design and design.levels, "feature_length": encoder.length}
@@ -90,12 +90,12 @@ def put_encoder(contents: Contents, encoder: Encoder) -> None:
         contents.arrays["feature_coefficients"] = encoder.model
 
 
-def get_encoder(contents: Contents) -> Encoder:
+def get_encoder(contents: Contents) -> SideEncoder:
     saved, design = contents.metadata, None
     if saved.get("levels"):
         first, diagonal = contents.arrays["transform"]
-        design = Design(saved["levels"], True, np.vstack([first, np.diag(diagonal)[1:]]))
-    return Encoder(
+        design = FeatureCoding(saved["levels"], True, np.vstack([first, np.diag(diagonal)[1:]]))
+    return SideEncoder(
         design,
         saved.get("feature_length", 0.0),
         contents.arrays.get("feature_coefficients"),

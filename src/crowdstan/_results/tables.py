@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from crowdstan._core.scale import quantile
+from crowdstan._kinds.scale import quantile
 from crowdstan._results.posterior import Moments
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes

@@ -134,7 +134,7 @@ def _from_votes(state: FitState, rate: float) -> _Range:
     # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
     chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
     if state.truth is None:
-        wary = state.wariness.apply(replace(problem, context=None), state.apparent).probabilities
+        wary = state.wariness.apply(replace(problem, side=None), state.apparent).probabilities
         labels = problem.labels(state.probabilities)
         rate = max(rate, float(state.chance_wrong(labels, wary)[unknown].mean()))
     angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + _SHARED_MISTAKES

@@ -31,9 +31,9 @@ _PRIOR_DRAWS = 500  # As PyMC draws.
 def coordinates(problem: Problem) -> dict[str, Index]:
     class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
     names = {}
-    if context := problem.context:
-        groups = context.groups if len(context.groups) else pd.Index(["all"])
-        names = {"group": groups, "feature": context.features, "classifier": context.sources}
+    if side := problem.side:
+        groups = side.groups if len(side.groups) else pd.Index(["all"])
+        names = {"group": groups, "feature": side.features, "classifier": side.sources}
     return (
         names
         | dict.fromkeys(class_dims, problem.votes.classes)

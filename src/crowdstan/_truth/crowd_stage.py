@@ -14,12 +14,13 @@ from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.parts import Factors, LabelSpec
-from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.problem import Problem
 from crowdstan._core.questions import as_table
-from crowdstan._parts.side_prior import CovariateFactor
+from crowdstan._parts.side_prior import SideFactor
+from crowdstan._side.encoder import SideEncoder
+from crowdstan._softmax import normalise
 from crowdstan._truth.held_out import held_out
 from crowdstan._truth.remedies import Remedied, Remedies, one_answer_each
-from crowdstan._truth.side import Encoder, Side
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 
@@ -33,7 +34,7 @@ class CrowdStage(NamedTuple):
     result: Approximation
     dependence: Dependence  # These two judge the votes alone, before any features join.
     wariness: Wariness
-    encoder: Encoder = Encoder()
+    encoder: SideEncoder = SideEncoder()
 
     @property
     def drifted(self) -> bool:
@@ -69,26 +70,23 @@ def with_all_repeats(
     return np.asarray(scores)
 
 
-def prepare(
-    spec: LabelSpec, problem: Problem, solve: Solver, side: Side | None = None
-) -> CrowdStage:
+def prepare(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder) -> CrowdStage:
     """The votes alone decide the remedies, and features join after."""
-    context = problem.context
-    encoder, given = side or Side()
-    bare = replace(problem, context=context.groups_alone()) if context else problem
+    side = problem.side
+    bare = replace(problem, side=side.groups_alone()) if side else problem
     if spec.robust:
         stage = _remedied(spec.for_problem(bare), bare, solve)
     else:
         stage = _fitted(spec.for_problem(bare), bare, Remedies.none(bare), solve)
-    if not context or not context.varies_in_groups:
+    if not side or not side.varies_in_groups:
         return stage._replace(encoder=encoder)
 
-    if given:
-        encoder, context = encoder.trained(given, problem, stage.labels)
+    usable = (problem.votes_per_item > 0) | (problem.gold >= 0)
+    encoder, side = encoder.trained(side, problem.votes.items, stage.labels, usable)
     spec = stage.spec.for_problem(problem)
-    votes = stage.remedies.apply(replace(problem, context=context))
+    votes = stage.remedies.apply(replace(problem, side=side))
     result = solve(spec, votes.fitted)
-    wariness = _with_context(stage.wariness, result)
+    wariness = _with_side(stage.wariness, result)
     return stage._replace(spec=spec, votes=votes, result=result, wariness=wariness, encoder=encoder)
 
 
@@ -133,12 +131,12 @@ def _fitted(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver
     found = dependence.dependence(votes.fitted, result.probabilities, means)
     apparent = with_all_repeats(votes, result.factors, result.probabilities)
     shared = shared_error(votes.fitted, result.probabilities, means)
-    wariness = _with_context(Wariness.of(votes.counted, apparent, shared), result)
+    wariness = _with_side(Wariness.of(votes.counted, apparent, shared), result)
     return CrowdStage(remedies, spec, votes, result, found, wariness)
 
 
-def _with_context(wariness: Wariness, result: Approximation) -> Wariness:
+def _with_side(wariness: Wariness, result: Approximation) -> Wariness:
     items = result.factors.items
-    if isinstance(items, CovariateFactor):
-        return wariness.with_context(items.theta, items.log_weights[0])
+    if isinstance(items, SideFactor):
+        return wariness.with_side(items.theta, items.log_weights[0])
     return wariness

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.problem import Problem
 from crowdstan._core.questions import Cells, as_table
+from crowdstan._softmax import normalise
 from crowdstan._truth.held_out import FOLDS, folds
 from crowdstan._truth.wariness import Evidence
 from crowdstan._types import Array

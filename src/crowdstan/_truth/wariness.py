@@ -15,8 +15,9 @@ from scipy.special import betainc, expit, log_ndtr, logit
 from crowdstan._checks import departure
 from crowdstan._checks.classes import order_of
 from crowdstan._checks.shared_error import SharedError
-from crowdstan._core.problem import Problem, normalise
+from crowdstan._core.problem import Problem
 from crowdstan._core.questions import FULL_KIND
+from crowdstan._softmax import normalise
 from crowdstan._truth.mean_vote import MeanVote
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
@@ -57,7 +58,7 @@ class Wariness:
     distance: float
     mean_vote: MeanVote | None  # On a scale, it stands in for the vote shares.
     mix: Array  # Of the classes among all votes. It is zero for a class that can't occur.
-    theta: Array = field(default_factory=lambda: np.zeros(0))  # Of a context's regression.
+    theta: Array = field(default_factory=lambda: np.zeros(0))  # Of the side information.
 
     @staticmethod
     def of(counted: Problem, apparent: Array, shared: SharedError) -> "Wariness":
@@ -86,7 +87,7 @@ class Wariness:
         """The weight of the vote shares in the labels, beyond what every wary reading gives."""
         return self.weight * max(self.hedge - USUAL, 0)
 
-    def with_context(self, theta: Array, log_prevalence: Array) -> "Wariness":
+    def with_side(self, theta: Array, log_prevalence: Array) -> "Wariness":
         return replace(self, mix=(self.mix > 0) * np.exp(log_prevalence), theta=theta)
 
     def with_gold(self, gold: Problem, apparent: Array, weights: Array) -> "Wariness":
@@ -129,8 +130,8 @@ class Wariness:
         inflation = 1 + self.correlation * np.maximum(tally.votes - 1, 0)
         logs = np.log(plain) / inflation
         guide = shares
-        if counted.context:  # What it adds shares no mistakes with the votes, and counts in full.
-            added = counted.context.log_priors(self.theta) - np.log(np.where(self.mix, self.mix, 1))
+        if counted.side:  # What it adds shares no mistakes with the votes, and counts in full.
+            added = counted.side.log_priors(self.theta) - np.log(np.where(self.mix, self.mix, 1))
             logs += added.T * (1 - 1 / inflation)
             guide = np.log(shares) + added
             normalise(guide, axis=1)

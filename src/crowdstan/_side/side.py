@@ -17,7 +17,7 @@ _DENSE = 300  # Parameters. With fewer, dense products are the quicker.
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class Side:
     group: Array
     x: Array  # (item, feature), standardised.
     logs: Array  # (item, source, class): the log-probabilities that classifiers give.
@@ -48,7 +48,7 @@ class Context:
         design = sparse.hstack([members, sparse.csr_array(self.x)], format="csr")
         return design.toarray() if self.size < _DENSE else design
 
-    def only(self, items: Array) -> "Context":
+    def only(self, items: Array) -> "Side":
         return replace(
             self,
             group=self.group[items],
@@ -57,10 +57,10 @@ class Context:
             offset=self.offset[items],
         )
 
-    def groups_alone(self) -> "Context | None":
+    def groups_alone(self) -> "Side | None":
         if not len(self.groups):
             return None
-        return Context(
+        return Side(
             self.group,
             self.x[:, :0],
             self.logs[:, :0],

@@ -12,7 +12,7 @@ from crowdstan._types import Array
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureCoding:
     """``levels`` has an entry per feature: None for a number, or its categories as text.
 
     A categorical gets a 0/1 column per category, the first left out where there is an
@@ -26,7 +26,7 @@ class Design:
     @staticmethod
     def learn(
         features: pd.DataFrame, *, intercept: bool, standardize: bool, most: int = MAX_FEATURES
-    ) -> "Design":
+    ) -> "FeatureCoding":
         if intercept and "intercept" in features:
             raise InputError("A feature is named 'intercept'. Drop it, or pass intercept=False.")
         if not intercept and features.columns.empty:
@@ -40,7 +40,7 @@ class Design:
             used = column.cat.remove_unused_categories().cat.categories if categorical else None
             levels[name] = None if used is None else list(map(str, used))
 
-        unscaled = Design(levels, intercept, np.empty(0))
+        unscaled = FeatureCoding(levels, intercept, np.empty(0))
         if len(unscaled.names) > most:
             raise InputError(
                 f"There are {len(unscaled.names):,} features; the limit is {most:,}. "
@@ -54,7 +54,7 @@ class Design:
             transform[0, 1:] = -centre / scale
         elif standardize:  # Centring would add an intercept.
             transform /= np.sqrt((matrix**2).mean(axis=0))
-        return Design(levels, intercept, transform)
+        return FeatureCoding(levels, intercept, transform)
 
     @property
     def names(self) -> list[str]:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.problem import Problem, normalise
-from crowdstan._core.tally import winners
 from crowdstan._errors import InputError
-from crowdstan._truth.held_out import FOLDS
-from crowdstan._types import Array
+from crowdstan._kinds.tally import winners
+from crowdstan._softmax import normalise
+from crowdstan._types import Array, Index
 
 # Prior sds of the coefficients, for rows of length 1. They span scikit-learn's C from 1 to 100.
 _SDS = np.array([1.0, 3.0, 10.0])
 _INTERCEPT_SD = 3.0
+_FOLDS = 5
 _WEIGHTS, _MATCHING_STEPS = np.geomspace(1 / 8, 4, 16), 8  # The steps match the classes' shares.
 _SIGNIFICANT = 2.0  # Standard errors by which features must beat none at all, out of fold.
 _MOST_ITEMS = 20_000  # To learn from. More would add time, and little else.
@@ -27,7 +27,7 @@ def as_evidence(probabilities: Array) -> Array:
 
 
 def out_of_fold(
-    problem: Problem, x: Any, labels: Array, estimator: Any
+    items: Index, x: Any, labels: Array, usable: Array, estimator: Any
 ) -> tuple[Array, Any, float]:
     """Each item's evidence, what :func:`evidence_for` needs for other items, and its weight.
 
@@ -35,14 +35,14 @@ def out_of_fold(
     """
     labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
     # By name, so that the order of the rows doesn't matter.
-    draw = pd.util.hash_array(problem.votes.items.astype(str).to_numpy(dtype=object))
-    known = np.flatnonzero((problem.votes_per_item > 0) | (problem.gold >= 0))
+    draw = pd.util.hash_array(items.astype(str).to_numpy(dtype=object))
+    known = np.flatnonzero(usable)
     known = known[np.argsort(draw[known])[:_MOST_ITEMS]]
-    fold = np.full(problem.n_items, FOLDS)  # The last model has every item to learn from.
-    fold[known] = np.arange(len(known)) % FOLDS
-    given = fold[known, None] != np.arange(FOLDS + 1)
-    if len(known) < 2 * FOLDS:
-        models: list[Any] = [np.zeros((x.shape[1] + 1, problem.n_classes))] * (FOLDS + 1)
+    fold = np.full(len(items), _FOLDS)  # The last model has every item to learn from.
+    fold[known] = np.arange(len(known)) % _FOLDS
+    given = fold[known, None] != np.arange(_FOLDS + 1)
+    if len(known) < 2 * _FOLDS:
+        models: list[Any] = [np.zeros((x.shape[1] + 1, labels.shape[1]))] * (_FOLDS + 1)
     elif estimator is None:
         models = _ridge(x[known], labels[known], given)
     else:
@@ -50,7 +50,7 @@ def out_of_fold(
     logs = np.empty_like(labels)
     for number in np.unique(fold):
         rows = np.flatnonzero(fold == number)
-        logs[rows] = evidence_for(models[number], x[rows], problem.n_classes)
+        logs[rows] = evidence_for(models[number], x[rows], labels.shape[1])
     return logs, models[-1], _weight(logs[known], labels[known]) if len(known) else 0.0
 
 

@@ -1,0 +1,52 @@
+"""The user's features, classifier and groups, as they were read."""
+
+import os
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from crowdstan._errors import InputError, advice
+from crowdstan._side.features import read_features, read_sparse_features
+from crowdstan._types import Index
+from crowdstan._votes.item_tables import read_groups
+from crowdstan._votes.names import Coded, extend
+
+
+class SideTables(NamedTuple):
+    """The user's arguments, read. Each table comes with its items."""
+
+    features: tuple[Any, Index] | None = None  # A DataFrame or a sparse matrix.
+    probabilities: pd.DataFrame | None = None
+    estimator: Any = None
+    groups: tuple[Coded, Index] | None = None
+
+    @staticmethod
+    def read(features: Any, classifier: Any, groups: Any) -> "SideTables | None":
+        if features is None and classifier is None and groups is None:
+            return None
+        tables = SideTables(groups=None if groups is None else read_groups(groups))
+        if features is not None:
+            matrix = read_sparse_features(features)
+            table = read_features(features) if matrix is None else pd.DataFrame()
+            tables = tables._replace(features=matrix or (table, table.index))
+        if hasattr(classifier, "fit"):
+            if features is None or not hasattr(classifier, "predict_proba"):
+                raise InputError(
+                    "A classifier to fit needs predict_proba, and features= to learn from."
+                )
+            return tables._replace(estimator=classifier)
+        if classifier is not None and not isinstance(classifier, pd.DataFrame | str | os.PathLike):
+            raise InputError(
+                advice("{classifier} must be a table of probabilities, indexed by item with a "),
+                "column per class, or a scikit-learn classifier.",
+            )
+        return (
+            tables
+            if classifier is None
+            else tables._replace(probabilities=read_features(classifier, "classifier"))
+        )
+
+    def with_items(self, items: Index) -> Index:
+        """Those that features or a classifier describe can be labelled without a vote."""
+        items = extend(items, self.features[1])[0] if self.features else items
+        return items if self.probabilities is None else extend(items, self.probabilities.index)[0]
