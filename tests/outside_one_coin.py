@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from crowdstan._core.parts import LabelerFactor, LabelSpec
-from crowdstan._core.questions import FULL_KIND
+from crowdstan._kinds.full import FULL_KIND
 from crowdstan._models.base import LabelModel
 from crowdstan._parts.prevalence import Prevalence
 
@@ -24,7 +24,7 @@ class Coins(LabelerFactor):
     def sample(self, rng):
         coin = rng.beta(*self.beta)
         cells = spread(coin, 1 - coin, len(self.counts[FULL_KIND]))
-        return {"confusion": FULL_KIND.to_matrices(cells), "coin": coin}
+        return {"confusion": FULL_KIND.to_variable(cells), "coin": coin}
 
     def saved(self):
         return super().saved() | {"coins": self.beta}

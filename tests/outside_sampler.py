@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdstan._core.problem import ClassWeights, pinned_weights
-from crowdstan._core.questions import as_table
+from crowdstan._core.sweep import ClassWeights, expected_counts, first_sweep, pinned_weights, sweep
 from crowdstan._engines.protocols import Cost, SamplerRun
+from crowdstan._kinds.cells import as_table
 
 
 class BlockedGibbs:
@@ -25,10 +25,12 @@ class BlockedGibbs:
 
 def chain(task, options, rng):
     problem = task.problem
-    chances = problem.start().probabilities
+    chances = first_sweep(problem).probabilities
     for _ in range(options.warmup + options.draws):
-        items, labelers = task.spec.update(problem, problem.count(rng.multinomial(1, chances)))
+        items, labelers = task.spec.update(
+            problem, expected_counts(problem, rng.multinomial(1, chances))
+        )
         yield (draw := items.sample(rng) | labelers.sample(rng))
-        cells = {kind: np.log(kind.from_matrices(draw[kind.variable])) for kind in problem.kinds}
+        cells = {kind: np.log(kind.from_variable(draw[kind.variable])) for kind in problem.kinds}
         weights = ClassWeights(pinned_weights(np.log(draw["pi"])), problem.gold_group)
-        chances = problem.sweep(as_table(cells), weights).probabilities
+        chances = sweep(problem, as_table(cells), weights).probabilities

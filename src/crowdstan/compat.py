@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.questions import FULL_KIND
+from crowdstan._core.sweep import expected_counts
 from crowdstan._errors import InputError
+from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.tally import Tally
 from crowdstan._models.base import LabelModel
 from crowdstan._models.crowd import CrowdModel
@@ -82,8 +83,8 @@ class DawidSkene(_Aggregator):
         self.fit_ = fit = self.model.fit(votes, gold, method=self.method, **self.options)
         classes, state = fit.votes.classes, state_of(fit)
         self.priors_ = fit.probabilities.mean().rename("prior").rename_axis("label")
-        counts = state.problem.count(state.probabilities).answers[FULL_KIND] + 1e-10
-        shares = FULL_KIND.to_matrices(counts / counts.sum(axis=0)).swapaxes(1, 2)
+        counts = expected_counts(state.problem, state.probabilities).answers[FULL_KIND] + 1e-10
+        shares = FULL_KIND.to_variable(counts / counts.sum(axis=0)).swapaxes(1, 2)
         index = pd.MultiIndex.from_product([fit.votes.labelers, classes], names=["worker", "label"])
         self.errors_ = pd.DataFrame(shares.reshape(len(index), -1), index, classes)
         return fit.probabilities, fit.labelers["accuracy"]
@@ -95,7 +96,10 @@ class MajorityVote(_Aggregator):
     def _aggregate(self, votes: Votes, gold: Series | None) -> tuple[pd.DataFrame, Series]:
         if gold is not None:
             raise InputError("MajorityVote takes neither skills nor true labels. Use DawidSkene.")
-        counts, codes = Tally.of(votes).named, votes.codes
+        counts, codes = (
+            Tally.of(votes.codes, (len(votes.items), len(votes.classes))).named,
+            votes.codes,
+        )
         agreed = codes.answer == counts.argmax(axis=1)[codes.item]
         skills = np.bincount(codes.labeler, agreed) / np.bincount(codes.labeler)
         shares = counts / counts.sum(axis=1, keepdims=True)

@@ -7,8 +7,10 @@ import pandas as pd
 from scipy.special import ndtr
 
 from crowdstan._core import dirichlet
-from crowdstan._core.questions import KINDS, QuestionKind
 from crowdstan._errors import InputError, check_choice, check_count, check_positive
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._parts.look_alikes import look_alike_prior
 from crowdstan._parts.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
 from crowdstan._types import Array, Seed
@@ -92,15 +94,15 @@ def crowd(
     rng = np.random.default_rng(seed)
     skill = rng.normal(size=labelers)
 
-    def answers(kind: QuestionKind) -> Array:
+    def answers(kind: VoteKind) -> Array:
         # Drawn with the axes reversed, which keeps the crowd that each seed gives.
         crowd = rng.normal(typical_crowd(kind, classes)[:, 0].T).T[:, None]
         pool = PooledPrior({kind: crowd}, {kind: rng.normal(TYPICAL_LOG_CONCENTRATION)}, skill)
         weights = rng.standard_gamma(pool.priors[kind].transpose(1, 3, 2, 0)) + 1e-300
-        return kind.to_matrices(dirichlet.mean(weights.transpose(3, 0, 2, 1)))
+        return kind.to_variable(dirichlet.mean(weights.transpose(3, 0, 2, 1)))
 
     parameters = {"pi": rng.dirichlet(np.full(classes, 5))}
-    parameters |= {kind.variable: answers(kind) for kind in KINDS}
+    parameters |= {kind.variable: answers(kind) for kind in (YES_NO_KIND, FULL_KIND)}
     if look_alikes:
         parameters["look_alike"] = np.array(list(map(rng.dirichlet, look_alike_prior(classes))))
     seen_by = _distinct(items, labelers, min(labelers_per_item, labelers), rng)

@@ -8,8 +8,9 @@ from scipy.special import digamma, gammaln, logsumexp
 
 import crowdstan as cs
 from crowdstan._core import problem as problem_module
-from crowdstan._core.questions import as_table
+from crowdstan._core.sweep import sweep
 from crowdstan._engines import bbvi
+from crowdstan._kinds.cells import as_table
 from crowdstan._results.fit import state_of
 
 
@@ -68,16 +69,16 @@ def test_each_item_can_have_class_weights_of_its_own(mixed):
     chances = np.random.default_rng(1).dirichlet(np.ones(3), problem.n_items)
     weights = problem_module.ClassWeights(np.log(chances), np.arange(problem.n_items)[::-1])
     no_evidence = np.zeros((problem.matrix.shape[1], 3))
-    np.testing.assert_allclose(problem.sweep(no_evidence, weights).probabilities, chances[::-1])
+    np.testing.assert_allclose(sweep(problem, no_evidence, weights).probabilities, chances[::-1])
 
 
 def test_a_sweep_is_bayes_rule(mixed):
     problem = task_of(cs.CrowdModel(), mixed.votes).problem
     answers = {name: mixed.parameters[name] for name in ("theta", "confusion")}
-    cells = {kind: np.log(kind.from_matrices(answers[kind.variable])) for kind in problem.kinds}
+    cells = {kind: np.log(kind.from_variable(answers[kind.variable])) for kind in problem.kinds}
     weights = problem_module.pinned_weights(np.log(mixed.parameters["pi"]))
-    found = problem.sweep(
-        as_table(cells), problem_module.ClassWeights(weights, problem.gold_group)
+    found = sweep(
+        problem, as_table(cells), problem_module.ClassWeights(weights, problem.gold_group)
     ).probabilities[7]
     own = list(mixed.votes[mixed.votes["item"] == 7].itertuples())
     joint = [np.prod([vote_probability(v, k, **answers) for v in own]) for k in range(3)]

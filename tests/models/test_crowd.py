@@ -6,7 +6,7 @@ from scipy import optimize
 from scipy.special import softmax
 
 import crowdstan as cs
-from crowdstan._core.questions import FULL_KIND
+from crowdstan._kinds.full import FULL_KIND
 from crowdstan._parts import look_alikes
 from crowdstan._parts import pooled_prior as pooling
 from crowdstan._results.fit import state_of

@@ -19,8 +19,9 @@ MODULES = {
 LAYERS = [
     "_compiled _downloads _errors _files _html _limits _locations _machine _types _version",
     "_softmax",
+    "_kinds",
     "_votes datasets",
-    "_kinds _side",
+    "_side",
     "_core",
     "_parts simulate",
     "_checks",
@@ -67,3 +68,42 @@ def test_no_module_reaches_into_anothers_underscored_members(name):
     own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)} | NAMED_TUPLE
     used = {node.attr for node in attributes} | {n.name for n in nodes if isinstance(n, ast.alias)}
     assert {word for word in used - own if word[0] == "_" and not word.endswith("__")} == set()
+
+
+KIND_NAMES = {"FULL", "FULL_KIND", "YES_NO_KIND", "RATING_KIND", "Full", "YesNo", "Rating"}
+KIND_WORDS = {"full", "yes-no", "theta", "confusion"}
+MAY_NAME_A_KIND = {
+    "_kinds": "It defines them.",
+    "_votes": "It reads their columns.",
+    "_models.crowd": "A model says which kinds it reads.",
+    "_models.paper": "The same.",
+    "_models.multilabel": "It turns yes/no answers about tags into full votes.",
+    "_bbmc.problem": "BBMC reads full votes alone.",
+    "_parts.ordered": "It is the labeler model of ratings.",
+    "_models.paper_stan": "The paper has a Stan program for each kind.",
+    "_core.plain": "The readable Stan programs have variables for each kind,",
+    "_parts.fixed": "for which these two give data",
+    "_parts.pooled": "and starts.",
+    "_parts.look_alikes": "Its square matrix borrows the layout of a full vote's in Stan.",
+    "_planning.costs": "compare_costs compares the two.",
+    "_results.migration": "Format 1 named them.",
+    "_cli": "Its flags name them.",
+    "_serve": "Its pages ask them.",
+    "simulate": "Its crowds cast them.",
+    "compat": "crowd-kit has full votes alone.",
+}
+
+
+def names_a_kind(tree):
+    nodes = list(ast.walk(tree))
+    names = {getattr(node, "id", getattr(node, "name", None)) for node in nodes}
+    words = {node.value for node in nodes if isinstance(node, ast.Constant)}
+    return bool(names & KIND_NAMES or words & KIND_WORDS)
+
+
+def test_only_the_listed_places_name_a_kind_of_vote():
+    def place(module):
+        inner = module.removeprefix("crowdstan.")
+        return next((p for p in MAY_NAME_A_KIND if f"{inner}.".startswith(f"{p}.")), module)
+
+    assert {place(m) for m, tree in MODULES.items() if names_a_kind(tree)} == set(MAY_NAME_A_KIND)

@@ -7,7 +7,7 @@ from helpers import every_model
 from scipy import signal
 
 import crowdstan as cs
-from crowdstan._core.questions import as_table
+from crowdstan._kinds.cells import as_table
 from crowdstan._results.diagnostics import chain_diagnostics
 from crowdstan._results.fit import state_of
 from crowdstan._results.mixing import rhat_and_ess

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, listing
+from crowdstan._kinds.full import FULL
 from crowdstan._types import Array, Index
 from crowdstan._votes.names import class_key, locate, recode, sort_keys
-from crowdstan._votes.votes import FULL, Votes, with_classes
+from crowdstan._votes.votes import Votes, with_classes
 
 
 class PreferencePrior(NamedTuple):

@@ -9,7 +9,6 @@ from scipy.special import bdtrc
 
 from crowdstan._checks.check import Check
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND
 from crowdstan._errors import advice, listing
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
@@ -38,7 +37,7 @@ class Order(NamedTuple):
 def order_of(problem: Problem) -> Order:
     """How far the votes behave like ratings, where the classes are numbers."""
     values = as_numbers(problem.votes.classes)
-    if not np.isfinite(values).all() or problem.kinds != (FULL_KIND,):
+    if not np.isfinite(values).all() or not problem.allows("order"):
         return Order()
     order = np.argsort(values)
     votes = problem.tally.named.sum(axis=0)
@@ -53,7 +52,7 @@ def order_of(problem: Problem) -> Order:
 
 
 def check_unordered(problem: Problem) -> Check:
-    order = order_of(problem) if problem.positions is None else Order()
+    order = order_of(problem)
     limit = _MOST_IN_ORDER if order.grades > _LEAST_GRADES else _MOST_OF_FEWEST
     return Check.of(
         "unordered_classes",
@@ -114,7 +113,7 @@ def _named_together(problem: Problem) -> float:
     """
     tally, people = problem.tally, problem.labelers_per_item[:, None]
     could = np.broadcast_to(people, tally.named.shape)
-    could = could if problem.kinds == (FULL_KIND,) else tally.asked
+    could = could if all(kind.answers_are_classes for kind in problem.kinds) else tally.asked
     needed = np.where(people >= 2, np.maximum(np.ceil(0.8 * could), 2), np.inf)
     backed = tally.named >= needed
     rows = backed.any(axis=1)

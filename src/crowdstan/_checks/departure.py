@@ -5,7 +5,6 @@ import numpy as np
 from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND
 from crowdstan._errors import counted, listing
 from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
@@ -13,9 +12,6 @@ from crowdstan._types import Array
 # Sound fits of real crowds lose less than this, and fits that drifted lose more.
 # benchmarks/constants.py chooses it again with each set left out.
 MOST_DISTANCE = 0.04
-# A leaning to say yes misleads a count of yes/no votes, and the model is right to depart from
-# it. Crowds drawn from the model's own prior seldom lose more than this many times as much.
-_YES_NO_SLACK = 3
 _MOST_OVERRULED, _FEW_ITEMS = 0.05, 3  # A handful of items is no pattern.
 _CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
@@ -31,7 +27,7 @@ def distance(problem: Problem, probabilities: Array) -> float:
 
 
 def is_far(problem: Problem, distance: float) -> bool:
-    return distance > MOST_DISTANCE * (1 if problem.kinds == (FULL_KIND,) else _YES_NO_SLACK)
+    return distance > MOST_DISTANCE * max(kind.departure_slack for kind in problem.kinds)
 
 
 def judging_weights(problem: Problem) -> Array:

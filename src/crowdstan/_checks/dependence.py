@@ -11,8 +11,9 @@ from scipy.special import bdtr
 from crowdstan._checks.check import Z_LIMIT, Check
 from crowdstan._checks.sampling import of_some_items, uncrowded
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, Cells
 from crowdstan._errors import listing
+from crowdstan._kinds.codes import question_keys
+from crowdstan._kinds.kind import Cells
 from crowdstan._types import Array
 
 # Hard items make every real crowd a little dependent, so a failure must also be large: a pair
@@ -106,8 +107,8 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
     kept = np.flatnonzero((busy & (one_sided < 0))[labeler])  # Two rules for a class can't differ.
     kept = uncrowded(problem, kept, _MOST_PER_ITEM)
     kept = of_some_items(problem, kept, (np.bincount(item[kept]) ** 2).sum(), most)
-    size = problem.n_classes + 1
-    asked = item[kept] * np.int64(size) + question[kept] + 1
+    size = int(answer.max(initial=0)) + 1
+    asked = question_keys(item[kept], question[kept])
     met, agreed = (
         _meetings(np.unique(rows, return_inverse=True)[1], labeler[kept], problem.n_labelers)
         for rows in (asked, asked * size + answer[kept])
@@ -183,7 +184,7 @@ def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     item, labeler, question, _ = problem.votes.codes
     votes = uncrowded(problem, votes, math.isqrt(most) // 2)
     votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
-    asked = item[votes] * np.int64(problem.n_classes + 1) + question[votes]
+    asked = question_keys(item[votes], question[votes])
     order = np.lexsort((labeler[votes], asked))
     votes, asked = votes[order], asked[order]
     later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
@@ -201,7 +202,7 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
     agree with each other more than its labels explain.
     """
     nobody = np.zeros(problem.n_labelers, dtype=bool)
-    if problem.kinds != (FULL_KIND,) or not len(problem.votes):
+    if not problem.allows("bloc") or not len(problem.votes):
         return nobody
     item, labeler, _, answer = problem.votes.codes
     label = apparent.argmax(axis=1)[item]
@@ -213,7 +214,8 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
         return nobody
 
     one, other = _pairs(problem, np.flatnonzero(~best[labeler]), _CELLS // problem.n_classes)
-    rows = [means[FULL_KIND][:, labeler[votes], 0, label[votes]] for votes in (one, other)]
+    (cells,) = means.values()
+    rows = [cells[:, labeler[votes], 0, label[votes]] for votes in (one, other)]
     chance = np.einsum("ap,ap->p", *rows)
     surplus = (answer[one] == answer[other]).sum() - chance.sum()
     return best if surplus > Z_LIMIT * np.sqrt(chance @ (1 - chance) + 1) else nobody
@@ -221,12 +223,13 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
 
 def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, float]:
     """Errors that all labelers share a little show here, where no one pair stands out."""
-    if problem.kinds != (FULL_KIND,) or not len(problem.votes):
+    if not problem.allows("unanimity") or not len(problem.votes):
         return 0.0, 0.0
     size = problem.n_classes
     items = np.flatnonzero(problem.votes_per_item >= 3)
     items = items[:: len(problem.votes) * size**2 // _CELLS + 1]
-    log_votes = np.log(np.maximum(FULL_KIND.to_matrices(means[FULL_KIND]), 1e-300))
+    (kind,) = problem.kinds
+    log_votes = np.log(np.maximum(kind.naming(means[kind]), 1e-300))
     rows = problem.matrix[items]
     voters = sparse.csr_array(
         (rows.data, rows.indices % problem.n_labelers, rows.indptr),

@@ -7,7 +7,6 @@ from scipy.special import ndtri
 
 from crowdstan._checks.check import Z_LIMIT, Check
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND
 from crowdstan._errors import listing
 from crowdstan._types import Array
 
@@ -127,7 +126,7 @@ def one_sided(problem: Problem) -> Array:
     their items are like those on any items.
     """
     found = np.full(problem.n_labelers, -1)
-    if problem.kinds != (FULL_KIND,):
+    if not problem.allows("silence"):
         return found
     item, labeler, _, answer = problem.votes.codes
     size = problem.n_classes

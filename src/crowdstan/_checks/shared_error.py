@@ -12,7 +12,7 @@ from scipy import sparse
 
 from crowdstan._checks.sampling import of_some_items, uncrowded
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells
+from crowdstan._kinds.kind import Cells
 from crowdstan._types import Array
 
 _MOST_CELLS = 500_000  # Votes times classes. More would add time, and little power.

@@ -8,7 +8,8 @@ import numpy as np
 
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import ExpectedCounts, Problem
-from crowdstan._core.questions import as_table
+from crowdstan._core.sweep import expected_counts, first_sweep, sweep
+from crowdstan._kinds.cells import as_table
 from crowdstan._types import Array
 
 # Converged once a sweep moves the factors by this share of their sds, as a root mean square.
@@ -43,12 +44,12 @@ def ascend(
     made as far rarer than it is. A model can ask to end with sweeps that score by log E[p],
     nearer to the exact posterior. Those climb no ELBO, so the trace stops before them.
     """
-    counts = problem.start().counts if start is None else problem.count(start)
+    counts = first_sweep(problem).counts if start is None else expected_counts(problem, start)
     phase = partial(iterate, spec, problem, sweeps=sweeps, progress=progress)
     if not spec.ends_at_mean:
         return phase(counts, factors, tolerance=tolerance)
     first = phase(counts, factors, tolerance=_FIRST_PHASE_SLACK * tolerance)
-    counts = problem.count(first.probabilities)
+    counts = expected_counts(problem, first.probabilities)
     final = phase(counts, first.factors, tolerance=tolerance, at_mean=True)
     return final._replace(elbo=first.elbo)
 
@@ -78,20 +79,20 @@ def iterate(
             table, penalty = as_table(proposal.labelers.log_cells(at_mean=True)), 0.0
         else:
             table, penalty = proposal.table_and_penalty()
-        sweep = problem.sweep(table, proposal.items.weights(problem))
+        swept = sweep(problem, table, proposal.items.weights(problem))
         if not at_mean:
-            if ahead is not counts and sweep.log_normaliser - penalty < elbo[-1]:
+            if ahead is not counts and swept.log_normaliser - penalty < elbo[-1]:
                 ahead, streak = counts, 0
                 continue
-            elbo.append(sweep.log_normaliser - penalty)
+            elbo.append(swept.log_normaliser - penalty)
 
-        before, moved = moved, _movement(factors, proposal, ahead, sweep.counts)
-        factors, probabilities = proposal, sweep.probabilities
+        before, moved = moved, _movement(factors, proposal, ahead, swept.counts)
+        factors, probabilities = proposal, swept.probabilities
         if moved < tolerance:
             break
         streak = streak + 1 if moved < before < np.inf and moved < 1 else 0
         momentum = min((streak - 1) / (streak + 2), _MOST_MOMENTUM)
-        ahead, counts = _extrapolated(counts, sweep.counts, momentum), sweep.counts
+        ahead, counts = _extrapolated(counts, swept.counts, momentum), swept.counts
     assert factors is not None
     return Approximation(factors, probabilities, np.array(elbo), moved < tolerance)
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from crowdstan._core.problem import ClassWeights, Problem
-from crowdstan._core.questions import Cells
+from crowdstan._core.problem import Problem
+from crowdstan._core.sweep import ClassWeights
+from crowdstan._kinds.kind import Cells
 from crowdstan._types import Array, Draws
 
 Target = Callable[[Array, bool], tuple[float, Array]]  # The log density, if asked, and its slope.

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from crowdstan._core import dirichlet
-from crowdstan._core.problem import ClassWeights, ExpectedCounts, Problem
-from crowdstan._core.questions import Cells, QuestionKind, as_table
+from crowdstan._core.problem import ExpectedCounts, Problem
 from crowdstan._core.stan_data import StanJob, StanPart, compose_job
+from crowdstan._core.sweep import ClassWeights, expected_counts
+from crowdstan._kinds.cells import as_table
+from crowdstan._kinds.kind import Cells, VoteKind
 from crowdstan._types import Array, Draws
 
 Dims = Mapping[str, Sequence[str]]  # The axes of each variable, after chain and draw.
@@ -55,7 +57,7 @@ class LabelerFactor:
     prior: Cells
     counts: Cells
 
-    def concentration(self, kind: QuestionKind) -> Array:
+    def concentration(self, kind: VoteKind) -> Array:
         return np.asarray(self.prior[kind] + self.counts[kind])
 
     def means(self) -> Cells:
@@ -73,7 +75,7 @@ class LabelerFactor:
 
     def sample(self, rng: np.random.Generator) -> Draws:
         return {
-            kind.variable: kind.to_matrices(dirichlet.sample(self.concentration(kind), rng))
+            kind.variable: kind.to_variable(dirichlet.sample(self.concentration(kind), rng))
             for kind in self.prior
         }
 
@@ -85,11 +87,11 @@ class LabelerFactor:
         """For the parameters of the readable Stan program that :meth:`sample` doesn't draw."""
         return {}
 
-    def prior_effect(self, kind: QuestionKind) -> Array:
+    def prior_effect(self, kind: VoteKind) -> Array:
         """How far one sd of what is unknown about a labeler's prior moves each cell's mean."""
         return np.zeros_like(self.counts[kind])
 
-    def newcomer(self, kinds: Sequence[QuestionKind]) -> Cells:
+    def newcomer(self, kinds: Sequence[VoteKind]) -> Cells:
         """The expected answers of a labeler who hasn't voted, for those kinds that it can tell."""
         return {k: dirichlet.mean(p.mean(axis=1, keepdims=True)) for k, p in self.prior.items()}
 
@@ -181,12 +183,11 @@ class LabelSpec:
     name: str
     family: str  # With the settings, it makes the model again when a file is loaded.
     settings: dict[str, Any]  # The constructor's arguments, as JSON can hold them.
-    kinds: tuple[QuestionKind, ...]
+    kinds: tuple[VoteKind, ...]
     items: ItemPrior
     labelers: LabelerModel
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
-    ordered: bool = False  # Its classes lie on a scale.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
     robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
@@ -221,7 +222,9 @@ class LabelSpec:
 
     def priors(self, problem: Problem) -> Factors:
         """The factors before any vote."""
-        return self.update(problem, problem.count(np.zeros((problem.n_items, problem.n_classes))))
+        return self.update(
+            problem, expected_counts(problem, np.zeros((problem.n_items, problem.n_classes)))
+        )
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> Factors:
         return Factors(self.items.restore(problem, arrays), self.labelers.restore(problem, arrays))

@@ -8,9 +8,10 @@ import numpy as np
 
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import YES_NO_KIND
 from crowdstan._core.stan_data import Program, StanJob, shipped
 from crowdstan._errors import InputError, advice, listing
+from crowdstan._kinds.kind import MatrixKind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Draws
 
 _INWARD = 1e-3  # A start this far from a probability of 0 has a finite gradient.
@@ -36,6 +37,10 @@ def plain_program(spec: LabelSpec) -> Program:
 
 
 def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
+    if further := [k.wording for k in problem.kinds if not isinstance(k, MatrixKind)]:
+        raise InputError(
+            f"There is no readable Stan program for {further[0]} votes. Fit without this option."
+        )
     item, labeler, question, answer = problem.votes.codes
     data: dict[str, Any] = {
         "K": problem.n_classes,

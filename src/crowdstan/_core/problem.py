@@ -2,28 +2,27 @@
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crowdstan._core import dirichlet
-from crowdstan._core.questions import Cells, QuestionKind, as_table, in_order, kinds_in
 from crowdstan._core.repeats import Repeats
 from crowdstan._errors import InputError, advice, counted, listing
-from crowdstan._kinds import scale
+from crowdstan._kinds.cells import as_table
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.registry import in_order, kinds_in
+from crowdstan._kinds.scale import Scale
 from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
-from crowdstan._machine import in_threads
 from crowdstan._side.side import Side
-from crowdstan._softmax import normalise
 from crowdstan._types import Array
-from crowdstan._votes.votes import Codes, Votes
+from crowdstan._votes.votes import Votes
 
 _BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
-_START_COUNT = 0.5  # Jeffreys' count, doubled for the right answer: a vote starts at odds of 2.
 
 
 class ExpectedCounts(NamedTuple):
@@ -35,28 +34,15 @@ class ExpectedCounts(NamedTuple):
     classes: Array
 
 
-class ClassWeights(NamedTuple):
-    """Each item's log-weight of each class before any vote: ``rows[row_of_item]``."""
-
-    rows: Array
-    row_of_item: Array
-
-
-class Sweep(NamedTuple):
-    probabilities: Array
-    counts: ExpectedCounts
-    log_normaliser: float
-
-
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What a label model is fitted to. ``gold`` holds each item's class, or -1."""
 
     votes: Votes
     gold: Array
-    kinds: tuple[QuestionKind, ...]
+    kinds: tuple[VoteKind, ...]
     side: Side | None = None
-    positions: Array | None = None  # Of the classes on their scale, if they are ordered.
+    scale: Scale = field(default_factory=Scale)
     weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
 
     def __post_init__(self) -> None:
@@ -99,10 +85,10 @@ class Problem:
     def n_cells(self) -> int:
         return sum(math.prod(self.shape(kind)) for kind in self.kinds)
 
-    def shape(self, kind: QuestionKind) -> tuple[int, int, int, int]:
+    def shape(self, kind: VoteKind) -> tuple[int, int, int, int]:
         return kind.shape(self.n_labelers, self.n_classes)
 
-    def is_kind(self, kind: QuestionKind) -> Array:
+    def is_kind(self, kind: VoteKind) -> Array:
         """Which votes are of this kind."""
         return kind.owns(self.votes.codes.question)
 
@@ -164,13 +150,11 @@ class Problem:
 
     @cached_property
     def tally(self) -> Tally:
-        return Tally.of(self.votes, self.weights)
+        return Tally.of(self.votes.codes, (self.n_items, self.n_classes), self.weights)
 
-    def labels(self, probabilities: Array) -> Array:
-        """The likeliest class, with a tie going to the first; on a scale, the median."""
-        if self.positions is None:
-            return np.asarray(probabilities.argmax(axis=1))
-        return scale.quantile(self.positions, probabilities, 0.5)
+    def allows(self, check: str) -> bool:
+        """Whether every kind of its votes allows this check."""
+        return all(check in kind.checks for kind in self.kinds)
 
     def right_table(self) -> Array:
         """1 where a column's answer is the right one for a class."""
@@ -179,7 +163,7 @@ class Problem:
 
     def with_codes(self, codes: Codes) -> "Problem":
         votes = replace(self.votes, codes=codes, seconds=None)
-        kinds = in_order(*self.kinds, *kinds_in(votes))
+        kinds = in_order(*self.kinds, *kinds_in(votes.codes))
         return replace(self, votes=votes, kinds=kinds, weights=None)
 
     def only(self, items: Array) -> "Problem":
@@ -200,56 +184,9 @@ class Problem:
             parts[kind], start = table[start:stop].reshape(self.shape(kind)), stop
         return parts
 
-    def start(self) -> Sweep:
-        """A first guess: a soft majority vote, corrected by what gold shows of each labeler."""
-        gold = self.gold_counts.answers
-        cells = {
-            kind: np.log(
-                dirichlet.mean(_START_COUNT * (1 + kind.right(self.n_classes)) + gold[kind])
-            )
-            for kind in self.kinds
-        }
-        flat = ClassWeights(pinned_weights(np.zeros(self.n_classes)), self.gold_group)
-        return self.sweep(as_table(cells), flat)
-
-    def sweep(self, log_table: Array, weights: ClassWeights) -> Sweep:
-        """Each item's class probabilities, and the counts that follow from them."""
-        probabilities = np.empty((self.n_items, self.n_classes))
-        log_table = np.ascontiguousarray(log_table)
-
-        def sweep_block(block: tuple[slice, Any, Any]) -> tuple[Array, Array, float]:
-            rows, matrix, transposed = block
-            scores = matrix @ log_table
-            row = weights.row_of_item[rows]
-            apart = np.flatnonzero(row)  # Most items share the first row.
-            # Classes along the first axis: NumPy is slow to reduce a short last one.
-            by_class = np.add(scores.T, weights.rows[0][:, None], order="C")
-            by_class[:, apart] = (scores[apart] + weights.rows[row[apart]]).T
-            log_normaliser = float(normalise(by_class, axis=0).sum())
-            probabilities[rows] = by_class.T
-            return transposed @ probabilities[rows], by_class.sum(axis=1), log_normaliser
-
-        counts, classes, total = np.zeros_like(log_table), np.zeros(self.n_classes), 0.0
-        for block_counts, block_classes, log_normaliser in in_threads(sweep_block, self._blocks):
-            counts += block_counts
-            classes += block_classes
-            total += log_normaliser
-        return Sweep(probabilities, self._counts(counts, classes, probabilities), total)
-
-    def count(self, probabilities: Array) -> ExpectedCounts:
-        classes = np.einsum("ik->k", probabilities)
-        return self._counts(self.matrix.T @ probabilities, classes, probabilities)
-
-    def _counts(self, counts: Array, of_all_items: Array, probabilities: Array) -> ExpectedCounts:
-        classes = np.zeros((self.n_classes + 1, self.n_classes))
-        np.add.at(classes, self.gold[self.gold_items] + 1, probabilities[self.gold_items])
-        classes[0] = np.maximum(of_all_items - classes.sum(axis=0), 0)
-        return ExpectedCounts(
-            self.split(counts), np.vstack([classes, probabilities]) if self.side else classes
-        )
-
     @cached_property
-    def _blocks(self) -> list[tuple[slice, Any, Any]]:
+    def blocks(self) -> list[tuple[slice, Any, Any]]:
+        """The matrix by rows, each part with its transpose."""
         # Each block fills a whole table of counts, so it needs more votes than that has rows.
         whole = self.matrix
         count = min(
@@ -267,10 +204,3 @@ class Problem:
             matrix = sparse.csr_array(parts, shape=(high - low, whole.shape[1]))
             blocks.append((slice(low, high), matrix, matrix.T))
         return blocks
-
-
-def pinned_weights(log_pi: Array, *, gold_counts_for_pi: bool = True) -> Array:
-    """Weights under which a gold item can only be of its own class."""
-    pinned = np.full((len(log_pi), len(log_pi)), -np.inf)
-    np.fill_diagonal(pinned, log_pi if gold_counts_for_pi else 0)
-    return np.vstack([log_pi, pinned])

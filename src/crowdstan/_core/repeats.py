@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdstan._core.questions import Cells
+from crowdstan._kinds.codes import question_keys
+from crowdstan._kinds.kind import Cells
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
 
@@ -28,9 +29,8 @@ class Repeats(NamedTuple):
     @staticmethod
     def of(votes: Votes) -> "Repeats":
         item, labeler, question, answer = votes.codes
-        width = len(votes.classes) + 1
-        asked = labeler * np.int64(width) + question + 1
-        shape = len(votes.items), len(votes.labelers) * width
+        asked = question_keys(labeler, question)
+        shape = len(votes.items), int(asked.max(initial=0)) + 1
         # A sparse matrix merges repeats far quicker than sorting finds them, and most have none.
         merged = sparse.csr_array((np.ones(len(item), dtype=bool), (item, asked)), shape=shape)
         if merged.nnz == len(item):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._kinds.kind import Cells, VoteKind
 from crowdstan._locations import asset_dir
 from crowdstan._types import Array, Draws
 
@@ -133,7 +133,7 @@ class Rows:
     """A row per (labeler, question, class) and a column per answer."""
 
     def __init__(
-        self, kind: QuestionKind, labelers: int, classes: int, right_first: bool = True
+        self, kind: VoteKind, labelers: int, classes: int, right_first: bool = True
     ) -> None:
         self.shape = kind.shape(labelers, classes)
         right = np.broadcast_to(kind.right(classes), self.shape).reshape(self.shape[0], -1).T
@@ -187,5 +187,5 @@ class AnswerRows:
             rows, wrong = layout.positions[:, 1:].shape
             own, rest = rest[..., : rows * wrong], rest[..., rows * wrong :]
             log_odds = own.reshape(*own.shape[:2], wrong, rows).swapaxes(2, 3)
-            draws[kind.variable] = kind.to_matrices(layout.cells(from_log_odds(log_odds)))
+            draws[kind.variable] = kind.to_variable(layout.cells(from_log_odds(log_odds)))
         return draws

@@ -14,10 +14,12 @@ from scipy.special import stdtrit
 
 from crowdstan._core.repeats import Repeats
 from crowdstan._errors import InputError, check_share, counted
+from crowdstan._kinds.codes import question_keys
+from crowdstan._kinds.registry import by_kind, kinds_in
 from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
 from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import FULL, Votes, class_positions
+from crowdstan._votes.votes import Votes, class_positions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,11 +49,12 @@ class Agreement:
         ``agreed``, and their nominal ``alpha``. Of repeated answers, the first counts.
         """
         votes, (item, labeler, question, answer) = self._votes, self._votes.codes
-        asked = np.unique(item * np.int64(len(votes.classes) + 1) + question, return_inverse=True)[
-            1
-        ]
+        asked = np.unique(question_keys(item, question), return_inverse=True)[1]
         first = ~pd.Index(asked * len(votes.labelers) + labeler).duplicated()
-        value, shape = answer + 2 * (question == FULL), (asked.max() + 1, len(votes.labelers))
+        value = answer.copy()  # No answer of one kind counts as that of another.
+        for _, places, _ in by_kind(votes.codes):
+            value[places] += value.max() + 1
+        shape = (asked.max() + 1, len(votes.labelers))
 
         def answered(rows: Array) -> sparse.csr_array:
             return sparse.csr_array((np.ones(rows.sum()), (asked[rows], labeler[rows])), shape)
@@ -93,7 +96,12 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
     """
     check_share("level", level)
     read = read_votes(votes)
-    return agreement_of(read, Tally.of(read), ordered=ordered, level=level)
+    return agreement_of(
+        read,
+        Tally.of(read.codes, (len(read.items), len(read.classes))),
+        ordered=ordered,
+        level=level,
+    )
 
 
 def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9) -> Agreement:
@@ -112,7 +120,7 @@ def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9
         totals += disagreements
     overall = _alpha(*totals)
     if ordered:
-        if (read.codes.question != FULL).any():
+        if not all(kind.answers_are_classes for kind in kinds_in(read.codes)):
             raise InputError("The ordinal alpha needs full votes, and these hold yes/no ones.")
         overall = _ordinal(answers, np.argsort(class_positions(read)))
     table = pd.DataFrame(by_class, read.classes.rename("class"), ["alpha", "low", "high"])
@@ -126,8 +134,8 @@ class _Answers:
     def __init__(self, votes: Votes, tally: Tally) -> None:
         self.votes = votes
         self.tally = tally
-        item, labeler, question, _ = votes.codes
-        both_kinds = 0 < (question == FULL).sum() < len(question)
+        item, labeler, _, _ = votes.codes
+        both_kinds = len(kinds_in(votes.codes)) > 1
         self.overlapping = both_kinds or len(Repeats.of(votes).votes) > 0
         if self.overlapping:
             keys = item * np.int64(len(votes.labelers)) + labeler
@@ -147,11 +155,10 @@ class _Answers:
             named = self.tally.named[:, label]
             asked = np.broadcast_to(self.tally.asked, self.tally.named.shape)[:, label]
             return named, asked, np.zeros(len(named))
-        _, _, question, answer = self.votes.codes
-        full = question == FULL
-        asked, named, _, variance = self.moments(
-            np.where(full, answer == label, answer), full | (question == label)
-        )
+        said = np.empty(len(self.votes))
+        for kind, places, own in by_kind(self.votes.codes):
+            said[places] = kind.said(own, label, len(self.votes.classes))
+        asked, named, _, variance = self.moments(np.nan_to_num(said), np.isfinite(said))
         return named, asked, variance
 
     def moments(self, values: Array, used: Array) -> tuple[Array, Array, Array, Array]:

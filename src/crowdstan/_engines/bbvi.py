@@ -19,6 +19,7 @@ from crowdstan._core import dirichlet
 from crowdstan._core.ascent import TOLERANCE, Approximation, ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import ExpectedCounts, Problem
+from crowdstan._core.sweep import first_sweep
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Cost, Task
@@ -178,7 +179,7 @@ def _two_stages(
     trace = stage(prior + gold.answers[kind], rho + gold.classes.sum(axis=0), no_items, iterations)
     levelled = _levelled(trace)
 
-    probabilities = problem.start().probabilities
+    probabilities = first_sweep(problem).probabilities
     if len(unknown):
         matrix, start = problem.matrix[unknown], probabilities[unknown].T.copy()
         answer_prior, pi_prior = answers.value, pi.value

@@ -13,11 +13,12 @@ import numpy as np
 
 from crowdstan._core.chains import ItemChain, LabelerChain, Sampled
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import as_table
+from crowdstan._core.sweep import sweep
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.progress import progress_bar
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
+from crowdstan._kinds.cells import as_table
 from crowdstan._machine import in_threads, rounds_of
 from crowdstan._types import Array, Draws
 
@@ -40,12 +41,12 @@ class Gibbs:
     def cost(self, task: Task, options: Options) -> Cost:
         assert isinstance(task, LabelTask)
         problem = task.problem
-        sweep = _PER_VOTE * len(problem.votes) * problem.n_classes + _PER_ITEM * problem.n_items
-        sweep += problem.n_cells * (
+        seconds = _PER_VOTE * len(problem.votes) * problem.n_classes + _PER_ITEM * problem.n_items
+        seconds += problem.n_cells * (
             _PER_POOLED_CELL if task.spec.labelers.dims else _PER_FIXED_CELL
         )
         steps = rounds_of(options.chains) * (options.warmup + options.draws)
-        return Cost(steps * sweep, options.chains * options.draws)
+        return Cost(steps * seconds, options.chains * options.draws)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
         assert isinstance(task, LabelTask)
@@ -84,7 +85,7 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
     items: ItemChain = spec.items.chain(problem, pilot.items, rng)
     labelers: LabelerChain = spec.labelers.chain(problem, pilot.labelers, rng)
     table = as_table(pilot.labelers.log_cells(at_mean=True))
-    start = problem.sweep(table, pilot.items.weights(problem)).probabilities
+    start = sweep(problem, table, pilot.items.weights(problem)).probabilities
     classes = rng.gumbel(np.log(start + 1e-300)).argmax(axis=1)
     counts = problem.matrix.T @ np.eye(problem.n_classes)[classes]
     classes[(problem.votes_per_item == 0) & (problem.gold < 0)] = -1
@@ -98,7 +99,7 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
             cells = np.empty(problem.shape(kind))
             flat = (x.reshape(len(cells), -1) for x in (prior[kind], by_kind[kind], cells))
             log_likelihood += draw_answers(next(flat), next(flat), next(flat), rng)
-            draw[kind.variable] = kind.to_matrices(cells)
+            draw[kind.variable] = kind.to_variable(cells)
         log_likelihood += weights.rows[weights.row_of_item, classes][classes >= 0].sum()
         stats = {"lp": np.array(log_likelihood), "acceptance_rate": np.array(accepted)}
         chances, table = np.exp(weights.rows), as_table(prior)

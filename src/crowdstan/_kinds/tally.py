@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.registry import by_kind
 from crowdstan._types import Array
-from crowdstan._votes.votes import FULL, Votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +18,17 @@ class Tally:
     asked: Array  # and those that could have. One column serves where all votes are full.
 
     @staticmethod
-    def of(votes: Votes, weights: Array | None = None) -> "Tally":
-        item, _, question, answer = votes.codes
-        items, classes, full = len(votes.items), len(votes.classes), question == FULL
-        cell = item.astype(np.int64) * classes + np.where(full, answer, question)
-        worth = True if weights is None else weights
-        said_yes = full | (answer == 1)
-        named = np.bincount(cell, worth * said_yes, items * classes).reshape(items, classes)
-        asked = np.bincount(item, worth * full, items)[:, None]
-        if not full.all():
-            asked = asked + np.bincount(cell, worth * ~full, named.size).reshape(named.shape)
-        return Tally(named.astype(float), asked.astype(float))
+    def of(codes: Codes, shape: tuple[int, int], weights: Array | None = None) -> "Tally":
+        """``shape`` holds the numbers of items and of classes."""
+        parts = [
+            kind.tally(own, None if weights is None else weights[places], shape)
+            for kind, places, own in by_kind(codes)
+        ]
+        named, asked = parts.pop() if parts else (np.zeros(shape), np.zeros((shape[0], 1)))
+        for more_named, more_asked in parts:
+            named = named + more_named
+            asked = asked + more_asked
+        return Tally(named, asked)
 
     @cached_property
     def votes(self) -> Array:

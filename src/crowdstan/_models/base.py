@@ -11,11 +11,13 @@ from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.plain import plain_data, plain_program
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import QuestionKind, kinds_in
+from crowdstan._core.sweep import first_sweep
 from crowdstan._engines import registry
 from crowdstan._engines.cavi import WarmStart
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, counted, warn
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import kinds_in
 from crowdstan._models.fit import Fit
 from crowdstan._results.assemble import infer
 from crowdstan._results.fit import state_of, warn_about
@@ -128,11 +130,13 @@ def spec_of(model: object) -> LabelSpec:
 
 
 def check_kinds(spec: LabelSpec, votes: Votes) -> None:
-    for kind in kinds_in(votes):
+    for kind in kinds_in(votes.codes, spec.kinds):
         if kind not in spec.kinds:
             own = spec.kinds[0]
-            if spec.ordered:
-                raise InputError("An ordered model reads ratings, and these are yes/no votes.")
+            if own.on_scale:
+                raise InputError(
+                    f"An ordered model reads ratings, and these are {kind.wording} votes."
+                )
             raise InputError(
                 f"{spec.name} reads {own.wording} votes (columns item, labeler, {own.columns}), "
                 f"but there are {kind.wording} votes. YesNoModel reads yes/no votes, "
@@ -147,9 +151,11 @@ def read_task(
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
     check_kinds(spec, read)
-    task = pose(spec, read, gold, kinds_in(read), tables)
+    task = pose(spec, read, gold, kinds_in(read.codes, spec.kinds), tables)
     problem = task.problem
-    if not spec.ordered and problem.n_classes > max(_MANY_CLASSES, len(read) / _VOTES_PER_CLASS):
+    if not problem.kinds[0].on_scale and problem.n_classes > max(
+        _MANY_CLASSES, len(read) / _VOTES_PER_CLASS
+    ):
         warn(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
@@ -161,7 +167,7 @@ def pose(
     spec: LabelSpec,
     votes: Votes,
     gold: GoldLike | None,
-    kinds: tuple[QuestionKind, ...],
+    kinds: tuple[VoteKind, ...],
     tables: SideTables | None,
 ) -> LabelTask:
     if tables and spec.item_priors is None:
@@ -171,10 +177,8 @@ def pose(
     if tables and tables.features and len(votes):  # Before the features' own items join.
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
-    votes, codes = match_gold(votes, gold, on_scale=spec.ordered)
-    problem = Problem(
-        votes, codes, kinds, positions=class_positions(votes) if spec.ordered else None
-    )
+    votes, codes = match_gold(votes, gold, on_scale=kinds[0].on_scale)
+    problem = Problem(votes, codes, kinds, scale=kinds[0].scale(lambda: class_positions(votes)))
     if tables is None:
         return LabelTask(spec, problem)
     encoder = SideEncoder.learn(tables, problem.n_classes)
@@ -205,7 +209,10 @@ def _warm_start(earlier: object, problem: Problem) -> WarmStart:
 
     state = state_of(earlier)
     apparent = np.maximum(state.apparent[:, classes], 1e-300)
-    start, items = problem.start().probabilities, locate(earlier.votes.items, problem.votes.items)
+    start, items = (
+        first_sweep(problem).probabilities,
+        locate(earlier.votes.items, problem.votes.items),
+    )
     kept = (items >= 0) & (problem.gold < 0)
     start[kept] = (apparent / apparent.sum(axis=1, keepdims=True))[items[kept]]
 

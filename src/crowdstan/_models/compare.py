@@ -125,7 +125,7 @@ def _gap(found: Array, exact: Array) -> tuple[float, float]:
 
 def _answers(fit: Fit) -> Array:
     state = state_of(fit)
-    parts = [k.to_matrices(np.stack(state.posterior.cells(k))) for k in state.fitted.kinds]
+    parts = [k.to_variable(np.stack(state.posterior.cells(k))) for k in state.fitted.kinds]
     return np.concatenate([part.reshape(2, -1) for part in parts], axis=1)
 
 

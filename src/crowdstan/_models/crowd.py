@@ -6,8 +6,10 @@ from typing import Any
 
 from crowdstan._core.parts import LabelerModel, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, KINDS, QuestionKind
 from crowdstan._errors import InputError, advice, check_positive
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.rating import RATING_KIND
+from crowdstan._kinds.registry import KINDS
 from crowdstan._models.base import LabelModel
 from crowdstan._models.priors import Prior
 from crowdstan._parts.fixed import FixedLabelers
@@ -127,11 +129,10 @@ class CrowdModel(LabelModel, family="crowd"):
             type(self).__name__,
             self._family,
             settings,
-            (FULL_KIND,) if self.ordered else KINDS,
+            (RATING_KIND,) if self.ordered else tuple(KINDS),
             items,
             self._labelers(prior),
             ends_at_mean=True,
-            ordered=self.ordered,
             item_priors=(items, SidePrior(self.gold_by_class)),
             robust=self.robust,
             notes=self._notes,
@@ -164,7 +165,7 @@ class CrowdModel(LabelModel, family="crowd"):
         ]
 
 
-def _for_one_kind(prior: Prior, problem: Problem, kind: QuestionKind) -> Array:
+def _for_one_kind(prior: Prior, problem: Problem, kind: VoteKind) -> Array:
     if len(problem.kinds) > 1:
         raise InputError(
             "prior describes one kind of vote, but this fit has both yes/no and full votes, or "

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError
+from crowdstan._kinds.registry import kinds_in
+from crowdstan._kinds.scale import Scale
 from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ITEM_CELLS
 from crowdstan._results.tables import labels_table
 from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import FULL
 
 
 def majority_vote(votes: VotesLike) -> pd.DataFrame:
@@ -25,7 +26,10 @@ def majority_vote(votes: VotesLike) -> pd.DataFrame:
             f"{shape[0]:,} items with {shape[1]:,} classes exceed the limit of "
             f"{MAX_ITEM_CELLS:,} pairs. Check that no id column was read as the label."
         )
-    tally = Tally.of(read)
-    scores = tally.named if (read.codes.question == FULL).all() else tally.shares
+    tally = Tally.of(read.codes, shape)
+    plain_count = all(kind.answers_are_classes for kind in kinds_in(read.codes))
+    scores = tally.named if plain_count else tally.shares
     scores[~scores.any(axis=1)] = 1
-    return labels_table(read, scores / scores.sum(axis=1, keepdims=True), np.full(shape[0], -1))
+    return labels_table(
+        read, scores / scores.sum(axis=1, keepdims=True), np.full(shape[0], -1), Scale()
+    )

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.questions import FULL_KIND
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import write_file
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.full import FULL, FULL_KIND
 from crowdstan._models.base import fit_task, pose, spec_of
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.fit import Fit
@@ -25,7 +26,7 @@ from crowdstan._votes.headers import ITEM, candidates
 from crowdstan._votes.names import Coded, extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.sources import open_table
-from crowdstan._votes.votes import FULL, Codes, Votes
+from crowdstan._votes.votes import Votes
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -7,9 +7,11 @@ import numpy as np
 
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, QuestionKind
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._models import paper_stan
 from crowdstan._models.base import LabelModel, fit_task, read_task
 from crowdstan._models.fit import Fit
@@ -24,7 +26,7 @@ from crowdstan._votes.read import VotesLike
 class PaperModel(LabelModel):
     """Independent labelers under a fixed prior. Gold items update it exactly."""
 
-    _kind: ClassVar[QuestionKind]
+    _kind: ClassVar[VoteKind]
     _distribution: ClassVar[str]
 
     def __init__(self, prior: Any = None, *, class_prior: Any = 1.0) -> None:
@@ -116,7 +118,7 @@ class DawidSkeneModel(PaperModel, family="dawid-skene"):
     _kind, _distribution = FULL_KIND, "Dirichlet"
 
 
-def _papers_prior(problem: Problem, kind: QuestionKind) -> Array:
+def _papers_prior(problem: Problem, kind: VoteKind) -> Array:
     if problem.has_gold_votes:
         return np.broadcast_to(JEFFREYS, problem.shape(kind))
     return default_prior(problem, kind)

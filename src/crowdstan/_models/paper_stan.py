@@ -6,7 +6,6 @@ import numpy as np
 
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import YES_NO_KIND
 from crowdstan._core.stan_data import (
     Rows,
     StanJob,
@@ -17,6 +16,7 @@ from crowdstan._core.stan_data import (
     votes_data,
     whole_program,
 )
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Draws
 
 
@@ -39,7 +39,7 @@ def labeling_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJob:
     def decode(variables: Mapping[str, Array]) -> Draws:
         cells = layout.cells(from_log_odds(variables[f"{kind.variable}_log_odds"]))
         pi = from_log_odds(variables["pi_log_odds"][:, :, 0])
-        return {"pi": pi, kind.variable: kind.to_matrices(cells)}
+        return {"pi": pi, kind.variable: kind.to_variable(cells)}
 
     return StanJob(whole_program(name), data, raw_starts(counts), decode)
 
@@ -57,5 +57,5 @@ def credibility_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJo
         (beta, alpha), (no, yes) = prior.swapaxes(2, 3), counts.swapaxes(2, 3)
         data |= {"asked": no + yes, "said_yes": yes, "alpha": alpha, "beta": beta}
         return StanJob(whole_program("yes_no_credibility"), data, {}, dict)
-    data |= {"voted": kind.to_matrices(counts), "alpha": kind.to_matrices(prior)}
+    data |= {"voted": kind.to_variable(counts), "alpha": kind.to_variable(prior)}
     return StanJob(whole_program("dawid_skene_credibility"), data, {}, dict)

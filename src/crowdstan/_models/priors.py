@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, QuestionKind
 from crowdstan._errors import InputError, listing
+from crowdstan._kinds.kind import VoteKind
 from crowdstan._types import Array, Index
 from crowdstan._votes.names import as_index, locate
 
@@ -57,10 +57,10 @@ class Prior:
     def of_classes(self, problem: Problem) -> Array:
         return self._matched([problem.votes.classes])
 
-    def of_answers(self, problem: Problem, kind: QuestionKind) -> Array:
+    def of_answers(self, problem: Problem, kind: VoteKind) -> Array:
         """On the usual axes. For yes/no, (alpha, beta) runs along the first unnamed axis."""
-        if kind == FULL_KIND:
-            return FULL_KIND.from_matrices(self._matrices(problem))
+        if kind.answers_are_classes:
+            return kind.from_variable(self._matrices(problem))
         if not self.values.ndim:
             return np.broadcast_to(self.values, problem.shape(kind))
         axis = int(self.names[0] is not None)

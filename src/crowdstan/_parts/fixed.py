@@ -10,25 +10,27 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Draws
 
 JEFFREYS = 0.5  # The count of every answer under Jeffreys' prior, which the paper uses.
 
 
-def better_than_chance(kind: QuestionKind, labelers: int, classes: int) -> Array:
+def better_than_chance(kind: VoteKind, labelers: int, classes: int) -> Array:
     """A weak prior that favours right answers, which is what names the classes."""
     shape = kind.shape(labelers, classes)
     return np.broadcast_to(JEFFREYS + kind.right(classes) * (shape[0] + 1) / 2, shape)
 
 
-def default_prior(problem: Problem, kind: QuestionKind) -> Array:
+def default_prior(problem: Problem, kind: VoteKind) -> Array:
     return better_than_chance(kind, problem.n_labelers, problem.n_classes)
 
 
 class FixedFactor(LabelerFactor):
-    def newcomer(self, kinds: Sequence[QuestionKind]) -> Cells:
+    def newcomer(self, kinds: Sequence[VoteKind]) -> Cells:
         """A kind that nobody has answered gets the default prior."""
         classes = next(iter(self.prior.values())).shape[-1]
         default = {kind: dirichlet.mean(better_than_chance(kind, 1, classes)) for kind in kinds}
@@ -45,7 +47,7 @@ class FixedChain:
 
 @dataclass(frozen=True)
 class FixedLabelers:
-    prior: Callable[[Problem, QuestionKind], Array] = default_prior
+    prior: Callable[[Problem, VoteKind], Array] = default_prior
     dims: ClassVar[Dims] = {}
 
     def update(
@@ -66,7 +68,7 @@ class FixedLabelers:
     def log_prior(self, problem: Problem, draws: Draws) -> Draws:
         found = {}
         for kind in problem.kinds:
-            cells = np.moveaxis(kind.from_matrices(draws[kind.variable]), 2, -1)
+            cells = np.moveaxis(kind.from_variable(draws[kind.variable]), 2, -1)
             rows = dirichlet.log_density(cells, np.moveaxis(self.prior(problem, kind), 0, -1))
             found[kind.variable] = rows.sum(axis=(2, 3, 4))
         return found
@@ -81,7 +83,7 @@ class FixedLabelers:
             for kind in (YES_NO_KIND, FULL_KIND)
         )
         beta, alpha = yes_no.swapaxes(2, 3)
-        matrices = FULL_KIND.to_matrices(full)
+        matrices = FULL_KIND.to_variable(full)
         return {"theta_alpha": alpha, "theta_beta": beta, "confusion_alpha": matrices}
 
     def stan(self, problem: Problem, pilot: LabelerFactor) -> StanPart:

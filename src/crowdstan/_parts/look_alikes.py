@@ -15,8 +15,7 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.chains import ItemChain, class_counts
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import ClassWeights, Problem
-from crowdstan._core.questions import FULL_KIND
+from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import (
     Rows,
     StanPart,
@@ -25,6 +24,8 @@ from crowdstan._core.stan_data import (
     raw_starts,
     shipped,
 )
+from crowdstan._core.sweep import ClassWeights
+from crowdstan._kinds.full import FULL_KIND
 from crowdstan._parts.prevalence import Prevalence
 from crowdstan._types import Array, Draws
 

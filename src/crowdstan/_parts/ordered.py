@@ -15,8 +15,9 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
+from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.rating import RATING_KIND
 from crowdstan._parts.pooled_prior import FLOOR, USUAL, Hyperprior
 from crowdstan._parts.traits import Normal, TraitChain, TraitPrior
 from crowdstan._types import Array, Draws
@@ -51,13 +52,13 @@ class OrderedFactor(LabelerFactor):
         return answers | self.traits.reported(drawn, TRAITS)
 
     def plain_starts(self) -> dict[str, Array]:
-        size = len(self.counts[FULL_KIND])
+        size = len(self.counts[RATING_KIND])
         return {
             "crowd_vote": self.mode[: size**2].reshape(size, size).T,
             "trait": self.traits.traits(self.mode),
         }
 
-    def prior_effect(self, kind: QuestionKind) -> Array:
+    def prior_effect(self, kind: VoteKind) -> Array:
         step = np.zeros_like(self.sd)
         self.traits.traits(step)[:, 0] = self.traits.traits(self.sd)[:, 0]
         high, low = (
@@ -66,17 +67,21 @@ class OrderedFactor(LabelerFactor):
         )
         return np.asarray((high - low) / 2)
 
-    def newcomer(self, kinds: Sequence[QuestionKind]) -> Cells:
+    def newcomer(self, kinds: Sequence[VoteKind]) -> Cells:
         typical = np.append(self.mode[: self.traits.edges[-1] + 1], np.zeros(len(TRAITS)))
-        return {FULL_KIND: dirichlet.mean(self.traits.cells(typical)[FULL_KIND])}
+        return {RATING_KIND: dirichlet.mean(self.traits.cells(typical)[RATING_KIND])}
 
     def saved(self) -> dict[str, Array]:
-        return {"confusion_counts": self.counts[FULL_KIND], "pool": np.stack([self.mode, self.sd])}
+        return {
+            "confusion_counts": self.counts[RATING_KIND],
+            "pool": np.stack([self.mode, self.sd]),
+        }
 
 
 @dataclass(frozen=True)
 class OrderedLabelers:
     hyper: Hyperprior = USUAL
+    columns: ClassVar = TRAITS[1:]
     dims: ClassVar[Dims] = {**dict.fromkeys(TRAITS, ("labeler",)), "concentration": ("vote_kind",)}
 
     def update(
@@ -86,12 +91,12 @@ class OrderedLabelers:
 
         prior, cells = (
             self._prior(problem),
-            counts[FULL_KIND] * (counts[FULL_KIND] > _NEGLIGIBLE_COUNT),
+            counts[RATING_KIND] * (counts[RATING_KIND] > _NEGLIGIBLE_COUNT),
         )
-        start, target = prior.normal.mean, prior.target({FULL_KIND: cells})
+        start, target = prior.normal.mean, prior.target({RATING_KIND: cells})
         if isinstance(previous, OrderedFactor):
             start = np.append(previous.mode, start[len(previous.mode) :])
-        sd = _rough_sds(prior, cells[:, :, 0], prior.cells(start)[FULL_KIND][:, :, 0])
+        sd = _rough_sds(prior, cells[:, :, 0], prior.cells(start)[RATING_KIND][:, :, 0])
 
         def loss(step: Array) -> tuple[float, Array]:
             value, slope = target(start + step * sd, True)
@@ -100,13 +105,13 @@ class OrderedLabelers:
         found = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
         mode = prior.along_ridges(start + found.x * sd, np.zeros(len(TRAITS)))
         return OrderedFactor(
-            prior.cells(mode), {FULL_KIND: cells}, prior, mode, sd, target(mode, True)[0]
+            prior.cells(mode), {RATING_KIND: cells}, prior, mode, sd, target(mode, True)[0]
         )
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> OrderedFactor:
         prior, (mode, sd) = self._prior(problem), arrays["pool"]
         return OrderedFactor(
-            prior.cells(mode), {FULL_KIND: arrays["confusion_counts"]}, prior, mode, sd
+            prior.cells(mode), {RATING_KIND: arrays["confusion_counts"]}, prior, mode, sd
         )
 
     def chain(self, problem: Problem, pilot: OrderedFactor, rng: np.random.Generator) -> TraitChain:
@@ -114,10 +119,10 @@ class OrderedLabelers:
 
     def stan(self, problem: Problem, pilot: OrderedFactor) -> StanPart:
         rows, prior = AnswerRows(problem), pilot.traits
-        places = np.arange(problem.n_cells).reshape(problem.shape(FULL_KIND))
+        places = np.arange(problem.n_cells).reshape(problem.shape(RATING_KIND))
         data = rows.data(pilot.counts) | {
-            "effect": prior.effects[FULL_KIND].reshape(len(TRAITS), -1),
-            "row_order": rows.stacked({FULL_KIND: places}) + 1,
+            "effect": prior.effects[RATING_KIND].reshape(len(TRAITS), -1),
+            "row_order": rows.stacked({RATING_KIND: places}) + 1,
             "floor_count": FLOOR / problem.n_classes,
             "pool_mean": prior.normal.mean,
             "pool_sd": prior.normal.sd,
@@ -133,7 +138,7 @@ class OrderedLabelers:
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
         prior = self._prior(problem)
-        nothing: Cells = {FULL_KIND: np.zeros(problem.shape(FULL_KIND))}
+        nothing: Cells = {RATING_KIND: np.zeros(problem.shape(RATING_KIND))}
         return OrderedFactor(nothing, nothing, prior, *prior.normal).sample(rng)
 
     def log_prior(self, problem: Problem, draws: Draws) -> Draws:
@@ -163,21 +168,23 @@ class OrderedLabelers:
         trait_sds = np.tile(self.hyper.skill_sd * _TRAIT_SDS, problem.n_labelers)
         mean = np.hstack([DECAY * effects[0].ravel(), self.hyper.log_concentration, 0 * trait_sds])
         return TraitPrior(
-            {FULL_KIND: effects}, Normal(mean, np.append(np.ones(len(x) ** 2 + 1), trait_sds))
+            {RATING_KIND: effects},
+            Normal(mean, np.append(np.ones(len(x) ** 2 + 1), trait_sds)),
+            problem.n_classes,
         )
 
 
 def _standardised(problem: Problem) -> Array:
     """By the votes' own spread, with one more vote for each class."""
-    assert problem.positions is not None
+    assert problem.scale.positions is not None
     weights = np.bincount(problem.votes.codes.answer, minlength=problem.n_classes) + 1
-    centred = problem.positions - np.average(problem.positions, weights=weights)
+    centred = problem.scale.positions - np.average(problem.scale.positions, weights=weights)
     return np.asarray(centred / np.sqrt(np.average(centred**2, weights=weights)))
 
 
 def _rough_sds(prior: TraitPrior, counts: Array, alpha: Array) -> Array:
     """A labeler's votes in one row are correlated, and so worth fewer independent ones."""
-    total, strength, effects = counts.sum(axis=0), alpha.sum(axis=0), prior.effects[FULL_KIND]
+    total, strength, effects = counts.sum(axis=0), alpha.sum(axis=0), prior.effects[RATING_KIND]
     worth, shares = total * (1 + strength) / (total + strength), alpha / strength
     first, second = (np.einsum("ajk,tak->jkt", shares, e) for e in (effects, effects**2))
     by_trait = np.einsum("jk,jkt->jt", worth, second - first**2)

@@ -10,8 +10,10 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, Cells, QuestionKind
 from crowdstan._core.stan_data import AnswerRows, Rows, Scaling, StanPart, scaling_data, shipped
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._parts import pooled_prior
 from crowdstan._parts.fixed import FixedFactor
 from crowdstan._parts.pooled_prior import Hyperprior, OccupiedCounts, PooledPrior
@@ -28,7 +30,7 @@ class PooledFactor(FixedFactor):
 
     mode: PooledPrior
     sd: PooledPrior
-    occupied: dict[QuestionKind, OccupiedCounts] = field(default_factory=dict)
+    occupied: dict[VoteKind, OccupiedCounts] = field(default_factory=dict)
 
     def log_evidence(self) -> float:
         return pooled_prior.objective(self.mode, self.occupied)
@@ -51,17 +53,17 @@ class PooledFactor(FixedFactor):
         if YES_NO_KIND in crowd:
             starts["crowd_yes"] = (crowd[YES_NO_KIND][1, 0] - crowd[YES_NO_KIND][0, 0]).T
         if FULL_KIND in crowd:
-            starts["crowd_vote"] = FULL_KIND.to_matrices(crowd[FULL_KIND])[0]
+            starts["crowd_vote"] = FULL_KIND.to_variable(crowd[FULL_KIND])[0]
         return starts
 
-    def prior_effect(self, kind: QuestionKind) -> Array:
+    def prior_effect(self, kind: VoteKind) -> Array:
         high, low = (
             dirichlet.mean(self.mode.with_skill(skill).priors[kind] + self.counts[kind])
             for skill in (self.mode.skill + self.sd.skill, self.mode.skill - self.sd.skill)
         )
         return np.asarray((high - low) / 2)
 
-    def newcomer(self, kinds: Sequence[QuestionKind]) -> Cells:
+    def newcomer(self, kinds: Sequence[VoteKind]) -> Cells:
         return FixedFactor(self.mode.with_skill(np.zeros(1)).priors, {}).newcomer(kinds)
 
     def for_labelers(self, positions: Array) -> "PooledFactor":
@@ -120,7 +122,7 @@ class PooledLabelers:
         effects = {kind: right.reshape(1, len(right), -1) for kind, right in rights.items()}
         prior = Normal(self._typical(problem).flat(), self._prior_sd(problem).flat())
         start = Normal(pilot.mode.flat(), pilot.sd.flat())
-        return TraitChain(TraitPrior(effects, prior), start, ("skill",), rng)
+        return TraitChain(TraitPrior(effects, prior, problem.n_classes), start, ("skill",), rng)
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
         typical, sd = self._typical(problem), self._prior_sd(problem)

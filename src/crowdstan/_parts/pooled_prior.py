@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from crowdstan._core.questions import Cells, QuestionKind
+from crowdstan._kinds.kind import Cells, VoteKind
 from crowdstan._machine import in_threads
 from crowdstan._types import Array
 
@@ -59,14 +59,14 @@ class PooledPrior:
     """Values of the hyperparameters; also used for steps in them and for their sds."""
 
     crowd: Cells  # The usual axes, with one labeler.
-    log_concentration: dict[QuestionKind, float]
+    log_concentration: dict[VoteKind, float]
     skill: Array
     hyper: Hyperprior = USUAL
     scored: list[Any] = field(default_factory=list, init=False, repr=False)  # See objective.
 
     @staticmethod
     def typical(
-        kinds: tuple[QuestionKind, ...], labelers: int, classes: int, hyper: Hyperprior = USUAL
+        kinds: tuple[VoteKind, ...], labelers: int, classes: int, hyper: Hyperprior = USUAL
     ) -> "PooledPrior":
         return PooledPrior(
             {kind: typical_crowd(kind, classes) for kind in kinds},
@@ -92,7 +92,7 @@ class PooledPrior:
         return PooledPrior(crowd, concentration, flat[start + len(crowd) :], self.hyper)
 
     @cached_property
-    def rows(self) -> dict[QuestionKind, "RowShares"]:
+    def rows(self) -> dict[VoteKind, "RowShares"]:
         found = {}
         for kind, crowd in self.crowd.items():
             odds, right = np.exp(crowd), kind.right(crowd.shape[-1])
@@ -111,14 +111,14 @@ class PooledPrior:
             priors[kind] = np.add(prior, floor, out=prior)
         return priors
 
-    def pooled_at(self, kind: QuestionKind, counts: "OccupiedCounts") -> Array:
+    def pooled_at(self, kind: VoteKind, counts: "OccupiedCounts") -> Array:
         """The prior at the occupied cells, without its floor."""
         odds, scale, accuracy, _ = self.rows[kind]
         shares = odds.take(counts.crowd_cell) * scale.take(counts.row)
         shares[counts.right] = accuracy.take(counts.row[counts.right])
         return np.asarray(shares * math.exp(self.log_concentration[kind]))
 
-    def prior_sum(self, kind: QuestionKind) -> float:
+    def prior_sum(self, kind: VoteKind) -> float:
         """Over the answers, and the same in every row."""
         answers = len(self.crowd[kind])
         return answers * floor_count(answers) + math.exp(self.log_concentration[kind])
@@ -152,7 +152,7 @@ class OccupiedCounts(NamedTuple):
     totals: Array  # Over the answers.
 
     @staticmethod
-    def of(kind: QuestionKind, counts: Array) -> "OccupiedCounts":
+    def of(kind: VoteKind, counts: Array) -> "OccupiedCounts":
         kept = counts > _NEGLIGIBLE_COUNT
         cells, per_labeler = np.flatnonzero(kept), math.prod(counts.shape[2:])
         answer, row = np.divmod(cells.astype(np.int32), max(counts[0].size, 1))
@@ -163,7 +163,7 @@ class OccupiedCounts(NamedTuple):
 
 
 def improve(
-    pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]
+    pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]
 ) -> tuple[PooledPrior, PooledPrior]:
     """One step up :func:`objective`: the prior, and its sds."""
     gradient, information = slope(pool, occupied)
@@ -180,7 +180,7 @@ def improve(
     return pool, spread
 
 
-def objective(pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]) -> float:
+def objective(pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]) -> float:
     """The ELBO's terms in the hyperparameters, with each labeler's factor at its optimum."""
     if pool.scored and pool.scored[0] is occupied:
         return float(pool.scored[1])
@@ -194,7 +194,7 @@ def objective(pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]) -
 
 
 def slope(
-    pool: PooledPrior, occupied: dict[QuestionKind, OccupiedCounts]
+    pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]
 ) -> tuple[PooledPrior, PooledPrior]:
     """The gradient of :func:`objective`, and an approximation to its diagonal curvature."""
     precision = pool.hyper.skill_sd**-2
@@ -251,7 +251,7 @@ def _change(function: Callable[[Array], Array], start: Array | float, counts: Ar
     return np.concatenate(list(in_threads(part, blocks)))
 
 
-def typical_crowd(kind: QuestionKind, classes: int) -> Array:
+def typical_crowd(kind: VoteKind, classes: int) -> Array:
     right = kind.right(classes)
     return margin(len(right)) * right
 

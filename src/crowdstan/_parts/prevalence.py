@@ -10,8 +10,9 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.chains import ItemChain, class_counts
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import ClassWeights, Problem, pinned_weights
+from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanPart, counts_data, from_log_odds, raw_starts, shipped
+from crowdstan._core.sweep import ClassWeights, pinned_weights
 from crowdstan._types import Array, Draws
 
 

@@ -11,8 +11,9 @@ from scipy import linalg, sparse
 
 from crowdstan._core.chains import Hamiltonian, ItemChain
 from crowdstan._core.parts import Dims, ItemFactor
-from crowdstan._core.problem import ClassWeights, Problem
+from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanPart, by_vote_count, shipped
+from crowdstan._core.sweep import ClassWeights
 from crowdstan._side.side import Side
 from crowdstan._softmax import normalise
 from crowdstan._types import Array, Draws

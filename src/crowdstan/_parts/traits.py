@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdstan._core.chains import Hamiltonian, Target
-from crowdstan._core.questions import FULL_KIND, Cells
+from crowdstan._kinds.kind import Cells
 from crowdstan._parts.pooled_prior import floor_count
 from crowdstan._types import Array, Draws
 
@@ -24,7 +24,8 @@ class Normal(NamedTuple):
 class TraitPrior:
     """``effects`` holds what each trait adds to a logit, on (trait, answer, question and class)."""
 
-    def __init__(self, effects: Cells, normal: Normal) -> None:
+    def __init__(self, effects: Cells, normal: Normal, classes: int) -> None:
+        self.classes = classes
         self.effects, self.normal = effects, normal
         self.edges = np.cumsum([0, *(effect[0].size for effect in effects.values())]).tolist()
         self.count = len(next(iter(effects.values())))
@@ -65,9 +66,8 @@ class TraitPrior:
         from crowdstan._parts.pooled_kernel import fill_prior
 
         priors, labelers = {}, len(self.traits(position))
-        for n, (kind, effects) in enumerate(self.effects.items()):
-            classes = effects.shape[2] if kind == FULL_KIND else math.isqrt(effects.shape[2])
-            priors[kind] = np.empty(kind.shape(labelers, classes))
+        for n, kind in enumerate(self.effects):
+            priors[kind] = np.empty(kind.shape(labelers, self.classes))
             fill_prior(*self._arguments(position, n), _flat(priors[kind]))
         return priors
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.questions import FULL_KIND, YES_NO_KIND, kinds_in
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import (
     ConvergenceWarning,
@@ -16,6 +15,9 @@ from crowdstan._errors import (
     check_count,
     check_positive,
 )
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.registry import kinds_in
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._models.base import LabelModel, fit_task, read_task, spec_of
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._planning.replay import curve_row
@@ -63,7 +65,7 @@ def compare_costs(
     for key in (*(costs or {}), *(models or {})):
         check_choice("kind", key, [kind.key for kind in pilots])
     for kind, votes in pilots.items():
-        if kinds_in(votes) != (kind,):
+        if kinds_in(votes.codes) != (kind,):
             raise InputError(f"The {kind.wording} votes hold the other kind. Split them by kind.")
     known, rng = read_gold(truth, "truth"), np.random.default_rng(seed)
     gold = None if gold is None else read_gold(gold)

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors
-from crowdstan._core.questions import QuestionKind
+from crowdstan._kinds.kind import VoteKind
 from crowdstan._planning.questions import among, pack
 from crowdstan._truth.remedies import Remedies
 from crowdstan._types import Array
@@ -41,21 +41,21 @@ class GainTable:
 
     apparent: Array  # Each item's probabilities.
     true_given_apparent: Array  # A column per apparent class.
-    answers: dict[QuestionKind, Array]  # (labeler, class, answer, question)
+    answers: dict[VoteKind, Array]  # (labeler, class, answer, question)
     redundant: Redundant | None = None
 
     @staticmethod
     def of(
         factors: Factors,
         apparent: Array,
-        kinds: list[QuestionKind],
+        kinds: list[VoteKind],
         redundant: Redundant | None = None,
     ) -> "GainTable":
         means = {kind: dirichlet.mean(factors.labelers.concentration(kind)) for kind in kinds}
         answers = {k: np.ascontiguousarray(m.transpose(1, 3, 0, 2)) for k, m in means.items()}
         return GainTable(apparent, factors.items.true_given_apparent(), answers, redundant)
 
-    def exact(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:
+    def exact(self, kind: VoteKind, items: Array, labelers: Array) -> Array:
         """A row per (item, labeler) pair and a column per question."""
         answers = self.answers[kind]
         size, outcomes, questions = answers.shape[1:]
@@ -69,7 +69,7 @@ class GainTable:
             gain[self.redundant.among(items, labelers)] = 0
         return np.asarray(np.maximum(gain, 0))
 
-    def typical(self, kind: QuestionKind, items: Array, labelers: Array) -> Array:
+    def typical(self, kind: VoteKind, items: Array, labelers: Array) -> Array:
         """Per item, the best question's gain about the apparent class, for the mean labeler."""
         typical = self.answers[kind][labelers].mean(axis=0).astype(np.float32)
         size, outcomes, questions = typical.shape

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from crowdstan._core.parts import LabelSpec
-from crowdstan._core.questions import QuestionKind, in_order
 from crowdstan._errors import InputError, check_choice, check_positive
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import in_order
 from crowdstan._planning.questions import among, unpack
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
@@ -18,7 +19,7 @@ ROUNDING = 1e-9  # Sums of costs such as 0.1 mustn't lose a budget its last ques
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    costs: dict[QuestionKind, float]
+    costs: dict[VoteKind, float]
     budget: float | None
     first_paid_vote: int  # Earlier votes came with the planner.
     pending: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # Sorted codes.
@@ -44,8 +45,8 @@ class Ledger:
 
 
 def checked_costs(
-    costs: Mapping[str, float] | None, spec: LabelSpec, voted: tuple[QuestionKind, ...]
-) -> dict[QuestionKind, float]:
+    costs: Mapping[str, float] | None, spec: LabelSpec, voted: tuple[VoteKind, ...]
+) -> dict[VoteKind, float]:
     if costs is None:
         return dict.fromkeys(voted or spec.kinds[:1], 1.0)
     if not isinstance(costs, Mapping) or not costs:

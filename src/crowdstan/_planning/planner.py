@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
-from crowdstan._core.questions import in_order, kinds_in
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, check_count, check_positive, counted
 from crowdstan._files import write_file
+from crowdstan._kinds.codes import NO_QUESTION, Codes
+from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._models.base import LabelModel, check_kinds, fit_task, pose, spec_of
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
@@ -34,7 +35,7 @@ from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.names import as_index, extend, locate, names_in
 from crowdstan._votes.read import VotesLike, class_list, read_like
-from crowdstan._votes.votes import Codes, Votes, with_classes
+from crowdstan._votes.votes import Votes, with_classes
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -118,8 +119,10 @@ class Planner:
                 advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
             )
 
-        ledger = Ledger(checked_costs(costs, spec, kinds_in(read)), budget, len(read))
-        kinds = in_order(*ledger.costs, *kinds_in(read))
+        ledger = Ledger(
+            checked_costs(costs, spec, kinds_in(read.codes, spec.kinds)), budget, len(read)
+        )
+        kinds = in_order(*ledger.costs, *kinds_in(read.codes, spec.kinds))
         if (tables := SideTables.read(features, classifier, groups)) and tables.groups:
             read = replace(read, items=extend(read.items, tables.groups[1])[0])
         task = pose(
@@ -209,9 +212,10 @@ class Planner:
         """
         listed = coded.read_questions(questions)._replace(question=None)
         state = self._state.knowing(listed)
-        codes = (
-            listed.codes(state.problem.votes)[:, None] + np.arange(state.problem.n_classes + 1)
-        ).ravel()
+        problem = state.problem
+        kinds = state.spec.kinds
+        questions = np.concatenate([kind.questions(problem.n_classes) for kind in kinds])
+        codes = (listed.codes(problem.votes)[:, None] + (questions - NO_QUESTION)).ravel()
         ledger = self._ledger.cleared(np.sort(codes))
         self._state, self._ledger = (
             state,

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, listing
-from crowdstan._limits import MAX_CLASSES
+from crowdstan._errors import InputError
+from crowdstan._kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
 from crowdstan._types import Array
 from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
 from crowdstan._votes.names import Coded, locate, recode
 from crowdstan._votes.sources import open_table
-from crowdstan._votes.votes import FULL, Votes, class_column
+from crowdstan._votes.votes import Votes, question_codes, question_column
 
-# Item, labeler, then 1 + the asked class. A code stays valid as items and labelers join.
-_QUESTION_BITS = (MAX_CLASSES + 1).bit_length()
+# Item, labeler, then 1 + the question's code. A code stays valid as items and labelers join.
+_QUESTION_BITS = (MOST_KINDS * CODES_PER_KIND).bit_length()
 _LABELER_BITS = 25  # More labelers than the limit on answer probabilities allows.
 
 
@@ -45,7 +45,7 @@ def question_table(votes: Votes, codes: Array, **more: Array) -> pd.DataFrame:
     """``item, labeler, question``, with no question for a full one."""
     item, labeler, question = unpack(codes)
     names = {"item": votes.items[item], "labeler": votes.labelers[labeler]}
-    return pd.DataFrame({**names, "question": class_column(votes.classes, question), **more})
+    return pd.DataFrame({**names, "question": question_column(votes.classes, question), **more})
 
 
 class Listed(NamedTuple):
@@ -62,21 +62,16 @@ class Listed(NamedTuple):
         if self.labeler is not None:
             labeler = recode(self.labeler.codes, locate(votes.labelers, self.labeler.names))
         if self.question is not None:
-            classes = locate(votes.classes, self.question.names, classes=True)
-            if (classes < 0).any():
-                raise InputError(
-                    f"The questions name {listing(self.question.names[classes < 0])}, but the "
-                    f"classes are {listing(votes.classes)}. ",
-                    advice("List every class with {classes}."),
-                )
-            question = recode(self.question.codes, classes)
+            question = recode(
+                self.question.codes, question_codes(votes.classes, self.question.names)
+            )
         return item, labeler, question
 
     def codes(self, votes: Votes) -> Array:
         item, labeler, question = self.positions(votes)
         if labeler is None:
             raise InputError("The questions need the columns item, labeler and question.")
-        codes = pack(item, labeler, FULL if question is None else question)
+        codes = pack(item, labeler, NO_QUESTION if question is None else question)
         return codes[(item >= 0) & (labeler >= 0)]
 
 
@@ -107,7 +102,7 @@ class Candidates:
 
     items: Array
     labelers: Array
-    questions: Array  # Asked classes, and FULL for the full question.
+    questions: Array  # Their codes.
     closed: tuple[Array, ...]  # Sorted sets: answered, pending.
     pairs: Array | None = None  # Sorted, with no question: only these go together.
     allowed: Array | None = None  # Sorted: only these questions.
@@ -119,7 +114,7 @@ class Candidates:
         return replace(
             self,
             items=np.flatnonzero(np.bincount(item)),
-            pairs=None if labeler is None else pd.unique(np.sort(pack(item, who, FULL))),
+            pairs=None if labeler is None else pd.unique(np.sort(pack(item, who, NO_QUESTION))),
             allowed=None if question is None else np.sort(pack(item, who, question)),
             any_labeler=labeler is None,
         )
@@ -127,7 +122,7 @@ class Candidates:
     def open_for(self, items: Array, labelers: Array) -> tuple[Array, Array]:
         """Codes as (pair, question), for the pairs with an open question, and which are open."""
         if self.pairs is None:
-            pairs = pack(items[:, None], labelers, FULL).ravel()
+            pairs = pack(items[:, None], labelers, NO_QUESTION).ravel()
         else:
             item, labeler, _ = unpack(self.pairs)
             pairs = self.pairs[np.isin(item, items) & np.isin(labeler, labelers)]

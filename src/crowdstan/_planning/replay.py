@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.questions import kinds_in
 from crowdstan._errors import CrowdstanWarning, InputError, check_choice, check_count
+from crowdstan._kinds.registry import kinds_in
 from crowdstan._models.base import LabelModel
 from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
@@ -82,7 +82,7 @@ def replay(
         items=recorded.items,
         labelers=recorded.labelers,
         classes=recorded.classes,
-        costs=costs or {kind.key: 1 for kind in kinds_in(recorded)},
+        costs=costs or {kind.key: 1 for kind in kinds_in(recorded.codes)},
         budget=budget,
         seed=seed,
         features=features,

@@ -33,7 +33,7 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
 
 
 def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
-    saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents)
+    saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents, spec)
     spec, encoder = spec.for_problem(problem), stored.get_encoder(contents)
     sets = (pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS)
     costs = checked_costs(saved["costs"], spec, ())

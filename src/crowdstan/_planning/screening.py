@@ -6,7 +6,6 @@ from crowdstan._core.problem import Problem
 from crowdstan._planning.batch import Batch
 from crowdstan._planning.questions import Candidates, among, unpack
 from crowdstan._types import Array
-from crowdstan._votes.votes import FULL
 
 GOLD_EVERY = 3  # One question in this many is gold, while anybody is unknown.
 _GOLD_VOTES_PER_CLASS = 4  # Make a labeler known.
@@ -60,9 +59,11 @@ def add_gold(
             continue
         about, _, asked = unpack(codes)
         case = _case(problem, about, asked)
-        times = np.bincount(seen_case[seen_by == who], minlength=size * (size + 1))[case]
-        # Half of the yes/no questions should have the answer "yes".
-        share = np.where((asked == FULL) | (asked == problem.gold[about]), size - 1, 1)
+        times = np.bincount(seen_case[seen_by == who], minlength=case.max() + 1)[case]
+        # Half of the questions about one class should be about the item's own.
+        share = np.ones(len(codes))
+        for kind in problem.kinds:
+            share[kind.owns(asked) & kind.bears_on(asked, problem.gold[about])] = size - 1
         pick = int(((times + rng.random(len(codes))) / share).argmin())
         batch.add(int(codes[pick]), who, float(batch.ledger.cost(asked[pick])), 0.0)
         seen_by, seen_case = np.append(seen_by, who), np.append(seen_case, case[pick])
@@ -72,4 +73,4 @@ def add_gold(
 
 def _case(problem: Problem, item: Array, question: Array) -> Array:
     """Numbers each (true class, question)."""
-    return np.asarray(problem.gold[item] * (problem.n_classes + 1) + question + 1)
+    return np.asarray((question + 1) * problem.n_classes + problem.gold[item])

@@ -10,8 +10,10 @@ import pandas as pd
 from crowdstan._core.ascent import ascend, iterate
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND, QuestionKind, in_order, kinds_in
+from crowdstan._core.sweep import expected_counts, first_sweep
 from crowdstan._errors import InputError, listing
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._models.base import check_kinds
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
@@ -29,7 +31,7 @@ _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
 _SLIGHT = 0.05  # A lean under this leaves settled items settled.
 _GROWTH = 1.25  # The remedies are decided again whenever the votes have grown by this factor.
-_SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes; a full one counts as two.
+_SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes, or their worth in others.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ class State:
             return state._moved_to(problem.votes, sweeps=0)
         return state
 
-    def gain_table(self, kinds: list[QuestionKind], pending: Array) -> GainTable:
+    def gain_table(self, kinds: list[VoteKind], pending: Array) -> GainTable:
         asked = unpack(np.append(self.answered, pending))[:2] if self._has_copies else None
         return GainTable.of(self.factors, self._beliefs, kinds, Redundant.of(self.remedies, asked))
 
@@ -112,13 +114,13 @@ class State:
         old = pd.Series(votes.classes[self.problem.gold[known]], votes.items[known], dtype=object)
         every = pd.concat([old, read_gold(gold, classes=votes.classes).astype(object)])
         votes, codes = match_gold(
-            replace(votes, classes_listed=True), every, on_scale=self.spec.ordered
+            replace(votes, classes_listed=True), every, on_scale=self.problem.kinds[0].on_scale
         )
         return State.cold(self.spec, replace(self._problem_of(votes), gold=codes), self.encoder)
 
     def _problem_of(self, votes: Votes) -> Problem:
         gold = np.append(self.problem.gold, np.full(len(votes.items) - self.problem.n_items, -1))
-        kinds = in_order(*self.problem.kinds, *kinds_in(votes))
+        kinds = in_order(*self.problem.kinds, *kinds_in(votes.codes))
         if self.problem.side and len(new := votes.items[self.problem.n_items :]):
             raise InputError(
                 f"The planner's features, classifier or groups lack the items {listing(new, 3)}. "
@@ -136,12 +138,12 @@ class State:
         remedies = self.remedies.with_labelers(problem.n_labelers)
         fitted = remedies.apply(problem).fitted
         if _is_sparse(problem):
-            counts, factors, sweeps = fitted.start().counts, None, _CAUTIOUS_SWEEPS
+            counts, factors, sweeps = first_sweep(fitted).counts, None, _CAUTIOUS_SWEEPS
         else:
             start = self.apparent
             if problem.n_items > len(start):
-                start = np.vstack([start, fitted.start().probabilities[len(start) :]])
-            counts, factors = fitted.count(start), self.factors
+                start = np.vstack([start, first_sweep(fitted).probabilities[len(start) :]])
+            counts, factors = expected_counts(fitted, start), self.factors
         spec = remedies.spec(self.spec)
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)
@@ -157,5 +159,5 @@ def _stage(votes: int) -> int:
 
 
 def _is_sparse(problem: Problem) -> bool:
-    weight = len(problem.votes) + int(problem.is_kind(FULL_KIND).sum())
+    weight = sum(kind.worth * int(problem.is_kind(kind).sum()) for kind in problem.kinds)
     return weight <= _SPARSE_VOTES_PER_ITEM * problem.n_items

@@ -104,7 +104,7 @@ def _to_review(fit: DecidingFit, split: Triage, previews: Previews | None) -> li
 
 
 def _agreement(fit: DecidingFit) -> Agreement | None:
-    ordered, tally = bool(state_of(fit).spec.settings.get("ordered")), state_of(fit).problem.tally
+    ordered, tally = state_of(fit).problem.kinds[0].on_scale, state_of(fit).problem.tally
     try:
         return agreement_of(fit.votes, tally, ordered=ordered)
     except InputError:  # No two labelers answered one question.

@@ -10,12 +10,12 @@ from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.design import is_identified
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import as_table
 from crowdstan._engines import registry
 from crowdstan._engines.cavi import solver
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Engine, SamplerRun
+from crowdstan._kinds.cells import as_table
 from crowdstan._results.base import Run, Transient
 from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
 from crowdstan._results.mixing import rhat_and_ess
@@ -135,5 +135,5 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagno
 
 
 def _chain_tables(draws: Draws, problem: Problem) -> Array:
-    means = {kind: kind.from_matrices(draws[kind.variable].mean(axis=1)) for kind in problem.kinds}
+    means = {kind: kind.from_variable(draws[kind.variable].mean(axis=1)) for kind in problem.kinds}
     return np.asarray(np.log(np.maximum(as_table(means), 1e-300)))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.problem import Problem
+from crowdstan._core.sweep import first_sweep
 from crowdstan._errors import InputError, counted, listing, warn
 from crowdstan._results.record import Record
 from crowdstan._types import Array, Series
@@ -70,7 +71,7 @@ def check_truth(problem: Problem, truth: GoldLike | None) -> Series | None:
     if truth is None:
         return None
     known = read_gold(truth, "truth", problem.votes.classes)
-    evaluate(problem, problem.start().probabilities, known)
+    evaluate(problem, first_sweep(problem).probabilities, known)
     return known
 
 
@@ -83,7 +84,7 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
             f"The truth names none of the fit's items, gold ones aside: it has "
             f"{listing(known.index, 3)}, the fit {listing(problem.votes.items, 3)}."
         )
-    scale, values = problem.positions, as_numbers(known[scored])
+    scale, values = problem.scale.positions, as_numbers(known[scored])
     on_scale = scale is not None and np.array_equal(as_numbers(problem.votes.classes), scale)
     if scale is not None and on_scale and np.isfinite(values).all():
         nearest = np.abs(values[:, None] - scale).argmin(axis=1)
@@ -102,7 +103,7 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
         warn(f"{finding} Those items count as wrong.")
 
     p = np.pad(probabilities[rows[scored]], ((0, 0), (0, size - problem.n_classes)))
-    label = problem.labels(probabilities[rows[scored]])
+    label = problem.scale.labels(probabilities[rows[scored]])
     confidence, distances = p[np.arange(len(p)), label], []
     if scale is not None:
         values = (

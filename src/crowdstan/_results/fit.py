@@ -11,8 +11,9 @@ from crowdstan._checks.check import Check, failures, notes
 from crowdstan._checks.dependence import Dependence
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import kinds_in
 from crowdstan._errors import InputError, check_type, counted, listing
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.registry import kinds_in
 from crowdstan._results import stored, workflow
 from crowdstan._results.base import BaseFit
 from crowdstan._results.checks import checks_table, run_checks, warn_of_failures
@@ -34,7 +35,7 @@ from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.names import as_index, extend, locate
 from crowdstan._votes.read import VotesLike, read_like
-from crowdstan._votes.votes import Codes, Votes, with_classes
+from crowdstan._votes.votes import Votes, with_classes
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,7 +66,7 @@ class LabelResult(BaseFit):
         An ordered model adds ``score``, with a 90% interval from ``score_low`` to ``score_high``.
         """
         problem = self._state.problem
-        return labels_table(self.votes, self._state.probabilities, problem.gold, problem.positions)
+        return labels_table(self.votes, self._state.probabilities, problem.gold, problem.scale)
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -144,12 +145,12 @@ class LabelResult(BaseFit):
         items = given.with_items(new.items) if given else new.items
         new = replace(new, items=items, labelers=extend(new.labelers, rules)[0])
         side = self._state.encoder.for_new_items(given, items, fitted.votes, fitted.side)
-        kinds = kinds_in(new) or fitted.kinds
-        problem = Problem(new, np.full(len(items), -1), kinds, side, fitted.positions)
+        kinds = kinds_in(new.codes, self._state.spec.kinds) or fitted.kinds
+        problem = Problem(new, np.full(len(items), -1), kinds, side, fitted.scale)
         if strange := [kind.wording for kind in problem.kinds if kind not in self._state.newcomer]:
             raise InputError(f"{self._run.model} can't read {strange[0]} votes. Use CrowdModel.")
         probabilities = self._state.predict(problem, locate(self.votes.labelers, new.labelers))
-        return labels_table(new, probabilities, problem.gold, problem.positions)
+        return labels_table(new, probabilities, problem.gold, problem.scale)
 
     def sample_labels(self, n: int, seed: Seed = None) -> pd.DataFrame:
         """``n`` draws of every item's label, as items by draws.
@@ -239,7 +240,7 @@ class LabelResult(BaseFit):
 
 
 def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
-    run, problem = stored.get_run(contents), stored.get_problem(contents)
+    run, problem = stored.get_run(contents), stored.get_problem(contents, spec)
     spec = spec.for_problem(problem)
     draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
@@ -251,7 +252,7 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
         posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
-    newcomer = {kind: arrays[f"{kind.variable}_newcomer"] for kind in spec.kinds}
+    newcomer = {k: arrays[name] for k in spec.kinds if (name := f"{k.variable}_newcomer") in arrays}
     return FitState(
         run,
         spec,

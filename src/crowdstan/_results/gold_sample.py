@@ -43,7 +43,7 @@ def gold_sample(state: FitState) -> GoldSample:
     sample = GoldSample(
         items,
         probabilities,
-        problem.labels(probabilities),
+        problem.scale.labels(probabilities),
         np.full(len(items), 1 + len(rest) / len(items)),
     )
     if state.spec.settings.get("gold_by_class"):

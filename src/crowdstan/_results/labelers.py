@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.questions import QuestionKind
-from crowdstan._parts.ordered import TRAITS
+from crowdstan._core.sweep import expected_counts
+from crowdstan._kinds.kind import VoteKind
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval
@@ -31,14 +31,14 @@ _BIAS_PRIOR = np.log([0.5, 0.25, 0.125, 0.0625, 0.0625])
 _LEAST_SPREAD = 0.1  # The variance of one vote's residual, where one item in ten surprises.
 _MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage in simulation.
 
-Weights = Callable[[QuestionKind], Array]  # On (answer, question, class).
+Weights = Callable[[VoteKind], Array]  # On (answer, question, class).
 
 
 def labelers_table(state: FitState) -> pd.DataFrame:
     problem, size = state.problem, state.problem.n_classes
     prevalence, judge = _prevalence(state), _Judge(state)
 
-    def right(kind: QuestionKind) -> Array:
+    def right(kind: VoteKind) -> Array:
         return np.asarray(kind.right(size)[:, 0] * prevalence / len(kind.questions(size)))
 
     apparent = judge.apparent(right)
@@ -52,7 +52,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < _USELESS) & (best_case < _BARELY_USEFUL)
 
     recall = sum(
-        share[:, None] * np.einsum("jkk->jk", kind.to_matrices(state.posterior.cells(kind).mean))
+        share[:, None] * np.einsum("jkk->jk", kind.naming(state.posterior.cells(kind).mean))
         for kind, share in judge.kind_shares.items()
     )
     gold = problem.gold_counts.answers
@@ -61,8 +61,9 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     if (sided := state.remedies.one_sided >= 0).any():
         apparent, accuracy = _of_rules(state, sided, apparent, accuracy)
     low, high = beta_interval(accuracy)
-    draws = state.posterior.some_draws(_TRAIT_DRAWS) if state.spec.ordered else {}
-    traits = {name: draws[name].mean(axis=(0, 1)) for name in TRAITS[1:] if name in draws}
+    shown = getattr(state.spec.labelers, "columns", ())
+    draws = state.posterior.some_draws(_TRAIT_DRAWS) if shown else {}
+    traits = {name: draws[name].mean(axis=(0, 1)) for name in shown if name in draws}
     return pd.DataFrame(
         {
             "votes": votes,
@@ -89,10 +90,10 @@ def by_class_table(state: FitState) -> pd.DataFrame:
             among = own if name == "sensitivity" else 1 - own
             shares = among * prevalence / (among @ prevalence)
 
-            def naming(kind: QuestionKind, rows: Array = shares, own: Array = own) -> Array:
+            def naming(kind: VoteKind, rows: Array = shares, own: Array = own) -> Array:
                 return kind.naming_weights(np.outer(rows, own))
 
-            def asked(kind: QuestionKind, rows: Array = among) -> Array:
+            def asked(kind: VoteKind, rows: Array = among) -> Array:
                 return np.asarray(naming(kind, rows).sum(axis=0, keepdims=True))
 
             rate = judge.true(naming, partial(naming, rows=among), asked)
@@ -142,7 +143,7 @@ class _Judge:
         self.problem = replace(state.remedies, experts=True).apply(state.problem).read
         gold = self.problem.only(self.problem.gold_items)
         self.counts = {
-            name: problem.count(probabilities).answers
+            name: expected_counts(problem, probabilities).answers
             for name, problem, probabilities in (
                 ("apparent", self.problem, state.apparent),
                 ("true", self.problem, state.probabilities),
@@ -215,7 +216,7 @@ def _prevalence(state: FitState) -> Array:
     return np.asarray(state.posterior.joint().sum(axis=0))
 
 
-def _informedness_weights(kind: QuestionKind, prevalence: Array) -> Array:
+def _informedness_weights(kind: VoteKind, prevalence: Array) -> Array:
     """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
 
     Unlike accuracy, it is 0 for anyone whose answers ignore the item.

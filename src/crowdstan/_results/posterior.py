@@ -11,8 +11,10 @@ import numpy as np
 from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors, LabelSpec, PerItem
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, QuestionKind, as_table, for_labelers
+from crowdstan._core.sweep import sweep
 from crowdstan._errors import warn
+from crowdstan._kinds.cells import as_table, for_labelers
+from crowdstan._kinds.kind import Cells, VoteKind
 from crowdstan._softmax import normalise
 from crowdstan._types import Array, Draws
 
@@ -62,10 +64,10 @@ class Posterior(ABC):
         """(draw, class), without drawing anything else."""
 
     @abstractmethod
-    def cells(self, kind: QuestionKind) -> Moments: ...
+    def cells(self, kind: VoteKind) -> Moments: ...
 
     @abstractmethod
-    def weighted_sum(self, kind: QuestionKind, weights: Array) -> Moments:
+    def weighted_sum(self, kind: VoteKind, weights: Array) -> Moments:
         """Per labeler, of ``sum(weights * cells)``; the weights are (answer, question, class)."""
 
     @abstractmethod
@@ -88,11 +90,11 @@ class DrawsPosterior(Posterior):
     def prevalence_draws(self) -> Array:
         return np.concatenate(list(self.variables["pi"]))
 
-    def cells(self, kind: QuestionKind) -> Moments:
+    def cells(self, kind: VoteKind) -> Moments:
         cells = cell_draws(self.variables, kind)
         return Moments(cells.mean(axis=0), cells.var(axis=0))
 
-    def weighted_sum(self, kind: QuestionKind, weights: Array) -> Moments:
+    def weighted_sum(self, kind: VoteKind, weights: Array) -> Moments:
         sums = np.einsum("sajqk,aqk->sj", cell_draws(self.variables, kind), weights)
         return Moments(sums.mean(axis=0), sums.var(axis=0))
 
@@ -132,7 +134,7 @@ class MeanFieldPosterior(Posterior):
 
     def affordable_draws(self, values: int) -> int:
         size = sum(
-            kind.to_matrices(cells).size for kind, cells in self.factors.labelers.counts.items()
+            kind.to_variable(cells).size for kind, cells in self.factors.labelers.counts.items()
         )
         return min(self.n_draws, max(values // size, 1))
 
@@ -155,13 +157,13 @@ class MeanFieldPosterior(Posterior):
         items = self.factors.items
         return np.asarray(items.true_given_apparent() * dirichlet.mean(items.concentration))
 
-    def cells(self, kind: QuestionKind) -> Moments:
+    def cells(self, kind: VoteKind) -> Moments:
         concentration = self.factors.labelers.concentration(kind)
         mean = dirichlet.mean(concentration)
         variance = mean * (1 - mean) / (concentration.sum(axis=0) + 1)
         return Moments(mean, variance + self.factors.labelers.prior_effect(kind) ** 2)
 
-    def weighted_sum(self, kind: QuestionKind, weights: Array) -> Moments:
+    def weighted_sum(self, kind: VoteKind, weights: Array) -> Moments:
         concentration = self.factors.labelers.concentration(kind)
         mean = dirichlet.mean(concentration)
         first, second = (np.einsum("ajqk,aqk->jqk", mean, w) for w in (weights, weights**2))
@@ -175,14 +177,14 @@ class MeanFieldPosterior(Posterior):
         cells = {
             k: for_labelers(known.get(k), np.log(newcomer[k]), labelers) for k in problem.kinds
         }
-        apparent = problem.sweep(as_table(cells), items.weights(problem)).probabilities
+        apparent = sweep(problem, as_table(cells), items.weights(problem)).probabilities
         return Classified(apparent, items.true_probabilities(apparent))
 
 
-def cell_draws(draws: Draws, kind: QuestionKind) -> Array:
+def cell_draws(draws: Draws, kind: VoteKind) -> Array:
     """(draw, answer, labeler, question, class)"""
     matrices = draws[kind.variable]
-    return kind.from_matrices(matrices.reshape(-1, *matrices.shape[2:]))
+    return kind.from_variable(matrices.reshape(-1, *matrices.shape[2:]))
 
 
 def joint_draws(spec: LabelSpec, draws: Draws) -> Array:

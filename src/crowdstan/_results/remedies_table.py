@@ -41,7 +41,7 @@ def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
     if state.truth is None:
         return []
     problem = state.problem
-    differ = problem.labels(state.probabilities) != problem.labels(state.apparent)
+    differ = problem.scale.labels(state.probabilities) != problem.scale.labels(state.apparent)
     changed = counted(int(differ[problem.gold < 0].sum()), "label")
     lines = [f"The truth stage changed {changed} from the posterior's."]
     for remedy, rows in table.groupby("remedy", sort=False):

@@ -8,7 +8,7 @@ import numpy as np
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells
+from crowdstan._kinds.kind import Cells
 from crowdstan._results.base import Run
 from crowdstan._results.posterior import Posterior
 from crowdstan._side.encoder import SideEncoder
@@ -90,13 +90,7 @@ class FitState:
 
     @property
     def expected_errors(self) -> float:
-        labels = self.problem.labels(self.probabilities)
-        return float(self.chance_wrong(labels, self.probabilities)[self.problem.gold < 0].sum())
-
-    def chance_wrong(self, labels: Array, probabilities: Array) -> Array:
-        """On a fine scale, a label is right within a tenth of the range."""
-        positions = self.problem.positions
-        if positions is None:
-            return np.asarray(1 - probabilities[np.arange(len(labels)), labels])
-        near = np.abs(positions - positions[:, None]) < np.ptp(positions) / 10 - 1e-9
-        return np.asarray(1 - np.einsum("ik,ik->i", probabilities, near[labels]))
+        labels = self.problem.scale.labels(self.probabilities)
+        return float(
+            self.problem.scale.chance_wrong(labels, self.probabilities)[self.problem.gold < 0].sum()
+        )

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import Factors
+from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import KINDS
+from crowdstan._errors import InputError, listing
+from crowdstan._kinds.codes import Codes
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.base import Run
 from crowdstan._results.diagnostics import Diagnostics
@@ -17,7 +18,7 @@ from crowdstan._results.record import Timing
 from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.side import Side
-from crowdstan._votes.votes import Codes, Votes
+from crowdstan._votes.votes import Votes
 
 _SIDE_ARRAYS, _SIDE_NAMES = (
     ("group", "x", "logs", "offset"),
@@ -63,20 +64,26 @@ def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
-    if problem.positions is not None:
-        contents.arrays["positions"] = problem.positions
+    if problem.scale.positions is not None:
+        contents.arrays["positions"] = problem.scale.positions
     if side := problem.side:
         contents.arrays |= {f"context_{n}": getattr(side, n) for n in _SIDE_ARRAYS}
         contents.names |= {name: getattr(side, name) for name in _SIDE_NAMES}
 
 
-def get_problem(contents: Contents) -> Problem:
-    kinds = tuple(kind for kind in KINDS if kind.variable in contents.metadata["kinds"])
+def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
+    kinds = tuple(kind for kind in spec.kinds if kind.variable in contents.metadata["kinds"])
+    if unknown := set(contents.metadata["kinds"]) - {kind.variable for kind in kinds}:
+        raise InputError(
+            f"The file holds votes of the kind {listing(unknown)}, which crowdstan doesn't ship. "
+            "Import the module that registers it, then load again."
+        )
+    scale = kinds[0].scale(lambda: contents.arrays["positions"])
     arrays, side = contents.arrays, None
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
         side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
-    return Problem(get_votes(contents), arrays["gold"], kinds, side, arrays.get("positions"))
+    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale)
 
 
 def put_encoder(contents: Contents, encoder: SideEncoder) -> None:

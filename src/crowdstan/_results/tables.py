@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from crowdstan._kinds.scale import quantile
+from crowdstan._kinds.scale import Scale
 from crowdstan._results.posterior import Moments
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
@@ -12,23 +12,15 @@ from crowdstan._votes.votes import Votes
 INTERVAL = (0.05, 0.95)
 
 
-def labels_table(
-    votes: Votes, probabilities: Array, gold: Array, positions: Array | None = None
-) -> pd.DataFrame:
-    """A tie goes to the first class. On a scale, the label is the median and the score the mean."""
-    best, scores = probabilities.argmax(axis=1), {}
-    if positions is not None:
-        best, low, high = (quantile(positions, probabilities, q) for q in (0.5, *INTERVAL))
-        score = probabilities @ positions
-        scores = {"score": score, "score_low": np.minimum(positions[low], score)}
-        scores["score_high"] = np.maximum(positions[high], score)
+def labels_table(votes: Votes, probabilities: Array, gold: Array, scale: Scale) -> pd.DataFrame:
+    best = scale.labels(probabilities)
     return pd.DataFrame(
         {
             "label": votes.classes[best],
             "confidence": probabilities[np.arange(len(best)), best],
             "votes": np.bincount(votes.codes.item, minlength=len(votes.items)),
             "is_gold": gold >= 0,
-            **scores,
+            **scale.columns(probabilities, INTERVAL),
         },
         index=votes.items.rename("item"),
     )

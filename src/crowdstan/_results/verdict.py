@@ -119,7 +119,7 @@ def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
     """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
     truth = np.eye(state.problem.n_classes)[state.problem.gold[sample.items]]
     weights = sample.weights - 1 + 1e-9  # The other items that each stands for.
-    share = np.average(state.chance_wrong(sample.labels, truth), weights=weights)
+    share = np.average(state.problem.scale.chance_wrong(sample.labels, truth), weights=weights)
     size = 1 / (weights @ weights / weights.sum() ** 2 + 1 / unknown)
     wrong, right = share * size, (1 - share) * size
     low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
@@ -130,13 +130,15 @@ def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
 def _from_votes(state: FitState, rate: float) -> _Range:
     problem = state.problem
     unknown = problem.gold < 0
-    plain = state.chance_wrong(problem.labels(state.apparent), state.apparent)[unknown]
+    plain = state.problem.scale.chance_wrong(problem.scale.labels(state.apparent), state.apparent)[
+        unknown
+    ]
     # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
     chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
     if state.truth is None:
         wary = state.wariness.apply(replace(problem, side=None), state.apparent).probabilities
-        labels = problem.labels(state.probabilities)
-        rate = max(rate, float(state.chance_wrong(labels, wary)[unknown].mean()))
+        labels = problem.scale.labels(state.probabilities)
+        rate = max(rate, float(state.problem.scale.chance_wrong(labels, wary)[unknown].mean()))
     angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + _SHARED_MISTAKES
     high = math.sin(min(angle, math.pi / 2)) ** 2
     low = float(max(min(plain.mean(), rate) - chance, 0))

@@ -21,6 +21,7 @@ from crowdstan._results.replicates import (
 )
 from crowdstan._results.state import FitState
 from crowdstan._types import Draws, Index
+from crowdstan._votes.names import as_index
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,19 +30,16 @@ _PRIOR_DRAWS = 500  # As PyMC draws.
 
 
 def coordinates(problem: Problem) -> dict[str, Index]:
-    class_dims = ("true_class", "apparent_class", "asked_class", "voted_class")
-    names = {}
+    classes = problem.votes.classes
+    names = dict.fromkeys(("true_class", "apparent_class"), classes)
+    names["labeler"] = problem.votes.labelers
+    names["vote_kind"] = pd.Index([kind.key for kind in problem.kinds])
+    for kind in problem.kinds:
+        names |= {dim: as_index(own) for dim, own in kind.coordinates(classes.tolist()).items()}
     if side := problem.side:
         groups = side.groups if len(side.groups) else pd.Index(["all"])
-        names = {"group": groups, "feature": side.features, "classifier": side.sources}
-    return (
-        names
-        | dict.fromkeys(class_dims, problem.votes.classes)
-        | {
-            "labeler": problem.votes.labelers,
-            "vote_kind": pd.Index([kind.key for kind in problem.kinds]),
-        }
-    )
+        names |= {"group": groups, "feature": side.features, "classifier": side.sources}
+    return names
 
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":

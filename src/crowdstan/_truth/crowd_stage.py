@@ -15,7 +15,7 @@ from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.ascent import Approximation
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import as_table
+from crowdstan._kinds.cells import as_table
 from crowdstan._parts.side_prior import SideFactor
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._softmax import normalise
@@ -111,8 +111,7 @@ def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
     remedies = replace(remedies, gold_by_class=design.gold_selection(problem).picked_by_class)
     spec = remedies.spec(spec)
     once = without_repeats(problem)
-    if not spec.ordered:
-        remedies = replace(remedies, one_sided=design.one_sided(once))
+    remedies = replace(remedies, one_sided=design.one_sided(once))
     stage = _fitted(spec, problem, remedies, solve)
     groups = dependence.copies(once, remedies.one_sided, stage.dependence, drifted=stage.drifted)
     if (groups < 0).all():

@@ -8,7 +8,7 @@ from scipy import sparse
 from crowdstan._core.ascent import TOLERANCE, Approximation, ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import as_table
+from crowdstan._kinds.cells import as_table
 from crowdstan._softmax import normalise
 from crowdstan._types import Array
 

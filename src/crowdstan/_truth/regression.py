@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import Cells, as_table
+from crowdstan._kinds.cells import as_table
+from crowdstan._kinds.kind import Cells
 from crowdstan._softmax import normalise
 from crowdstan._truth.held_out import FOLDS, folds
 from crowdstan._truth.wariness import Evidence

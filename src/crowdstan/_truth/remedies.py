@@ -9,8 +9,8 @@ import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
+from crowdstan._kinds.full import silence_as_no
 from crowdstan._types import Array
-from crowdstan._votes.votes import Codes
 
 
 class Remedied(NamedTuple):
@@ -74,17 +74,9 @@ class Remedies:
     def _with_silence(self, problem: Problem, labelers: Array) -> Problem:
         """A one-sided labeler answers yes or no about every item."""
         sided = np.append(self.one_sided, -1)[labelers]
-        rules = np.flatnonzero(sided >= 0)
-        if not len(rules):
+        if (sided < 0).all():
             return problem
-        codes = problem.votes.codes
-        own = (sided[codes.labeler] == codes.answer) & (codes.question < 0)
-        fired = np.zeros((problem.n_items, problem.n_labelers), dtype=bool)
-        fired[codes.item[own], codes.labeler[own]] = True
-        item, rule = (x.ravel() for x in np.meshgrid(np.arange(problem.n_items), rules))
-        answers = Codes(item, rule, sided[rule], fired[item, rule])
-        joined = zip(codes.where(~own), answers, strict=True)
-        return problem.with_codes(Codes(*(np.append(*x).astype(np.int32) for x in joined)))
+        return problem.with_codes(silence_as_no(problem.votes.codes, sided, problem.n_items))
 
     def _weighted(self, problem: Problem, labelers: Array) -> Problem:
         if not self.repeats.any() or not len(problem.repeats.votes):

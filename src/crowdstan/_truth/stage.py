@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdstan._checks.departure import judging_weights
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import for_labelers
+from crowdstan._kinds.cells import for_labelers
 from crowdstan._truth.crowd_stage import CrowdStage
 from crowdstan._truth.held_out import FOLDS
 from crowdstan._truth.regression import Correction, regress

@@ -16,7 +16,6 @@ from crowdstan._checks import departure
 from crowdstan._checks.classes import order_of
 from crowdstan._checks.shared_error import SharedError
 from crowdstan._core.problem import Problem
-from crowdstan._core.questions import FULL_KIND
 from crowdstan._softmax import normalise
 from crowdstan._truth.mean_vote import MeanVote
 from crowdstan._types import Array
@@ -67,9 +66,9 @@ class Wariness:
         ratings = order_of(counted).log_odds
         weight = misfit_chance(shared, ratings)
         mean_vote = None
-        if counted.positions is not None:
+        if counted.scale.positions is not None:
             weight = 1.0
-            mean_vote = MeanVote.of(counted, counted.positions, drifted)
+            mean_vote = MeanVote.of(counted, counted.scale.positions, drifted)
         elif ratings:
             trust = drifted * float(expit(ratings + _RATINGS_UNLIKELY))
             mean_vote = MeanVote.of(counted, as_numbers(counted.votes.classes), trust)
@@ -177,7 +176,7 @@ def _chance(log_odds: float) -> float:
 
 def _class_mix(problem: Problem) -> Array:
     mix = problem.tally.named.sum(axis=0)
-    if problem.kinds == (FULL_KIND,) and len(problem.votes) and problem.positions is None:
+    if problem.allows("unvoted") and len(problem.votes):
         mix += np.bincount(problem.gold[problem.gold_items], minlength=len(mix)) > 0
     else:  # A class that nobody affirmed may still be what is left.
         mix += 1

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import counted, warn
+from crowdstan._kinds.codes import Codes
 from crowdstan._types import Array
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
 from crowdstan._votes.repeats import are_copies, repeated_votes
-from crowdstan._votes.votes import Codes, Votes, with_classes
+from crowdstan._votes.votes import Votes, with_classes
 
 
 def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:

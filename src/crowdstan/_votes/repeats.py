@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.full import FULL
 from crowdstan._types import Array
-from crowdstan._votes.votes import FULL, Codes
 
 REPEATS = ("auto", "unique", "all", "first", "last", "error")
 _LEAST_CHANGES = 0.01  # People who rate again change their minds more often than this.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, Message, advice, counted, listing, warn
+from crowdstan._kinds.codes import Codes
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index
 from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
@@ -24,7 +25,7 @@ from crowdstan._votes.names import (
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.table import Table
-from crowdstan._votes.votes import Codes, Votes
+from crowdstan._votes.votes import Votes
 
 _FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, Message, advice, listing, warn
+from crowdstan._kinds.full import FULL
 from crowdstan._votes.headers import COUNT, ITEM, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
-from crowdstan._votes.votes import FULL, Votes
+from crowdstan._votes.votes import Votes
 
 _FEW, _SOME, _MANY = 6, 20, 100  # Votes or items: to suspect a pattern, to be sure, and surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.

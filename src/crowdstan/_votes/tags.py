@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError
+from crowdstan._kinds.codes import Codes
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Index
 from crowdstan._votes.cells import is_empty, parsed
 from crowdstan._votes.names import class_key, extend, locate
 from crowdstan._votes.rows import header_rows
 from crowdstan._votes.table import Table
-from crowdstan._votes.votes import Codes, Votes
+from crowdstan._votes.votes import Votes
 
 _SEPARATORS = re.compile(r"[,;|\n]")
 _NONE = "(nothing ticked)"  # Stands for a form on which nothing was ticked.

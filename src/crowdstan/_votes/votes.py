@@ -1,32 +1,18 @@
 """Checked votes, in the one form that every model takes."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, counted, listing
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.full import FULL
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import KINDS, by_kind
+from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Index, Name, Series
-from crowdstan._votes.names import as_numbers, index_of, locate, recode
-
-FULL = -1  # The question code of a full question.
-
-
-class Codes(NamedTuple):
-    """An entry per vote. ``answer`` is 0 or 1, or for a full question the voted class."""
-
-    item: Array
-    labeler: Array
-    question: Array
-    answer: Array
-
-    def where(self, keep: Array) -> "Codes":
-        return Codes(*(column[keep] for column in self))
-
-    @staticmethod
-    def empty() -> "Codes":
-        return Codes(*np.empty((4, 0), dtype=np.int32))
+from crowdstan._votes.names import as_index, as_numbers, index_of, locate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,18 +59,18 @@ class Votes:
         full = question == FULL
         table: dict[str, object] = {"item": self.items[item], "labeler": self.labelers[labeler]}
         if not full.all():
-            table["question"] = class_column(self.classes, question)
-            said_yes = answer == 1
-            table["answer"] = pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes
+            table["question"] = question_column(self.classes, question)
+            table["answer"] = _answer_column(self.classes, self.codes)
         if full.any() or not len(self):
             table["label"] = class_column(self.classes, np.where(full, answer, -1))
         return pd.DataFrame(table | ({} if self.seconds is None else {"seconds": self.seconds}))
 
     def __repr__(self) -> str:
-        full = int((self.codes.question == FULL).sum())
+        counts = {kind: int(kind.owns(self.codes.question).sum()) for kind in KINDS}
+        kinds = ", ".join(f"{count:,} {kind.wording}" for kind, count in counts.items())
         per_item = np.bincount(self.codes.item, minlength=max(len(self.items), 1))
         lines = [
-            f"{counted(len(self), 'vote')} ({len(self) - full:,} yes/no, {full:,} full) on "
+            f"{counted(len(self), 'vote')} ({kinds}) on "
             f"{counted(len(self.items), 'item')} by {counted(len(self.labelers), 'labeler')}",
             f"{counted(len(self.classes), 'class')}: {listing(self.classes)}",
             f"votes per item: {per_item.min()} to {per_item.max()}, median {np.median(per_item):g}",
@@ -129,6 +115,53 @@ def class_column(classes: Index, codes: Array) -> Index:
     return column
 
 
+def question_column(classes: Index, codes: Array) -> Index:
+    """Each question's name, which for a yes/no question is its class, and for a full one None."""
+    further = _further_kinds(codes)
+    if not further:
+        return class_column(classes, codes)
+    names = class_column(classes, np.where(YES_NO_KIND.owns(codes), codes, -1)).to_numpy(copy=True)
+    for kind in further:
+        own = kind.owns(codes)
+        known = as_index(kind.question_names(classes.tolist()))
+        names[own] = known[codes[own] - kind.first_code]
+    column: Index = pd.Index(names, dtype=object)
+    return column
+
+
+def question_codes(classes: Index, names: Index) -> Array:
+    """The inverse of :func:`question_column`, for questions that have a name."""
+    codes = locate(classes, names, classes=True)
+    for kind in KINDS[2:]:
+        found = locate(as_index(kind.question_names(classes.tolist())), names)
+        codes = np.where(found >= 0, found + kind.first_code, codes)
+    if (codes < 0).any():
+        raise InputError(
+            f"The questions name {listing(names[codes < 0])}, but the classes are "
+            f"{listing(classes)}. ",
+            advice("List every class with {classes}."),
+        )
+    return codes
+
+
+def _further_kinds(questions: Array) -> list[VoteKind]:
+    """Those among these questions that were registered from outside."""
+    return [kind for kind in KINDS[2:] if kind.owns(questions).any()]
+
+
+def _answer_column(classes: Index, codes: Codes) -> object:
+    said_yes, full = codes.answer == 1, codes.question == FULL
+    further = _further_kinds(codes.question)
+    if not further:
+        return pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes
+    names = said_yes.astype(object)
+    names[full] = None
+    for kind in further:
+        own = kind.owns(codes.question)
+        names[own] = as_index(kind.answer_names(classes.tolist()))[codes.answer[own]]
+    return names
+
+
 def with_classes(votes: Votes, classes: Index) -> Votes:
     """The same votes, coded by classes that were settled earlier."""
     positions = locate(classes, votes.classes, classes=True)
@@ -138,7 +171,9 @@ def with_classes(votes: Votes, classes: Index) -> Votes:
             f"{listing(classes)}. ",
             advice("Correct the votes, or list every class with {classes} at first."),
         )
-    codes = votes.codes
-    answer = np.where(codes.question == FULL, recode(codes.answer, positions), codes.answer)
-    codes = codes._replace(question=recode(codes.question, positions), answer=answer)
-    return replace(votes, classes=classes, codes=codes)
+    question, answer = np.empty((2, len(votes)), dtype=np.int32)
+    for kind, places, own in by_kind(votes.codes):
+        question[places], answer[places] = kind.recoded(own, positions, len(classes))[2:]
+    return replace(
+        votes, classes=classes, codes=votes.codes._replace(question=question, answer=answer)
+    )

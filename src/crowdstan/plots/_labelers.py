@@ -23,14 +23,14 @@ def labeler(fit: LabelResult, labeler: Name) -> Figure:
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
-        mean, variance = (kind.to_matrices(m)[position] for m in state.posterior.cells(kind))
+        mean, variance = (kind.naming(m)[position] for m in state.posterior.cells(kind))
         heatmap(left, mean, classes, classes, title=kind.title)
         heatmap(
             right, np.sqrt(variance), classes, classes, title="Its sd", top=0.4, colours="Oranges"
         )
         left.set_ylabel("true class" if fit.look_alikes is None else "class it appears to be")
         for one in (left, right):
-            one.set_xlabel(kind.dims[2].replace("_", " "))
+            one.set_xlabel(getattr(kind, "named_axis", "named class").replace("_", " "))
     figure.suptitle(f"Labeler {text(labeler, 60)}")
     return figure
 

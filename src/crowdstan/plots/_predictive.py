@@ -22,14 +22,15 @@ def agreement(fit: LabelResult) -> Figure:
     """
     state = state_of(fit)
     item, _, question, answer = state.problem.votes.codes
-    size = state.problem.n_classes + 1
+    size = max(state.problem.n_classes, int(question.max(initial=0)) + 1) + 1
+    width = max(kind.answers(state.problem.n_classes) for kind in state.problem.kinds)
     asked = item * np.int64(size) + question + 1
     pairs = _pairs(asked, size, state.problem.n_items)
     if not pairs.any():
         raise InputError("No two votes answer the same question, so there is no agreement to show.")
 
     def histogram(answers: Array) -> Array:
-        agreeing = _pairs(asked * size + answers, size**2, len(pairs))[pairs > 0]
+        agreeing = _pairs(asked * width + answers, size * width, len(pairs))[pairs > 0]
         band = np.searchsorted(_EDGES, agreeing / pairs[pairs > 0] + 1e-9) - 1
         return np.bincount(band, minlength=len(_BANDS))
 
