@@ -14,7 +14,7 @@ from common import public_sets, quietly, show
 
 import crowdstan as cs
 from crowdstan._checks.shared_error import shared_error
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 from crowdstan._truth import wariness
 
 GRID = {

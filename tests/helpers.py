@@ -6,7 +6,8 @@ import pytest
 
 import crowdstan as cs
 from crowdstan._engines.registry import engines_for
-from crowdstan._models.base import read_task, spec_of
+from crowdstan._fitting.posing import read_task
+from crowdstan._models.base import spec_of
 
 MODELS = {
     "yes-no": (cs.YesNoModel, "yes-no"),

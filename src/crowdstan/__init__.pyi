@@ -4,10 +4,10 @@ from ._decisions.agreement import Agreement, agreement
 from ._decisions.comparisons import Comparison
 from ._decisions.triage import Triage
 from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
+from ._fit import Fit
 from ._load import load
 from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
-from ._models.fit import Fit
 from ._models.majority import majority_vote
 from ._models.multilabel import MultiLabelFit, MultiLabelModel
 from ._planning.costs import compare_costs

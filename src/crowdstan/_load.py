@@ -6,12 +6,12 @@ from crowdstan._bbmc.model import PreferenceFit
 from crowdstan._bbmc.result import restore_result
 from crowdstan._core.parts import LabelSpec
 from crowdstan._errors import InputError
+from crowdstan._fit import Fit
 from crowdstan._models.base import FAMILIES, spec_of
-from crowdstan._models.fit import Fit
 from crowdstan._models.multilabel import KIND, MultiLabelFit
 from crowdstan._planning.planner import restore_planner
-from crowdstan._results.fit import restore_state
 from crowdstan._results.netcdf import Contents, read_netcdf
+from crowdstan._results.saving import restore_state
 from crowdstan._types import PathLike
 
 

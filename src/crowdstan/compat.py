@@ -12,7 +12,7 @@ from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.tally import Tally
 from crowdstan._models.base import LabelModel
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 from crowdstan._types import Series
 from crowdstan._votes.names import locate
 from crowdstan._votes.read import read_votes

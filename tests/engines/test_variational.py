@@ -11,7 +11,7 @@ from crowdstan._core import problem as problem_module
 from crowdstan._core.sweep import sweep
 from crowdstan._engines import bbvi
 from crowdstan._kinds.cells import as_table
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 
 
 @every_model

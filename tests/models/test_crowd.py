@@ -9,7 +9,7 @@ import crowdstan as cs
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._parts import look_alikes
 from crowdstan._parts import pooled_prior as pooling
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 
 
 def test_pooling_gradient_matches_finite_differences(mixed_fit):

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import crowdstan as cs
 from crowdstan._cli import main
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 
 pytestmark = short_chains
 RNG = np.random.default_rng(0)

@@ -9,9 +9,9 @@ from scipy import signal
 import crowdstan as cs
 from crowdstan._kinds.cells import as_table
 from crowdstan._results.diagnostics import chain_diagnostics
-from crowdstan._results.fit import state_of
 from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.permutation import permutation_problems
+from crowdstan._results.state import state_of
 
 
 def test_rhat_and_ess_agree_with_arviz():

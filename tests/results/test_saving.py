@@ -13,6 +13,7 @@ from helpers import full_votes
 
 import crowdstan as cs
 from crowdstan._files import write_files
+from crowdstan._results.migration import migrate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 every_format = pytest.mark.parametrize("folder", ["format-1", "format-2"])
@@ -185,3 +186,9 @@ def test_a_subclass_with_its_own_arguments_saves_as_its_family(mixed, tmp_path):
     planner.current.save(tmp_path / "fit.nc")
     for loaded in (cs.load(tmp_path / "planner.nc").current, cs.load(tmp_path / "fit.nc")):
         pd.testing.assert_frame_equal(loaded.labelers, planner.current.labelers)
+
+
+def test_an_edited_program_of_format_2_stays_marked():
+    metadata = {"notes": ["Any note.", "The Stan program was edited. Labels follow from it."]}
+    migrate(2, "fit", metadata, {})
+    assert metadata == {"notes": ["Any note."], "edited": True}

@@ -9,7 +9,7 @@ from crowdstan._core.ascent import ascend
 from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
-from crowdstan._truth.crowd_stage import prepare
+from crowdstan._fitting.crowd_stage import crowd_stage
 from crowdstan._truth.held_out import left_out
 from crowdstan._truth.regression import GoldDesign, modes
 
@@ -20,7 +20,8 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
     gold = task.problem.only(task.problem.gold_items)
     apparent = left_out(task.problem, ascend(task.spec, task.problem))
     design = GoldDesign.of(
-        gold, prepare(task.spec, task.problem, ascend, task.encoder).wariness.apply(gold, apparent)
+        gold,
+        crowd_stage(task.spec, task.problem, ascend, task.encoder).wariness.apply(gold, apparent),
     )
     ours = modes(design, np.ones((gold.n_items, 1)), np.array([width]), selection)
     data = {"K": 3, "N": gold.n_items, "C": len(design.columns), "J": design.labeler.max() + 1}

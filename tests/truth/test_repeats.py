@@ -8,7 +8,7 @@ import pytest
 from helpers import as_kind, full_votes, short_chains
 
 import crowdstan as cs
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 
 CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"
 RESAMPLED = pd.read_csv(CROWDS / "judge_resampled.csv").drop(columns="run")

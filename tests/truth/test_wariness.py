@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import crowdstan as cs
 from crowdstan._checks.shared_error import SharedError, shared_error
-from crowdstan._results.fit import state_of
+from crowdstan._results.state import state_of
 from crowdstan._truth import wariness
 
 CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"

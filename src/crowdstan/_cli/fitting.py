@@ -21,19 +21,20 @@ from crowdstan._files import (
     write_file,
     write_files,
 )
+from crowdstan._fit import Fit
+from crowdstan._fitting.posing import read_task
 from crowdstan._locations import announce, asset_dir
 from crowdstan._machine import in_threads
-from crowdstan._models.base import FAMILIES, LabelModel, fit_task, read_task, spec_of
+from crowdstan._models.base import FAMILIES, LabelModel, fit_task, spec_of
 from crowdstan._models.compare import compare_methods
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._models.fit import Fit
 from crowdstan._models.multilabel import MultiLabelModel, tags_contents
 from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions
 from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
-from crowdstan._results.fit import state_of
 from crowdstan._results.netcdf import write_netcdf
+from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
 from crowdstan._votes.large import release_memory
 from crowdstan._votes.read import read_votes
@@ -161,7 +162,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
             lambda path: table_writer(_with_probabilities(fit))(path),  # Large, so not kept.
             table_writer(fit.labelers.reset_index()),
             file_writer(fit),
-            report_writer(fit, truth, getattr(chosen, "items", None)),
+            report_writer(state_of(fit), truth, getattr(chosen, "items", None)),
         )
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
         print(f"Wrote {', '.join(names)} to {chosen.out}")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from crowdstan._errors import InputError, listing
 from crowdstan._files import check_targets
+from crowdstan._fit import Fit
 from crowdstan._load import load
 from crowdstan._locations import as_path
-from crowdstan._models.fit import Fit
 from crowdstan._votes.read import read_batch, reading
 from crowdstan._votes.votes import Votes
 

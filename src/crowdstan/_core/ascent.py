@@ -28,6 +28,9 @@ class Approximation(NamedTuple):
     converged: bool
 
 
+Solver = Callable[[LabelSpec, Problem], Approximation]
+
+
 def ascend(
     spec: LabelSpec,
     problem: Problem,

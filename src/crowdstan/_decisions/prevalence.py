@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from crowdstan._errors import check_share, listing, warn
-from crowdstan._results.gold_sample import GoldSample
+from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.posterior import item_draws
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
@@ -22,10 +22,9 @@ _LEAST_GOLD = 5  # In a group. With fewer, the interval would span nearly every 
 _MOST_ITEM_DRAWS = 100_000_000  # Items times classes times draws, which bounds the time.
 
 
-def prevalence(
-    state: FitState, sample: GoldSample, by: GroupsLike | None, level: float
-) -> pd.DataFrame:
+def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
     check_share("level", level)
+    sample = gold_sample(state)
     problem, classes = state.problem, state.problem.votes.classes.rename("class")
     whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
     group = whole if by is None else groups_of(problem.votes.items, by)

@@ -8,8 +8,10 @@ import pandas as pd
 from scipy.special import bdtr, gammaln, logsumexp
 
 from crowdstan._errors import check_share, counted
-from crowdstan._results.gold_sample import GoldSample
+from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
+from crowdstan._results.state import FitState
+from crowdstan._results.summary import labels_of
 from crowdstan._types import Array
 
 
@@ -47,12 +49,12 @@ class Triage(Record):
         return f"Accept {accepted} and review {len(self.review):,}. {self.advice}"
 
 
-def triage(
-    labels: pd.DataFrame, gold: Array, sample: GoldSample, precision: float, confidence: float
-) -> Triage:
+def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage:
     check_share("precision", precision)
     check_share("confidence", confidence)
-    ranked = labels[gold < 0].sort_values("confidence", ascending=False, kind="stable")
+    gold = state.problem.gold
+    sample = gold_sample(state)
+    ranked = labels_of(state)[gold < 0].sort_values("confidence", ascending=False, kind="stable")
     sure = ranked["confidence"].to_numpy()
     running = sure.cumsum() / np.arange(1, len(sure) + 1)
     if sample.unfit:

@@ -10,10 +10,12 @@ import pandas as pd
 
 from crowdstan._engines import registry
 from crowdstan._errors import InputError, check_count
-from crowdstan._models.base import LabelModel, fit_task, read_task, spec_of
-from crowdstan._models.fit import Fit
+from crowdstan._fit import Fit
+from crowdstan._fitting.posing import read_task
+from crowdstan._models.base import LabelModel, fit_task, spec_of
 from crowdstan._results.evaluation import check_truth
-from crowdstan._results.fit import state_of, warn_about
+from crowdstan._results.state import state_of
+from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Array, Seed, Series
 from crowdstan._votes.gold import GoldLike
@@ -91,7 +93,7 @@ def compare_methods(
                 if rows:  # The checks say the same of every run.
                     state_of(fit).run.warn_if_unconverged()
                 else:
-                    warn_about(fit)
+                    warn_about(state_of(fit))
             reference = reference or (fit if method == "nuts" else None)
             rows.append({"method": method} | _measures(fit, known_truth, reference))
     runs = pd.DataFrame(rows).set_index("method").astype(float).groupby("method")

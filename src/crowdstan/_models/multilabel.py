@@ -11,11 +11,12 @@ import pandas as pd
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import write_file
+from crowdstan._fit import Fit
+from crowdstan._fitting.posing import pose
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.full import FULL, FULL_KIND
-from crowdstan._models.base import fit_task, pose, spec_of
+from crowdstan._models.base import fit_task, spec_of
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._models.fit import Fit
 from crowdstan._results.base import contents_of
 from crowdstan._results.diagnostics import Diagnostics
 from crowdstan._results.netcdf import Contents, write_netcdf

@@ -9,12 +9,13 @@ from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError
+from crowdstan._fit import Fit
+from crowdstan._fitting.posing import read_task
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._models import paper_stan
-from crowdstan._models.base import LabelModel, fit_task, read_task
-from crowdstan._models.fit import Fit
+from crowdstan._models.base import LabelModel, fit_task
 from crowdstan._models.priors import Prior
 from crowdstan._parts.fixed import JEFFREYS, FixedLabelers, default_prior
 from crowdstan._parts.prevalence import Prevalence

@@ -15,10 +15,11 @@ from crowdstan._errors import (
     check_count,
     check_positive,
 )
+from crowdstan._fitting.posing import read_task
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.registry import kinds_in
 from crowdstan._kinds.yes_no import YES_NO_KIND
-from crowdstan._models.base import LabelModel, fit_task, read_task, spec_of
+from crowdstan._models.base import LabelModel, fit_task, spec_of
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._planning.replay import curve_row
 from crowdstan._types import Seed

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._models.fit import Fit
+from crowdstan._fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning.batch import scored, shortlists
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.state import State
-from crowdstan._results.fit import state_of
-from crowdstan._results.state import FitState
+from crowdstan._results.state import FitState, state_of
 from crowdstan._types import Array
 
 _STILL_POSSIBLE = 0.01  # More votes seldom revive a class that is less likely than this.

@@ -14,10 +14,11 @@ from crowdstan._core.parts import LabelSpec
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, check_count, check_positive, counted
 from crowdstan._files import write_file
+from crowdstan._fit import Fit
+from crowdstan._fitting.posing import check_kinds, pose
 from crowdstan._kinds.codes import NO_QUESTION, Codes
 from crowdstan._kinds.registry import in_order, kinds_in
-from crowdstan._models.base import LabelModel, check_kinds, fit_task, pose, spec_of
-from crowdstan._models.fit import Fit
+from crowdstan._models.base import LabelModel, fit_task, spec_of
 from crowdstan._planning import questions as coded
 from crowdstan._planning import saving
 from crowdstan._planning.batch import Batch
@@ -27,8 +28,9 @@ from crowdstan._planning.policy import choose
 from crowdstan._planning.screening import GOLD_EVERY
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
-from crowdstan._results.fit import state_of, warn_about
 from crowdstan._results.netcdf import Contents, write_netcdf
+from crowdstan._results.state import state_of
+from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes.gold import GoldLike, read_gold
@@ -261,7 +263,8 @@ class Planner:
     @property
     def current(self) -> Fit:
         """The CAVI fit of all votes so far."""
-        warn_about(fit := self._quietly_fitted())
+        fit = self._quietly_fitted()
+        warn_about(state_of(fit))
         return fit
 
     @_locked

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import CrowdstanWarning, InputError, check_choice, check_count
+from crowdstan._fit import Fit
 from crowdstan._kinds.registry import kinds_in
 from crowdstan._models.base import LabelModel
-from crowdstan._models.fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning.planner import Planner, ledger_of
 from crowdstan._types import Series

@@ -12,14 +12,15 @@ from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.sweep import expected_counts, first_sweep
 from crowdstan._errors import InputError, listing
+from crowdstan._fitting.crowd_stage import crowd_stage
+from crowdstan._fitting.posing import check_kinds
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.registry import in_order, kinds_in
-from crowdstan._models.base import check_kinds
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
 from crowdstan._side.encoder import SideEncoder
-from crowdstan._truth.crowd_stage import prepare, with_all_repeats
 from crowdstan._truth.remedies import Remedies
+from crowdstan._truth.repeats import with_all_repeats
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
@@ -47,7 +48,7 @@ class State:
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
         """The crowd stage of ``planner.current``: its remedies, and its evidence from features."""
-        crowd = prepare(spec, problem, ascend, encoder)
+        crowd = crowd_stage(spec, problem, ascend, encoder)
         state = State(
             spec,
             replace(problem, side=crowd.votes.fitted.side),

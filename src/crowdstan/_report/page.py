@@ -16,13 +16,18 @@ from matplotlib.figure import Figure
 from crowdstan import plots
 from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
-from crowdstan._decisions.fit import DecidingFit
-from crowdstan._decisions.triage import Triage
+from crowdstan._decisions.prevalence import prevalence
+from crowdstan._decisions.triage import Triage, triage
 from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._html import render
 from crowdstan._report.previews import Preview, Previews
-from crowdstan._results.fit import checks_of, main_look_alikes, state_of, verdict_of
-from crowdstan._results.remedies_table import remedies_summary
+from crowdstan._results.checks import run_checks
+from crowdstan._results.evaluation import evaluate
+from crowdstan._results.labelers import labelers_table
+from crowdstan._results.remedies_table import remedies_summary, remedies_table
+from crowdstan._results.state import FitState
+from crowdstan._results.summary import labels_of, look_alikes_table, main_look_alikes
+from crowdstan._results.verdict import verdict_of
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
@@ -34,53 +39,56 @@ _SETTINGS = threading.Lock()
 
 
 def report_writer(
-    fit: DecidingFit, truth: GoldLike | None, items: Any = None, precision: float = 0.95
+    state: FitState, truth: GoldLike | None, items: Any = None, precision: float = 0.95
 ) -> Callable[[Path], object]:
-    previews = None if items is None else Previews(items, fit.votes.items)
+    previews = None if items is None else Previews(items, state.problem.votes.items)
     return lambda path: path.write_text(
-        report_html(fit, truth, previews, precision), encoding="utf-8"
+        report_html(state, truth, previews, precision), encoding="utf-8"
     )
 
 
 def report_html(
-    fit: DecidingFit, truth: GoldLike | None, previews: Previews | None, precision: float = 0.95
+    state: FitState, truth: GoldLike | None, previews: Previews | None, precision: float = 0.95
 ) -> str:
-    labels, labelers = fit.labels, fit.labelers
+    labels, labelers = labels_of(state), labelers_table(state)
     unknown = labels[~labels["is_gold"]]
     # Flagged labelers come first where the table is cut short, since they need a decision.
     ranked = labelers.sort_values("accuracy", ascending=False, kind="stable")
     listed = ranked["flag"].eq("").to_numpy().argsort(kind="stable")[:_MOST_ROWS]
 
     figures = {
-        "labelers": plots.labelers(fit),
-        "rhat": plots.rhat(fit),
+        "labelers": plots.labelers(state),
+        "rhat": plots.rhat(state),
     }
-    if fit.look_alikes is not None:
-        figures["look_alikes"] = plots.look_alikes(fit)
+    if look_alikes_table(state) is not None:
+        figures["look_alikes"] = plots.look_alikes(state)
     if truth is not None:
-        figures["calibration"] = plots.calibration(fit, truth)
-    score = None if truth is None else fit.evaluate(truth)
-    split, script = fit.triage(precision), Path(__file__).with_name("tables.js").read_text("utf-8")
+        figures["calibration"] = plots.calibration(state, truth)
+    score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
+    split, script = (
+        triage(state, precision),
+        Path(__file__).with_name("tables.js").read_text("utf-8"),
+    )
     with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):  # The page says it.
-        shares = fit.prevalence()
+        shares = prevalence(state)
     return render(
         "crowdstan._report",
         "report.html",
         version=__version__,
-        run=state_of(fit).run,
-        votes=fit.votes,
+        run=state.run,
+        votes=state.problem.votes,
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
-        verdict=verdict_of(fit, 1 - score.accuracy if score else 0),
-        notes=notes(checks_of(fit)) + remedies_summary(state_of(fit), fit.remedies),
+        verdict=verdict_of(state, 1 - score.accuracy if score else 0),
+        notes=notes(run_checks(state)) + remedies_summary(state, remedies_table(state)),
         score=score,
-        look_alikes=main_look_alikes(fit),
+        look_alikes=main_look_alikes(state),
         labels=list(labels.head(_MOST_ROWS).itertuples()),
-        review=_to_review(fit, split, previews),
+        review=_to_review(state, split, previews),
         triage=split,
         precision=precision,
         shares=shares,
-        agreement=_agreement(fit),
+        agreement=_agreement(state),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         labelers=list(ranked.iloc[np.sort(listed)].itertuples()),
@@ -89,24 +97,24 @@ def report_html(
     )
 
 
-def _to_review(fit: DecidingFit, split: Triage, previews: Previews | None) -> list[dict[str, Any]]:
+def _to_review(state: FitState, split: Triage, previews: Previews | None) -> list[dict[str, Any]]:
     """Where everything is accepted, the least confident labels still deserve a look."""
     shown = (
         split.review[:_TO_REVIEW] if len(split.review) else split.accepted[::-1][: _TO_REVIEW // 4]
     )
     contents = previews.of(shown.index) if previews else [Preview()] * len(shown)
-    chances, rows = state_of(fit).probabilities[locate(fit.votes.items, shown.index)], []
+    chances, rows = state.probabilities[locate(state.problem.votes.items, shown.index)], []
     for row, preview, probabilities in zip(shown.itertuples(), contents, chances, strict=True):
         best = np.argsort(-probabilities, kind="stable")[:2]
-        choices = list(zip(fit.votes.classes[best], probabilities[best], strict=True))
+        choices = list(zip(state.problem.votes.classes[best], probabilities[best], strict=True))
         rows.append({"item": row.Index, "votes": row.votes, "choices": choices, "preview": preview})
     return rows
 
 
-def _agreement(fit: DecidingFit) -> Agreement | None:
-    ordered, tally = state_of(fit).problem.kinds[0].on_scale, state_of(fit).problem.tally
+def _agreement(state: FitState) -> Agreement | None:
+    ordered, tally = state.problem.kinds[0].on_scale, state.problem.tally
     try:
-        return agreement_of(fit.votes, tally, ordered=ordered)
+        return agreement_of(state.problem.votes, tally, ordered=ordered)
     except InputError:  # No two labelers answered one question.
         return None
 

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 AUTOMATIC_VALUES = 20_000_000  # 160 MB of pointwise log-likelihood.
+_EDITED = (
+    "The Stan program was edited. Labels, the log-likelihood and replicates follow from its "
+    "parameters under the shipped likelihood, so they ignore any change to that likelihood."
+)
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,11 @@ class Run:
     sample_stats: dict[str, Array]
     notes: tuple[str, ...] = ()
     cmdstan: Transient = Transient()
+    edited: bool = False  # The user's own Stan program was run.
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        return (*poor_approximation(self.diagnostics), *self.notes)
+        return (*poor_approximation(self.diagnostics), *self.notes, *[_EDITED] * self.edited)
 
     def warn_if_unconverged(self) -> None:
         if problems := self.diagnostics.problems:

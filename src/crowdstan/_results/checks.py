@@ -9,17 +9,19 @@ from crowdstan._checks import classes, departure, dependence, design
 from crowdstan._checks.check import Check, failures
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
-from crowdstan._results.state import FitState
-from crowdstan._truth.crowd_stage import repeat_correlation, without_repeats
+from crowdstan._results.state import FitState, per_fit
 from crowdstan._truth.held_out import held_out
+from crowdstan._truth.repeats import repeat_correlation, without_repeats
 from crowdstan._types import Array
 
 _SUSPECT = 0.9  # The chance of misfit from which a model is taken not to hold.
 _GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
 
 
-def run_checks(state: FitState, found: dependence.Dependence | None = None) -> list[Check]:
-    """``found`` spares the check for dependence, where the crowd stage has made it."""
+@per_fit
+def run_checks(state: FitState) -> list[Check]:
+    """They are never saved, so that an older file gets every check too."""
+    found = state.known_dependence
     problem, remedies, robust = state.problem, state.remedies, state.truth is not None
     thinned, probabilities = state.remedied.counted, state.probabilities
     if found is None:

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from crowdstan._checks.design import gold_selection
 from crowdstan._core.ascent import ascend
-from crowdstan._results.state import FitState
+from crowdstan._results.state import FitState, per_fit
 from crowdstan._truth.held_out import held_out
 from crowdstan._types import Array
 
@@ -26,6 +26,7 @@ class GoldSample(NamedTuple):
     unfit: str = ""  # Why it can't stand for the other items, if it can't.
 
 
+@per_fit
 def gold_sample(state: FitState) -> GoldSample:
     """Gold on the least confident items is weighted down, in strata of confidence."""
     problem = state.problem

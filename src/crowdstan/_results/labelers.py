@@ -14,7 +14,7 @@ import pandas as pd
 from crowdstan._core.sweep import expected_counts
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
-from crowdstan._results.state import FitState
+from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
 from crowdstan._softmax import normalise
 from crowdstan._types import Array
@@ -34,6 +34,7 @@ _MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage
 Weights = Callable[[VoteKind], Array]  # On (answer, question, class).
 
 
+@per_fit
 def labelers_table(state: FitState) -> pd.DataFrame:
     problem, size = state.problem, state.problem.n_classes
     prevalence, judge = _prevalence(state), _Judge(state)

@@ -18,6 +18,15 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _name_the_family(metadata)
     if version == 2 and "anchor" in arrays:
         _replace_the_anchor(metadata, arrays)
+    if version < 3 and "notes" in metadata:
+        _mark_edited(metadata)
+
+
+def _mark_edited(metadata: dict[str, Any]) -> None:
+    """Only a sentence among the notes said so."""
+    others = [note for note in metadata["notes"] if not note.startswith("The Stan program was ed")]
+    metadata["edited"] = len(others) < len(metadata["notes"])
+    metadata["notes"] = others
 
 
 def _name_the_family(metadata: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import counted, listing
-from crowdstan._results.state import FitState
+from crowdstan._results.state import FitState, per_fit
 
 _COLUMNS = ["labeler", "remedy", "weight", "description"]
 _SUMMARIES = {
@@ -14,6 +14,7 @@ _SUMMARIES = {
 }
 
 
+@per_fit
 def remedies_table(state: FitState) -> pd.DataFrame:
     problem, remedies = state.problem, state.remedies
     names, classes = problem.votes.labelers, problem.votes.classes

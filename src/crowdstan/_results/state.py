@@ -1,15 +1,19 @@
 """All that a fit of a label model knows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
+from crowdstan._errors import InputError
 from crowdstan._kinds.kind import Cells
-from crowdstan._results.base import Run
+from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.posterior import Posterior
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._truth.remedies import Remedied, Remedies
@@ -17,10 +21,7 @@ from crowdstan._truth.stage import TruthStage
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 
-EDITED = (
-    "The Stan program was edited. Labels, the log-likelihood and replicates follow from its "
-    "parameters under the shipped likelihood, so they ignore any change to that likelihood."
-)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +38,13 @@ class FitState:
     truth: TruthStage | None
     encoder: SideEncoder
     known_apparent: Array | None = field(default=None, repr=False)
+    known_dependence: Dependence | None = None  # Where the crowd stage checked this very fit.
+    results: dict[str, Any] = field(default_factory=dict, init=False, repr=False)  # See per_fit.
 
     @property
     def fitted(self) -> Problem:
         """What the engine had."""
         return self.remedied.fitted
-
-    @property
-    def edited(self) -> bool:
-        return EDITED in self.run.notes
 
     @cached_property
     def remedies(self) -> Remedies:
@@ -80,17 +79,39 @@ class FitState:
         found[gold] = self.posterior.classify(unknown, everybody, self.newcomer).apparent
         return found
 
-    def predict(self, problem: Problem, labelers: Array) -> Array:
-        """``labelers`` holds the fitted position of each of the problem's, or -1."""
-        if self.truth is None:
-            return self.posterior.classify(problem, labelers, self.newcomer).true
-        counted, read, _ = self.remedies.apply(problem, labelers)
-        apparent = self.posterior.classify(read, labelers, self.newcomer).apparent
-        return self.truth.apply(counted, apparent, labelers)
-
     @property
     def expected_errors(self) -> float:
         labels = self.problem.scale.labels(self.probabilities)
         return float(
             self.problem.scale.chance_wrong(labels, self.probabilities)[self.problem.gold < 0].sum()
         )
+
+
+def per_fit(function: Callable[[FitState], T]) -> Callable[[FitState], T]:
+    """A function of a fit's state, which is worked out once for each fit."""
+
+    @wraps(function)
+    def remembered(state: FitState) -> T:
+        if function.__name__ not in state.results:
+            state.results[function.__name__] = function(state)
+        result: T = state.results[function.__name__]
+        return result
+
+    return remembered
+
+
+FitLike: TypeAlias = BaseFit | FitState  # What the plots take: a Fit, or the report's state.
+
+
+def is_fit(value: object) -> bool:
+    return isinstance(getattr(value, "_state", None), FitState)
+
+
+def state_of(fit: object) -> FitState:
+    state = getattr(fit, "_state", fit)
+    if not isinstance(state, FitState):
+        raise InputError(
+            "This needs the fit of CrowdModel, YesNoModel or DawidSkeneModel, not a "
+            f"{type(fit).__name__}."
+        )
+    return state

@@ -119,7 +119,7 @@ def put_run(contents: Contents, run: Run) -> None:
     scalars: tuple[str, ...] = ("converged", "problems", "max_rhat", "min_ess", "divergences")
     scalars += ("pareto_k", "saturated", "min_ebfmi")
     contents.metadata |= {
-        n: getattr(run, n) for n in ("model", "settings", "method", "seed", "notes")
+        n: getattr(run, n) for n in ("model", "settings", "method", "seed", "notes", "edited")
     }
     contents.metadata["timing"] = asdict(run.timing)
     contents.metadata["diagnostics"] = {name: diagnostics[name] for name in scalars}
@@ -152,4 +152,5 @@ def get_run(contents: Contents) -> Run:
         Timing(**saved["timing"]),
         contents.variables("sample_stats"),
         tuple(saved["notes"]),
+        edited=saved["edited"],
     )

@@ -1,16 +1,16 @@
 """Whether to trust a fit's labels: a range for their errors, and one of three levels."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from crowdstan._checks.check import Check, failures
+from crowdstan._checks.check import failures
 from crowdstan._checks.design import is_identified
-from crowdstan._results.gold_sample import GoldSample
+from crowdstan._results.checks import run_checks
+from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
@@ -72,10 +72,9 @@ class _Range(NamedTuple):
         )
 
 
-def reach_verdict(
-    state: FitState, checks: Sequence[Check], sample: GoldSample, measured: float = 0.0
-) -> Verdict:
+def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     """``measured`` is the share of wrong labels against a truth, where there is one."""
+    sample = gold_sample(state)
     unknown = state.problem.n_items - len(state.problem.gold_items)
     rate = state.expected_errors / max(unknown, 1)
     if not unknown:
@@ -87,7 +86,7 @@ def reach_verdict(
     if state.truth:  # A plain model's own estimate is too hopeful to widen the range.
         found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
-    failed = failures(checks)
+    failed = failures(run_checks(state))
     wrong, likely = found.beside(rate), (found.low + found.high) / 2
     if measured > max(likely, _FEW_ERRORS):
         wrong, likely = f"Against the truth, {measured:.0%} of the labels are wrong", measured

@@ -73,7 +73,7 @@ def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
 def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
     problem, votes, rng = state.fitted, state.problem.votes, np.random.default_rng(state.run.seed)
     parts = [p for p in (state.spec.items, state.spec.labelers) if isinstance(p, OpenPrior)]
-    known = len(parts) == 2 and not state.edited
+    known = len(parts) == 2 and not state.run.edited
     if wanted and not known:
         raise InputError(
             "There are no prior draws for an edited program or a fit with side information."

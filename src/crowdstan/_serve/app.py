@@ -20,6 +20,7 @@ from crowdstan._files import csv_text
 from crowdstan._html import render
 from crowdstan._planning.planner import ledger_of, quietly_fitted
 from crowdstan._report.previews import Previews
+from crowdstan._results.state import state_of
 from crowdstan._serve.dispatcher import AHEAD, Dispatcher
 from crowdstan._serve.items import image_in
 from crowdstan._serve.overview import Overview
@@ -198,7 +199,7 @@ def _add_owners_routes(app: FastAPI, dispatcher: Dispatcher, images: Path | None
             store.table("select name as item, text, image from items"),
         )
         previews = Previews(shown, fit.votes.items, images)
-        return _download(report_html(fit, None, previews), "report.html", "text/html")
+        return _download(report_html(state_of(fit), None, previews), "report.html", "text/html")
 
     app.include_router(owner)
 

@@ -8,7 +8,6 @@ import numpy as np
 from crowdstan._checks.departure import judging_weights
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import for_labelers
-from crowdstan._truth.crowd_stage import CrowdStage
 from crowdstan._truth.held_out import FOLDS
 from crowdstan._truth.regression import Correction, regress
 from crowdstan._truth.remedies import Remedies
@@ -26,20 +25,20 @@ class TruthStage:
     gold_probabilities: Array
 
     @staticmethod
-    def learn(crowd: CrowdStage) -> "TruthStage":
-        problem = crowd.votes.counted
-        apparent = crowd.gold_held_out()
+    def learn(
+        remedies: Remedies, wariness: Wariness, problem: Problem, apparent: Array, *, by_class: bool
+    ) -> "TruthStage":
+        """``apparent`` is what the crowd stage would make of each gold item, were it not gold."""
         gold = problem.only(problem.gold_items)
-        wariness = crowd.wariness.with_gold(gold, apparent, judging_weights(problem))
+        wariness = wariness.with_gold(gold, apparent, judging_weights(problem))
         probabilities = wariness.apply(gold, apparent).probabilities
         correction = None
         voted = np.flatnonzero(gold.votes_per_item)
         if len(voted) >= FOLDS:
-            by_class = crowd.spec.items.by_class() == crowd.spec.items
             gold = gold.only(voted)
             evidence = wariness.apply(gold, apparent[voted])
             correction, probabilities[voted] = regress(gold, evidence, by_class=by_class)
-        return TruthStage(crowd.remedies, wariness, correction, apparent, probabilities)
+        return TruthStage(remedies, wariness, correction, apparent, probabilities)
 
     def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""

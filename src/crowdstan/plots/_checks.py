@@ -10,19 +10,22 @@ from matplotlib.figure import Figure
 
 from crowdstan._errors import InputError, check_choice, check_type
 from crowdstan._results.base import BaseFit
-from crowdstan._results.fit import LabelResult, check_label_fit
+from crowdstan._results.evaluation import evaluate
+from crowdstan._results.state import FitLike, FitState, state_of
 from crowdstan._results.tables import binomial_interval
 from crowdstan._votes.gold import GoldLike
 from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text
 
 
-def rhat(fit: BaseFit) -> Figure:
+def rhat(fit: FitLike) -> Figure:
     """R-hat over parameters and items. A variational fit has none, and shows its ELBO."""
-    check_type(fit, BaseFit, "the result of model.fit")
-    found = fit.diagnostics
+    if not isinstance(fit, FitState):
+        check_type(fit, BaseFit, "the result of model.fit")
+    run = fit.run if isinstance(fit, FitState) else fit
+    found = run.diagnostics
     figure, (axes,) = panels(7, 3.2)
     if found.rhat is None and found.elbo is None:
-        axes.text(0.5, 0.5, f"{fit.method} has no R-hat and no ELBO.\n{found}", ha="center")
+        axes.text(0.5, 0.5, f"{run.method} has no R-hat and no ELBO.\n{found}", ha="center")
         axes.set_axis_off()
         return figure
     if found.rhat is None or found.max_rhat is None:
@@ -43,10 +46,10 @@ def rhat(fit: BaseFit) -> Figure:
     return figure
 
 
-def calibration(fit: LabelResult, truth: GoldLike) -> Figure:
+def calibration(fit: FitLike, truth: GoldLike) -> Figure:
     """How often labels of each confidence are right. Under the diagonal is overconfident."""
-    check_label_fit(fit)
-    table = fit.evaluate(truth).calibration
+    state = state_of(fit)
+    table = evaluate(state.problem, state.probabilities, truth).calibration
     figure, (axes,) = panels(4.8, 4.4)
     axes.plot([0, 1], [0, 1], "--", color=GREY)
     confidence, accuracy, items = (table[c].to_numpy() for c in ("confidence", "accuracy", "items"))

@@ -1,17 +1,19 @@
 """Plots of classes and items."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from crowdstan._errors import InputError, check_count
-from crowdstan._results.fit import LabelResult, check_label_fit, state_of
+from crowdstan._results.state import FitLike, state_of
+from crowdstan._results.summary import labels_of, look_alikes_table
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
 
 _MOST_CLASSES = 60  # More bars would need scrolling.
 
 
-def prevalence(fit: LabelResult) -> Figure:
+def prevalence(fit: FitLike) -> Figure:
     """The share of each class, with 90% intervals; of many classes, the commonest 60."""
     state = state_of(fit)
     draws = state.posterior.prevalence_draws()
@@ -20,19 +22,19 @@ def prevalence(fit: LabelResult) -> Figure:
     figure, (axes,) = panels(7, 1.1 + 0.24 * len(order))
     axes.barh(rows, draws.mean(axis=0)[order], color=BLUE, alpha=0.55)
     axes.hlines(rows, low, high, "black")
-    axes.set_yticks(rows, list(map(text, fit.votes.classes[order])))
+    axes.set_yticks(rows, list(map(text, state.problem.votes.classes[order])))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if high.max() < 0.05 else 0))
     axes.set(xlabel="share of items, with its 90% interval", ylim=(len(order) - 0.4, -0.6))
     return figure
 
 
-def uncertain_items(fit: LabelResult, n: int = 20) -> Figure:
+def uncertain_items(fit: FitLike, n: int = 20) -> Figure:
     """The class probabilities of the ``n`` least certain items."""
-    check_label_fit(fit)
+    state = state_of(fit)
     check_count("n", n)
-    table = fit.probabilities.iloc[
-        np.argsort(fit.labels["confidence"].to_numpy(), kind="stable")[:n]
-    ]
+    least = np.argsort(labels_of(state)["confidence"].to_numpy(), kind="stable")[:n]
+    votes = state.problem.votes
+    table = pd.DataFrame(state.probabilities[least], votes.items[least], votes.classes)
     figure, (axes,) = panels(
         max(side_for(table.shape[1]) + 1.5, 6), min(1.6 + 0.24 * len(table), 12)
     )
@@ -41,10 +43,10 @@ def uncertain_items(fit: LabelResult, n: int = 20) -> Figure:
     return figure
 
 
-def look_alikes(fit: LabelResult) -> Figure:
+def look_alikes(fit: FitLike) -> Figure:
     """The share of each true class that passes for each class with every labeler."""
-    check_label_fit(fit)
-    table = fit.look_alikes
+    state = state_of(fit)
+    table = look_alikes_table(state)
     if table is None:
         raise InputError("This fit has no look-alikes. Fit CrowdModel with gold labels.")
     side = side_for(len(table))

@@ -5,7 +5,9 @@ from matplotlib.figure import Figure
 
 from crowdstan._bbmc.result import PreferenceResult
 from crowdstan._errors import check_type
-from crowdstan._results.fit import LabelResult, check_label_fit, state_of
+from crowdstan._results.labelers import labelers_table
+from crowdstan._results.state import FitLike, state_of
+from crowdstan._results.summary import look_alikes_table
 from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
@@ -15,11 +17,11 @@ _MOST_NAMED = 40  # More names would overlap.
 _FLAGS = {"": (BLUE, "o"), "uninformative": (COLOURS[4], "s"), "contrary": (RED, "X")}
 
 
-def labeler(fit: LabelResult, labeler: Name) -> Figure:
+def labeler(fit: FitLike, labeler: Name) -> Figure:
     """One labeler's credibility or confusion matrix, beside its posterior sd."""
     state = state_of(fit)
-    position = labeler_position(fit.votes, labeler)
-    classes, kinds = fit.votes.classes, state.problem.kinds
+    position = labeler_position(state.problem.votes, labeler)
+    classes, kinds = state.problem.votes.classes, state.problem.kinds
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
@@ -28,17 +30,19 @@ def labeler(fit: LabelResult, labeler: Name) -> Figure:
         heatmap(
             right, np.sqrt(variance), classes, classes, title="Its sd", top=0.4, colours="Oranges"
         )
-        left.set_ylabel("true class" if fit.look_alikes is None else "class it appears to be")
+        left.set_ylabel(
+            "true class" if look_alikes_table(state) is None else "class it appears to be"
+        )
         for one in (left, right):
             one.set_xlabel(getattr(kind, "named_axis", "named class").replace("_", " "))
     figure.suptitle(f"Labeler {text(labeler, 60)}")
     return figure
 
 
-def labelers(fit: LabelResult) -> Figure:
+def labelers(fit: FitLike) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
-    check_label_fit(fit)
-    table = fit.labelers.sort_values("accuracy", ascending=False, kind="stable")
+    state = state_of(fit)
+    table = labelers_table(state).sort_values("accuracy", ascending=False, kind="stable")
     count, step = len(table), -(-len(table) // _MOST_DRAWN)
     named, rank, table = count <= _MOST_NAMED, np.arange(1, count + 1, step), table.iloc[::step]
     figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)

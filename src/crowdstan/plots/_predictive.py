@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crowdstan._errors import InputError
-from crowdstan._results.fit import LabelResult, state_of
 from crowdstan._results.replicates import fresh_answers
+from crowdstan._results.state import FitLike, state_of
 from crowdstan._types import Array
 from crowdstan.plots._style import BLUE, RED, panels
 
@@ -14,7 +14,7 @@ _EDGES = np.array([0, 0.2, 0.4, 0.6, 0.8, 1])
 _BANDS = ["under 20%", "20–40%", "40–60%", "60–80%", "80–99%", "all"]
 
 
-def agreement(fit: LabelResult) -> Figure:
+def agreement(fit: FitLike) -> Figure:
     """Items by the share of their pairs of votes that agree, real and as the model predicts.
 
     Too many items at both ends mean that some items are harder than others, or that labelers
@@ -35,7 +35,7 @@ def agreement(fit: LabelResult) -> Figure:
         return np.bincount(band, minlength=len(_BANDS))
 
     draws = state.posterior.some_draws(min(_DRAWS, max(_MOST_VOTES // len(item), 10)))
-    (replicates,) = fresh_answers(state, draws, np.random.default_rng(fit.seed))
+    (replicates,) = fresh_answers(state, draws, np.random.default_rng(state.run.seed))
     low, middle, high = np.quantile(list(map(histogram, replicates)), [0.05, 0.5, 0.95], axis=0)
 
     figure, (axes,) = panels(7, 3.6)

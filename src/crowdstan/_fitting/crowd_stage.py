@@ -3,7 +3,6 @@
 CAVI decides, so that every engine then fits the same posterior.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,19 +11,17 @@ import numpy as np
 from crowdstan._checks import departure, dependence, design
 from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
-from crowdstan._core.ascent import Approximation
-from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.ascent import Approximation, Solver
+from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._kinds.cells import as_table
 from crowdstan._parts.side_prior import SideFactor
 from crowdstan._side.encoder import SideEncoder
-from crowdstan._softmax import normalise
 from crowdstan._truth.held_out import held_out
-from crowdstan._truth.remedies import Remedied, Remedies, one_answer_each
+from crowdstan._truth.remedies import Remedied, Remedies
+from crowdstan._truth.repeats import repeat_correlation, with_all_repeats, without_repeats
+from crowdstan._truth.stage import TruthStage
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
-
-Solver = Callable[[LabelSpec, Problem], Approximation]
 
 
 class CrowdStage(NamedTuple):
@@ -50,27 +47,18 @@ class CrowdStage(NamedTuple):
         wary = self.wariness.apply(counted, apparent).probabilities
         return np.where(counted.gold[:, None] < 0, wary, apparent)
 
-    def gold_held_out(self) -> Array:
-        found = held_out(self.spec, self.votes.fitted, self.result)
-        return with_all_repeats(
-            self.votes, self.result.factors, found, self.votes.fitted.gold_items
-        )
+    def truth_stage(self) -> TruthStage:
+        fitted = self.votes.fitted
+        sampled = held_out(self.spec, fitted, self.result)
+        apparent = with_all_repeats(self.votes, self.result.factors, sampled, fitted.gold_items)
+        by_class = self.spec.items.by_class() == self.spec.items
+        counted = self.votes.counted
+        return TruthStage.learn(self.remedies, self.wariness, counted, apparent, by_class=by_class)
 
 
-def with_all_repeats(
-    votes: Remedied, factors: Factors, apparent: Array, items: Array | slice = slice(None)
-) -> Array:
-    """These items' probabilities, with the weighted repeats in place of their sample."""
-    if votes.read is votes.fitted:
-        return apparent
-    table = as_table(factors.labelers.log_cells(at_mean=True))
-    change = (votes.read.matrix[items] - votes.fitted.matrix[items]) @ table
-    scores = np.log(np.maximum(apparent, 1e-300)) + change
-    normalise(scores, axis=1)
-    return np.asarray(scores)
-
-
-def prepare(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder) -> CrowdStage:
+def crowd_stage(
+    spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder
+) -> CrowdStage:
     """The votes alone decide the remedies, and features join after."""
     side = problem.side
     bare = replace(problem, side=side.groups_alone()) if side else problem
@@ -88,22 +76,6 @@ def prepare(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncod
     result = solve(spec, votes.fitted)
     wariness = _with_side(stage.wariness, result)
     return stage._replace(spec=spec, votes=votes, result=result, wariness=wariness, encoder=encoder)
-
-
-def repeat_correlation(spec: LabelSpec, problem: Problem, solve: Solver) -> Array:
-    """Per labeler and then for a newcomer. With no repeats to go by, one adds nothing."""
-    if not len(problem.repeats.votes):
-        return np.ones(problem.n_labelers + 1)
-    kept = one_answer_each(problem)
-    result = solve(spec, problem.with_codes(problem.votes.codes.where(kept)))
-    means = result.factors.labelers.means()
-    return problem.repeats.correlation(problem.votes, kept, result.probabilities, means)
-
-
-def without_repeats(problem: Problem) -> Problem:
-    if not len(problem.repeats.votes):
-        return problem
-    return problem.with_codes(problem.votes.codes.where(one_answer_each(problem)))
 
 
 def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:

@@ -1,0 +1,223 @@
+"""The result of fitting a label model, whatever the method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from crowdstan._decisions import audit, comparisons, prevalence, triage
+from crowdstan._files import write_file
+from crowdstan._fitting import pipeline
+from crowdstan._fitting.posing import pose_new
+from crowdstan._results import workflow
+from crowdstan._results.base import BaseFit
+from crowdstan._results.checks import checks_table, run_checks
+from crowdstan._results.evaluation import Evaluation, evaluate
+from crowdstan._results.label_draws import sample_labels
+from crowdstan._results.labelers import by_class_table, labelers_table
+from crowdstan._results.netcdf import Contents
+from crowdstan._results.remedies_table import remedies_table
+from crowdstan._results.saving import contents_of_state
+from crowdstan._results.state import FitState, state_of
+from crowdstan._results.summary import description, labels_of, look_alikes_table
+from crowdstan._results.tables import labels_table
+from crowdstan._results.verdict import Verdict, verdict_of
+from crowdstan._side.tables import SideTables
+from crowdstan._types import PathLike, Seed, Series
+from crowdstan._votes.gold import GoldLike
+from crowdstan._votes.item_tables import GroupsLike
+from crowdstan._votes.read import VotesLike
+from crowdstan._votes.votes import Votes
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(eq=False, repr=False)
+class Fit(BaseFit):
+    """Labels, labeler quality and the posterior behind them. ``model.fit`` makes it."""
+
+    _state: FitState
+
+    def __post_init__(self) -> None:
+        self._run = self._state.run
+
+    @property
+    def votes(self) -> Votes:
+        """The votes that were fitted."""
+        return self._state.problem.votes
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``.
+
+        An ordered model adds ``score``, with a 90% interval from ``score_low`` to ``score_high``.
+        """
+        return labels_of(self._state)
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """Per item, the probability of each class."""
+        items, classes = self.votes.items.rename("item"), self.votes.classes
+        return pd.DataFrame(self._state.probabilities, items, classes, copy=True)
+
+    @cached_property
+    def labelers(self) -> pd.DataFrame:
+        """Per labeler: ``votes``, ``accuracy`` with its 90% interval, ``weakest_class``, ``flag``.
+
+        Accuracy is the chance of a right answer about a random item and, for a yes/no
+        question, a random class. ``apparent_accuracy`` judges by the class that the crowd sees
+        in each item, and ``gold_accuracy`` is the plain score on the ``gold_votes``.
+        The flag is ``"uninformative"``, ``"contrary"`` or empty.
+        """
+        return labelers_table(self._state)
+
+    @cached_property
+    def labelers_by_class(self) -> pd.DataFrame:
+        """Per labeler and class: ``sensitivity`` and ``specificity``, with 90% intervals."""
+        return by_class_table(self._state)
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
+        return checks_table(run_checks(self._state))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether to trust the labels, going by convergence, the checks and the range of errors."""
+        return verdict_of(self._state)
+
+    @cached_property
+    def remedies(self) -> pd.DataFrame:
+        """What a robust fit changed about the votes: a row per ``labeler`` and ``remedy``.
+
+        The remedy is ``"repeats"``, ``"copies"`` or ``"one_sided"``, with a ``description``.
+        ``weight`` is how much one of that labeler's votes counts, on average.
+        """
+        return remedies_table(self._state)
+
+    @cached_property
+    def look_alikes(self) -> pd.DataFrame | None:
+        """The share of each true class (rows) that passes for each class; None if not learned."""
+        return look_alikes_table(self._state)
+
+    def predict(
+        self,
+        votes: VotesLike | None = None,
+        *,
+        features: Any = None,
+        classifier: Any = None,
+        groups: GroupsLike | None = None,
+    ) -> pd.DataFrame:
+        """Labels for other items, with no refit. Unseen labelers get the prior.
+
+        New items need whichever of ``features``, ``classifier`` and ``groups`` the fit had. With
+        either of the first two, they need no votes.
+        """
+        problem = pose_new(self._state, votes, SideTables.read(features, classifier, groups))
+        probabilities = pipeline.predict(self._state, problem)
+        return labels_table(problem.votes, probabilities, problem.gold, problem.scale)
+
+    def sample_labels(self, n: int, seed: Seed = None) -> pd.DataFrame:
+        """``n`` draws of every item's label, as items by draws.
+
+        Each column is one plausible labelling: its items share one draw of the labelers'
+        accuracies and the prevalence. Run an analysis on each column to carry the labels'
+        uncertainty into it. Any covariate of that analysis must be a feature of this fit.
+        """
+        return sample_labels(self._state, n, seed)
+
+    def evaluate(self, truth: GoldLike) -> Evaluation:
+        """Score the labels against the truth, on the items that weren't given as gold."""
+        return evaluate(self._state.problem, self._state.probabilities, truth)
+
+    def triage(self, precision: float = 0.95, confidence: float = 0.9) -> triage.Triage:
+        """Split the items without gold into labels to accept and labels to review.
+
+        Given random gold, the accepted labels reach the ``precision`` with probability
+        ``confidence``, even where the model is wrong. Otherwise the split is the model's
+        estimate, and is marked as unchecked.
+        """
+        return triage.triage(self._state, precision, confidence)
+
+    def audit(self, n: int, seed: Seed = None) -> pd.DataFrame:
+        """``n`` random items to get gold for, with an empty ``label`` to fill in.
+
+        The rows are in random order, so any first part of them is a random sample too. Pass
+        the filled table or file back as gold, in a list with any earlier gold.
+        """
+        return audit.audit(self._state, n, seed)
+
+    def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
+        """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
+
+        ``by`` gives each item's group, as a Series, a mapping or a table. Given random gold,
+        the intervals hold even where the model is wrong. Otherwise they are the crowd's view,
+        and a warning says so.
+        """
+        return prevalence.prevalence(self._state, by, level)
+
+    def compare_labelers(
+        self, first: Any, second: Any, *, margin: float = 0.0
+    ) -> comparisons.Comparison:
+        """The chance that ``first`` is at least as accurate as ``second``, less ``margin``.
+
+        Each is a labeler, or a list of labelers whose mean accuracy counts.
+        """
+        return comparisons.compare_labelers(self.votes, self.labelers, first, second, margin)
+
+    def changes(self, earlier: "Fit") -> pd.DataFrame:
+        """The items whose label differs from an earlier fit's, with its surest ones first."""
+        return comparisons.changes(self.labels, labels_of(state_of(earlier)))
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        truth: GoldLike | None = None,
+        overwrite: bool = False,
+        items: pd.DataFrame | Series | PathLike | None = None,
+        precision: float = 0.95,
+    ) -> None:
+        """Write one self-contained HTML page.
+
+        Parameters
+        ----------
+        truth : optional
+            Labels to score the fit against.
+        items : DataFrame, Series or path, optional
+            Each item's text or the path of its image, to show in the list for review. Paths
+            start from the table's folder, or for a DataFrame from the working directory.
+        precision : float
+            For the counts of labels to accept and to review. See :meth:`triage`.
+        """
+        from crowdstan._report.page import report_writer  # It imports Matplotlib.
+
+        write_file(path, report_writer(self._state, truth, items, precision), overwrite=overwrite)
+
+    def _description(self) -> list[str]:
+        return description(self._state)
+
+    def _contents(self) -> Contents:
+        return contents_of_state(self._state)
+
+    def _preview(self) -> pd.DataFrame:
+        return self.labels
+
+    def _posterior_dataset(self) -> "xr.Dataset":
+        return workflow.labelled(self._state, self._state.posterior.draws)
+
+    def _n_observations(self) -> int:
+        return int((self._state.problem.gold < 0).sum())
+
+    def _log_likelihood(self) -> "xr.Dataset":
+        return workflow.log_likelihood(self._state)
+
+    def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
+        workflow.add_replicates(self._state, groups)
+
+    def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
+        return workflow.prior_groups(self._state, prior) | workflow.class_draws(
+            self._state, classes
+        )

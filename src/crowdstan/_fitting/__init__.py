@@ -1,0 +1,1 @@
+"""From votes to a fit. ``pipeline`` lists the steps."""

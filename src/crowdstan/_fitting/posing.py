@@ -1,0 +1,104 @@
+"""From the user's arguments to the problem that is fitted, or predicted."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._engines.label_task import LabelTask
+from crowdstan._errors import InputError, advice, counted, warn
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import kinds_in
+from crowdstan._results.state import FitState
+from crowdstan._side.encoder import SideEncoder
+from crowdstan._side.tables import SideTables
+from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.item_tables import rows_for
+from crowdstan._votes.names import as_index, extend
+from crowdstan._votes.read import VotesLike, read_like, read_votes
+from crowdstan._votes.votes import Votes, class_positions, with_classes
+
+_MANY_CLASSES, _VOTES_PER_CLASS = 50, 3  # More classes with fewer votes are likelier to be ids.
+
+
+def check_kinds(spec: LabelSpec, votes: Votes) -> None:
+    for kind in kinds_in(votes.codes, spec.kinds):
+        if kind not in spec.kinds:
+            own = spec.kinds[0]
+            if own.on_scale:
+                raise InputError(
+                    f"An ordered model reads ratings, and these are {kind.wording} votes."
+                )
+            raise InputError(
+                f"{spec.name} reads {own.wording} votes (columns item, labeler, {own.columns}), "
+                f"but there are {kind.wording} votes. YesNoModel reads yes/no votes, "
+                "DawidSkeneModel full ones, and CrowdModel either kind or both."
+            )
+
+
+def read_task(
+    spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, tables: SideTables | None = None
+) -> LabelTask:
+    read = read_votes(votes)
+    if not len(read):
+        raise InputError("There are no votes to fit. Planner can choose the first questions.")
+    check_kinds(spec, read)
+    task = pose(spec, read, gold, kinds_in(read.codes, spec.kinds), tables)
+    problem = task.problem
+    if not problem.kinds[0].on_scale and problem.n_classes > max(
+        _MANY_CLASSES, len(read) / _VOTES_PER_CLASS
+    ):
+        warn(
+            f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
+            advice("If that column holds ids or free text, name the right one with {columns}."),
+        )
+    return task
+
+
+def pose(
+    spec: LabelSpec,
+    votes: Votes,
+    gold: GoldLike | None,
+    kinds: tuple[VoteKind, ...],
+    tables: SideTables | None,
+) -> LabelTask:
+    if tables and spec.item_priors is None:
+        raise InputError(f"{spec.name} takes no features, classifier or groups. Use CrowdModel.")
+    if tables and spec.settings["class_prior"] != 1:
+        raise InputError("class_prior has no part in a fit with features, a classifier or groups.")
+    if tables and tables.features and len(votes):  # Before the features' own items join.
+        rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
+    votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
+    votes, codes = match_gold(votes, gold, on_scale=kinds[0].on_scale)
+    problem = Problem(votes, codes, kinds, scale=kinds[0].scale(lambda: class_positions(votes)))
+    if tables is None:
+        return LabelTask(spec, problem)
+    encoder = SideEncoder.learn(tables, problem.n_classes)
+    problem = replace(problem, side=encoder.side(tables, votes.items, votes.classes))
+    return LabelTask(spec.for_problem(problem), problem, encoder=replace(encoder, tables=tables))
+
+
+def pose_new(state: FitState, votes: VotesLike | None, tables: SideTables | None) -> Problem:
+    """Other items, in the classes and with the side information of a fit."""
+    fitted = state.problem
+    known = fitted.votes
+    if votes is None and not (tables and len(tables.with_items(known.items[:0]))):
+        raise InputError("There is nothing to predict from. Give votes, features or both.")
+    if votes is None:
+        new = Votes(as_index([]), as_index([]), known.classes, Codes.empty())
+    else:
+        new = with_classes(read_like(votes, known.classes), known.classes)
+        if not len(new):
+            raise InputError("There are no votes to predict from: no row has an answer.")
+        # A one-sided labeler who is silent throughout still says something.
+        rules = known.labelers[state.remedies.one_sided >= 0]
+        new = replace(new, labelers=extend(new.labelers, rules)[0])
+    if tables:
+        new = replace(new, items=tables.with_items(new.items))
+    side = state.encoder.for_new_items(tables, new.items, known, fitted.side)
+    kinds = kinds_in(new.codes, state.spec.kinds) or fitted.kinds
+    if strange := [kind.wording for kind in kinds if kind not in state.newcomer]:
+        raise InputError(f"{state.run.model} can't read {strange[0]} votes. Use CrowdModel.")
+    return Problem(new, np.full(len(new.items), -1), kinds, side, fitted.scale)

@@ -1,0 +1,66 @@
+"""A fit's state as the contents of a saved file, and back."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdstan._core.parts import LabelSpec
+from crowdstan._results import stored, workflow
+from crowdstan._results.netcdf import Contents
+from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
+from crowdstan._results.state import FitState
+from crowdstan._truth.remedies import Remedies
+from crowdstan._truth.stage import TruthStage
+
+_MOST_SAVED_VALUES = 500_000  # Of draws that the saved factors can make again.
+
+
+def contents_of_state(state: FitState) -> Contents:
+    contents, posterior = (
+        Contents("fit", {"family": state.spec.family}),
+        state.posterior,
+    )
+    if isinstance(posterior, MeanFieldPosterior):
+        stored.put_factors(contents, posterior.factors)
+        contents.metadata |= {"at_mean": posterior.at_mean, "draws": posterior.n_draws}
+        draws = posterior.draw(posterior.affordable_draws(_MOST_SAVED_VALUES))
+    else:
+        draws = {  # Stan's own files hold no more digits than this does.
+            name: x.astype(np.float32) if x.size > 10 * _MOST_SAVED_VALUES else x
+            for name, x in posterior.draws.items()
+        }
+    contents.datasets["posterior"] = workflow.labelled(state, draws)
+    stored.put_run(contents, state.run)
+    stored.put_problem(contents, state.problem)
+    stored.put_encoder(contents, state.encoder)
+    contents.arrays["probabilities"] = state.probabilities
+    contents.arrays |= state.truth.saved() if state.truth else {}
+    contents.arrays |= {f"{k.variable}_newcomer": cells for k, cells in state.newcomer.items()}
+    return contents
+
+
+def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
+    run, problem = stored.get_run(contents), stored.get_problem(contents, spec)
+    spec = spec.for_problem(problem)
+    draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
+    draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
+    truth = TruthStage.restore(problem, arrays) if spec.robust else None
+    remedied = (truth.remedies if truth else Remedies.none(problem)).apply(problem)
+    posterior: Posterior = DrawsPosterior(spec, draws)
+    if "at_mean" in saved:
+        factors = spec.restore(remedied.fitted, arrays)
+        posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
+        if draws["pi"].shape[1] == saved["draws"]:
+            posterior = replace(posterior, saved_draws=draws)
+    newcomer = {k: arrays[name] for k in spec.kinds if (name := f"{k.variable}_newcomer") in arrays}
+    return FitState(
+        run,
+        spec,
+        problem,
+        remedied,
+        posterior,
+        arrays["probabilities"],
+        newcomer,
+        truth,
+        stored.get_encoder(contents),
+    )
