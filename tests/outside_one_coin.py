@@ -31,6 +31,7 @@ class Coins(LabelerFactor):
 
 
 class OneCoin:
+    learns_prior = False
     dims: ClassVar = {"coin": ("labeler",)}
 
     def update(self, problem, counts, previous):

@@ -88,6 +88,12 @@ def test_it_reaches_arviz(case):
     assert 0.55 < same.mean() < 0.95
 
 
+def test_an_outside_model_gets_the_methods_that_its_parts_declare():
+    assert OneCoinModel().fit(VOTES).method == "cavi"
+    with pytest.raises(cs.InputError, match=r"nuts.*cavi"):
+        OneCoinModel().fit(VOTES, method="nuts")
+
+
 def test_an_outside_model_learns_its_own_variable_and_plans(tmp_path, monkeypatch):
     rng = np.random.default_rng(1)
     votes = accurate_crowd(rng.integers(3, size=400), rng, accuracy=0.7)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -33,6 +34,7 @@ class PreferenceTask:
     prior: PreferencePrior
     problem: PreferenceProblem
     starts: list[tuple[Array, Array]] | None = None  # See run_gibbs.
+    has_stan: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         problem, sigma = self.problem, self.prior.sigma

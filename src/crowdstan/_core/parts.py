@@ -127,6 +127,10 @@ class ItemPrior(Protocol):
     @property
     def dims(self) -> Dims: ...
 
+    @property
+    def gold_by_class(self) -> bool:
+        """Whether it takes gold to have been picked by class."""
+
     def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
         """Coordinate ascent's step, given ``ExpectedCounts.classes``."""
 
@@ -139,14 +143,15 @@ class ItemPrior(Protocol):
     def joint(self, draws: Draws) -> Array:
         """Under each draw, the share of items by true class and apparent class."""
 
-    def stan(self, problem: Problem, pilot: Any) -> StanPart:
-        """Stan code that defines ``log_weights``, shaped by this part's factor from a pilot run."""
-
 
 class LabelerModel(Protocol):
     @property
     def dims(self) -> Dims:
         """Of its variables beyond the answer probabilities."""
+
+    @property
+    def learns_prior(self) -> bool:
+        """Whether its prior has parameters, which makes each cell dearer to sample."""
 
     def update(
         self, problem: Problem, counts: Cells, previous: LabelerFactor | None
@@ -154,8 +159,16 @@ class LabelerModel(Protocol):
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> LabelerFactor: ...
 
+
+@runtime_checkable
+class HasStan(Protocol):
+    """A part that Stan's engines can run."""
+
     def stan(self, problem: Problem, pilot: Any) -> StanPart:
-        """Stan code that defines ``log_p``."""
+        """Code shaped by this part's factor from a pilot run.
+
+        That of an item prior defines ``log_weights``, and that of a labeler model ``log_p``.
+        """
 
 
 @runtime_checkable
@@ -198,6 +211,13 @@ class LabelSpec:
         answers = {kind.variable: kind.dims for kind in self.kinds}
         return {**self.items.dims, **self.labelers.dims, **answers}
 
+    @property
+    def has_stan(self) -> bool:
+        return self.program is not None or self.all_parts(HasStan)
+
+    def all_parts(self, protocol: type) -> bool:
+        return isinstance(self.items, protocol) and isinstance(self.labelers, protocol)
+
     def for_problem(self, problem: Problem) -> "LabelSpec":
         if self.item_priors is None:
             return self
@@ -232,5 +252,6 @@ class LabelSpec:
     def stan_job(self, problem: Problem, pilot: Factors) -> StanJob:
         if self.program:
             return self.program(self, problem, pilot)
+        assert isinstance(self.items, HasStan) and isinstance(self.labelers, HasStan)
         labelers = self.labelers.stan(problem, pilot.labelers)
         return compose_job(self.family, problem, self.items.stan(problem, pilot.items), labelers)

@@ -27,7 +27,7 @@ class Advi:
     defaults: ClassVar = {"iterations": 10_000}
 
     def supports(self, task: Task) -> bool:
-        return True
+        return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
         work, full = task.workload, self.algorithm == "fullrank"

@@ -34,16 +34,14 @@ class Gibbs:
     name, options = "gibbs", ()
 
     def supports(self, task: Task) -> bool:
-        return isinstance(task, LabelTask) and all(
-            isinstance(part, Sampled) for part in (task.spec.items, task.spec.labelers)
-        )
+        return isinstance(task, LabelTask) and task.spec.all_parts(Sampled)
 
     def cost(self, task: Task, options: Options) -> Cost:
         assert isinstance(task, LabelTask)
         problem = task.problem
         seconds = _PER_VOTE * len(problem.votes) * problem.n_classes + _PER_ITEM * problem.n_items
         seconds += problem.n_cells * (
-            _PER_POOLED_CELL if task.spec.labelers.dims else _PER_FIXED_CELL
+            _PER_POOLED_CELL if task.spec.labelers.learns_prior else _PER_FIXED_CELL
         )
         steps = rounds_of(options.chains) * (options.warmup + options.draws)
         return Cost(steps * seconds, options.chains * options.draws)

@@ -38,12 +38,18 @@ class LabelTask:
         return self.spec.name
 
     @property
+    def has_stan(self) -> bool:
+        return self.spec.has_stan
+
+    @property
     def workload(self) -> Workload:
         problem, cells = self.problem, self.problem.n_cells
         gradient = problem.n_classes * (
             _PER_VOTE * len(problem.votes) + _PER_ITEM * problem.n_items
         )
-        gradient += cells * (_PER_POOLED_CELL if self.spec.labelers.dims else _PER_FIXED_CELL)
+        gradient += cells * (
+            _PER_POOLED_CELL if self.spec.labelers.learns_prior else _PER_FIXED_CELL
+        )
         leapfrogs = _LEAPFROGS * max(cells / _AT_CELLS, 1) ** 0.25
         return Workload(cells, gradient, leapfrogs, _SMALLER, _QUICKER)
 

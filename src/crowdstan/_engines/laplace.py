@@ -14,7 +14,7 @@ class Laplace:
     name, options = "laplace", ("iterations", *STAN)
 
     def supports(self, task: Task) -> bool:
-        return True
+        return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
         work, draws = task.workload, options.draws

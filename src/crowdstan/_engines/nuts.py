@@ -22,7 +22,7 @@ class Nuts:
     name, options = "nuts", ("adapt_delta", "max_treedepth", "parallel_chains", *STAN)
 
     def supports(self, task: Task) -> bool:
-        return True
+        return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
         work, rounds = task.workload, rounds_of(options.chains)

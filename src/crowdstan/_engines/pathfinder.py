@@ -16,7 +16,7 @@ class Pathfinder:
     name, options = "pathfinder", ("iterations", *STAN)
 
     def supports(self, task: Task) -> bool:
-        return True
+        return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
         work = task.workload

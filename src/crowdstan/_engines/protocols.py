@@ -53,6 +53,9 @@ class Task(Protocol):
     @property
     def workload(self) -> Workload: ...
 
+    @property
+    def has_stan(self) -> bool: ...
+
     def stan_job(self, options: Options) -> StanJob: ...
 
 

@@ -51,7 +51,7 @@ class CrowdStage(NamedTuple):
         fitted = self.votes.fitted
         sampled = held_out(self.spec, fitted, self.result)
         apparent = with_all_repeats(self.votes, self.result.factors, sampled, fitted.gold_items)
-        by_class = self.spec.items.by_class() == self.spec.items
+        by_class = self.spec.items.gold_by_class
         counted = self.votes.counted
         return TruthStage.learn(self.remedies, self.wariness, counted, apparent, by_class=by_class)
 

@@ -48,6 +48,7 @@ class FixedChain:
 @dataclass(frozen=True)
 class FixedLabelers:
     prior: Callable[[Problem, VoteKind], Array] = default_prior
+    learns_prior: ClassVar[bool] = False
     dims: ClassVar[Dims] = {}
 
     def update(

@@ -82,6 +82,7 @@ class OrderedFactor(LabelerFactor):
 class OrderedLabelers:
     hyper: Hyperprior = USUAL
     columns: ClassVar = TRAITS[1:]
+    learns_prior: ClassVar[bool] = True
     dims: ClassVar[Dims] = {**dict.fromkeys(TRAITS, ("labeler",)), "concentration": ("vote_kind",)}
 
     def update(

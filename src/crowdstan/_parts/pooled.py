@@ -77,6 +77,7 @@ class PooledFactor(FixedFactor):
 @dataclass(frozen=True)
 class PooledLabelers:
     hyper: Hyperprior = pooled_prior.USUAL
+    learns_prior: ClassVar[bool] = True
     dims: ClassVar[Dims] = {"skill": ("labeler",), "concentration": ("vote_kind",)}
 
     def update(
