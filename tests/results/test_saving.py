@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
@@ -192,3 +193,16 @@ def test_an_edited_program_of_format_2_stays_marked():
     metadata = {"notes": ["Any note.", "The Stan program was edited. Labels follow from it."]}
     migrate(2, "fit", metadata, {})
     assert metadata == {"notes": ["Any note."], "edited": True}
+
+
+def test_a_column_per_vote_survives_joining_and_saving(tmp_path):
+    table = cs.simulate.crowd(20, 3, 2, seed=1).votes
+    timed = cs.read_votes(table[:30].assign(took=np.arange(30)), columns={"seconds": "took"})
+    planner = cs.Planner(
+        cs.CrowdModel(), replace(timed, columns=timed.columns | {"batch": np.ones(30)})
+    )
+    planner.record(table[30:])
+    planner.current.save(tmp_path / "fit.nc")
+    votes = cs.load(tmp_path / "fit.nc").votes
+    np.testing.assert_array_equal(votes.seconds, np.append(np.arange(30), np.full(30, np.nan)))
+    assert votes.to_frame()["batch"].sum() == 30

@@ -20,7 +20,7 @@ from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._side.side import Side
 from crowdstan._types import Array
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, votes_where
 
 _BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
 
@@ -162,7 +162,7 @@ class Problem:
         return as_table({k: np.broadcast_to(k.right(size), self.shape(k)) for k in self.kinds})
 
     def with_codes(self, codes: Codes) -> "Problem":
-        votes = replace(self.votes, codes=codes, seconds=None)
+        votes = replace(self.votes, codes=codes, columns={})
         kinds = in_order(*self.kinds, *kinds_in(votes.codes))
         return replace(self, votes=votes, kinds=kinds, weights=None)
 
@@ -170,9 +170,9 @@ class Problem:
         """The same problem for some of its items, given in ascending order."""
         kept = np.isin(self.votes.codes.item, items)
         weights = None if self.weights is None else self.weights[kept]
-        codes = self.votes.codes.where(kept)
-        codes = codes._replace(item=np.searchsorted(items, codes.item).astype(np.int32))
-        votes = replace(self.votes, items=self.votes.items[items], codes=codes, seconds=None)
+        votes = votes_where(self.votes, kept)
+        item = np.searchsorted(items, votes.codes.item).astype(np.int32)
+        votes = replace(votes, items=votes.items[items], codes=votes.codes._replace(item=item))
         side = self.side and self.side.only(items)
         return replace(self, votes=votes, gold=self.gold[items], side=side, weights=weights)
 

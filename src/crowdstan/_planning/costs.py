@@ -26,6 +26,7 @@ from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.names import locate
 from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.votes import votes_where
 
 
 def compare_costs(
@@ -90,9 +91,7 @@ def compare_costs(
             turn = np.full(len(free), -1)
             turn[~free] = rng.permutation(paid)
             for count in counts.tolist():
-                some = replace(
-                    problem, votes=replace(problem.votes, codes=codes.where(turn < count))
-                )
+                some = replace(problem, votes=votes_where(problem.votes, turn < count))
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                     fit = fit_task(LabelTask(spec, some), "cavi", 0, {})
                 rows.append(curve_row(kind.key, count, count * cost, fit, known))

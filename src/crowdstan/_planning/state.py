@@ -26,7 +26,7 @@ from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import as_index, extend
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, votes_where
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
@@ -103,7 +103,7 @@ class State:
     def without_votes(self, questions: Array) -> "State":
         old = self.problem.votes
         kept = ~np.isin(pack(*old.codes[:3]), questions)
-        return self._moved_to(replace(old, codes=old.codes.where(kept)), sweeps=_SWEEPS_PER_ROUND)
+        return self._moved_to(votes_where(old, kept), sweeps=_SWEEPS_PER_ROUND)
 
     def knowing(self, listed: Listed) -> "State":
         """With any new items and labelers of these questions."""

@@ -33,8 +33,7 @@ def put_votes(contents: Contents, votes: Votes) -> None:
         smallest = np.min_scalar_type(-int(column.max(initial=0)) - 1)
         contents.arrays[f"vote_{name}"] = column.astype(smallest)
     contents.metadata |= {"dropped": votes.dropped, "classes_listed": votes.classes_listed}
-    if votes.seconds is not None:
-        contents.arrays["vote_seconds"] = votes.seconds
+    contents.arrays |= {f"vote_{name}": values for name, values in votes.columns.items()}
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
         contents.names |= {"marked_items": votes.gold.index, "marked_classes": classes}
@@ -44,6 +43,8 @@ def put_votes(contents: Contents, votes: Votes) -> None:
 def get_votes(contents: Contents) -> Votes:
     items, labelers, classes = (contents.names[n] for n in ("items", "labelers", "classes"))
     codes = Codes(*(contents.arrays[f"vote_{name}"].astype(np.int32) for name in Codes._fields))
+    arrays = contents.arrays.items()
+    per_vote = {n.removeprefix("vote_"): x for n, x in arrays if n.startswith("vote_")}
     gold = None
     if (marked := contents.names.get("marked_items")) is not None:
         labels = contents.names["marked_classes"][contents.arrays["marked_labels"]]
@@ -56,7 +57,7 @@ def get_votes(contents: Contents) -> Votes:
         gold,
         contents.metadata["dropped"],
         contents.metadata.get("classes_listed", False),
-        seconds=contents.arrays.get("vote_seconds"),
+        columns={name: values for name, values in per_vote.items() if name not in Codes._fields},
     )
 
 

@@ -11,7 +11,7 @@ from crowdstan._types import Array
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
 from crowdstan._votes.repeats import are_copies, repeated_votes
-from crowdstan._votes.votes import Votes, with_classes
+from crowdstan._votes.votes import Votes, votes_where, with_classes
 
 
 def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
@@ -29,13 +29,25 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
         found[: len(old)] = False
         return found
 
+    columns = {name: _joined_column(name, old, new) for name in old.columns | new.columns}
+    merged = replace(old, items=items, labelers=labelers, codes=codes, columns=columns)
     repeated = repeats("all" if keep_copies else "unique")
     if repeated.any() and are_copies(repeated, repeats("first")):
         warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")
-        codes = codes.where(~repeated)
+        merged = votes_where(merged, ~repeated)
     marks = [votes.gold for votes in (old, new) if votes.gold is not None]
     gold = read_gold(pd.concat(marks), classes=old.classes) if marks else None
-    return replace(old, items=items, labelers=labelers, codes=codes, gold=gold, seconds=None)
+    return replace(merged, gold=gold)
+
+
+def _joined_column(name: str, old: Votes, new: Votes) -> Array:
+    """Votes that lack the column get missing values."""
+    parts = [
+        pd.Series(votes.columns[name], start + np.arange(len(votes)))
+        for start, votes in ((0, old), (len(old), new))
+        if name in votes.columns
+    ]
+    return pd.concat(parts).reindex(range(len(old) + len(new))).to_numpy()
 
 
 def joined(parts: list[Votes]) -> Votes:

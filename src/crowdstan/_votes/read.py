@@ -20,7 +20,7 @@ from crowdstan._votes.merge import joined
 from crowdstan._votes.names import index_of, kept_apart
 from crowdstan._votes.reading import Columns, Reading, as_list
 from crowdstan._votes.repeats import REPEATS
-from crowdstan._votes.rows import votes_from_rows
+from crowdstan._votes.rows import PER_VOTE, votes_from_rows
 from crowdstan._votes.sense import check_sense
 from crowdstan._votes.sources import open_tables
 from crowdstan._votes.table import Table
@@ -137,9 +137,8 @@ def read_like(source: VotesLike, classes: Index | None) -> Votes:
 def read_batch(source: VotesLike, how: Reading) -> Votes:
     """:func:`read_votes`, where no vote at all is fine too."""
     if isinstance(source, Votes):
-        timed = {} if source.seconds is None else {"seconds": "seconds"}
         plain = Reading(
-            columns=timed,
+            columns={role: role for role in source.columns if role in PER_VOTE},
             classes=how.classes,
             repeats=how.repeats,
             missing=how.missing,

@@ -27,6 +27,7 @@ from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
 
+PER_VOTE = {"seconds": as_numbers}  # The roles that ``Votes.columns`` keeps, and their readers.
 _FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")
 _ERRORS = ("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!")
@@ -84,7 +85,11 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     item, labeler = item.where(voted), labeler.where(voted)
     rows = slice(None) if voted.all() else voted
     codes = Codes(item.codes, labeler.codes, question_codes[rows], answer_codes[rows])
-    seconds = as_numbers(table.column(roles["seconds"]))[rows] if "seconds" in roles else None
+    further = {
+        role: read(table.column(roles[role]))[rows]
+        for role, read in PER_VOTE.items()
+        if role in roles
+    }
     repeated = repeated_votes(codes, len(labeler.names), len(known), repeats)
     if repeated.any():
         if repeats == "error":
@@ -96,7 +101,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
                     repeats="auto",
                 ),
             )
-        codes, seconds = codes.where(~repeated), None if seconds is None else seconds[~repeated]
+        codes = codes.where(~repeated)
+        further = {role: values[~repeated] for role, values in further.items()}
         dropped[advice("repeated vote; {repeats}", repeats=repeats)] = repeated.sum()
 
     counts = {why: int(count) for why, count in dropped.items() if count}
@@ -112,7 +118,7 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         None,
         counts,
         classes is not None,
-        seconds=seconds,
+        columns=further,
         skipped=skipped,
     )
 

@@ -73,4 +73,4 @@ def with_unticked(votes: Votes, tags: Index | None = None) -> Votes:
         np.tile(np.arange(len(classes)), len(forms)),
     )
     codes = Codes(*(np.asarray(c, dtype=np.int32) for c in (*columns, ticked[:, :-1].ravel())))
-    return replace(votes, classes=classes, codes=codes, seconds=None)
+    return replace(votes, classes=classes, codes=codes, columns={})

@@ -33,6 +33,8 @@ class Votes:
         Whether the user listed the classes, so that gold may name no others.
     read_as : tuple of str
         For each source, the format and the columns that were taken.
+    columns : dict of numpy.ndarray
+        Further values with an entry per vote, by name.
     seconds : numpy.ndarray or None
         The time that each answer took, from a store or from ``columns={"seconds": ...}``.
     skipped : tuple
@@ -47,8 +49,12 @@ class Votes:
     dropped: dict[str, int] = field(default_factory=dict)
     classes_listed: bool = False
     read_as: tuple[str, ...] = ()
-    seconds: Array | None = None
+    columns: dict[str, Array] = field(default_factory=dict)
     skipped: tuple[tuple[Name, Name], ...] = ()
+
+    @property
+    def seconds(self) -> Array | None:
+        return self.columns.get("seconds")
 
     def __len__(self) -> int:
         return len(self.codes.item)
@@ -63,7 +69,7 @@ class Votes:
             table["answer"] = _answer_column(self.classes, self.codes)
         if full.any() or not len(self):
             table["label"] = class_column(self.classes, np.where(full, answer, -1))
-        return pd.DataFrame(table | ({} if self.seconds is None else {"seconds": self.seconds}))
+        return pd.DataFrame(table | self.columns)
 
     def __repr__(self) -> str:
         counts = {kind: int(kind.owns(self.codes.question).sum()) for kind in KINDS}
@@ -79,6 +85,12 @@ class Votes:
             lines.append(f"gold: {counted(len(self.gold), 'item')}")
         lines += [f"dropped: {counted(n, 'row')} ({why})" for why, n in self.dropped.items()]
         return "\n".join(lines)
+
+
+def votes_where(votes: Votes, keep: Array) -> Votes:
+    """Some of the votes, each with its further columns."""
+    columns = {name: values[keep] for name, values in votes.columns.items()}
+    return replace(votes, codes=votes.codes.where(keep), columns=columns)
 
 
 def labeler_position(votes: Votes, labeler: Name) -> int:
