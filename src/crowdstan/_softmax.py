@@ -1,4 +1,7 @@
-"""Softmax, and the softmax regression that the package's three uses share."""
+"""Softmax, and the one softmax regression behind features, groups and the truth stage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,3 +16,42 @@ def normalise(scores: Array, axis: int) -> Array:
     total = scores.sum(axis=axis, keepdims=True)
     scores /= total
     return np.asarray((best + np.log(total)).squeeze(axis))
+
+
+def log_softmax(scores: Array) -> Array:
+    """Along the second axis, which holds the classes."""
+    return np.asarray(scores - normalise(scores.copy(), axis=1)[:, None])
+
+
+@dataclass(frozen=True)
+class SoftmaxRegression:
+    """Classes that follow the softmax of scores, which are linear in normal parameters.
+
+    Arrays over items have the axes (item, class). Any further axes hold separate regressions,
+    which one optimiser then solves together.
+    """
+
+    scores: Callable[[Array], Array]  # From the vector of parameters.
+    pull_back: Callable[[Array], Array]  # From a slope by the scores to one by the parameters.
+    classes: Array  # 1 for each item's class, or the shares of a tie.
+    given: Array | float = 1.0  # 0 where a regression is not given an item.
+    precision: Array | float = 1.0  # Of the prior, which is centred on zero.
+
+    def log_density(self, parameters: Array) -> tuple[float, Array]:
+        """The log posterior up to a constant, and its gradient."""
+        logs = log_softmax(self.scores(parameters))
+        residuals = (self.classes - np.exp(logs)) * self.given
+        pull = parameters * self.precision
+        value = (self.classes * logs * self.given).sum() - parameters @ pull / 2
+        return float(value), self.pull_back(residuals) - pull
+
+    def mode(self, size: int, **options: float) -> Array:
+        """By L-BFGS from zero, with SciPy's options. ``size`` counts the parameters."""
+        from scipy.optimize import minimize  # Slow to import.
+
+        def loss(parameters: Array) -> tuple[float, Array]:
+            value, slope = self.log_density(parameters)
+            return -value, -slope
+
+        found = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
+        return np.asarray(found.x)

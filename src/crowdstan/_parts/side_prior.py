@@ -15,7 +15,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanPart, by_vote_count, shipped
 from crowdstan._core.sweep import ClassWeights
 from crowdstan._side.side import Side
-from crowdstan._softmax import normalise
+from crowdstan._softmax import SoftmaxRegression, normalise
 from crowdstan._types import Array, Draws
 
 INTERCEPT_SD = 1.3  # Between two classes, this is close to a uniform prior on the prevalence.
@@ -213,13 +213,9 @@ class _Chain:
 
     def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
         counts = np.eye(self.problem.n_classes)[classes[self.counted]]
-
-        def target(theta: Array, _: bool) -> tuple[float, Array]:
-            logs, pull = self.side.log_priors(theta), theta / self.sds**2
-            slope = self.side.slope(counts - np.exp(logs)) - pull
-            return float(np.vdot(counts, logs) - theta @ pull / 2), slope
-
-        self.sampler.step(target, tuning)
+        side = self.side
+        regression = SoftmaxRegression(side.log_priors, side.slope, counts, precision=self.sds**-2)
+        self.sampler.step(lambda theta, _: regression.log_density(theta), tuning)
         logs = self.pilot.side.log_priors(theta := self.sampler.position)
         return _weights(self.problem, logs, self.pilot.gold_by_class), self.pilot.reported(theta)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdstan._errors import InputError
 from crowdstan._kinds.tally import winners
-from crowdstan._softmax import normalise
+from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._types import Array, Index
 
 # Prior sds of the coefficients, for rows of length 1. They span scikit-learn's C from 1 to 100.
@@ -55,7 +55,7 @@ def out_of_fold(
 
 
 def _weight(logs: Array, labels: Array) -> float:
-    """The one that best predicts the labels, or 0 where that gain may be chance.
+    """The weight of the evidence that predicts the labels best, or 0 if the gain may be chance.
 
     It is fixed before the joint fit. Features that predict labelers' mistakes would otherwise
     gain weight until they defined the classes.
@@ -93,34 +93,31 @@ def _fitted(estimator: Any, x: Any, labels: Array) -> Any:
 
 def _ridge(x: Any, labels: Array, given: Array) -> list[Array]:
     """Softmax regressions for every fold and sd at once. The best sd out of fold is kept."""
-    from scipy.optimize import minimize  # Slow to import.
-
-    (count, size), folds = labels.shape, given.shape[1]
-    shape = x.shape[1] + 1, size, len(_SDS), folds
-    sds = np.append(np.tile(_SDS, (x.shape[1], 1)), np.full((1, len(_SDS)), _INTERCEPT_SD), axis=0)
+    count, size = labels.shape
+    shape = x.shape[1] + 1, size, len(_SDS), given.shape[1]
+    sds = np.vstack([np.tile(_SDS, (x.shape[1], 1)), np.full(len(_SDS), _INTERCEPT_SD)])
     # Steps are scaled by a rough curvature, since the intercept's is far the greatest.
     curvature = np.append((x * x).sum(axis=0), count)[:, None] / size
-    step, sds = (1 / np.sqrt(curvature + sds**-2))[:, None, :, None], sds[:, None, :, None]
-    wanted, counted = labels[..., None, None], given[:, None, None]
+    step = (1 / np.sqrt(curvature + sds**-2))[:, None, :, None]
+    precision = np.broadcast_to((step / sds[:, None, :, None]) ** 2, shape).ravel()
+    wanted = labels[..., None, None]
+    counted = given[:, None, None]
 
-    def log_probabilities(beta: Array) -> Array:
-        scores = (x @ beta[:-1].reshape(x.shape[1], -1)).reshape(count, *shape[1:]) + beta[-1]
-        return np.asarray(scores - normalise(scores.copy(), axis=1)[:, None])
-
-    def loss(raw: Array) -> tuple[float, Array]:
+    def scores(raw: Array) -> Array:
         beta = raw.reshape(shape) * step
-        logs = log_probabilities(beta)
-        residual = ((np.exp(logs) - wanted) * counted).reshape(count, -1)
-        slope = np.vstack([x.T @ residual, residual.sum(axis=0)]).reshape(shape) + beta / sds**2
-        return ((beta / sds) ** 2).sum() / 2 - (wanted * logs * counted).sum(), (
-            slope * step
-        ).ravel()
+        by_features = x @ beta[:-1].reshape(x.shape[1], -1)
+        return np.asarray(by_features.reshape(count, *shape[1:]) + beta[-1])
 
-    options = {"ftol": 1e-6, "maxiter": 100, "maxcor": 5}
-    found = minimize(loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)
-    beta = found.x.reshape(shape) * step
+    def pull_back(residuals: Array) -> Array:
+        flat = residuals.reshape(count, -1)
+        slope = np.vstack([x.T @ flat, flat.sum(axis=0)])
+        return np.asarray(slope.reshape(shape) * step).ravel()
+
+    regression = SoftmaxRegression(scores, pull_back, wanted, counted, precision)
+    raw = regression.mode(precision.size, ftol=1e-6, maxiter=100, maxcor=5)
+    beta = raw.reshape(shape) * step
     base = np.log((labels.T @ given + 0.5) / (given.sum(axis=0) + size / 2))
-    gains = (wanted * (log_probabilities(beta) - base[:, None]) * ~counted).sum(axis=(1, 3))
+    gains = (wanted * (log_softmax(scores(raw)) - base[:, None]) * ~counted).sum(axis=(1, 3))
     # Each fold's own prevalence is taken out, since it would speak against the fold left out.
     beta[-1] -= base[:, None]
     return list(np.moveaxis(beta[:, :, gains.sum(axis=0).argmax()], -1, 0))

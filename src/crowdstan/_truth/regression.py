@@ -14,7 +14,7 @@ from scipy import sparse
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import as_table
 from crowdstan._kinds.kind import Cells
-from crowdstan._softmax import normalise
+from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._truth.held_out import FOLDS, folds
 from crowdstan._truth.wariness import Evidence
 from crowdstan._types import Array
@@ -118,47 +118,49 @@ def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Corre
 
 def modes(design: GoldDesign, given: Array, widths: Array, selection: float) -> Modes:
     """``given`` marks each regression's items. They are separable, so one optimiser serves all."""
-    from scipy.optimize import minimize  # Slow to import, and needed only with gold.
-
-    (items, size), count = design.shares.shape, len(widths)
-    columns, labelers = len(design.columns), int(design.labeler.max(initial=0)) + 1
+    size = design.shares.shape[1]
+    count = len(widths)
+    columns = len(design.columns)
+    labelers = int(design.labeler.max(initial=0)) + 1
     shapes = [(2,), (size,), (size, size), (labelers,), (columns, size), (size,)]
-    sds: list[Any] = [
-        SLOPE,
-        *(sd * widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)),
-        selection,
-    ]
+    widened = [sd * widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)]
+    sds: list[Any] = [SLOPE, *widened, selection]
     edges = np.cumsum([np.prod(shape) * count for shape in shapes])
-    owner = sparse.csr_array(
-        (np.ones(columns), (design.labeler, np.arange(columns))), (labelers, columns)
-    )
-    logs, truth = design.logs.reshape(2, -1), np.eye(size)[design.gold][..., None]
+    places = design.labeler, np.arange(columns)
+    owner = sparse.csr_array((np.ones(columns), places), (labelers, columns))
+    logs = design.logs.reshape(2, -1)
 
     def product(matrix: Any, values: Array) -> Array:
-        return np.asarray(matrix @ values.reshape(len(values), size * count)).reshape(
-            -1, size, count
-        )
+        flat = matrix @ values.reshape(len(values), size * count)
+        return np.asarray(flat).reshape(-1, size, count)
 
-    def at(raw: Array) -> Modes:
+    def effects(raw: Array) -> tuple[Array, Array, Array, Array]:
         parts = zip(np.split(raw, edges[:-1]), shapes, sds, strict=True)
-        slopes, b, m, u, v, picked = (x.reshape(*shape, count) * sd for x, shape, sd in parts)
-        by_share, by_answer = m + b, v + u[design.labeler][:, None] * design.right[..., None]
-        scores = product(design.shares, by_share + picked) + product(design.votes, by_answer)
-        scores += (logs.T @ (slopes + np.array([[1], [0]]))).reshape(scores.shape)
-        scores -= normalise(scores.copy(), axis=1)[:, None]
-        return Modes(slopes, by_share, by_answer, picked, scores)
+        slopes, intercept, share, labeler, answer, picked = (
+            x.reshape(*shape, count) * sd for x, shape, sd in parts
+        )
+        by_answer = answer + labeler[design.labeler][:, None] * design.right[..., None]
+        return slopes, share + intercept, by_answer, picked
 
-    def loss(raw: Array) -> tuple[float, Array]:
-        log_p = at(raw).log_probabilities
-        residual = (np.exp(log_p) - truth) * given[:, None]
-        m, v = product(design.shares.T, residual), product(design.votes.T, residual)
-        u, b = owner @ np.einsum("ckr,ck->cr", v, design.right), residual.sum(axis=0)
-        slopes = zip((logs @ residual.reshape(-1, count), b, m, u, v, b), sds, strict=True)
-        gradient = raw + np.concatenate([(slope * sd).ravel() for slope, sd in slopes])
-        return raw @ raw / 2 - (log_p[np.arange(items), design.gold] * given).sum(), gradient
+    def scores(raw: Array) -> Array:
+        slopes, by_share, by_answer, picked = effects(raw)
+        found = product(design.shares, by_share + picked) + product(design.votes, by_answer)
+        found += (logs.T @ (slopes + np.array([[1], [0]]))).reshape(found.shape)
+        return found
 
-    options = {"ftol": 1e-7, "maxiter": 300}
-    return at(minimize(loss, np.zeros(edges[-1]), jac=True, method="L-BFGS-B", options=options).x)
+    def pull_back(residuals: Array) -> Array:
+        slopes = logs @ residuals.reshape(-1, count)
+        intercept = residuals.sum(axis=0)
+        share = product(design.shares.T, residuals)
+        answer = product(design.votes.T, residuals)
+        labeler = owner @ np.einsum("ckr,ck->cr", answer, design.right)
+        parts = zip((slopes, intercept, share, labeler, answer, intercept), sds, strict=True)
+        return np.concatenate([(slope * sd).ravel() for slope, sd in parts])
+
+    truth = np.eye(size)[design.gold][..., None]
+    regression = SoftmaxRegression(scores, pull_back, truth, given[:, None])
+    raw = regression.mode(edges[-1], ftol=1e-7, maxiter=300)
+    return Modes(*effects(raw), log_softmax(scores(raw)))
 
 
 def _logs(evidence: Evidence) -> tuple[Array, Array]:
