@@ -52,7 +52,9 @@ def test_bounds_hold_where_the_model_is_wrong(blind, hard, model):
 
 
 def test_the_test_is_fishers():
-    assert _chance(2, 60, 300, 31) == pytest.approx(stats.hypergeom.cdf(2, 360, 33, 60))
+    assert _chance(2, 60, 300, 31) == pytest.approx(
+        stats.fisher_exact([[2, 58], [31, 269]], "less").pvalue
+    )
 
 
 @pytest.mark.parametrize("sort", ["none", "hard", "easy", "by class"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, gammaln, logsumexp
+from scipy.special import bdtr
 
 from crowdstan._errors import check_share, counted
 from crowdstan._results.gold_sample import GoldSample, gold_sample
@@ -142,12 +142,9 @@ def _tolerated(count: int, precision: float) -> int:
 
 def _chance(errors: int, gold: int, others: int, their_errors: int) -> float:
     """That a random split leaves so few of all these errors among the gold: Fisher's exact test."""
-    total = errors + their_errors
-    among = np.arange(max(total - others, 0), min(total, gold) + 1)
-    ways = -gammaln(
-        [among + 1, gold - among + 1, total - among + 1, others - total + among + 1]
-    ).sum(axis=0)
-    return float(np.exp(logsumexp(ways[among <= errors]) - logsumexp(ways)))
+    from scipy.stats import hypergeom  # Slow to import.
+
+    return float(hypergeom.cdf(errors, gold + others, errors + their_errors, gold))
 
 
 def _sample_size(precision: float, confidence: float) -> int:
