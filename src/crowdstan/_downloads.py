@@ -40,7 +40,8 @@ def fetch(relative: str) -> Path:
     import pooch
 
     source, _, rest = relative.partition("/")
-    url, path = f"{HOST}/{_SOURCES[source]}/{quote(rest)}", cache_dir() / "data" / relative
+    url = f"{HOST}/{_SOURCES[source]}/{quote(rest)}"
+    path = cache_dir() / "data" / relative
     advice = f"Or save it as {relative} in a folder, and set CROWDSTAN_DATA to that folder."
 
     def download(*arguments: Any) -> None:

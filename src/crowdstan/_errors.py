@@ -73,9 +73,11 @@ class CheckWarning(CrowdstanWarning):
 
 def warn(*parts: str | Option, category: type[Warning] = CrowdstanWarning) -> None:
     """Warn, pointing at the user's line rather than at ours."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(category(Message(*parts)), stacklevel=level)
 
 

@@ -67,7 +67,8 @@ def _write_csv(table: pd.DataFrame, file: BinaryIO, *, mark: bool) -> None:
     def as_written(column: Series) -> Any:
         if column.dtype.kind in "iuf":
             return pa.array(column)
-        codes, names = np.arange(len(column)), pd.Index(column)
+        codes = np.arange(len(column))
+        names = pd.Index(column)
         if not isinstance(column.dtype, pd.StringDtype):  # Text needs no turning into text.
             codes, names = pd.factorize(column)
         text = pa.array(names.astype(str), pa.large_string())

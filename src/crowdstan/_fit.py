@@ -59,7 +59,8 @@ class Fit(BaseFit):
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """Per item, the probability of each class."""
-        items, classes = self.votes.items.rename("item"), self.votes.classes
+        items = self.votes.items.rename("item")
+        classes = self.votes.classes
         return pd.DataFrame(self._state.probabilities, items, classes, copy=True)
 
     @cached_property

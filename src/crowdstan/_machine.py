@@ -16,7 +16,8 @@ from scipy.special import gammaln
 from crowdstan._errors import InputError
 from crowdstan._limits import BYTES_PER_DRAWN_VALUE, DRAWS_SHARE_OF_MEMORY
 
-_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
+_OWN_GROUPS = Path("/proc/self/cgroup")
 _REFERENCE_SECONDS = 2.5e-4  # For the work that slowness times.
 Task = TypeVar("Task")
 Result = TypeVar("Result")

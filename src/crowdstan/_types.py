@@ -18,4 +18,5 @@ if TYPE_CHECKING:
     Index: TypeAlias = pd.Index[Any]
     Series: TypeAlias = pd.Series[Any]
 else:
-    Index, Series = pd.Index, pd.Series
+    Index = pd.Index
+    Series = pd.Series

@@ -70,8 +70,11 @@ class DawidSkene(_Aggregator):
         method: str = "cavi",
         **options: Any,
     ) -> None:
-        self.n_iter, self.tol = n_iter, tol
-        self.model, self.method, self.options = model or CrowdModel(), method, options
+        self.n_iter = n_iter
+        self.tol = tol
+        self.model = model or CrowdModel()
+        self.method = method
+        self.options = options
 
     def _aggregate(self, votes: Votes, gold: Series | None) -> tuple[pd.DataFrame, Series]:
         if gold is not None:  # crowd-kit ignores the true labels of other tasks.
@@ -81,7 +84,8 @@ class DawidSkene(_Aggregator):
             )
             votes = read_votes(votes, classes=[*votes.classes, *unvoted], repeats="all")
         self.fit_ = fit = self.model.fit(votes, gold, method=self.method, **self.options)
-        classes, state = fit.votes.classes, state_of(fit)
+        classes = fit.votes.classes
+        state = state_of(fit)
         self.priors_ = fit.probabilities.mean().rename("prior").rename_axis("label")
         counts = expected_counts(state.problem, state.probabilities).answers[FULL_KIND] + 1e-10
         shares = FULL_KIND.to_variable(counts / counts.sum(axis=0)).swapaxes(1, 2)
@@ -96,10 +100,8 @@ class MajorityVote(_Aggregator):
     def _aggregate(self, votes: Votes, gold: Series | None) -> tuple[pd.DataFrame, Series]:
         if gold is not None:
             raise InputError("MajorityVote takes neither skills nor true labels. Use DawidSkene.")
-        counts, codes = (
-            Tally.of(votes.codes, (len(votes.items), len(votes.classes))).named,
-            votes.codes,
-        )
+        counts = Tally.of(votes.codes, (len(votes.items), len(votes.classes))).named
+        codes = votes.codes
         agreed = codes.answer == counts.argmax(axis=1)[codes.item]
         skills = np.bincount(codes.labeler, agreed) / np.bincount(codes.labeler)
         shares = counts / counts.sum(axis=1, keepdims=True)

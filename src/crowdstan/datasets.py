@@ -120,7 +120,8 @@ def llmbar_verdicts() -> Dataset:
     Six language models judged each pair in both orders, so each votes twice. The votes and the
     truth are by the authors of LLMBar (``princeton-nlp/LLMBar``; MIT).
     """
-    rows, truth = [], {}
+    rows = []
+    truth = {}
     for path in fetch_folder("LLMBar/"):
         subset, _, judge = path.parts[-5:-2]
         for number, pair in enumerate(json.loads(path.read_bytes())):
@@ -177,7 +178,8 @@ def music() -> Dataset:
         for file in ("gold", "mturk", "test")
     )
     songs = pd.concat([voted, unvoted]).set_index("item")
-    truth, features = songs["label"], songs.drop(columns="label")
+    truth = songs["label"]
+    features = songs.drop(columns="label")
     return Dataset(votes[["item", "labeler", "label"]], truth.iloc[:0], truth, features=features)
 
 
@@ -251,7 +253,8 @@ def _alt_test(name: str) -> Dataset:
 
 
 def _judgebench() -> Dataset:
-    votes, truth = {}, dict[str, str]()
+    votes = {}
+    truth = dict[str, str]()
     for path in fetch_folder("JudgeBench/"):
         pairs = list(map(json.loads, path.read_bytes().splitlines()))
         truth |= {pair["pair_id"]: pair["label"] for pair in pairs}

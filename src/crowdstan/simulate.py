@@ -129,10 +129,8 @@ def preferences(
     check_positive("share_labelled", share_labelled)
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(items, features))
-    z, gamma = (
-        rng.integers(2, size=(labelers, preferences)),
-        rng.normal(size=(preferences, features)),
-    )
+    z = rng.integers(2, size=(labelers, preferences))
+    gamma = rng.normal(size=(preferences, features))
     beta = z @ gamma
     item, labeler = np.nonzero(rng.random((items, labelers)) < share_labelled)
     positive = rng.random(len(item)) < ndtr((x[item] * beta[labeler]).sum(axis=1))
@@ -164,11 +162,13 @@ def _vote(
     questions: int | tuple[int, int] | None,
     rng: np.random.Generator,
 ) -> Simulation:
-    items, classes = len(seen_by), len(parameters["pi"])
+    items = len(seen_by)
+    classes = len(parameters["pi"])
     true = apparent = rng.choice(classes, items, p=parameters["pi"])
     if "look_alike" in parameters:
         apparent = _choose(parameters["look_alike"], (true,), rng)
-    item, labeler = np.repeat(np.arange(items), seen_by.shape[1]), seen_by.ravel()
+    item = np.repeat(np.arange(items), seen_by.shape[1])
+    labeler = seen_by.ravel()
 
     tables = []
     if kind != "full":
@@ -197,7 +197,8 @@ def _vote(
 
 def _choose(probabilities: Array, rows: tuple[Array, ...], rng: np.random.Generator) -> Array:
     """An outcome of the last axis for each row, without building rows x outcomes."""
-    chance, outcome = rng.random(len(rows[0])), np.zeros(len(rows[0]), dtype=np.int64)
+    chance = rng.random(len(rows[0]))
+    outcome = np.zeros(len(rows[0]), dtype=np.int64)
     for cumulative in np.moveaxis(probabilities.cumsum(axis=-1), -1, 0)[:-1]:
         outcome += chance > cumulative[rows]
     return outcome
@@ -207,7 +208,8 @@ def _distinct(rows: int, choices: int, count: int, rng: np.random.Generator) -> 
     """``count`` different numbers below ``choices`` in each row, in random order."""
     if choices <= count**2:
         return rng.random((rows, choices)).argsort(axis=1)[:, :count]
-    chosen, redo = np.empty((rows, count), dtype=np.int64), np.arange(rows)
+    chosen = np.empty((rows, count), dtype=np.int64)
+    redo = np.arange(rows)
     while len(redo):
         chosen[redo] = rng.integers(choices, size=(len(redo), count))
         redo = redo[(np.diff(np.sort(chosen[redo], axis=1), axis=1) == 0).any(axis=1)]

@@ -26,7 +26,8 @@ def run_gibbs(
     began = time.perf_counter()
     from crowdstan._bbmc.gibbs_kernel import run_sweeps
 
-    size, total = prior.max_preferences, options.warmup + options.draws
+    size = prior.max_preferences
+    total = options.warmup + options.draws
     z = np.zeros((options.chains, total + 1, len(problem.gram), size), dtype=np.int8)
     gamma = np.zeros((options.chains, total + 1, size, problem.x.shape[1]))
     generators = options.rng().spawn(options.chains)
@@ -39,7 +40,8 @@ def run_gibbs(
         run_sweeps(*constants, *state, z[slots], gamma[slots], generators[chain])
 
     advance(0, 0, 0)
-    compile_seconds, stop = time.perf_counter() - began, threading.Event()
+    compile_seconds = time.perf_counter() - began
+    stop = threading.Event()
     starts = starts or list(map(Search(prior, problem).start, generators))
     z[:, 0], gamma[:, 0] = (np.stack(part) for part in zip(*starts, strict=True))
 

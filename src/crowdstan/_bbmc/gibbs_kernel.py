@@ -77,7 +77,8 @@ def _draw_latents(
 ) -> float:
     """Fill ``moment``, and return the latents' sum of squares."""
     size, width = gamma.shape
-    beta, squares = np.zeros(width), 0.0
+    beta = np.zeros(width)
+    squares = 0.0
     for j in range(len(z)):
         for d in range(width):
             moment[j, d] = beta[d] = 0.0
@@ -99,11 +100,14 @@ def _flip_entries(
     gram: Array, moment: Array, weight: float, z: Array, gamma: Array, rng: Generator
 ) -> None:
     """Update each entry of z, then each pair of a row's entries, with the shares summed out."""
-    labelers, (size, width) = len(z), gamma.shape
+    labelers = len(z)
+    size, width = gamma.shape
     holders = np.zeros(size)
     for b in range(size):
         holders[b] = count_holders(z, b)
-    overlap, pull, row = np.zeros((size, size)), np.zeros(size), np.zeros(width)
+    overlap = np.zeros((size, size))
+    pull = np.zeros(size)
+    row = np.zeros(width)
     for j in range(labelers):
         # The log-density of this row is z . pull - z' overlap z / 2.
         for a in range(size):
@@ -125,7 +129,8 @@ def _flip_entries(
 
         for a in range(size):
             for b in range(a + 1):
-                step_a, step_b = 1 - 2 * z[j, a], (1 - 2 * z[j, b]) * (a != b)
+                step_a = 1 - 2 * z[j, a]
+                step_b = (1 - 2 * z[j, b]) * (a != b)
                 change = step_a * pull[a] - overlap[a, a] / 2
                 if step_b:
                     change += step_b * (pull[b] - step_a * overlap[a, b]) - overlap[b, b] / 2
@@ -142,13 +147,15 @@ def _flip_entries(
 @compiled
 def _factor(gram: Array, moment: Array, sigma: float, z: Array) -> tuple[Array, Array, Array]:
     """The columns in use, the Cholesky factor L of their gamma's precision, and L^-1 X't."""
-    width, count = moment.shape[1], 0
+    width = moment.shape[1]
+    count = 0
     used = np.zeros(z.shape[1], dtype=np.int64)
     for b in range(z.shape[1]):
         if count_holders(z, b):
             used[count] = b
             count += 1
-    lower, solved = np.zeros((count * width, count * width)), np.zeros(count * width)
+    lower = np.zeros((count * width, count * width))
+    solved = np.zeros(count * width)
     for j in range(len(z)):
         for a in range(count):
             if not z[j, used[a]]:
@@ -206,10 +213,13 @@ def _move_columns(
     prior starts a preference or ends a needless one.
     """
     labelers, size = z.shape
-    current, before = _log_evidence(gram, moment, sigma, z), np.zeros(labelers, dtype=np.int8)
+    current = _log_evidence(gram, moment, sigma, z)
+    before = np.zeros(labelers, dtype=np.int8)
     # With many features, a proposal is costly and rarely taken.
     for _ in range(int(size * max(proposals * min(8 / moment.shape[1], 1) ** 2, 1))):
-        a, b, c = int(rng.random() * size), int(rng.random() * size), int(rng.random() * size)
+        a = int(rng.random() * size)
+        b = int(rng.random() * size)
+        c = int(rng.random() * size)
         kind = rng.random()
         from_prior = kind < 0.05
         if kind < 0.3:
@@ -217,7 +227,8 @@ def _move_columns(
         if not from_prior and (a in (b, c) or not count_holders(z, b) or not count_holders(z, c)):
             continue
         share = rng.random() ** (1 / weight) if from_prior else 0.0
-        prior_before, changed = _log_column_prior(z, a, weight), False
+        prior_before = _log_column_prior(z, a, weight)
+        changed = False
         for j in range(labelers):
             before[j] = z[j, a]
             z[j, a] = int(rng.random() < share) if from_prior else z[j, a] ^ (z[j, b] & z[j, c])

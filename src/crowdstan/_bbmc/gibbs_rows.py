@@ -9,7 +9,8 @@ from crowdstan._compiled import compiled
 from crowdstan._types import Array
 
 _ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of its update.
-_OWN_LENGTH, _OWN_SPREAD = 2.0, 0.4  # Of a proposed preference, in prior sds.
+_OWN_LENGTH = 2.0  # Of a proposed preference, in prior sds.
+_OWN_SPREAD = 0.4
 _PAIR_STEP = 0.15  # In prior sds: about the posterior sd of a preference that many hold.
 _HOPELESS = 25  # Nats below a labeler's best pattern, at which another needn't be scored in full.
 
@@ -29,7 +30,8 @@ def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -
         beta[d] = 0.0
         for b in range(len(held)):
             beta[d] += held[b] * gamma[b, d]
-    total, product = 0.0, 1.0
+    total = 0.0
+    product = 1.0
     for v in range(len(rows)):
         margin = 0.0
         for d in range(len(beta)):
@@ -39,7 +41,8 @@ def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -
         else:  # The tail's series, where the product would underflow.
             total -= margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + margin**-2
         if v % 8 == 7:
-            total, product = total + math.log(product), 1.0
+            total = total + math.log(product)
+            product = 1.0
             if total < floor:
                 return -math.inf
     return total + math.log(product)
@@ -100,7 +103,8 @@ def move_own_preferences(
     It is proposed along the labeler's other weights. That is what a labeler needs who agrees
     with the crowd but is surer, as a gold labeler is, and the prior would rarely propose it.
     """
-    labelers, (size, width) = len(z), gamma.shape
+    labelers = len(z)
+    size, width = gamma.shape
     beta = np.zeros(width)
     aim = np.zeros(width)
     for j in range(labelers):
@@ -148,8 +152,10 @@ def reallocate_pair(
     if len(used) < 2:
         return
     first = int(rng.random() * len(used))
-    a, b = used[first], used[(first + 1 + int(rng.random() * (len(used) - 1))) % len(used)]
-    proposal, kind = gamma.copy(), rng.random()
+    a = used[first]
+    b = used[(first + 1 + int(rng.random() * (len(used) - 1))) % len(used)]
+    proposal = gamma.copy()
+    kind = rng.random()
     for d in range(gamma.shape[1]):  # Each proposal is as likely as its inverse.
         if kind < 0.3:
             proposal[a, d] += gamma[b, d]
@@ -160,12 +166,15 @@ def reallocate_pair(
             step = rng.standard_normal() * _PAIR_STEP * sigma
             proposal[a, d] += step
             proposal[b, d] -= step * (kind < 0.8)
-    votes, order, dealt = (signed_x, first_vote), np.argsort(rng.random(len(z))), z.copy()
+    votes = (signed_x, first_vote)
+    order = np.argsort(rng.random(len(z)))
+    dealt = z.copy()
     gain = ((gamma**2).sum() - (proposal**2).sum()) / (2 * sigma**2)
     gain += _deal(votes, weight, dealt, proposal, (a, b), order, rng.random(len(z)))
     gain -= _deal(votes, weight, z, gamma, (a, b), order, np.empty(0))
     if count_holders(dealt, a) and count_holders(dealt, b) and gain > -rng.standard_exponential():
-        z[:], gamma[:] = dealt, proposal
+        z[:] = dealt
+        gamma[:] = proposal
 
 
 @compiled
@@ -179,15 +188,22 @@ def _deal(
     uniforms: Array,
 ) -> float:
     """The log weight of dealing two columns in this order. Without ``uniforms``, z is kept."""
-    (signed_x, first_vote), (a, b) = votes, columns
-    total, beta, scores = 0.0, np.zeros(gamma.shape[1]), np.zeros(4)
-    held_a, held_b, seen = weight, weight, weight + 1
+    signed_x, first_vote = votes
+    a, b = columns
+    total = 0.0
+    beta = np.zeros(gamma.shape[1])
+    scores = np.zeros(4)
+    held_a = weight
+    held_b = weight
+    seen = weight + 1
     for j in order:
-        rows, own = signed_x[first_vote[j] : first_vote[j + 1]], z[j, a] + 2 * z[j, b]
+        rows = signed_x[first_vote[j] : first_vote[j + 1]]
+        own = z[j, a] + 2 * z[j, b]
         best = -math.inf
         for n in range(4):
             p = n ^ own
-            z[j, a], z[j, b] = p % 2, p // 2
+            z[j, a] = p % 2
+            z[j, b] = p // 2
             ways = (held_a if p % 2 else seen - held_a) * (held_b if p // 2 else seen - held_b)
             prior = math.log(ways / seen**2)
             scores[p] = prior + _probit(rows, z[j], gamma, beta, best - _HOPELESS - prior)
@@ -196,6 +212,9 @@ def _deal(
         total += best + math.log(chances[3])
         if len(uniforms):
             own = (chances < uniforms[j] * chances[3]).sum()
-        z[j, a], z[j, b] = own % 2, own // 2
-        held_a, held_b, seen = held_a + z[j, a], held_b + z[j, b], seen + 1
+        z[j, a] = own % 2
+        z[j, b] = own // 2
+        held_a = held_a + z[j, a]
+        held_b = held_b + z[j, b]
+        seen = seen + 1
     return total

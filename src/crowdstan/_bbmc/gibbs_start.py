@@ -35,7 +35,8 @@ class _Candidate(NamedTuple):
 
 class Search:
     def __init__(self, prior: PreferencePrior, problem: PreferenceProblem) -> None:
-        self.prior, self.votes = prior, problem.rows_by_labeler
+        self.prior = prior
+        self.votes = problem.rows_by_labeler
         # Where features are huge or the prior vague, rounding would swamp a smaller ridge.
         self.sigma = min(prior.sigma, 1e5 / np.sqrt(1 + (problem.signed_x**2).sum()))
         self.ridge = np.eye(problem.x.shape[1]) / self.sigma**2
@@ -51,7 +52,8 @@ class Search:
         return np.pad(best.z, ((0, 0), (0, spare))), np.pad(best.gamma, ((0, spare), (0, 0)))
 
     def _climb(self, rng: np.random.Generator) -> _Candidate:
-        best, failures = self._fitted(np.zeros((len(self.votes), 0))), 0
+        best = self._fitted(np.zeros((len(self.votes), 0)))
+        failures = 0
         for _ in range(_MOST_PROPOSALS):
             found = self._refined(self._proposal(best, rng))
             best, failures = (found, 0) if found.score > best.score + 1e-6 else (best, failures + 1)
@@ -61,7 +63,8 @@ class Search:
 
     def _quadratic(self, beta: Array) -> tuple[Array, Array]:
         """Near beta, a log-likelihood is ``moment . b - b' curvature b / 2`` plus a constant."""
-        curvatures, moments = [], []
+        curvatures = []
+        moments = []
         for rows, weights in zip(self.votes, beta, strict=True):
             margin = rows @ weights
             mills = np.exp(-(margin**2) / 2 - log_ndtr(margin)) / np.sqrt(2 * np.pi)
@@ -71,8 +74,11 @@ class Search:
 
     def _proposal(self, current: _Candidate, rng: np.random.Generator) -> Array:
         """Add a column, drop one, or recombine two."""
-        z, gamma, size = current.z.copy(), current.gamma, len(current.gamma)
-        kind, room = rng.random(), size < min(self.prior.max_preferences, _MOST_COLUMNS)
+        z = current.z.copy()
+        gamma = current.gamma
+        size = len(current.gamma)
+        kind = rng.random()
+        room = size < min(self.prior.max_preferences, _MOST_COLUMNS)
         if room and (size < 2 or kind < 0.4):
             # The new preference is what one labeler's votes leave unexplained.
             j = rng.integers(len(z))
@@ -105,9 +111,11 @@ class Search:
         z = z[:, z.any(axis=0)].astype(float)
         if not z.size:
             return _Candidate(z, np.zeros((0, len(self.ridge))), 0.0)
-        sigma, weight = self.sigma, self.prior.alpha / self.prior.max_preferences
+        sigma = self.sigma
+        weight = self.prior.alpha / self.prior.max_preferences
         lower = np.linalg.cholesky(gamma_precision(self.curvature, z[None], sigma)[0])
-        pull, holders = (z.T @ self.moment).ravel(), z.sum(axis=0)
+        pull = (z.T @ self.moment).ravel()
+        holders = z.sum(axis=0)
         gamma = linalg.cho_solve((lower, True), pull, check_finite=False)
         score = pull @ gamma / 2 - np.log(sigma * lower.diagonal()).sum()
         score += (betaln(holders + weight, len(z) - holders + 1) - betaln(weight, len(z) + 1)).sum()

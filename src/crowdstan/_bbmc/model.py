@@ -38,8 +38,10 @@ from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.votes import labeler_position
 
 # Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
-_RHAT_LIMIT, _LEAST_ESS = 1.1, 40
-_WARMUP, _WARM_WARMUP = 1000, 50  # The second is for chains that go on from an earlier fit's.
+_RHAT_LIMIT = 1.1
+_LEAST_ESS = 40
+_WARMUP = 1000
+_WARM_WARMUP = 50  # For chains that go on from an earlier fit's.
 _STAN_METHODS = ("nuts", "advi", "fullrank", "pathfinder", "laplace")
 MOST_STAN_PREFERENCES = 4  # Stan sums over all 2^K rows of Z.
 
@@ -77,8 +79,11 @@ class PreferenceModel:
         check_count("max_preferences", max_preferences)
         check_positive("alpha", alpha)
         check_positive("sigma", sigma)
-        self.max_preferences, self.alpha, self.sigma = int(max_preferences), alpha, sigma
-        self.intercept, self.standardize = bool(intercept), bool(standardize)
+        self.max_preferences = int(max_preferences)
+        self.alpha = alpha
+        self.sigma = sigma
+        self.intercept = bool(intercept)
+        self.standardize = bool(standardize)
 
     def __repr__(self) -> str:
         return (
@@ -140,7 +145,8 @@ class PreferenceModel:
     def _read(
         self, votes: VotesLike, features: FeaturesLike
     ) -> tuple[PreferenceProblem, FeatureCoding]:
-        read, table = two_classes(read_votes(votes)), read_features(features)
+        read = two_classes(read_votes(votes))
+        table = read_features(features)
         if read.gold is not None:
             warn(
                 f"Left out the export's {counted(len(read.gold), 'gold mark')}. To use them, add "
@@ -161,12 +167,15 @@ class PreferenceModel:
     ) -> "PreferenceFit":
         prior = PreferencePrior(self.max_preferences, self.alpha, self.sigma)
         task = PreferenceTask(type(self).__name__, prior, problem, starts)
-        engine, began = registry.choose(task, method), time.perf_counter()
+        engine = registry.choose(task, method)
+        began = time.perf_counter()
         options = registry.check_options(engine, seed, given, **defaults)
         registry.check_cost(engine, task, options)
         sample = engine.run(task, options)
         assert isinstance(sample, SamplerRun)
-        inferred, z, gamma = time.perf_counter(), sample.draws["z"], sample.draws["gamma"]
+        inferred = time.perf_counter()
+        z = sample.draws["z"]
+        gamma = sample.draws["gamma"]
         if sample.is_approximation:
             diagnostics = variational_diagnostics(
                 sample.elbo, sample.converged, (), sample.pareto_k
@@ -224,7 +233,8 @@ class PreferenceFit(PreferenceResult):
         """
         check_count("n", n)
         check_choice("utility", utility, UTILITIES)
-        votes, position = self.votes, labeler_position(self.votes, target)
+        votes = self.votes
+        position = labeler_position(self.votes, target)
         asked = list(range(len(votes.labelers)))
         if labelers is not None:
             asked = [labeler_position(votes, name) for name in names_in(labelers, "labelers")]
@@ -236,7 +246,8 @@ class PreferenceFit(PreferenceResult):
 
         z, gamma = (a.reshape(-1, *a.shape[2:]) for a in (self._z, self._gamma))
         scorer = Scorer(self._problem, z, gamma, self._run.settings["sigma"], position)
-        gain, who = np.full(len(rows), -np.inf), np.zeros(len(rows), dtype=int)
+        gain = np.full(len(rows), -np.inf)
+        who = np.zeros(len(rows), dtype=int)
         for labeler in asked:
             scores = scorer.scores(self._problem.x[rows], labeler, utility)
             scores[np.isin(rows, votes.codes.item[votes.codes.labeler == labeler])] = -np.inf
@@ -267,7 +278,8 @@ class PreferenceFit(PreferenceResult):
         chains, draws = self._z.shape[:2]
         defaults = {"chains": chains, "draws": draws, "warmup": _WARM_WARMUP}
         chosen = registry.check_options(PreferenceGibbs(), seed, options, **defaults)
-        items, x = self.votes.items, self._problem.x
+        items = self.votes.items
+        x = self._problem.x
         if features is not None:
             table = read_features(features)
             items, rows = extend(items, table.index)

@@ -16,7 +16,9 @@ from crowdstan._types import Array
 UTILITIES = ("mean", "entropy")
 _BLOCK_VALUES = 1 << 19  # Bounds memory.
 # A ranking needs few draws, and each brings a covariance matrix to hold.
-_LEAST_DRAWS, _MOST_DRAWS, _MOST_COVARIANCES = 20, 200, 40_000_000
+_LEAST_DRAWS = 20
+_MOST_DRAWS = 200
+_MOST_COVARIANCES = 40_000_000
 
 
 def one_step_change(moves: Array) -> Array:
@@ -35,14 +37,16 @@ class Scorer:
         self, problem: PreferenceProblem, z: Array, gamma: Array, sigma: float, target: int
     ) -> None:
         # Columns that nobody holds don't matter, and the covariance grows with their square.
-        in_use, width = np.asarray(z.any(axis=1)), gamma.shape[2]
+        in_use = np.asarray(z.any(axis=1))
+        width = gamma.shape[2]
         size = max(int(in_use.sum(axis=1).max()), 1)
         most = np.clip(_MOST_COVARIANCES // (size * width) ** 2, _LEAST_DRAWS, _MOST_DRAWS)
         kept = slice(None, None, -(-len(z) // most))
         used = np.argsort(~in_use[kept], axis=1, kind="stable")[:, :size]
         self.z = np.take_along_axis(z[kept], used[:, None, :], axis=2).astype(float)
         self.gamma = np.take_along_axis(gamma[kept], used[:, :, None], axis=1)
-        self.target, draws = target, len(self.z)
+        self.target = target
+        draws = len(self.z)
         covariance = np.linalg.inv(gamma_precision(problem.gram, self.z, sigma))
         self.covariance = covariance.reshape(draws, size, width, size, width)
         beta = self._beta(target)
@@ -90,7 +94,8 @@ class Scorer:
 
         ``truncation`` is the share of the latent's variance that the answer removes.
         """
-        moves, gain = (moves - moves.mean(axis=0)) @ self.whiten, gain @ self.whiten
+        moves = (moves - moves.mean(axis=0)) @ self.whiten
+        gain = gain @ self.whiten
         change = 2 * np.einsum("sid,sd->si", moves, self.deviation @ self.whiten)
         change += np.einsum("sid,sid->si", moves, moves)
         change += truncation * np.einsum("sid,sid->si", gain, gain)

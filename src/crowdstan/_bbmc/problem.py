@@ -63,8 +63,9 @@ def all_patterns(size: int) -> Array:
 
 
 def gamma_precision(gram: Array, z: Array, sigma: float) -> Array:
-    """Of the flattened gamma, given the probit latents and each z in (draw, labeler, K)."""
-    (draws, labelers, size), width = z.shape, gram.shape[1]
+    """The flattened gamma's precision, given the latents and z in (draw, labeler, K)."""
+    draws, labelers, size = z.shape
+    width = gram.shape[1]
     together = (z[:, :, :, None] * z[:, :, None, :]).reshape(draws, labelers, -1).astype(float)
     blocks = together.swapaxes(1, 2) @ gram.reshape(labelers, -1)
     precision = blocks.reshape(draws, size, size, width, width).swapaxes(2, 3)

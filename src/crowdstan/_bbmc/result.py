@@ -68,7 +68,8 @@ class PreferenceResult(BaseFit):
 
     def predict_proba(self, features: FeaturesLike, labeler: Name) -> pd.DataFrame:
         """How this labeler would vote: a row per item and a column per class, +1 last."""
-        table, position = read_features(features), labeler_position(self.votes, labeler)
+        table = read_features(features)
+        position = labeler_position(self.votes, labeler)
         x = self._design.scaled(table)
         beta = (self._z[:, :, position, None] @ self._gamma).reshape(-1, x.shape[1])
         blocks = np.array_split(x, -(-len(x) // _ITEMS_PER_BLOCK))
@@ -102,7 +103,8 @@ class PreferenceResult(BaseFit):
         """x . beta, as (chain, draw, vote)."""
         chains, draws = self._z.shape[:2]
         check_draws_fit(len(self.votes), chains * draws, FEWER_DRAWS)
-        codes, beta = self.votes.codes, self._z @ self._gamma
+        codes = self.votes.codes
+        beta = self._z @ self._gamma
         margins = np.empty((chains, draws, len(self.votes)))
         for labeler in range(beta.shape[2]):
             own = np.flatnonzero(codes.labeler == labeler)
@@ -134,7 +136,8 @@ def own_scale_beta(z: Array, gamma: Array, design: FeatureCoding) -> Array:
 
 
 def restore_result(cls: type[Result], contents: Contents) -> Result:
-    run, arrays = stored.get_run(contents), contents.arrays
+    run = stored.get_run(contents)
+    arrays = contents.arrays
     design = FeatureCoding(
         contents.metadata["levels"], run.settings["intercept"], arrays["transform"]
     )

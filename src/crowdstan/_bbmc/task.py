@@ -24,7 +24,8 @@ from crowdstan._types import Array, Draws
 
 _MOST_PRIOR_MARGIN = 1e7  # Its square is the condition number of gamma's precision.
 _PILOT_SWEEPS = 500  # Of Gibbs, to start Stan from.
-_PER_VOTE_AND_PATTERN, _LEAPFROGS = 5e-8, 15  # Rough costs of stan/preference.stan.
+_PER_VOTE_AND_PATTERN = 5e-8  # Rough costs of stan/preference.stan.
+_LEAPFROGS = 15
 _FEWER = advice("Use fewer features, such as their first principal components, or fewer {draws}.")
 
 
@@ -37,8 +38,10 @@ class PreferenceTask:
     has_stan: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        problem, sigma = self.problem, self.prior.sigma
-        labelers, width = len(problem.votes.labelers), problem.x.shape[1]
+        problem = self.problem
+        sigma = self.prior.sigma
+        labelers = len(problem.votes.labelers)
+        width = problem.x.shape[1]
         if sigma * np.linalg.norm(problem.signed_x) > _MOST_PRIOR_MARGIN:
             raise InputError(
                 f"With features up to {np.abs(problem.x).max():.2g} and sigma={sigma:g}, the "
@@ -52,7 +55,8 @@ class PreferenceTask:
 
     @property
     def workload(self) -> Workload:
-        votes, size = self.problem.votes, self.prior.max_preferences
+        votes = self.problem.votes
+        size = self.prior.max_preferences
         gradient = _PER_VOTE_AND_PATTERN * len(votes) * 2.0 ** min(size, 100)
         quicker = Message(advice("{method} is the quickest. ", method="gibbs"), _FEWER)
         values = len(votes.labelers) * self.problem.x.shape[1]
@@ -61,10 +65,13 @@ class PreferenceTask:
     def stan_job(self, options: Options) -> StanJob:
         if options.stan_code is not None or options.stan_data:
             raise InputError("Run an edited BBMC program with cmdstanpy, on model.stan_data(...).")
-        problem, prior, rng = self.problem, self.prior, options.rng().spawn(2)[1]
+        problem = self.problem
+        prior = self.prior
+        rng = options.rng().spawn(2)[1]
         short = Options(options.seed, chains=1, warmup=_PILOT_SWEEPS, draws=4, progress=False)
         pilot = run_gibbs(prior, problem, short).draws
-        z, gamma = pilot["z"][0, 0], pilot["gamma"][0, 0]
+        z = pilot["z"][0, 0]
+        gamma = pilot["gamma"][0, 0]
         covariance = np.linalg.inv(gamma_precision(problem.gram, z[None], prior.sigma)[0])
         variance = np.diag(covariance).reshape(gamma.shape)
         data = {
@@ -90,15 +97,17 @@ class PreferenceTask:
 
 
 class PreferenceGibbs:
-    name, options = "gibbs", ()
+    name = "gibbs"
+    options = ()
 
     def supports(self, task: Task) -> bool:
         return isinstance(task, PreferenceTask)
 
     def cost(self, task: Task, options: Options) -> Cost:
-        """From the rough costs of a sweep: its latents, its rows of Z, and its draw of gamma."""
+        """A run's cost, from that of a sweep's latents, rows of Z and draw of gamma."""
         assert isinstance(task, PreferenceTask)
-        votes, width = task.problem.votes, task.problem.x.shape[1]
+        votes = task.problem.votes
+        width = task.problem.x.shape[1]
         sweep = len(votes) * (1e-7 + 5e-9 * width) + len(votes.labelers) * (8e-6 + 3e-8 * width**2)
         steps = rounds_of(options.chains) * (options.warmup + options.draws)
         return Cost(steps * (sweep + 2e-8 * width**3), options.chains * options.draws)

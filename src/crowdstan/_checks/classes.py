@@ -17,7 +17,8 @@ _BY_CHANCE = 1 / 3  # Of triples in order, for classes numbered at random. A sca
 _MOST_IN_ORDER = 0.6
 _LEAST_GRADES = 4  # Three classes fall in order by chance too often,
 _MOST_OF_FEWEST = 0.9  # and four must do so wholly.
-_BANDS, _MOST_ITEMS = 7, 20_000
+_BANDS = 7
+_MOST_ITEMS = 20_000
 _MOST_MULTIPLE = 0.1  # Of a labeler's items. Changes of mind and slips account for fewer.
 _SEPARATORS = r"\s*[,;|+]\s*"
 
@@ -78,7 +79,8 @@ def check_single_tag(problem: Problem) -> Check:
     share = float(problem.tally.named[:, joined].sum() / max(len(problem.votes), 1))
     finding = f"The classes {listing(names[joined], 3)} look like several tags each. "
     if not share and problem.labelers_per_item.sum() < len(problem.votes):
-        share, finding = _named_together(problem), "Labelers often give one item several classes. "
+        share = _named_together(problem)
+        finding = "Labelers often give one item several classes. "
     return Check.of(
         "one_class_per_item",
         share,
@@ -89,11 +91,12 @@ def check_single_tag(problem: Problem) -> Check:
 
 
 def _share_in_order(named: Array) -> float:
-    """Of the triples of grades. The outer pair must be a standard error rarer than the others."""
+    """The share of triples of grades whose outer pair is the rarest, by a standard error."""
     if named.shape[1] < _LEAST_GRADES:
         return 0.0
     weighted = named / np.maximum(named.sum(axis=1, keepdims=True) - 1, 1)
-    pairs, totals = weighted.T @ named + 0.5, named.sum(axis=0)
+    pairs = weighted.T @ named + 0.5
+    totals = named.sum(axis=0)
     lift = np.log(pairs / np.outer(totals, totals))
     low, middle, high = np.array(list(itertools.combinations(range(len(totals)), 3))).T
     rarer = [
@@ -111,7 +114,8 @@ def _named_together(problem: Problem) -> float:
     One labeler's repeated ratings may differ, but then several labelers don't back both. Labelers
     who lean to yes do back both now and then, so what chance would give is taken off.
     """
-    tally, people = problem.tally, problem.labelers_per_item[:, None]
+    tally = problem.tally
+    people = problem.labelers_per_item[:, None]
     could = np.broadcast_to(people, tally.named.shape)
     could = could if all(kind.answers_are_classes for kind in problem.kinds) else tally.asked
     needed = np.where(people >= 2, np.maximum(np.ceil(0.8 * could), 2), np.inf)

@@ -12,14 +12,16 @@ from crowdstan._types import Array
 # Sound fits of real crowds lose less than this, and fits that drifted lose more.
 # benchmarks/constants.py chooses it again with each set left out.
 MOST_DISTANCE = 0.04
-_MOST_OVERRULED, _FEW_ITEMS = 0.05, 3  # A handful of items is no pattern.
+_MOST_OVERRULED = 0.05  # Of the unanimous items.
+_FEW_ITEMS = 3  # A handful of items is no pattern.
 _CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
 
 
 def distance(problem: Problem, probabilities: Array) -> float:
     """The share of an item's votes that its label gives up against the majority's, on average."""
-    shares, rows = problem.tally.shares, _judged(problem)
+    shares = problem.tally.shares
+    rows = _judged(problem)
     lost = (
         shares[rows, shares.argmax(axis=1)[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
     )
@@ -85,7 +87,8 @@ def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) ->
 def check_swallowing(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
     """The most that one class took of the items that a clear majority gives to the others."""
     rows = _judged(problem)
-    voted, labels = problem.tally.shares.argmax(axis=1), probabilities.argmax(axis=1)
+    voted = problem.tally.shares.argmax(axis=1)
+    labels = probabilities.argmax(axis=1)
     second, first = np.partition(problem.tally.shares[rows], -2, axis=1)[:, -2:].T
     rows = rows[first > _CLEAR * second]
     before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))

@@ -18,14 +18,17 @@ from crowdstan._types import Array
 
 # Hard items make every real crowd a little dependent, so a failure must also be large: a pair
 # lacks this share of the disagreements that it should have, or unanimity is this much too common.
-_MOST_EXCESS, _MOST_UNANIMITY = 0.4, 0.5
+_MOST_EXCESS = 0.4
+_MOST_UNANIMITY = 0.5
 # Copies disagree under this share as often as either does with the others. Experts in a poor
 # crowd can too, so the looser rate is used only where independence has failed.
-_COPY_RATE, _EXACT_COPY_RATE = 0.2, 0.03
+_COPY_RATE = 0.2
+_EXACT_COPY_RATE = 0.03
 _MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
-_CELLS, _PAIRS = 2_000_000, 500_000  # Budgets. Beyond them, items are sampled evenly.
+_CELLS = 2_000_000  # Budgets. Beyond them, items are sampled evenly.
+_PAIRS = 500_000
 _LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
 _MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
@@ -54,10 +57,13 @@ class Dependence(NamedTuple):
 
 def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
     """A posterior predictive check, with labelers at their ``means``."""
-    keys, agreed, expected = [], [], []
+    keys = []
+    agreed = []
+    expected = []
     _, labeler, question, answer = problem.votes.codes
     for kind in problem.kinds:
-        cells, own = means[kind].transpose(1, 2, 3, 0), np.flatnonzero(problem.is_kind(kind))
+        cells = means[kind].transpose(1, 2, 3, 0)
+        own = np.flatnonzero(problem.is_kind(kind))
         one, other = _pairs(problem, own, _CELLS // math.prod(cells.shape[2:]))
         asked = question[one] - kind.questions(problem.n_classes)[0]
         same = np.einsum("pka,pka->pk", cells[labeler[one], asked], cells[labeler[other], asked])
@@ -113,7 +119,9 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
         _meetings(np.unique(rows, return_inverse=True)[1], labeler[kept], problem.n_labelers)
         for rows in (asked, asked * size + answer[kept])
     )
-    one, other, count = met.row, met.col, met.data
+    one = met.row
+    other = met.col
+    count = met.data
     if not len(count):
         return np.arange(problem.n_labelers)
     differ = np.maximum(count - agreed.tocsr()[one, other], 0)
@@ -136,7 +144,8 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
 
 
 def check_dependence(problem: Problem, found: Dependence, groups: Array, treatment: str) -> Check:
-    names, findings = problem.votes.labelers, []
+    names = problem.votes.labelers
+    findings = []
     for group in np.unique(groups[groups >= 0])[:5]:
         findings.append(f"The labelers {listing(names[groups == group], 20)} nearly always agree. ")
     if findings:
@@ -186,7 +195,8 @@ def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
     asked = question_keys(item[votes], question[votes])
     order = np.lexsort((labeler[votes], asked))
-    votes, asked = votes[order], asked[order]
+    votes = votes[order]
+    asked = asked[order]
     later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
     later[later.cumsum() > 2 * most] = 0  # The chosen items may be the most crowded ones.
     one = np.repeat(np.arange(len(asked)), later)

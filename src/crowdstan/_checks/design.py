@@ -85,9 +85,11 @@ def gold_selection(problem: Problem) -> GoldSelection:
     """The statistics are means over votes, so gold items may well have more votes than others."""
     if not problem.has_gold_votes:
         return GoldSelection()
-    named, is_gold = problem.tally.named, problem.gold >= 0
+    named = problem.tally.named
+    is_gold = problem.gold >= 0
     total = np.einsum("ik->i", named)
-    some, several = total > 0, total > 1
+    some = total > 0
+    several = total > 1
     mix = named[some] / total[some, None]
     pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
     by_class = float(np.abs(_difference(mix, is_gold[some])).max())
@@ -132,7 +134,8 @@ def one_sided(problem: Problem) -> Array:
     size = problem.n_classes
     counts = np.bincount(labeler * np.int64(size) + answer, minlength=found.size * size)
     counts = counts.reshape(-1, size)
-    votes, label = counts.sum(axis=1), counts.argmax(axis=1)
+    votes = counts.sum(axis=1)
+    label = counts.argmax(axis=1)
     by_chance = (counts.sum(axis=0) / max(len(item), 1))[label] ** votes
     suspect = (counts.max(axis=1) == votes) & (by_chance < _FALSE_ALARMS / max(len(votes), 1))
     suspect &= votes >= _LEAST_COVERAGE * problem.n_items

@@ -8,7 +8,7 @@ from crowdstan._types import Array
 
 
 def uncrowded(problem: Problem, votes: Array, most: int) -> Array:
-    """Of these votes, at most ``most`` on each item: those of the busiest labelers.
+    """Keep at most ``most`` of these votes on each item: those of the busiest labelers.
 
     Without this, one item that everybody answered would outweigh all the others.
     """
@@ -23,6 +23,6 @@ def uncrowded(problem: Problem, votes: Array, most: int) -> Array:
 
 
 def of_some_items(problem: Problem, votes: Array, cost: float, budget: float) -> Array:
-    """Those of these votes on evenly spaced items, where all of them would cost too much."""
+    """Keep the votes on evenly spaced items, where all of them would cost too much."""
     step = int(cost // budget)
     return votes if step < 2 else votes[problem.votes.codes.item[votes] % step == 0]

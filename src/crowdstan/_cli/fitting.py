@@ -47,7 +47,8 @@ _QUICK_TO_LOAD = 50_000_000  # Bytes.
 def run_demo(chosen: Namespace) -> None:
     sample = asset_dir("data")
     print("Fitting simulated yes/no votes about animals.", flush=True)
-    chosen.gold, chosen.truth = [sample / "gold.csv"], sample / "truth.csv"
+    chosen.gold = [sample / "gold.csv"]
+    chosen.truth = sample / "truth.csv"
     chosen.seed = 1 if chosen.seed is None else chosen.seed
     fit = _fit_and_write(CrowdModel(), read_votes(sample / "votes.csv"), chosen)
     print(f"\nThe least certain labels:\n{fit.labels.nsmallest(5, 'confidence').round(2)}")
@@ -147,7 +148,8 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     parquet = getattr(chosen, "parquet", False)
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
-    paths, options = targets(chosen, names), _options(chosen)
+    paths = targets(chosen, names)
+    options = _options(chosen)
     task = read_task(spec_of(model), votes, gold_from(chosen), SideTables.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)

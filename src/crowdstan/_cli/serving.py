@@ -26,15 +26,20 @@ def run_serve(chosen: Namespace) -> None:
 
     if chosen.demo == bool(chosen.items) or chosen.demo == bool(chosen.classes):
         raise InputError("Give a table or a folder of ITEMS with --classes, or else --demo alone.")
-    plan, images = _plan(chosen), chosen.images and as_path(chosen.images)
+    plan = _plan(chosen)
+    images = chosen.images and as_path(chosen.images)
     with contextlib.ExitStack() as stack:
         if chosen.demo:
-            items, classes, gold = demo.ITEMS, demo.CLASSES, demo.GOLD
+            items = demo.ITEMS
+            classes = demo.CLASSES
+            gold = demo.GOLD
             default = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crowdstan-")))
         else:
-            source, default = as_path(chosen.items), Path()
+            source = as_path(chosen.items)
+            default = Path()
             images = source if source.is_dir() else images
-            items, classes = read_items(source, images), class_list(chosen.classes).tolist()
+            items = read_items(source, images)
+            classes = class_list(chosen.classes).tolist()
             gold = _gold(chosen, items, classes)
         if len(classes) < 2:
             raise InputError("--classes needs at least two classes.")
@@ -71,11 +76,10 @@ def _plan(chosen: Namespace) -> Plan:
 def _gold(chosen: Namespace, items: list[Item], classes: list[str]) -> dict[str, str]:
     if (files := gold_from(chosen)) is None:
         return {}
-    gold, names = read_gold(files, classes=classes), pd.Index([item.name for item in items])
-    rows, labels = (
-        locate(names, gold.index),
-        locate(pd.Index(classes), pd.Index(gold), classes=True),
-    )
+    gold = read_gold(files, classes=classes)
+    names = pd.Index([item.name for item in items])
+    rows = locate(names, gold.index)
+    labels = locate(pd.Index(classes), pd.Index(gold), classes=True)
     if (rows < 0).any():
         raise InputError(
             f"The gold names {listing(gold.index[rows < 0], 3)}, which aren't among the items."

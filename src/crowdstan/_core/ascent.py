@@ -74,28 +74,35 @@ def iterate(
     that overshoots is thrown away, which keeps the ELBO from ever falling.
     """
     elbo: list[float] = []
-    ahead, streak, moved = counts, 0, np.inf
+    ahead = counts
+    streak = 0
+    moved = np.inf
     for _ in range(sweeps):
         progress()
         proposal = spec.update(problem, ahead, factors)
         if at_mean:
-            table, penalty = as_table(proposal.labelers.log_cells(at_mean=True)), 0.0
+            table = as_table(proposal.labelers.log_cells(at_mean=True))
+            penalty = 0.0
         else:
             table, penalty = proposal.table_and_penalty()
         swept = sweep(problem, table, proposal.items.weights(problem))
         if not at_mean:
             if ahead is not counts and swept.log_normaliser - penalty < elbo[-1]:
-                ahead, streak = counts, 0
+                ahead = counts
+                streak = 0
                 continue
             elbo.append(swept.log_normaliser - penalty)
 
-        before, moved = moved, _movement(factors, proposal, ahead, swept.counts)
-        factors, probabilities = proposal, swept.probabilities
+        before = moved
+        moved = _movement(factors, proposal, ahead, swept.counts)
+        factors = proposal
+        probabilities = swept.probabilities
         if moved < tolerance:
             break
         streak = streak + 1 if moved < before < np.inf and moved < 1 else 0
         momentum = min((streak - 1) / (streak + 2), _MOST_MOMENTUM)
-        ahead, counts = _extrapolated(counts, swept.counts, momentum), swept.counts
+        ahead = _extrapolated(counts, swept.counts, momentum)
+        counts = swept.counts
     assert factors is not None
     return Approximation(factors, probabilities, np.array(elbo), moved < tolerance)
 
@@ -118,7 +125,8 @@ def _movement(
     occupied = 1 + np.minimum(after.classes, 1).sum()
     for kind, counts in after.answers.items():
         used = np.flatnonzero(counts + before.answers[kind] > _NEGLIGIBLE)
-        now, then = counts.take(used), before.answers[kind].take(used)
+        now = counts.take(used)
+        then = before.answers[kind].take(used)
         squares += ((now - then) ** 2 / (now + later.labelers.prior[kind].take(used) + 1)).sum()
         occupied += np.minimum(now, 1).sum()
     learned = later.labelers.prior_movement(earlier and earlier.labelers)

@@ -14,8 +14,10 @@ from crowdstan._types import Array, Draws
 Target = Callable[[Array, bool], tuple[float, Array]]  # The log density, if asked, and its slope.
 # A standard normal needs a quarter turn. Near a half turn a draw only changes its sign, and its
 # size never mixes, so the length of a trajectory is drawn from a range.
-_LENGTHS, _MOST_STEPS = (math.pi / 4, 3 * math.pi / 4), 12
-_FIRST_WEIGHT, _MEMORY = 10, 50  # In steps, of the first scale and of the running mean.
+_LENGTHS = (math.pi / 4, 3 * math.pi / 4)
+_MOST_STEPS = 12
+_FIRST_WEIGHT = 10  # Of the first scale, in steps.
+_MEMORY = 50  # Of the running mean, in steps.
 _ACCEPTANCE = 0.75  # Near the optimum of 0.65 (Beskos et al., 2013), on the safer side.
 
 
@@ -43,16 +45,19 @@ class Hamiltonian:
     """
 
     def __init__(self, centre: Array, scale: Array, rng: np.random.Generator) -> None:
-        self.scale, self.rng = scale, rng
+        self.scale = scale
+        self.rng = rng
         self.product: Callable[..., Array] = np.multiply if scale.ndim == 1 else np.matmul
         self.position = centre + self.product(scale, rng.normal(size=len(centre)))
-        self.log_step, self.tuned = -math.log(len(centre)) / 4, 0
+        self.log_step = -math.log(len(centre)) / 4
+        self.tuned = 0
 
     def step(self, target: Target, tuning: bool) -> float:
         """Returns the chance of acceptance."""
         step = math.exp(self.log_step) * self.rng.uniform(0.7, 1.3)
         count = min(math.ceil(self.rng.uniform(*_LENGTHS) / step), _MOST_STEPS)
-        position, momentum = self.position, self.rng.normal(size=len(self.position))
+        position = self.position
+        momentum = self.rng.normal(size=len(self.position))
         density, slope = target(position, True)
         if tuning and self.scale.ndim == 1:
             self._rescale(slope)
@@ -81,6 +86,7 @@ class Hamiltonian:
 
 def class_counts(problem: Problem, classes: Array) -> Array:
     """As ``ExpectedCounts.classes``."""
-    size, known = problem.n_classes, classes >= 0
+    size = problem.n_classes
+    known = classes >= 0
     cells = (problem.gold_group * size + classes)[known]
     return np.bincount(cells, minlength=size * (size + 1)).reshape(-1, size).astype(float)

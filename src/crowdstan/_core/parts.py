@@ -33,7 +33,7 @@ class ItemFactor:
         return ClassWeights(self.log_weights, problem.gold_group)
 
     def log_prior(self, problem: Problem, items: Array) -> Array:
-        """Of each class for these items, were they not gold."""
+        """The log prior of each class for these items, were they not gold."""
         return np.tile(self.log_weights[0], (len(items), 1))
 
     def true_given_apparent(self) -> Array:
@@ -70,7 +70,7 @@ class LabelerFactor:
         return {kind: dirichlet.expected_log(self.concentration(kind)) for kind in self.prior}
 
     def log_evidence(self) -> float:
-        """Of the counts, with the answer probabilities integrated out."""
+        """The log probability of the counts, with the answer probabilities integrated out."""
         return sum(dirichlet.log_evidence(self.prior[k], self.counts[k]) for k in self.prior)
 
     def sample(self, rng: np.random.Generator) -> Draws:
@@ -84,7 +84,7 @@ class LabelerFactor:
         return 0.0
 
     def plain_starts(self) -> dict[str, Array]:
-        """For the parameters of the readable Stan program that :meth:`sample` doesn't draw."""
+        """Starts for the readable Stan program's parameters that :meth:`sample` doesn't draw."""
         return {}
 
     def prior_effect(self, kind: VoteKind) -> Array:
@@ -118,7 +118,8 @@ class Factors(NamedTuple):
 
     def table_and_penalty(self) -> tuple[Array, float]:
         """E[log p] as a table, and what the ELBO subtracts from a sweep's log normaliser."""
-        cells, counts = self.labelers.log_cells(), self.labelers.counts
+        cells = self.labelers.log_cells()
+        counts = self.labelers.counts
         fit = sum(float(np.vdot(counts[kind], cells[kind])) for kind in cells)
         return as_table(cells), self.items.penalty + fit - self.labelers.log_evidence()
 
@@ -147,7 +148,7 @@ class ItemPrior(Protocol):
 class LabelerModel(Protocol):
     @property
     def dims(self) -> Dims:
-        """Of its variables beyond the answer probabilities."""
+        """The axes of its variables beyond the answer probabilities."""
 
     @property
     def learns_prior(self) -> bool:
@@ -186,7 +187,7 @@ class OpenPrior(Protocol):
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws: ...
 
     def log_prior(self, problem: Problem, draws: Draws) -> Draws:
-        """Of its top-level variables, which are the ones that a sensitivity analysis scales."""
+        """The log prior of each top-level variable, which a sensitivity analysis scales."""
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,8 @@ class Problem:
     def matrix(self) -> Any:
         """Items by table columns, with each vote's weight, in an order free of the rows'."""
         item, labeler, question, answer = self.votes.codes
-        column, start = answer * np.int32(self.n_labelers) + labeler, 0
+        column = answer * np.int32(self.n_labelers) + labeler
+        start = 0
         for kind in self.kinds:
             asked = kind.questions(self.n_classes)
             own = self.is_kind(kind) if len(self.kinds) > 1 else slice(None)
@@ -178,10 +179,12 @@ class Problem:
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""
-        parts, start = {}, 0
+        parts = {}
+        start = 0
         for kind in self.kinds:
             stop = start + math.prod(self.shape(kind)[:3])
-            parts[kind], start = table[start:stop].reshape(self.shape(kind)), stop
+            parts[kind] = table[start:stop].reshape(self.shape(kind))
+            start = stop
         return parts
 
     @cached_property

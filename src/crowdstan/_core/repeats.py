@@ -44,7 +44,7 @@ class Repeats(NamedTuple):
         return Repeats(rows, number, np.arange(len(rows)) - first[number], size[number])
 
     def weights(self, votes: Votes, correlation: Array) -> Array:
-        """Of every vote, given each labeler's correlation."""
+        """The weight of every vote, given each labeler's correlation."""
         weights = np.ones(len(votes))
         own = correlation[votes.codes.labeler[self.votes]]
         weights[self.votes] = 1 / (1 + (self.size - 1) * own)

@@ -149,7 +149,7 @@ class Rows:
         return flat.reshape(*rows.shape[:-2], *self.shape)
 
     def table_order(self) -> Array:
-        """For ``as_table`` in stan/functions/log_odds.stan."""
+        """The data that ``as_table`` in stan/functions/log_odds.stan reads."""
         return np.argsort(self.positions.ravel(order="F")) + 1
 
 
@@ -182,10 +182,12 @@ class AnswerRows:
         return {"raw": (np.zeros(free), np.ones(free) / (_SCATTER if learned_prior else 1))}
 
     def decode(self, variables: Mapping[str, Array]) -> Draws:
-        draws, rest = {}, variables["log_odds"]
+        draws = {}
+        rest = variables["log_odds"]
         for kind, layout in self.kinds.items():
             rows, wrong = layout.positions[:, 1:].shape
-            own, rest = rest[..., : rows * wrong], rest[..., rows * wrong :]
+            own = rest[..., : rows * wrong]
+            rest = rest[..., rows * wrong :]
             log_odds = own.reshape(*own.shape[:2], wrong, rows).swapaxes(2, 3)
             draws[kind.variable] = kind.to_variable(layout.cells(from_log_odds(log_odds)))
         return draws

@@ -57,7 +57,9 @@ def sweep(problem: Problem, log_table: Array, weights: ClassWeights) -> Sweep:
         probabilities[rows] = by_class.T
         return transposed @ probabilities[rows], by_class.sum(axis=1), log_normaliser
 
-    counts, classes, total = np.zeros_like(log_table), np.zeros(problem.n_classes), 0.0
+    counts = np.zeros_like(log_table)
+    classes = np.zeros(problem.n_classes)
+    total = 0.0
     for block_counts, block_classes, log_normaliser in in_threads(sweep_block, problem.blocks):
         counts += block_counts
         classes += block_classes

@@ -48,7 +48,8 @@ class Agreement:
         """Per pair of labelers: the ``questions`` that both answered, the share on which they
         ``agreed``, and their nominal ``alpha``. Of repeated answers, the first counts.
         """
-        votes, (item, labeler, question, answer) = self._votes, self._votes.codes
+        votes = self._votes
+        item, labeler, question, answer = self._votes.codes
         asked = np.unique(question_keys(item, question), return_inverse=True)[1]
         first = ~pd.Index(asked * len(votes.labelers) + labeler).duplicated()
         value = answer.copy()  # No answer of one kind counts as that of another.
@@ -61,7 +62,10 @@ class Agreement:
 
         anything = answered(first)
         met = sparse.triu(anything.T @ anything, k=1).tocsr().tocoo()
-        one, other, agreed, squares = met.row, met.col, 0, 0
+        one = met.row
+        other = met.col
+        agreed = 0
+        squares = 0
         for chosen in (answered(first & (value == v)) for v in np.unique(value) if met.nnz):
             agreed += (chosen.T @ chosen).tocsr()[one, other]
             either = (chosen.T @ anything).tocsr()
@@ -113,7 +117,8 @@ def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9
             "No question has two answers by different labelers, so there is no agreement to "
             "measure."
         )
-    by_class, totals = [], np.zeros((2, len(rows) + 1))
+    by_class = []
+    totals = np.zeros((2, len(rows) + 1))
     for label in range(len(read.classes)):  # A class at a time, which bounds the memory.
         disagreements = _disagreements(*(values[rows] for values in answers.about(label)))
         by_class.append(_interval(_alpha(*disagreements), level))
@@ -185,7 +190,8 @@ def _disagreements(named: Array, asked: Array, own: Array) -> tuple[Array, Array
 
 def _ordinal(answers: _Answers, order: Array) -> Array:
     """The ordinal distance is the squared difference of two grades' mid-ranks."""
-    rows, answer = answers.compared, answers.votes.codes.answer
+    rows = answers.compared
+    answer = answers.votes.codes.answer
     totals = np.array([answers.about(label)[0][rows].sum() for label in order])
     rank = np.empty(len(order))
     rank[order] = (totals.cumsum() - totals / 2) / totals.sum()

@@ -51,7 +51,8 @@ def compare_labelers(
     one, other = ({labeler_position(votes, name) for name in side} for side in named)
     if not one or not other or one & other:
         raise InputError("Each side needs at least one labeler, and nobody can be on both.")
-    sides, reach = [table.iloc[sorted(side)] for side in (one, other)], ndtri(INTERVAL[1])
+    sides = [table.iloc[sorted(side)] for side in (one, other)]
+    reach = ndtri(INTERVAL[1])
     # A group's members may share their biases, so their errors aren't taken to average out.
     sd = np.hypot(*((s["accuracy_high"] - s["accuracy_low"]).mean() / (2 * reach) for s in sides))
     gap = float(sides[0]["accuracy"].mean() - sides[1]["accuracy"].mean())

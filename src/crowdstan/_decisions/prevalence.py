@@ -25,7 +25,8 @@ _MOST_ITEM_DRAWS = 100_000_000  # Items times classes times draws, which bounds 
 def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
     check_share("level", level)
     sample = gold_sample(state)
-    problem, classes = state.problem, state.problem.votes.classes.rename("class")
+    problem = state.problem
+    classes = state.problem.votes.classes.rename("class")
     whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
     group = whole if by is None else groups_of(problem.votes.items, by)
     members = sparse.csr_array(
@@ -63,12 +64,16 @@ def _corrected(
     This is the survey statistician's regression estimator, which PPI++ (Angelopoulos et al., 2023)
     applies to predictions. Gold items count as they are, so only the others are in doubt.
     """
-    problem, own = state.problem, members[:, sample.items]
-    truth, predicted = np.eye(problem.n_classes)[problem.gold[sample.items]], sample.probabilities
+    problem = state.problem
+    own = members[:, sample.items]
+    truth = np.eye(problem.n_classes)[problem.gold[sample.items]]
+    predicted = sample.probabilities
     deviations = predicted - predicted.sum(axis=0) / max(len(truth), 1)
     trust = np.clip((np.vdot(deviations, truth) + 1) / (np.vdot(deviations, deviations) + 1), 0, 1)
-    unknown, others = problem.gold < 0, sample.weights - 1 + 1e-9
-    rest, items = (members @ unknown)[:, None], members.sum(axis=1)[:, None]
+    unknown = problem.gold < 0
+    others = sample.weights - 1 + 1e-9
+    rest = (members @ unknown)[:, None]
+    items = members.sum(axis=1)[:, None]
     others = others / (own @ others)[group[sample.items]]  # Each one's share of its group's others.
 
     residuals = truth - trust * predicted
@@ -92,9 +97,11 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
 
     The estimate moves toward the latter as far as the labels lean on the vote shares.
     """
-    problem, items = state.problem, members.sum(axis=1)[:, None]
+    problem = state.problem
+    items = members.sum(axis=1)[:, None]
     count = max(min(_MOST_ITEM_DRAWS // state.probabilities.size, 1000), 10)
-    draws, unknown = state.posterior.some_draws(count), np.flatnonzero(problem.gold < 0)
+    draws = state.posterior.some_draws(count)
+    unknown = np.flatnonzero(problem.gold < 0)
     totals = np.zeros((len(items), problem.n_classes, draws["pi"].shape[1]))
     variance = np.zeros(totals.shape[:2])
     for block in item_draws(state.spec, draws, state.fitted, unknown):
@@ -102,8 +109,10 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
         totals += (own @ block.true.reshape(len(block.items), -1)).reshape(totals.shape)
         variance += own @ (block.true * (1 - block.true)).mean(axis=2)
     known = _gold_counts(state, members)
-    share, final = (known + totals.mean(axis=2)) / items, members @ state.probabilities / items
+    share = (known + totals.mean(axis=2)) / items
+    final = members @ state.probabilities / items
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
-    low, high = np.minimum(share - reach, final), np.maximum(share + reach, final)
+    low = np.minimum(share - reach, final)
+    high = np.maximum(share + reach, final)
     lean = state.wariness.lean if state.truth else 0.0
     return np.stack([share + lean * (final - share), low, high]).clip(0, 1)

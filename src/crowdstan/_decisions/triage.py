@@ -58,7 +58,8 @@ def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage
     sure = ranked["confidence"].to_numpy()
     running = sure.cumsum() / np.arange(1, len(sure) + 1)
     if sample.unfit:
-        count, low = int((running >= precision).sum()), math.nan
+        count = int((running >= precision).sum())
+        low = math.nan
         advice = f"This is the model's estimate, and is unchecked, since {sample.unfit}. "
     else:
         count, low = _certified(sure, gold[sample.items], sample, precision, confidence)
@@ -71,10 +72,8 @@ def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage
         advice += f"with {confidence:.0%} confidence. "
 
     # The aim is the labels whose expected errors are half of those allowed.
-    aim, have = (
-        int((running >= (1 + precision) / 2).sum()),
-        0 if sample.unfit else len(sample.items),
-    )
+    aim = int((running >= (1 + precision) / 2).sum())
+    have = 0 if sample.unfit else len(sample.items)
     needed = 0
     if aim and (sample.unfit or count < aim):
         total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
@@ -87,7 +86,8 @@ def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage
             advice += " Reviewing those labels instead is no more work."
     elif not count and len(sure):
         advice += "Too few labels are sure enough for more gold to help. Collect more votes."
-    estimate, review = running[count - 1] if count else math.nan, ranked[count:][::-1]
+    estimate = running[count - 1] if count else math.nan
+    review = ranked[count:][::-1]
     return Triage(ranked[:count], review, not sample.unfit, low, estimate, needed, advice.strip())
 
 
@@ -121,11 +121,11 @@ def _certified(
             allowed.append(len(allowed))
     if not sizes:
         return 0, math.nan
-    sizes, allowed = [*sizes, len(truth)], [*allowed, allowed[-1]]
+    sizes = [*sizes, len(truth)]
+    allowed = [*allowed, allowed[-1]]
     expected = (1 - chances[order]).cumsum()[np.array(sizes) - 1]
-    first = int(
-        bdtr(allowed, sizes, np.clip(expected / sizes, 1e-9, 1)).argmax()
-    )  # Likeliest to pass.
+    chance_to_pass = bdtr(allowed, sizes, np.clip(expected / sizes, 1e-9, 1))
+    first = int(chance_to_pass.argmax())
     passed = None
     for size, most in list(zip(sizes, allowed, strict=True))[first:]:
         if errors[size - 1] > most:
@@ -141,7 +141,7 @@ def _tolerated(count: int, precision: float) -> int:
 
 
 def _chance(errors: int, gold: int, others: int, their_errors: int) -> float:
-    """That a random split leaves so few of all these errors among the gold: Fisher's exact test."""
+    """Fisher's exact test: the chance that a random split leaves so few errors among the gold."""
     from scipy.stats import hypergeom  # Slow to import.
 
     return float(hypergeom.cdf(errors, gold + others, errors + their_errors, gold))

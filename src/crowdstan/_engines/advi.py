@@ -14,9 +14,12 @@ from crowdstan._engines.protocols import Cost, SamplerRun, Task
 from crowdstan._types import Array
 
 _STEP_SIZE = 0.25  # A tuned program's space is already scaled, so one step size suits them all.
-_GRADIENT_DRAWS, _ELBO_DRAWS = 5, 50
-_ELBO_EVERY, _SLOW_ELBO_EVERY = 25, 100  # Slow progress must still show above the ELBO's noise.
-_USUAL_STEPS, _SECONDS_PER_ENTRY = 200, 2e-8  # The second is for a full-rank factor's update.
+_GRADIENT_DRAWS = 5
+_ELBO_DRAWS = 50
+_ELBO_EVERY = 25
+_SLOW_ELBO_EVERY = 100  # Slow progress must still show above the ELBO's noise.
+_USUAL_STEPS = 200
+_SECONDS_PER_ENTRY = 2e-8  # For a full-rank factor's update.
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ class Advi:
         return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
-        work, full = task.workload, self.algorithm == "fullrank"
+        work = task.workload
+        full = self.algorithm == "fullrank"
         gradient = work.gradient_seconds + full * _SECONDS_PER_ENTRY * work.values**2
         evaluations = (options.grad_samples or _GRADIENT_DRAWS) + _ELBO_DRAWS / _ELBO_EVERY
         climb = evaluations * min(options.iterations, _USUAL_STEPS) * gradient
@@ -41,7 +45,8 @@ class Advi:
         job = task.stan_job(options)
         tuned = bool(job.starts) and options.inits is None and not options.cold_start
         size = sum(np.size(values) for values in job.start(None).values()) or task.workload.values
-        eta, full = options.eta, self.algorithm == "fullrank"
+        eta = options.eta
+        full = self.algorithm == "fullrank"
         if tuned and eta is None:  # Each entry of a full-rank factor adds its own noise.
             eta = _STEP_SIZE / (size**0.5 / 4 + 1 if full else 1)
         with session(job, options) as stan:
@@ -66,10 +71,8 @@ class Advi:
             )
             if eta is not None:
                 _record_step_size(Path(result.csv_file), eta)
-            elbo, converged = (
-                _trace(stan.folder),
-                "ELBO CONVERGED" in Path(result.stdout_file).read_text(),
-            )
+            elbo = _trace(stan.folder)
+            converged = "ELBO CONVERGED" in Path(result.stdout_file).read_text()
             rows = result.variational_sample
             return approximate_run(
                 job, stan, rows, "log_p__", "log_g__", elbo=elbo, converged=converged

@@ -15,7 +15,8 @@ def approximate_run(
     job: StanJob, stan: Session, rows: Array, log_p: str, log_q: str, **more: Any
 ) -> SamplerRun:
     """``rows`` holds the draws, and the two names are its columns of log densities."""
-    result, columns = stan.result, list(stan.result.column_names)
+    result = stan.result
+    columns = list(stan.result.column_names)
     layout = result.metadata.stan_vars
     variables = {name: variable.extract_reshape(rows[None]) for name, variable in layout.items()}
     return SamplerRun(

@@ -28,12 +28,16 @@ from crowdstan._types import Array
 SAMPLES = 64  # Per factor and step: enough for the tests to reach CAVI's ELBO within 1.5.
 _CHUNK_CELLS = 1 << 20  # Draws made at a time, which bounds memory.
 _TRUST_RADIUS = 2.0  # The longest step, in the factor's own sds.
-_PATIENCE, _LEAST_GAIN = 10, 0.03  # It stops once ten steps gain no more than their noise.
-_STEPS, _GRADIENTS, _SECONDS_PER_CELL = 150, 5, 3e-6  # Of a typical run, roughly.
+_PATIENCE = 10  # It stops once so many steps gain no more than their noise.
+_LEAST_GAIN = 0.03
+_STEPS = 150  # Of a typical run, roughly.
+_GRADIENTS = 5
+_SECONDS_PER_CELL = 3e-6
 
 
 class Bbvi:
-    name, options = "bbvi", ("iterations",)
+    name = "bbvi"
+    options = ("iterations",)
 
     def supports(self, task: Task) -> bool:
         return isinstance(task, LabelTask) and task.spec.fixed_priors
@@ -62,7 +66,8 @@ def dirichlet_gradient(
 
     The arrays are (outcome, factor). A factor's blanket is ``sum((target - 1) * log p)``.
     """
-    gradient, mean_log = np.empty_like(free), np.empty_like(free)
+    gradient = np.empty_like(free)
+    mean_log = np.empty_like(free)
     step = max(_CHUNK_CELLS // (samples * len(free)), 1)
     for start in range(0, free.shape[1], step):
         part = np.s_[:, start : start + step]
@@ -89,7 +94,9 @@ class _AdaptiveRate:
     """Near 1 while a factor's steps agree, and falling once they are only noise."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.mean, self.square, self.window = np.zeros(shape), np.zeros(shape[1]), np.ones(shape[1])
+        self.mean = np.zeros(shape)
+        self.square = np.zeros(shape[1])
+        self.window = np.ones(shape[1])
 
     def __call__(self, step: Array) -> Array:
         self.mean += (step - self.mean) / self.window
@@ -111,12 +118,14 @@ class _DirichletFactors:
 
     def step(self, target: Array, rng: np.random.Generator) -> Array:
         """Move toward the blanket's optimum, and return the mean log of the draws."""
-        own, slope = softplus(self.free), expit(self.free)
+        own = softplus(self.free)
+        slope = expit(self.free)
         samples = max(SAMPLES, 4 * len(own))
         gradient, mean_log = dirichlet_gradient(self.free, target.reshape(own.shape), samples, rng)
         gradient /= slope
         # The Fisher information is diagonal minus a constant, so it inverts in closed form.
-        inverse, coupling = 1 / polygamma(1, own), polygamma(1, own.sum(axis=0))
+        inverse = 1 / polygamma(1, own)
+        coupling = polygamma(1, own.sum(axis=0))
         shared = (inverse * gradient).sum(axis=0) / (1 / coupling - inverse.sum(axis=0))
         natural = inverse * (gradient + shared)
         length = np.sqrt(np.abs((natural * gradient).sum(axis=0)))
@@ -148,8 +157,10 @@ def _two_stages(
     """The credibility stage, then the labeling stage with the first one's result as its prior."""
     (kind,) = problem.kinds
     priors = spec.priors(problem)
-    prior, rho = priors.labelers.prior[kind], priors.items.concentration
-    gold, unknown = problem.gold_counts, np.flatnonzero(problem.gold < 0)
+    prior = priors.labelers.prior[kind]
+    rho = priors.items.concentration
+    gold = problem.gold_counts
+    unknown = np.flatnonzero(problem.gold < 0)
 
     def elbo(answers: Array, pi: Array, p: Array) -> float:
         """Of both stages together, in closed form: it only decides when to stop."""
@@ -174,21 +185,26 @@ def _two_stages(
         return trace
 
     matrix = problem.matrix[unknown[:0]]  # Every class is known in the first stage.
-    answers, pi = _DirichletFactors(prior), _DirichletFactors(rho)
+    answers = _DirichletFactors(prior)
+    pi = _DirichletFactors(rho)
     no_items = np.empty((problem.n_classes, 0))
     trace = stage(prior + gold.answers[kind], rho + gold.classes.sum(axis=0), no_items, iterations)
     levelled = _levelled(trace)
 
     probabilities = first_sweep(problem).probabilities
     if len(unknown):
-        matrix, start = problem.matrix[unknown], probabilities[unknown].T.copy()
-        answer_prior, pi_prior = answers.value, pi.value
+        matrix = problem.matrix[unknown]
+        start = probabilities[unknown].T.copy()
+        answer_prior = answers.value
+        pi_prior = pi.value
         answers = _DirichletFactors(answer_prior + problem.split(matrix.T @ start.T)[kind])
         pi = _DirichletFactors(pi_prior + start.sum(axis=1))
-        trace, arrived = [], False
+        trace = []
+        arrived = False
         while len(trace) < iterations and not arrived:
             # Along a flat ridge, the ELBO levels off and the rates decay long before the top.
-            answers, pi = _DirichletFactors(answers.value), _DirichletFactors(pi.value)
+            answers = _DirichletFactors(answers.value)
+            pi = _DirichletFactors(pi.value)
             trace += (last := stage(answer_prior, pi_prior, start, iterations - len(trace)))
             probabilities[unknown] = dirichlet.mean(start).T
             arrived = _levelled(last) and _near_the_top(spec, problem, probabilities)
@@ -201,7 +217,8 @@ def _two_stages(
 def _near_the_top(spec: LabelSpec, problem: Problem, probabilities: Array) -> bool:
     """Whether exact steps from here would leave every class's count within half an sd."""
     top = ascend(spec, problem, start=probabilities, tolerance=TOLERANCE / 10).probabilities
-    there, here = top.sum(axis=0), probabilities.sum(axis=0)
+    there = top.sum(axis=0)
+    here = probabilities.sum(axis=0)
     return bool((np.abs(there - here) < np.sqrt(there * (1 - there / len(top)) + 1) / 2).all())
 
 

@@ -13,7 +13,9 @@ from crowdstan._engines.protocols import Cost, Engine, Task
 from crowdstan._types import Array
 
 # Rough seconds of a sweep, per vote and class and per answer probability, and how many it takes.
-_PER_VOTE, _PER_CELL, _USUAL_SWEEPS = 6e-9, 7e-8, 30
+_PER_VOTE = 6e-9
+_PER_CELL = 7e-8
+_USUAL_SWEEPS = 30
 
 
 class WarmStart(NamedTuple):
@@ -22,7 +24,8 @@ class WarmStart(NamedTuple):
 
 
 class Cavi:
-    name, options = "cavi", ("iterations", "warm_start")
+    name = "cavi"
+    options = ("iterations", "warm_start")
 
     def supports(self, task: Task) -> bool:
         return isinstance(task, LabelTask)

@@ -24,14 +24,18 @@ from crowdstan._types import Array, Draws
 
 # Rough seconds of an iteration, with its share of the summaries: per vote and class, per item,
 # and per answer probability under a fixed prior and under one with hyperparameters.
-_PER_VOTE, _PER_ITEM, _PER_FIXED_CELL, _PER_POOLED_CELL = 1e-8, 3e-7, 2e-7, 4e-7
+_PER_VOTE = 1e-8
+_PER_ITEM = 3e-7
+_PER_FIXED_CELL = 2e-7
+_PER_POOLED_CELL = 4e-7
 # The worst of a large crowd's many thousands of series passes 1.01 by chance, at any usual length.
 _LIMITS = {"rhat_limit": 1.05, "least_ess": 100}
 _ITEM_SWEEPS = 2  # Classes mix slowest, and cost least.
 
 
 class Gibbs:
-    name, options = "gibbs", ()
+    name = "gibbs"
+    options = ()
 
     def supports(self, task: Task) -> bool:
         return isinstance(task, LabelTask) and task.spec.all_parts(Sampled)
@@ -50,8 +54,10 @@ class Gibbs:
         assert isinstance(task, LabelTask)
         chains = [_chain(task, options.warmup, rng) for rng in options.rng().spawn(options.chains)]
         task.pilot  # noqa: B018 (So that the next line times Numba alone.)
-        began, first = time.perf_counter(), next(_chain(task, 0, options.rng()))
-        compile_seconds, stop = time.perf_counter() - began, threading.Event()
+        began = time.perf_counter()
+        first = next(_chain(task, 0, options.rng()))
+        compile_seconds = time.perf_counter() - began
+        stop = threading.Event()
         shape = options.chains, options.draws
         draws, stats = ({n: np.empty((*shape, *np.shape(x))) for n, x in d.items()} for d in first)
 
@@ -78,7 +84,9 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
     """Draws with their statistics, without end. Those of the warmup are empty."""
     from crowdstan._engines.gibbs_kernel import draw_answers, sweep_items
 
-    spec, problem, pilot = task.spec, task.problem, task.pilot
+    spec = task.spec
+    problem = task.problem
+    pilot = task.pilot
     assert isinstance(spec.items, Sampled) and isinstance(spec.labelers, Sampled)
     items: ItemChain = spec.items.chain(problem, pilot.items, rng)
     labelers: LabelerChain = spec.labelers.chain(problem, pilot.labelers, rng)
@@ -87,9 +95,11 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
     classes = rng.gumbel(np.log(start + 1e-300)).argmax(axis=1)
     counts = problem.matrix.T @ np.eye(problem.n_classes)[classes]
     classes[(problem.votes_per_item == 0) & (problem.gold < 0)] = -1
-    votes, by_kind = _layout(problem), problem.split(counts)
+    votes = _layout(problem)
+    by_kind = problem.split(counts)
     while True:
-        tuning, warmup = warmup > 0, warmup - 1
+        tuning = warmup > 0
+        warmup = warmup - 1
         weights, draw = items.step(classes, tuning)
         prior, more, accepted = labelers.step(by_kind, tuning)
         log_likelihood = 0.0
@@ -100,7 +110,8 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
             draw[kind.variable] = kind.to_variable(cells)
         log_likelihood += weights.rows[weights.row_of_item, classes][classes >= 0].sum()
         stats = {"lp": np.array(log_likelihood), "acceptance_rate": np.array(accepted)}
-        chances, table = np.exp(weights.rows), as_table(prior)
+        chances = np.exp(weights.rows)
+        table = as_table(prior)
         for _ in range(_ITEM_SWEEPS):
             sweep_items(votes, chances, weights.row_of_item, table, counts, classes, rng)
         yield ({}, {}) if tuning else (draw | more, stats)
@@ -109,9 +120,11 @@ def _chain(task: LabelTask, warmup: int, rng: np.random.Generator) -> Iterator[t
 def _layout(problem: Problem) -> tuple[Array, Array, Array, Array, Array]:
     from crowdstan._engines.gibbs_kernel import earlier_votes
 
-    parts, start = [], 0
+    parts = []
+    start = 0
     for kind in problem.kinds:
-        answers, asked = problem.shape(kind)[0], math.prod(problem.shape(kind)[1:3])
+        answers = problem.shape(kind)[0]
+        asked = math.prod(problem.shape(kind)[1:3])
         parts.append(np.tile(start + np.arange(asked), answers))
         start += asked
     first, column = (x.astype(np.int64) for x in (problem.matrix.indptr, problem.matrix.indices))

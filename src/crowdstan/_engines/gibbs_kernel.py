@@ -18,7 +18,8 @@ _RESCALE_EVERY = 8  # Votes. So many counts can neither overflow nor underflow.
 @compiled
 def earlier_votes(first_vote: Array, keys: Array) -> Array:
     """For each vote, how many before it on the same item have the same key."""
-    seen, earlier = np.zeros(keys.max() + 1), np.zeros(len(keys))
+    seen = np.zeros(keys.max() + 1)
+    earlier = np.zeros(len(keys))
     for item in range(len(first_vote) - 1):
         for v in range(first_vote[item], first_vote[item + 1]):
             earlier[v] = seen[keys[v]]
@@ -44,17 +45,20 @@ def sweep_items(
     """
     first_vote, column, question, same_answer, same_question = votes
     size = prior.shape[1]
-    table, totals = prior + counts, np.zeros((question.max() + 1, size))
+    table = prior + counts
+    totals = np.zeros((question.max() + 1, size))
     for c in range(len(table)):
         for k in range(size):
             totals[question[c], k] += table[c, k]
-    above, below = np.empty(size), np.empty(size)
+    above = np.empty(size)
+    below = np.empty(size)
     for item in range(len(classes)):
         old = classes[item]
         if old < 0:
             continue
         for k in range(size):
-            above[k], below[k] = weights[row_of_item[item], k], 1.0
+            above[k] = weights[row_of_item[item], k]
+            below[k] = 1.0
         for v in range(first_vote[item], first_vote[item + 1]):
             c = column[v]
             counts[c, old] -= 1
@@ -62,7 +66,9 @@ def sweep_items(
             totals[question[c], old] -= 1
         for v in range(first_vote[item], first_vote[item + 1]):
             c = column[v]
-            q, answered, asked = question[c], same_answer[v], same_question[v]
+            q = question[c]
+            answered = same_answer[v]
+            asked = same_question[v]
             for k in range(size):
                 above[k] *= table[c, k] + answered
                 below[k] *= totals[q, k] + asked
@@ -101,7 +107,8 @@ def _divide(above: Array, below: Array) -> None:
 @compiled
 def draw_answers(prior: Array, counts: Array, drawn: Array, rng: Generator) -> float:
     """Fill ``drawn``, on (answer, row), from each row's Dirichlet. Returns the log-likelihood."""
-    totals, log_likelihood = np.zeros(drawn.shape[1]), 0.0
+    totals = np.zeros(drawn.shape[1])
+    log_likelihood = 0.0
     for a in range(len(drawn)):
         for row in range(len(totals)):
             drawn[a, row] = rng.standard_gamma(prior[a, row] + max(counts[a, row], 0)) + 1e-300

@@ -15,11 +15,16 @@ from crowdstan._locations import as_path
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._types import PathLike
 
-_PILOT_SWEEPS, _PILOT_TOLERANCE = 200, 0.005  # Enough to start Stan from.
+_PILOT_SWEEPS = 200  # Enough to start Stan from.
+_PILOT_TOLERANCE = 0.005
 # Rough costs of the shipped programs: seconds of a gradient per vote and class, per item and
 # class, and per answer probability under a fixed prior and under one with hyperparameters.
-_PER_VOTE, _PER_ITEM, _PER_FIXED_CELL, _PER_POOLED_CELL = 1e-9, 1e-8, 5e-8, 2.5e-7
-_LEAPFROGS, _AT_CELLS = 15, 250  # As on Catalina. They grow with the dimension's fourth root.
+_PER_VOTE = 1e-9
+_PER_ITEM = 1e-8
+_PER_FIXED_CELL = 5e-8
+_PER_POOLED_CELL = 2.5e-7
+_LEAPFROGS = 15  # They grow with the dimension's fourth root,
+_AT_CELLS = 250  # from Catalina's.
 _SMALLER = advice(
     "{method} gives nearly the same labels in a small part of the time and memory.", method="cavi"
 )
@@ -43,7 +48,8 @@ class LabelTask:
 
     @property
     def workload(self) -> Workload:
-        problem, cells = self.problem, self.problem.n_cells
+        problem = self.problem
+        cells = self.problem.n_cells
         gradient = problem.n_classes * (
             _PER_VOTE * len(problem.votes) + _PER_ITEM * problem.n_items
         )
@@ -64,7 +70,9 @@ class LabelTask:
 
     def stan_job(self, options: Options) -> StanJob:
         """The tuned program, unless the options speak of the readable one."""
-        spec, problem, code = self.spec, self.problem, options.stan_code
+        spec = self.spec
+        problem = self.problem
+        code = options.stan_code
         if code is None and not options.stan_data and not options.cold_start:
             tuned = spec.stan_job(problem, self.pilot)
             if options.init_names <= tuned.starts.keys():

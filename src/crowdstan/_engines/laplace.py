@@ -7,23 +7,27 @@ from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
 
-_GRADIENTS_PER_VALUE, _SECONDS_PER_CUBE = 2, 3e-10  # For the Hessian, and for its factor.
+_GRADIENTS_PER_VALUE = 2  # For the Hessian,
+_SECONDS_PER_CUBE = 3e-10  # and for its factor.
 
 
 class Laplace:
-    name, options = "laplace", ("iterations", *STAN)
+    name = "laplace"
+    options = ("iterations", *STAN)
 
     def supports(self, task: Task) -> bool:
         return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
-        work, draws = task.workload, options.draws
+        work = task.workload
+        draws = options.draws
         seconds = (_GRADIENTS_PER_VALUE * work.values + draws) * work.gradient_seconds
         seconds += _SECONDS_PER_CUBE * work.values**2 * (work.values + draws)
         return Cost(seconds + CSV_SECONDS * work.values * draws, draws + work.values)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
-        job, seed = task.stan_job(options), int(options.rng().integers(2**31))
+        job = task.stan_job(options)
+        seed = int(options.rng().integers(2**31))
         with session(job, options) as stan:
             mode = stan.run(
                 "optimize",

@@ -19,22 +19,26 @@ _ARVIZ_NAMES = {
 
 
 class Nuts:
-    name, options = "nuts", ("adapt_delta", "max_treedepth", "parallel_chains", *STAN)
+    name = "nuts"
+    options = ("adapt_delta", "max_treedepth", "parallel_chains", *STAN)
 
     def supports(self, task: Task) -> bool:
         return task.has_stan
 
     def cost(self, task: Task, options: Options) -> Cost:
-        work, rounds = task.workload, rounds_of(options.chains)
+        work = task.workload
+        rounds = rounds_of(options.chains)
         iteration = work.leapfrogs * work.gradient_seconds + CSV_SECONDS * work.values
         seconds = rounds * (options.warmup + options.draws) * iteration
         return Cost(seconds, options.chains * options.draws, _OVERRUN)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
-        job, rng = task.stan_job(options), options.rng()
+        job = task.stan_job(options)
+        rng = options.rng()
         starts = [job.start(rng) for _ in range(options.chains)]
         with session(job, options) as stan, progress_bar("NUTS", options) as bar:
-            written, watched = DrawCounter(stan.folder), wants_progress(options)
+            written = DrawCounter(stan.folder)
+            watched = wants_progress(options)
             result = stan.run(
                 "sample",
                 lambda: watched and bar.update(written.count() - bar.n),

@@ -8,12 +8,14 @@ from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
 
-_PATHS, _EVALUATIONS_PER_PATH = 4, 1500  # Stan's default, and some 60 steps of 25 ELBO draws.
+_PATHS = 4  # Stan's default.
+_EVALUATIONS_PER_PATH = 1500  # Some 60 steps of 25 ELBO draws.
 _LAST_STEP = re.compile(r"Notes\s+(\d+)")  # Stan says nothing else of a path that it cut short.
 
 
 class Pathfinder:
-    name, options = "pathfinder", ("iterations", *STAN)
+    name = "pathfinder"
+    options = ("iterations", *STAN)
 
     def supports(self, task: Task) -> bool:
         return task.has_stan
@@ -24,8 +26,10 @@ class Pathfinder:
         return Cost(climb + CSV_SECONDS * work.values * options.draws, options.draws)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
-        job, rng = task.stan_job(options), options.rng()
-        starts, each = [job.start(rng) for _ in range(_PATHS)], -(-options.draws // _PATHS)
+        job = task.stan_job(options)
+        rng = options.rng()
+        starts = [job.start(rng) for _ in range(_PATHS)]
+        each = -(-options.draws // _PATHS)
         with session(job, options) as stan:
             result = stan.run(
                 "pathfinder",

@@ -40,7 +40,8 @@ class DrawCounter:
     """Counts the rows that Stan's chains have written to a folder so far."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.rows = folder, 0
+        self.folder = folder
+        self.rows = 0
         self.read: dict[Path, int] = {}
 
     def count(self) -> int:

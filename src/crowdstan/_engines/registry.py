@@ -81,10 +81,8 @@ def options_for(engine: Engine, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def automatic(task: Task, given: Mapping[str, Any]) -> str:
     """The first of NUTS, Gibbs and CAVI that fits in memory and won't take long."""
-    engines, given = (
-        engines_for(task),
-        {n: value for n, value in given.items() if value is not None},
-    )
+    engines = engines_for(task)
+    given = {n: value for n, value in given.items() if value is not None}
     if not given.keys() <= set(COMMON) - {"output_dir"}:
         return "nuts"
     for name in [name for name in ("nuts", "gibbs") if name in engines]:
@@ -98,7 +96,8 @@ def automatic(task: Task, given: Mapping[str, Any]) -> str:
 
 def check_cost(engine: Engine, task: Task, options: Options) -> None:
     """Refuse a run that won't fit in memory, and announce one that will take long."""
-    workload, cost = task.workload, engine.cost(task, options)
+    workload = task.workload
+    cost = engine.cost(task, options)
     check_draws_fit(workload.values, cost.draws, workload.smaller)
     seconds = cost.seconds * (slowness() if cost.seconds > _WORTH_TIMING else 1)
     if seconds * cost.overrun > LONG_RUN_SECONDS:

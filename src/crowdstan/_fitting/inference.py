@@ -59,7 +59,8 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> Inference:
 
 
 def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagnostics]:
-    problem, draws = task.problem, sample.draws
+    problem = task.problem
+    draws = sample.draws
     unknown = np.flatnonzero(problem.gold < 0)
     probabilities = Classified(*np.zeros((2, problem.n_items, problem.n_classes)))
     mixing = np.zeros((problem.n_items, 2))
@@ -77,7 +78,8 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagno
         found = variational_diagnostics(sample.elbo, sample.converged, permuted, sample.pareto_k)
         return probabilities, found
     dims = task.spec.dims
-    names, items = coordinates(problem), problem.votes.items[unknown].rename("item")
+    names = coordinates(problem)
+    items = problem.votes.items[unknown].rename("item")
     return probabilities, chain_diagnostics(
         draws,
         {

@@ -20,7 +20,8 @@ from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.votes import Votes, class_positions, with_classes
 
-_MANY_CLASSES, _VOTES_PER_CLASS = 50, 3  # More classes with fewer votes are likelier to be ids.
+_MANY_CLASSES = 50  # More classes with fewer votes are likelier to be ids.
+_VOTES_PER_CLASS = 3
 
 
 def check_kinds(spec: LabelSpec, votes: Votes) -> None:

@@ -22,10 +22,8 @@ def warm_start(earlier: object, problem: Problem) -> WarmStart:
         raise InputError("warm_start has other classes than these votes. Fit without it.")
 
     apparent = np.maximum(state.apparent[:, classes], 1e-300)
-    start, items = (
-        first_sweep(problem).probabilities,
-        locate(state.problem.votes.items, problem.votes.items),
-    )
+    start = first_sweep(problem).probabilities
+    items = locate(state.problem.votes.items, problem.votes.items)
     kept = (items >= 0) & (problem.gold < 0)
     start[kept] = (apparent / apparent.sum(axis=1, keepdims=True))[items[kept]]
 

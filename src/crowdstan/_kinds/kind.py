@@ -103,16 +103,16 @@ class VoteKind(ABC):
 
     @property
     def dims(self) -> tuple[str, ...]:
-        """Of its variable in the posterior."""
+        """The axes of its variable in the posterior."""
         return "labeler", "true_class", f"{self.variable}_question", f"{self.variable}_answer"
 
     def coordinates(self, classes: Names) -> dict[str, Names]:
-        """Of the axes that are its own."""
+        """The names along the axes that only this kind has."""
         names = self.question_names(classes), self.answer_names(classes)
         return dict(zip(self.dims[2:], names, strict=True))
 
     def to_variable(self, cells: Array) -> Array:
-        """From cells to :attr:`dims`. Leading axes pass through."""
+        """Rearrange cells to :attr:`dims`. Leading axes pass through."""
         return np.moveaxis(cells, -4, -1).swapaxes(-2, -3)
 
     def from_variable(self, values: Array) -> Array:

@@ -8,7 +8,7 @@ from crowdstan._types import Array
 
 
 class Rating(Full):
-    """It is read and saved as a full vote is, and the model decides which of the two it is."""
+    """A rating is read and saved as a full vote is. The model decides which of the two it is."""
 
     wording = "rating"
     checks = frozenset({"bloc", "unanimity"})

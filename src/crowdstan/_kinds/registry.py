@@ -13,7 +13,7 @@ KINDS: list[VoteKind] = [YES_NO_KIND, FULL_KIND]  # In the order of a problem's 
 
 
 def register_kind(kind: VoteKind) -> None:
-    """From now on, ``CrowdModel`` reads such votes too."""
+    """Add a kind of vote to those that ``CrowdModel`` reads."""
     taken = {other.first_code for other in KINDS}
     free = [c for c in range(0, MOST_KINDS * CODES_PER_KIND, CODES_PER_KIND) if c not in taken]
     if kind.first_code not in free:

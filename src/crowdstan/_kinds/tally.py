@@ -51,7 +51,8 @@ class Tally:
     @cached_property
     def unanimous(self) -> Array:
         """The class that two or more votes name while no vote differs, or -1."""
-        label, total = self.named.argmax(axis=1), np.einsum("ik->i", self.named)
+        label = self.named.argmax(axis=1)
+        total = np.einsum("ik->i", self.named)
         rows = np.arange(len(label))
         asked = np.broadcast_to(self.asked, self.named.shape)[rows, label]
         return np.where(

@@ -32,7 +32,8 @@ class LabelModel(ABC):
 
     def __init_subclass__(cls, family: str | None = None) -> None:
         if family:
-            cls._family, FAMILIES[family] = family, cls
+            cls._family = family
+            FAMILIES[family] = cls
 
     @abstractmethod
     def _compose(self) -> LabelSpec: ...

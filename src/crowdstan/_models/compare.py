@@ -103,7 +103,8 @@ def compare_methods(
 
 
 def _measures(fit: Fit, truth: Series | None, reference: Fit | None) -> dict[str, Any]:
-    timing, found = fit.timing, fit.diagnostics
+    timing = fit.timing
+    found = fit.diagnostics
     seconds = timing.inference + timing.postprocess
     row: dict[str, Any] = {"seconds": seconds, "compile_seconds": timing.compile}
     if truth is not None:

@@ -71,11 +71,15 @@ class CrowdModel(LabelModel, family="crowd"):
         concentration: float = 10.0,
         look_alike_strength: float = 8.0,
     ) -> None:
-        self.pooling, self.look_alikes, self.gold_by_class = pooling, look_alikes, gold_by_class
-        self.robust, self.ordered = robust, ordered
+        self.pooling = pooling
+        self.look_alikes = look_alikes
+        self.gold_by_class = gold_by_class
+        self.robust = robust
+        self.ordered = ordered
         self.class_prior = Prior.of("class_prior", class_prior).given
         self.prior = None if prior is None else Prior.of("prior", prior).given
-        self.skill_sd, self.concentration = skill_sd, concentration
+        self.skill_sd = skill_sd
+        self.concentration = concentration
         self.look_alike_strength = look_alike_strength
         for name in _SWITCHES:
             if not isinstance(value := getattr(self, name), bool):

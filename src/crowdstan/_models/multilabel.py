@@ -77,10 +77,8 @@ class MultiLabelModel:
                 "MultiLabelModel needs a yes/no answer per tag. Use read_votes(..., tags=True)."
             )
         known = None if gold is None else _read_tags(gold, "gold", read.classes)
-        items, size = (
-            extend(read.items, read.items[:0] if known is None else known.index)[0],
-            len(read.classes),
-        )
+        items = extend(read.items, read.items[:0] if known is None else known.index)[0]
+        size = len(read.classes)
         cases = pd.Index(np.arange(len(items) * size))
         codes = Codes(item * np.int32(size) + tag, labeler, np.full_like(tag, FULL), answer)
         pairs = Votes(cases, read.labelers, pd.Index([False, True]), codes, dropped=read.dropped)
@@ -97,7 +95,9 @@ class MultiLabelFit:
     """
 
     def __init__(self, cases: Fit, items: Index, tags: Index) -> None:
-        self.cases, self._items, self._tags = cases, items.rename("item"), tags.rename("tag")
+        self.cases = cases
+        self._items = items.rename("item")
+        self._tags = tags.rename("tag")
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -157,8 +157,10 @@ class MultiLabelFit:
         known = known[~self.cases.labels["is_gold"].to_numpy()[known.index]]
         if not len(known):
             raise InputError("The truth names none of the fit's items, gold ones aside.")
-        cases, true = known.index.to_numpy(), known.to_numpy(bool)
-        found, size = self.probabilities.to_numpy().ravel()[cases] > 0.5, len(self._tags)
+        cases = known.index.to_numpy()
+        true = known.to_numpy(bool)
+        found = self.probabilities.to_numpy().ravel()[cases] > 0.5
+        size = len(self._tags)
 
         def per_tag(marked: Array) -> Array:
             return np.append(np.bincount(cases % size, marked, size), marked.sum())
@@ -206,7 +208,8 @@ def _read_tags(source: Any, what: str, tags: Index) -> pd.DataFrame:
 
 
 def _cases(known: pd.DataFrame, items: Index) -> Series:
-    rows, size = locate(items, known.index), known.shape[1]
+    rows = locate(items, known.index)
+    size = known.shape[1]
     cases = pd.Series(
         known.to_numpy()[rows >= 0].ravel(),
         (rows[rows >= 0, None] * size + np.arange(size)).ravel(),

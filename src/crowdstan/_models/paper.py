@@ -98,7 +98,8 @@ class YesNoModel(PaperModel, family="yes-no"):
         The Dirichlet prior on ``pi``.
     """
 
-    _kind, _distribution = YES_NO_KIND, "Beta"
+    _kind = YES_NO_KIND
+    _distribution = "Beta"
 
 
 class DawidSkeneModel(PaperModel, family="dawid-skene"):
@@ -116,7 +117,8 @@ class DawidSkeneModel(PaperModel, family="dawid-skene"):
         The Dirichlet prior on ``pi``.
     """
 
-    _kind, _distribution = FULL_KIND, "Dirichlet"
+    _kind = FULL_KIND
+    _distribution = "Dirichlet"
 
 
 def _papers_prior(problem: Problem, kind: VoteKind) -> Array:

@@ -22,7 +22,8 @@ from crowdstan._types import Array, Draws
 
 def labeling_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJob:
     """Its prior is the exact result of the credibility stage."""
-    (kind,), gold = problem.kinds, spec.update(problem, problem.gold_counts)
+    (kind,) = problem.kinds
+    gold = spec.update(problem, problem.gold_counts)
     layout = Rows(kind, problem.n_labelers, problem.n_classes, right_first=kind != YES_NO_KIND)
     counts = {
         kind.variable: layout.rows(pilot.labelers.concentration(kind)),
@@ -32,9 +33,11 @@ def labeling_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJob:
     data |= {"rho": gold.items.concentration} | counts_data(counts)
     prior = layout.rows(gold.labelers.concentration(kind))
     if kind == YES_NO_KIND:
-        name, data = "yes_no", data | {"beta": prior[:, 0], "alpha": prior[:, 1]}
+        name = "yes_no"
+        data = data | {"beta": prior[:, 0], "alpha": prior[:, 1]}
     else:
-        name, data = "dawid_skene", data | {"alpha": prior, "table_order": layout.table_order()}
+        name = "dawid_skene"
+        data = data | {"alpha": prior, "table_order": layout.table_order()}
 
     def decode(variables: Mapping[str, Array]) -> Draws:
         cells = layout.cells(from_log_odds(variables[f"{kind.variable}_log_odds"]))
@@ -45,8 +48,10 @@ def labeling_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJob:
 
 
 def credibility_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJob:
-    (kind,), priors = problem.kinds, spec.priors(problem)
-    prior, counts = priors.labelers.prior[kind], problem.gold_counts.answers[kind].astype(int)
+    (kind,) = problem.kinds
+    priors = spec.priors(problem)
+    prior = priors.labelers.prior[kind]
+    counts = problem.gold_counts.answers[kind].astype(int)
     data = {
         "K": problem.n_classes,
         "J": problem.n_labelers,
@@ -54,7 +59,8 @@ def credibility_job(spec: LabelSpec, problem: Problem, pilot: Factors) -> StanJo
         "rho": priors.items.concentration,
     }
     if kind == YES_NO_KIND:
-        (beta, alpha), (no, yes) = prior.swapaxes(2, 3), counts.swapaxes(2, 3)
+        beta, alpha = prior.swapaxes(2, 3)
+        no, yes = counts.swapaxes(2, 3)
         data |= {"asked": no + yes, "said_yes": yes, "alpha": alpha, "beta": beta}
         return StanJob(whole_program("yes_no_credibility"), data, {}, dict)
     data |= {"voted": kind.to_variable(counts), "alpha": kind.to_variable(prior)}

@@ -31,7 +31,8 @@ class Prior:
         try:
             values, names = _labelled(given)
         except (TypeError, ValueError):
-            values, names = np.array([]), ()
+            values = np.array([])
+            names = ()
         if not values.size or not (np.isfinite(values) & (values > 0)).all():
             raise InputError(
                 f"{name} must hold positive numbers in a regular shape, not {given!r}."
@@ -71,14 +72,16 @@ class Prior:
         return np.stack([part._matrices(problem).swapaxes(1, 2) for part in (beta, alpha)])
 
     def _matrices(self, problem: Problem) -> Array:
-        labelers, classes = problem.votes.labelers, problem.votes.classes
+        labelers = problem.votes.labelers
+        classes = problem.votes.classes
         if self.values.ndim == 1 and self.names[0]:
             shape = len(labelers), len(classes), len(classes)
             return np.broadcast_to(self._matched([labelers], "labelers")[:, None, None], shape)
         return self._matched([labelers, classes, classes])
 
     def _matched(self, axes: Sequence[Index], only: str = "classes") -> Array:
-        values, shape = np.asarray(self.values), tuple(map(len, axes))
+        values = np.asarray(self.values)
+        shape = tuple(map(len, axes))
         for back, (names, wanted) in enumerate(zip(self.names[::-1], axes[::-1], strict=False), 1):
             if names is None:
                 continue

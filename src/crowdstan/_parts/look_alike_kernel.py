@@ -30,7 +30,8 @@ def move_joint(joint: Array, seen: Array, unlabeled: Array, excess: Array, rng: 
                 odds = joint[k, y] / joint[y, y] * math.exp(2 * spread * rng.standard_normal())
                 diagonal = (joint[k, y] + joint[y, y]) / (1 + odds)
                 entry = diagonal * odds
-                own, other = pi[k] - joint[k, y] + entry, pi[y] - joint[y, y] + diagonal
+                own = pi[k] - joint[k, y] + entry
+                other = pi[y] - joint[y, y] + diagonal
                 if not min(entry, diagonal, own, other) > 1e-300:
                     continue
                 gain = seen[k, y] * math.log(entry / joint[k, y]) - excess[k] * math.log(
@@ -38,11 +39,15 @@ def move_joint(joint: Array, seen: Array, unlabeled: Array, excess: Array, rng: 
                 )
                 gain += seen[y, y] * math.log(diagonal / joint[y, y])
                 if gain - excess[y] * math.log(other / pi[y]) > -rng.standard_exponential():
-                    joint[k, y], joint[y, y], pi[k], pi[y] = entry, diagonal, own, other
+                    joint[k, y] = entry
+                    joint[y, y] = diagonal
+                    pi[k] = own
+                    pi[y] = other
 
         # Propose the apparent shares afresh, from the Dirichlet that no look-alikes would give.
         exact = unlabeled + seen.sum(axis=0)
-        proposed, apparent = np.maximum(exact - excess, 0.5), joint.sum(axis=0)
+        proposed = np.maximum(exact - excess, 0.5)
+        apparent = joint.sum(axis=0)
         ratio = np.array([rng.standard_gamma(count) + 1e-300 for count in proposed])
         ratio /= ratio.sum() * apparent
         moved = joint * ratio

@@ -30,7 +30,8 @@ from crowdstan._parts.prevalence import Prevalence
 from crowdstan._types import Array, Draws
 
 DIAGONAL = 8  # So about one item in ten is a look-alike until gold says otherwise.
-_MOST_STEPS, _TOLERANCE = 200, 1e-5  # Well inside the tolerance of the ascent around them.
+_MOST_STEPS = 200  # Well inside the tolerance of the ascent around them.
+_TOLERANCE = 1e-5
 
 
 def look_alike_prior(classes: int, diagonal: float = DIAGONAL) -> Array:
@@ -140,8 +141,10 @@ class _Chain:
     def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
         from crowdstan._parts.look_alike_kernel import move_joint
 
-        counts, pseudo = class_counts(self.problem, classes), self.part.pseudo_counts(self.problem)
-        by_class, joint = self.part.gold_by_class, self.joint
+        counts = class_counts(self.problem, classes)
+        pseudo = self.part.pseudo_counts(self.problem)
+        by_class = self.part.gold_by_class
+        joint = self.joint
         excess = pseudo.sum(axis=1) - self.rho + by_class * counts[1:].sum(axis=1)
         move_joint(joint, pseudo + counts[1:], counts[0], excess, self.rng)
         pi = joint.sum(axis=1)
@@ -163,7 +166,8 @@ def raise_elbo(
     log(pi))``. Bounding the last by its tangent leaves a closed form. Plain EM would impute
     the true class of each unlabeled item, and slow down in step with their number.
     """
-    unlabeled, gold = counts[0], counts[1:]
+    unlabeled = counts[0]
+    gold = counts[1:]
     pseudo = look_alike_prior(len(unlabeled), diagonal)
     seen = pseudo + gold
     excess = (pseudo.sum(axis=1) - rho + gold_by_class * gold.sum(axis=1))[:, None]

@@ -90,11 +90,10 @@ class OrderedLabelers:
     ) -> OrderedFactor:
         from scipy.optimize import minimize  # Slow to import.
 
-        prior, cells = (
-            self._prior(problem),
-            counts[RATING_KIND] * (counts[RATING_KIND] > _NEGLIGIBLE_COUNT),
-        )
-        start, target = prior.normal.mean, prior.target({RATING_KIND: cells})
+        prior = self._prior(problem)
+        cells = counts[RATING_KIND] * (counts[RATING_KIND] > _NEGLIGIBLE_COUNT)
+        start = prior.normal.mean
+        target = prior.target({RATING_KIND: cells})
         if isinstance(previous, OrderedFactor):
             start = np.append(previous.mode, start[len(previous.mode) :])
         sd = _rough_sds(prior, cells[:, :, 0], prior.cells(start)[RATING_KIND][:, :, 0])
@@ -110,7 +109,8 @@ class OrderedLabelers:
         )
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> OrderedFactor:
-        prior, (mode, sd) = self._prior(problem), arrays["pool"]
+        prior = self._prior(problem)
+        mode, sd = arrays["pool"]
         return OrderedFactor(
             prior.cells(mode), {RATING_KIND: arrays["confusion_counts"]}, prior, mode, sd
         )
@@ -119,7 +119,8 @@ class OrderedLabelers:
         return TraitChain(pilot.traits, Normal(pilot.mode, pilot.sd), TRAITS, rng)
 
     def stan(self, problem: Problem, pilot: OrderedFactor) -> StanPart:
-        rows, prior = AnswerRows(problem), pilot.traits
+        rows = AnswerRows(problem)
+        prior = pilot.traits
         places = np.arange(problem.n_cells).reshape(problem.shape(RATING_KIND))
         data = rows.data(pilot.counts) | {
             "effect": prior.effects[RATING_KIND].reshape(len(TRAITS), -1),
@@ -176,7 +177,7 @@ class OrderedLabelers:
 
 
 def _standardised(problem: Problem) -> Array:
-    """By the votes' own spread, with one more vote for each class."""
+    """The classes' positions in sds of the votes, counting one more vote for each class."""
     assert problem.scale.positions is not None
     weights = np.bincount(problem.votes.codes.answer, minlength=problem.n_classes) + 1
     centred = problem.scale.positions - np.average(problem.scale.positions, weights=weights)
@@ -185,8 +186,11 @@ def _standardised(problem: Problem) -> Array:
 
 def _rough_sds(prior: TraitPrior, counts: Array, alpha: Array) -> Array:
     """A labeler's votes in one row are correlated, and so worth fewer independent ones."""
-    total, strength, effects = counts.sum(axis=0), alpha.sum(axis=0), prior.effects[RATING_KIND]
-    worth, shares = total * (1 + strength) / (total + strength), alpha / strength
+    total = counts.sum(axis=0)
+    strength = alpha.sum(axis=0)
+    effects = prior.effects[RATING_KIND]
+    worth = total * (1 + strength) / (total + strength)
+    shares = alpha / strength
     first, second = (np.einsum("ajk,tak->jkt", shares, e) for e in (effects, effects**2))
     by_trait = np.einsum("jk,jkt->jt", worth, second - first**2)
     by_crowd = np.einsum("ajk,jk->ak", shares, worth)

@@ -49,7 +49,8 @@ class PooledFactor(FixedFactor):
         return answers | _reported(drawn.skill, np.array(list(drawn.log_concentration.values())))
 
     def plain_starts(self) -> dict[str, Array]:
-        starts, crowd = {"ability": self.mode.skill}, self.mode.crowd
+        starts = {"ability": self.mode.skill}
+        crowd = self.mode.crowd
         if YES_NO_KIND in crowd:
             starts["crowd_yes"] = (crowd[YES_NO_KIND][1, 0] - crowd[YES_NO_KIND][0, 0]).T
         if FULL_KIND in crowd:
@@ -84,11 +85,13 @@ class PooledLabelers:
         self, problem: Problem, counts: Cells, previous: LabelerFactor | None
     ) -> PooledFactor:
         if isinstance(previous, PooledFactor) and tuple(previous.prior) == problem.kinds:
-            mode, steps = previous.mode, 1
+            mode = previous.mode
+            steps = 1
             if joined := problem.n_labelers - len(mode.skill):
                 mode = mode.with_skill(np.pad(mode.skill, (0, joined)))
         else:
-            mode, steps = self._typical(problem), _FIRST_STEPS if problem.n_cells < _MANY else 2
+            mode = self._typical(problem)
+            steps = _FIRST_STEPS if problem.n_cells < _MANY else 2
         occupied = {kind: OccupiedCounts.of(kind, cells) for kind, cells in counts.items()}
         for _ in range(steps):
             mode, sd = pooled_prior.improve(mode, occupied)
@@ -101,7 +104,8 @@ class PooledLabelers:
         return PooledFactor(mode.priors, counts, mode, sd)
 
     def stan(self, problem: Problem, pilot: PooledFactor) -> StanPart:
-        rows, scaling = AnswerRows(problem), _scaling(pilot.mode, pilot.sd, problem.n_classes)
+        rows = AnswerRows(problem)
+        scaling = _scaling(pilot.mode, pilot.sd, problem.n_classes)
         answers = [kind.answers(problem.n_classes) for kind in problem.kinds]
         data = rows.data(pilot.counts) | scaling_data(scaling)
         data |= {
@@ -126,7 +130,8 @@ class PooledLabelers:
         return TraitChain(TraitPrior(effects, prior, problem.n_classes), start, ("skill",), rng)
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
-        typical, sd = self._typical(problem), self._prior_sd(problem)
+        typical = self._typical(problem)
+        sd = self._prior_sd(problem)
         nothing = {kind: np.zeros(problem.shape(kind)) for kind in problem.kinds}
         return PooledFactor(nothing, nothing, typical, sd).sample(rng)
 
@@ -164,10 +169,12 @@ def _reported(skill: Array, log_concentration: Array) -> Draws:
 
 def _scaling(mode: PooledPrior, sd: PooledPrior, classes: int) -> Scaling:
     mean_skill = np.average(mode.skill, weights=sd.skill**-2)
-    centres, spreads = [], []
+    centres = []
+    spreads = []
     for kind in mode.crowd:
         layout = Rows(kind, 1, classes)
-        logits, variances = layout.rows(mode.crowd[kind]), layout.rows(sd.crowd[kind]) ** 2
+        logits = layout.rows(mode.crowd[kind])
+        variances = layout.rows(sd.crowd[kind]) ** 2
         centres.append((logits[:, 1:] - logits[:, :1] - mean_skill).ravel(order="F"))
         spreads.append(np.sqrt(variances[:, 1:] + variances[:, :1]).ravel(order="F"))
     return {

@@ -18,7 +18,8 @@ _FEW = 6  # Up to this count, a sum or a product is quicker than a special funct
 def digamma(x: float) -> float:
     total = 0.0
     while x < 6:
-        total, x = total - 1 / x, x + 1
+        total = total - 1 / x
+        x = x + 1
     square = 1 / x**2
     series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
     return total + math.log(x) - 0.5 / x - series
@@ -30,7 +31,8 @@ def _rising(x: float, count: float, with_value: bool) -> tuple[float, float]:
     if count > _FEW or count != int(count):
         value = math.lgamma(x + count) - math.lgamma(x) if with_value else 0.0
         return value, digamma(x + count) - digamma(x)
-    product, slope = 1.0, 0.0
+    product = 1.0
+    slope = 0.0
     for step in range(int(count)):
         product, slope = product * (x + step), slope * (x + step) + product
     return math.log(product) if with_value else 0.0, slope / product
@@ -53,7 +55,8 @@ def _shares(odds: Array, traits: Array, effects: Array, j: int, row: int, shares
 def fill_prior(
     crowd: Array, traits: Array, effects: Array, concentration: float, floor: float, prior: Array
 ) -> None:
-    odds, shares = np.exp(crowd), np.empty(len(crowd))
+    odds = np.exp(crowd)
+    shares = np.empty(len(crowd))
     for j in range(len(traits)):
         for row in range(crowd.shape[1]):
             _shares(odds, traits, effects, j, row, shares)
@@ -74,8 +77,12 @@ def evidence(
 ) -> tuple[float, float]:
     """The log evidence, and its slope in log concentration. The other two slopes are added to."""
     by_crowd, by_trait = slopes
-    answers, value, by_concentration = len(crowd), 0.0, 0.0
-    odds, shares, pulls = np.exp(crowd), np.empty(answers), np.empty(answers)
+    answers = len(crowd)
+    value = 0.0
+    by_concentration = 0.0
+    odds = np.exp(crowd)
+    shares = np.empty(answers)
+    pulls = np.empty(answers)
     for j in range(len(traits)):
         for row in range(crowd.shape[1]):
             total = 0.0
@@ -92,9 +99,11 @@ def evidence(
                         floor + concentration * shares[a], counts[a, j, row], with_value
                     )
                     pulls[a] = concentration * shares[a] * slope
-                    value, pull = value + term, pull + pulls[a]
+                    value = value + term
+                    pull = pull + pulls[a]
             term, slope = _rising(answers * floor + concentration, total, with_value)
-            value, by_concentration = value - term, by_concentration + pull - concentration * slope
+            value = value - term
+            by_concentration = by_concentration + pull - concentration * slope
             for a in range(answers):
                 by_logit = pulls[a] - shares[a] * pull
                 by_crowd[a, row] += by_logit

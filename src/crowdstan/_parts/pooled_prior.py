@@ -84,7 +84,8 @@ class PooledPrior:
 
     def like(self, flat: Array) -> "PooledPrior":
         """The inverse of :meth:`flat`."""
-        crowd, start = {}, 0
+        crowd = {}
+        start = 0
         for kind, old in self.crowd.items():
             crowd[kind] = flat[start : start + old.size].reshape(old.shape)
             start += old.size
@@ -95,7 +96,8 @@ class PooledPrior:
     def rows(self) -> dict[VoteKind, "RowShares"]:
         found = {}
         for kind, crowd in self.crowd.items():
-            odds, right = np.exp(crowd), kind.right(crowd.shape[-1])
+            odds = np.exp(crowd)
+            right = kind.right(crowd.shape[-1])
             own = np.exp(self.skill)[:, None, None] * (odds * right).sum(axis=0)
             scale = 1 / ((odds * (1 - right)).sum(axis=0) + own)
             found[kind] = RowShares(odds * (1 - right), scale, own * scale, right)
@@ -105,7 +107,8 @@ class PooledPrior:
     def priors(self) -> Cells:
         priors = {}
         for kind, (odds, scale, accuracy, right) in self.rows.items():
-            concentration, floor = math.exp(self.log_concentration[kind]), floor_count(len(odds))
+            concentration = math.exp(self.log_concentration[kind])
+            floor = floor_count(len(odds))
             prior = odds * (concentration * scale)
             np.copyto(prior, concentration * accuracy, where=right > 0)
             priors[kind] = np.add(prior, floor, out=prior)
@@ -124,7 +127,7 @@ class PooledPrior:
         return answers * floor_count(answers) + math.exp(self.log_concentration[kind])
 
     def log_density(self) -> float:
-        """Of the hyperprior, up to a constant."""
+        """The hyperprior's log density, up to a constant."""
         squares = float(self.skill @ self.skill) / self.hyper.skill_sd**2
         for kind, crowd in self.crowd.items():
             squares += float(((crowd - typical_crowd(kind, crowd.shape[-1])) ** 2).sum())
@@ -154,9 +157,11 @@ class OccupiedCounts(NamedTuple):
     @staticmethod
     def of(kind: VoteKind, counts: Array) -> "OccupiedCounts":
         kept = counts > _NEGLIGIBLE_COUNT
-        cells, per_labeler = np.flatnonzero(kept), math.prod(counts.shape[2:])
+        cells = np.flatnonzero(kept)
+        per_labeler = math.prod(counts.shape[2:])
         answer, row = np.divmod(cells.astype(np.int32), max(counts[0].size, 1))
-        values, crowd_cell = counts.take(cells), answer * per_labeler + row % per_labeler
+        values = counts.take(cells)
+        crowd_cell = answer * per_labeler + row % per_labeler
         right = np.flatnonzero(kind.right(counts.shape[-1]).take(crowd_cell))
         totals = np.bincount(row, values, counts[0].size).reshape(counts.shape[1:])
         return OccupiedCounts(counts * kept, values, row, crowd_cell, right, totals)
@@ -201,8 +206,11 @@ def slope(
     gradient = PooledPrior({}, {}, -precision * pool.skill)
     information = PooledPrior({}, {}, np.full_like(pool.skill, precision))
     for kind, own in occupied.items():
-        rows, total, crowd = pool.rows[kind], own.totals, pool.crowd[kind]
-        prior_sum, pooled = pool.prior_sum(kind), pool.pooled_at(kind, own)
+        rows = pool.rows[kind]
+        total = own.totals
+        crowd = pool.crowd[kind]
+        prior_sum = pool.prior_sum(kind)
+        pooled = pool.pooled_at(kind, own)
         by_count = pooled * _change(digamma, pooled + floor_count(len(crowd)), own.values)
         by_row = np.bincount(own.row, by_count, total.size).reshape(total.shape)
         by_right = np.bincount(own.row[own.right], by_count[own.right], total.size)
@@ -258,8 +266,11 @@ def typical_crowd(kind: VoteKind, classes: int) -> Array:
 
 def _recentred(pool: PooledPrior) -> PooledPrior:
     """The likeliest split between crowd and skills of what the votes can't tell apart."""
-    precision, directions, deviations = pool.hyper.skill_sd**-2, {}, {}
-    pull, weight = precision * float(pool.skill.sum()), precision * len(pool.skill)
+    precision = pool.hyper.skill_sd**-2
+    directions = {}
+    deviations = {}
+    pull = precision * float(pool.skill.sum())
+    weight = precision * len(pool.skill)
     for kind, crowd in pool.crowd.items():
         right = kind.right(crowd.shape[-1])
         directions[kind] = right - 1 / len(right)

@@ -20,11 +20,10 @@ from crowdstan._types import Array, Draws
 
 INTERCEPT_SD = 1.3  # Between two classes, this is close to a uniform prior on the prevalence.
 WEIGHT_SD = 1.0  # A weight of 1 takes a classifier at its word, and 0 ignores it.
-_FIRST_SD, _MOST_SD = (
-    0.5,
-    5.0,
-)  # Of coefficients, per sd of a feature. The votes choose within these.
-_FIRST_STEPS, _HALVINGS = 12, 8
+_FIRST_SD = 0.5  # Of coefficients, per sd of a feature. The votes then move it,
+_MOST_SD = 5.0  # up to this.
+_FIRST_STEPS = 12
+_HALVINGS = 8
 _ITEMS_PER_GROUP = 500  # Enough to average a group's prevalence over.
 _NAMES = ("intercept", "coefficient", "classifier_weight")
 
@@ -72,10 +71,15 @@ class SidePrior:
 
     def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
         """Newton steps on the likelihood with each item's class summed out."""
-        side, found = _side(problem), counts[problem.n_classes + 1 :]
-        theta, shrinkage, steps = np.zeros(side.size), _FIRST_SD, _FIRST_STEPS
+        side = _side(problem)
+        found = counts[problem.n_classes + 1 :]
+        theta = np.zeros(side.size)
+        shrinkage = _FIRST_SD
+        steps = _FIRST_STEPS
         if isinstance(previous, SideFactor) and len(previous.theta) == side.size:
-            theta, shrinkage, steps = previous.theta, previous.shrinkage, 1
+            theta = previous.theta
+            shrinkage = previous.shrinkage
+            steps = 1
         # What the votes alone say of each item, since its probabilities hold the last prior too.
         votes = np.log(np.maximum(found, 1e-300)) - side.log_priors(theta)
         votes[~self._informative(problem)] = 0
@@ -101,7 +105,8 @@ class SidePrior:
             # MacKay's rule, with half a coefficient at the first sd, so that it can't stick at 0.
             learned = (1 - covariance.diagonal()[coefficients] / shrinkage**2).sum()
             squares = theta[coefficients] @ theta[coefficients] + _FIRST_SD**2 / 2
-            used, shrinkage = shrinkage, min(np.sqrt(squares / (learned + 0.5)), _MOST_SD)
+            used = shrinkage
+            shrinkage = min(np.sqrt(squares / (learned + 0.5)), _MOST_SD)
         root = linalg.cholesky((covariance + covariance.T) / 2, lower=True)
         factor = self._factor(side, theta, root, shrinkage)
         return replace(factor, penalty=float(((theta / _prior_sds(side, used)) ** 2).sum() / 2))
@@ -123,10 +128,8 @@ class SidePrior:
 
     def stan(self, problem: Problem, pilot: SideFactor) -> StanPart:
         order = by_vote_count(problem, np.arange(problem.n_items))
-        side, zeros = (
-            _side(problem).only(order),
-            np.zeros((problem.n_items, problem.n_classes)),
-        )
+        side = _side(problem).only(order)
+        zeros = np.zeros((problem.n_items, problem.n_classes))
         data = {
             "G": side.n_groups,
             "D": len(side.features),
@@ -172,12 +175,13 @@ class SidePrior:
 
 
 class _Reporter:
-    """From the parameters to the posterior's variables."""
+    """Turns the vector of parameters into the posterior's variables."""
 
     def __init__(self, side: Side) -> None:
         self.sizes = np.bincount(side.group, minlength=side.n_groups)
         most = _ITEMS_PER_GROUP if side.varies_in_groups else 1
-        order, edges = np.argsort(side.group, kind="stable"), np.append(0, self.sizes.cumsum())
+        order = np.argsort(side.group, kind="stable")
+        edges = np.append(0, self.sizes.cumsum())
         picks = [
             np.linspace(a, b - 1, min(b - a, most)).astype(int)
             for a, b in itertools.pairwise(edges)
@@ -201,11 +205,11 @@ class _Chain:
     def __init__(
         self, problem: Problem, pilot: SideFactor, counted: Array, rng: np.random.Generator
     ) -> None:
-        self.problem, self.pilot, self.counted = problem, pilot, counted
-        self.side, self.sds = (
-            pilot.side.only(counted),
-            _prior_sds(pilot.side, pilot.shrinkage),
-        )
+        self.problem = problem
+        self.pilot = pilot
+        self.counted = counted
+        self.side = pilot.side.only(counted)
+        self.sds = _prior_sds(pilot.side, pilot.shrinkage)
         chances = np.exp(self.side.log_priors(pilot.theta))
         information = self.side.information(rng.multinomial(1, chances) - chances)
         root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
@@ -232,7 +236,8 @@ def _prior_sds(side: Side, shrinkage: float) -> Array:
 
 def _weights(problem: Problem, logs: Array, gold_by_class: bool) -> ClassWeights:
     """A gold item can only be of its own class."""
-    rows, gold = logs.copy(), (problem.gold_items, problem.gold[problem.gold_items])
+    rows = logs.copy()
+    gold = (problem.gold_items, problem.gold[problem.gold_items])
     rows[problem.gold_items] = -np.inf
     rows[gold] = 0 if gold_by_class else logs[gold]
     return ClassWeights(rows, np.arange(problem.n_items))

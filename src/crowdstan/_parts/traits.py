@@ -26,7 +26,8 @@ class TraitPrior:
 
     def __init__(self, effects: Cells, normal: Normal, classes: int) -> None:
         self.classes = classes
-        self.effects, self.normal = effects, normal
+        self.effects = effects
+        self.normal = normal
         self.edges = np.cumsum([0, *(effect[0].size for effect in effects.values())]).tolist()
         self.count = len(next(iter(effects.values())))
 
@@ -37,7 +38,8 @@ class TraitPrior:
 
     def reported(self, position: Array, names: tuple[str, ...]) -> Draws:
         """Traits are against the average labeler, which is the part that votes identify."""
-        traits, end = self.traits(position), self.edges[-1]
+        traits = self.traits(position)
+        end = self.edges[-1]
         relative = np.moveaxis(traits - traits.mean(axis=-2, keepdims=True), -1, 0)
         concentration = np.exp(position[..., end : end + len(self.effects)])
         return dict(zip(names, relative, strict=True)) | {"concentration": concentration}
@@ -45,7 +47,8 @@ class TraitPrior:
     def target(self, counts: Cells) -> Target:
         from crowdstan._parts.pooled_kernel import evidence
 
-        (mean, sd), flat = self.normal, list(map(_flat, counts.values()))
+        mean, sd = self.normal
+        flat = list(map(_flat, counts.values()))
 
         def density(position: Array, with_value: bool) -> tuple[float, Array]:
             slope = (mean - position) / sd**2
@@ -65,7 +68,8 @@ class TraitPrior:
         """Each row's Dirichlet prior."""
         from crowdstan._parts.pooled_kernel import fill_prior
 
-        priors, labelers = {}, len(self.traits(position))
+        priors = {}
+        labelers = len(self.traits(position))
         for n, kind in enumerate(self.effects):
             priors[kind] = np.empty(kind.shape(labelers, self.classes))
             fill_prior(*self._arguments(position, n), _flat(priors[kind]))
@@ -101,11 +105,14 @@ class TraitChain:
     def __init__(
         self, prior: TraitPrior, pilot: Normal, names: tuple[str, ...], rng: np.random.Generator
     ) -> None:
-        self.prior, self.names, self.rng = prior, names, rng
+        self.prior = prior
+        self.names = names
+        self.rng = rng
         self.sampler = Hamiltonian(pilot.mean, pilot.sd, rng)
 
     def step(self, counts: Cells, tuning: bool) -> tuple[Cells, Draws, float]:
-        prior, sampler = self.prior, self.sampler
+        prior = self.prior
+        sampler = self.sampler
         accepted = sampler.step(prior.target(counts), tuning)
         sampler.position = prior.along_ridges(sampler.position, self.rng.normal(size=prior.count))
         return prior.cells(sampler.position), prior.reported(sampler.position, self.names), accepted

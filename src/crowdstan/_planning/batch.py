@@ -48,7 +48,8 @@ def scored(
     """Codes and gains as (pair, question). A closed question has the gain -inf."""
     codes, is_open = candidates.open_for(items, labelers)
     item, labeler, _ = unpack(codes[:, 0])
-    gains, step = np.empty(codes.shape), max(_BLOCK_VALUES // _values_per_pair(table), 1)
+    gains = np.empty(codes.shape)
+    step = max(_BLOCK_VALUES // _values_per_pair(table), 1)
     for start in range(0, len(codes), step):
         part = slice(start, start + step)
         gains[part] = np.hstack([table.exact(k, item[part], labeler[part]) for k in table.answers])

@@ -69,12 +69,14 @@ def compare_costs(
     for kind, votes in pilots.items():
         if kinds_in(votes.codes) != (kind,):
             raise InputError(f"The {kind.wording} votes hold the other kind. Split them by kind.")
-    known, rng = read_gold(truth, "truth"), np.random.default_rng(seed)
+    known = read_gold(truth, "truth")
+    rng = np.random.default_rng(seed)
     gold = None if gold is None else read_gold(gold)
 
     rows = []
     for (kind, votes), other in zip(pilots.items(), reversed(pilots.values()), strict=True):
-        model, cost = (models or {}).get(kind.key, CrowdModel()), (costs or {}).get(kind.key, 1)
+        model = (models or {}).get(kind.key, CrowdModel())
+        cost = (costs or {}).get(kind.key, 1)
         spec = spec_of(model)
         check_positive(f"The cost of {kind.key!r}", cost)
         problem = read_task(spec, votes, gold).problem

@@ -25,7 +25,8 @@ class Redundant(NamedTuple):
         """``asked`` holds the questions' items and labelers so far, where there are copies."""
         spoken = np.empty(0, dtype=np.int64)
         if asked is not None:
-            item, group = asked[0], remedies.copies[asked[1]]
+            item = asked[0]
+            group = remedies.copies[asked[1]]
             spoken = np.unique(pack(item[group >= 0], group[group >= 0], 0))
         return Redundant(remedies.one_sided >= 0, remedies.copies, spoken)
 

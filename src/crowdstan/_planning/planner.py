@@ -136,7 +136,10 @@ class Planner:
             self.skip(list(read.skipped))
 
     def _begin(self, state: State, ledger: Ledger, min_gain: float | None, seed: int) -> None:
-        self._state, self._ledger, self._min_gain, self._seed = state, ledger, min_gain, seed
+        self._state = state
+        self._ledger = ledger
+        self._min_gain = min_gain
+        self._seed = seed
         self._fitted: tuple[State, Fit] | None = None
         self._lock = threading.RLock()
 
@@ -191,9 +194,11 @@ class Planner:
         if not len(allowed.labelers):
             raise InputError(advice("There is nobody to ask. Pass {labelers} or {labeler}."))
         batch = self._choose(state, allowed, n, max_per_labeler, self._min_gain or 0.0)
-        codes, gains = np.array(batch.codes, dtype=np.int64), np.array(batch.gains)
+        codes = np.array(batch.codes, dtype=np.int64)
+        gains = np.array(batch.gains)
         order = np.argsort(-gains / self._ledger.cost(coded.unpack(codes)[2]), kind="stable")
-        self._state, self._ledger = state, self._ledger.issued(codes)
+        self._state = state
+        self._ledger = self._ledger.issued(codes)
         return coded.question_table(state.problem.votes, codes[order], gain=gains[order])
 
     @_locked
@@ -219,10 +224,8 @@ class Planner:
         questions = np.concatenate([kind.questions(problem.n_classes) for kind in kinds])
         codes = (listed.codes(problem.votes)[:, None] + (questions - NO_QUESTION)).ravel()
         ledger = self._ledger.cleared(np.sort(codes))
-        self._state, self._ledger = (
-            state,
-            replace(ledger, skipped=np.union1d(ledger.skipped, codes)),
-        )
+        self._state = state
+        self._ledger = replace(ledger, skipped=np.union1d(ledger.skipped, codes))
 
     @_locked
     def add(
@@ -235,14 +238,16 @@ class Planner:
     ) -> None:
         """Take in new items, labelers or gold labels, or questions that are out already."""
         names = names_in(items, "items"), names_in(labelers, "labelers")
-        state, ledger = self._state.with_names(*names), self._ledger
+        state = self._state.with_names(*names)
+        ledger = self._ledger
         if gold is not None:
             state = state.with_gold(gold)
         if pending is not None:
             listed = coded.read_questions(pending)
             state = state.knowing(listed)
             ledger = ledger.issued(listed.codes(state.problem.votes))
-        self._state, self._ledger = state, ledger.cleared(state.answered).cleared(ledger.skipped)
+        self._state = state
+        self._ledger = ledger.cleared(state.answered).cleared(ledger.skipped)
 
     @_locked
     def release(self, questions: Any = None) -> None:
@@ -286,11 +291,14 @@ class Planner:
         item, _, question = coded.unpack(np.array(batch.codes, dtype=np.int64))
         best = float(np.max(batch.gains / self._ledger.cost(question), initial=0))
         if self._ledger.remaining(state.problem.votes) < min(self._ledger.costs.values()):
-            stop, reason = True, "The budget is spent."
+            stop = True
+            reason = "The budget is spent."
         elif not batch.codes:
-            stop, reason = True, "No question is left to ask."
+            stop = True
+            reason = "No question is left to ask."
         elif best < min_gain and (state.problem.gold[item] >= 0).any():
-            stop, reason = False, "Some labelers are still unknown, and need gold questions."
+            stop = False
+            reason = "Some labelers are still unknown, and need gold questions."
         else:
             stop = best < min_gain
             reason = (
@@ -310,7 +318,8 @@ class Planner:
         """
         if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-        fit, (state, allowed) = self._quietly_fitted(), self._open_questions(None, None)
+        fit = self._quietly_fitted()
+        state, allowed = self._open_questions(None, None)
         least = self._min_gain or _SMALL_GAIN
         return beyond_the_crowd(fit, state, self._ledger, allowed, confidence, least)
 
@@ -335,7 +344,8 @@ class Planner:
             state = state.knowing(listed)
         named = names_in(roster, "labelers")
         state = state.with_names(as_index([]), named)
-        problem, votes = state.problem, state.problem.votes
+        problem = state.problem
+        votes = state.problem.votes
         allowed = coded.Candidates(
             np.arange(problem.n_items),
             np.arange(problem.n_labelers) if roster is None else locate(votes.labelers, named),
@@ -369,7 +379,8 @@ def quietly_fitted(planner: Planner) -> Fit:
 def take_back(planner: Planner, questions: Any) -> None:
     """Forget the answers to these questions, or that they were skipped. They are pending again."""
     with planner._lock:
-        votes, ledger = planner._state.problem.votes, planner._ledger
+        votes = planner._state.problem.votes
+        ledger = planner._ledger
         codes = coded.read_questions(questions).codes(votes)
         item, labeler, _ = coded.unpack(ledger.skipped)
         again = np.isin(coded.pack(item, labeler, 0), coded.pack(*coded.unpack(codes)[:2], 0))
@@ -381,19 +392,23 @@ def at_random(planner: Planner, labeler: Name, rng: np.random.Generator) -> pd.D
     """One open question about a random item, as the paper's websites asked them, or none."""
     with planner._lock:
         state, allowed = planner._open_questions([labeler], None)
-        ledger, votes, chosen = planner._ledger, state.problem.votes, np.empty(0, dtype=np.int64)
+        ledger = planner._ledger
+        votes = state.problem.votes
+        chosen = np.empty(0, dtype=np.int64)
         for items in (rng.choice(allowed.items, _RANDOM_TRIES), allowed.items):
             codes, is_open = allowed.open_for(items, allowed.labelers)
             codes = codes[is_open & (ledger.cost(allowed.questions) <= ledger.remaining(votes))]
             if len(codes):
                 chosen = rng.choice(codes, 1)
                 break
-        planner._state, planner._ledger = state, ledger.issued(chosen)
+        planner._state = state
+        planner._ledger = ledger.issued(chosen)
         return coded.question_table(votes, chosen)
 
 
 def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
-    planner, saved = Planner.__new__(Planner), contents.metadata
+    planner = Planner.__new__(Planner)
+    saved = contents.metadata
     planner._begin(*saving.restored(contents, spec), saved["min_gain"], saved["seed"])
     return planner
 

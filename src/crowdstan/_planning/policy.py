@@ -12,7 +12,8 @@ from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
 from crowdstan._planning.state import State
 
 # The best labeler would otherwise get most of a batch, and the others wait.
-_MOST_SHARES, _FEWEST_SHARING = 2, 5
+_MOST_SHARES = 2
+_FEWEST_SHARING = 5
 
 
 def choose(
@@ -25,9 +26,11 @@ def choose(
     min_gain: float,
     seed: int,
 ) -> Batch:
-    problem, pending = state.problem, ledger.pending
+    problem = state.problem
+    pending = ledger.pending
     share = max(_MOST_SHARES * n / max(len(candidates.labelers), 1), n / _FEWEST_SHARING)
-    soft, per_labeler = per_labeler is None, per_labeler or math.ceil(share)
+    soft = per_labeler is None
+    per_labeler = per_labeler or math.ceil(share)
     room = np.full(problem.n_labelers, per_labeler)
     batch = Batch(n, room, ledger.remaining(problem.votes), ledger)
     is_gold = problem.gold[candidates.items] >= 0

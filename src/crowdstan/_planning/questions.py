@@ -84,7 +84,8 @@ def read_questions(source: Any) -> Listed:
     table = open_table(source, "questions")
     finder = RoleFinder(table.headers, table.origin, {})
     item = table.coded(finder.require("item", ITEM))
-    labeler, question = finder.find("labeler", LABELER), finder.find("question", QUESTION)
+    labeler = finder.find("labeler", LABELER)
+    question = finder.find("question", QUESTION)
     filled = item.codes >= 0
     listed = Listed(item.where(filled))
     if labeler is not None:

@@ -71,10 +71,12 @@ def replay(
 
     recorded, gold_codes = match_gold(read_votes(votes), gold)
     known = read_gold(truth, "truth", recorded.classes)
-    codes, table = coded.pack(*recorded.codes[:3]), recorded.to_frame()
+    codes = coded.pack(*recorded.codes[:3])
+    table = recorded.to_frame()
     free = gold_codes[recorded.codes.item] >= 0
     is_open = ~free & ~pd.Index(codes).duplicated()
-    questions, is_gold = coded.question_table(recorded, codes), gold_codes >= 0
+    questions = coded.question_table(recorded, codes)
+    is_gold = gold_codes >= 0
     planner = Planner(
         model,
         read_like(table[free], recorded.classes) if free.any() else None,
@@ -90,7 +92,8 @@ def replay(
         groups=groups,
     )
 
-    rows, asked = [], 0
+    rows = []
+    asked = 0
     while True:
         ledger, so_far = ledger_of(planner)
         with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):
@@ -106,14 +109,16 @@ def replay(
         if not len(chosen := chosen[cost.cumsum() <= ledger.remaining(so_far)]):
             break
         planner.record(table.iloc[chosen])
-        is_open[chosen], asked = False, asked + len(chosen)
+        is_open[chosen] = False
+        asked = asked + len(chosen)
     return pd.DataFrame(rows)
 
 
 def curve_row(
     strategy: str, questions: int, cost: float, fit: Fit, truth: Series
 ) -> dict[str, Any]:
-    score, items = fit.evaluate(truth), int((~fit.labels["is_gold"]).sum())
+    score = fit.evaluate(truth)
+    items = int((~fit.labels["is_gold"]).sum())
     return {
         "strategy": strategy,
         "questions": questions,

@@ -33,8 +33,11 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
 
 
 def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
-    saved, arrays, problem = contents.metadata, contents.arrays, stored.get_problem(contents, spec)
-    spec, encoder = spec.for_problem(problem), stored.get_encoder(contents)
+    saved = contents.metadata
+    arrays = contents.arrays
+    problem = stored.get_problem(contents, spec)
+    spec = spec.for_problem(problem)
+    encoder = stored.get_encoder(contents)
     sets = (pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS)
     costs = checked_costs(saved["costs"], spec, ())
     ledger = Ledger(costs, saved["budget"], saved["first_paid_vote"], *sets)

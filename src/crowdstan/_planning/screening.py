@@ -37,7 +37,8 @@ def add_gold(
     """Add up to ``count`` questions, each for the least known labeler's least seen case."""
     if not count or not len(candidates.items):
         return
-    votes, size = problem.votes.codes, problem.n_classes
+    votes = problem.votes.codes
+    size = problem.n_classes
     coming = unpack(np.append(pending, batch.codes).astype(np.int64))
     item, labeler, question = (np.append(a, b) for a, b in zip(votes[:3], coming, strict=True))
     is_gold = problem.gold[item] >= 0
@@ -47,7 +48,8 @@ def add_gold(
     need[candidates.labelers] = missing[candidates.labelers] + 1e-6 * (
         rng.random(len(candidates.labelers)) - 1
     )
-    seen_by, seen_case = labeler[is_gold], _case(problem, item[is_gold], question[is_gold])
+    seen_by = labeler[is_gold]
+    seen_case = _case(problem, item[is_gold], question[is_gold])
 
     while count and batch.wanted and need.max() > 0:
         who = int(need.argmax())
@@ -66,7 +68,8 @@ def add_gold(
             share[kind.owns(asked) & kind.bears_on(asked, problem.gold[about])] = size - 1
         pick = int(((times + rng.random(len(codes))) / share).argmin())
         batch.add(int(codes[pick]), who, float(batch.ledger.cost(asked[pick])), 0.0)
-        seen_by, seen_case = np.append(seen_by, who), np.append(seen_case, case[pick])
+        seen_by = np.append(seen_by, who)
+        seen_case = np.append(seen_case, case[pick])
         need[who] -= 1
         count -= 1
 

@@ -84,7 +84,8 @@ class State:
 
     def with_names(self, items: Index, labelers: Index) -> "State":
         old = self.problem.votes
-        items, labelers = extend(old.items, items)[0], extend(old.labelers, labelers)[0]
+        items = extend(old.items, items)[0]
+        labelers = extend(old.labelers, labelers)[0]
         if items is old.items and labelers is old.labelers:
             return self
         return self._moved_to(replace(old, items=items, labelers=labelers), sweeps=1)
@@ -111,7 +112,8 @@ class State:
         return self.with_names(listed.item.names, labelers)
 
     def with_gold(self, gold: GoldLike) -> "State":
-        votes, known = self.problem.votes, self.problem.gold_items
+        votes = self.problem.votes
+        known = self.problem.gold_items
         old = pd.Series(votes.classes[self.problem.gold[known]], votes.items[known], dtype=object)
         every = pd.concat([old, read_gold(gold, classes=votes.classes).astype(object)])
         votes, codes = match_gold(
@@ -139,12 +141,15 @@ class State:
         remedies = self.remedies.with_labelers(problem.n_labelers)
         fitted = remedies.apply(problem).fitted
         if _is_sparse(problem):
-            counts, factors, sweeps = first_sweep(fitted).counts, None, _CAUTIOUS_SWEEPS
+            counts = first_sweep(fitted).counts
+            factors = None
+            sweeps = _CAUTIOUS_SWEEPS
         else:
             start = self.apparent
             if problem.n_items > len(start):
                 start = np.vstack([start, first_sweep(fitted).probabilities[len(start) :]])
-            counts, factors = expected_counts(fitted, start), self.factors
+            counts = expected_counts(fitted, start)
+            factors = self.factors
         spec = remedies.spec(self.spec)
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)

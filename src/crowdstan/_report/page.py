@@ -50,7 +50,8 @@ def report_writer(
 def report_html(
     state: FitState, truth: GoldLike | None, previews: Previews | None, precision: float = 0.95
 ) -> str:
-    labels, labelers = labels_of(state), labelers_table(state)
+    labels = labels_of(state)
+    labelers = labelers_table(state)
     unknown = labels[~labels["is_gold"]]
     # Flagged labelers come first where the table is cut short, since they need a decision.
     ranked = labelers.sort_values("accuracy", ascending=False, kind="stable")
@@ -65,10 +66,8 @@ def report_html(
     if truth is not None:
         figures["calibration"] = plots.calibration(state, truth)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
-    split, script = (
-        triage(state, precision),
-        Path(__file__).with_name("tables.js").read_text("utf-8"),
-    )
+    split = triage(state, precision)
+    script = Path(__file__).with_name("tables.js").read_text("utf-8")
     with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):  # The page says it.
         shares = prevalence(state)
     return render(
@@ -103,7 +102,8 @@ def _to_review(state: FitState, split: Triage, previews: Previews | None) -> lis
         split.review[:_TO_REVIEW] if len(split.review) else split.accepted[::-1][: _TO_REVIEW // 4]
     )
     contents = previews.of(shown.index) if previews else [Preview()] * len(shown)
-    chances, rows = state.probabilities[locate(state.problem.votes.items, shown.index)], []
+    chances = state.probabilities[locate(state.problem.votes.items, shown.index)]
+    rows = []
     for row, preview, probabilities in zip(shown.itertuples(), contents, chances, strict=True):
         best = np.argsort(-probabilities, kind="stable")[:2]
         choices = list(zip(state.problem.votes.classes[best], probabilities[best], strict=True))
@@ -112,7 +112,8 @@ def _to_review(state: FitState, split: Triage, previews: Previews | None) -> lis
 
 
 def _agreement(state: FitState) -> Agreement | None:
-    ordered, tally = state.problem.kinds[0].on_scale, state.problem.tally
+    ordered = state.problem.kinds[0].on_scale
+    tally = state.problem.tally
     try:
         return agreement_of(state.problem.votes, tally, ordered=ordered)
     except InputError:  # No two labelers answered one question.

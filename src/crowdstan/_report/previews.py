@@ -14,7 +14,8 @@ from crowdstan._types import Index
 from crowdstan._votes.item_tables import is_image, open_item_table
 from crowdstan._votes.names import locate
 
-_MOST_CHARACTERS, _MOST_PIXELS = 600, (240, 240)  # They keep the page small.
+_MOST_CHARACTERS = 600  # They keep the page small.
+_MOST_PIXELS = (240, 240)
 
 
 class Preview(NamedTuple):
@@ -48,7 +49,8 @@ class Previews:
     def _row(self, row: int, unreadable: list[str]) -> Preview:
         from PIL import Image
 
-        texts, image = [], ""
+        texts = []
+        image = ""
         for cell in filter(None, map(str, self.cells.iloc[row].dropna())):
             if not image and is_image(cell):
                 try:

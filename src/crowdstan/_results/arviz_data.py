@@ -29,7 +29,8 @@ def draws_dataset(
 
 def without_ties(log_likelihood: "xr.Dataset") -> "xr.Dataset":
     """ArviZ 1.x refuses a tail of equal values, such as a labeler with no preference gives."""
-    chains, draws = log_likelihood.sizes["chain"], log_likelihood.sizes["draw"]
+    chains = log_likelihood.sizes["chain"]
+    draws = log_likelihood.sizes["draw"]
     nudge = np.random.default_rng(0).uniform(0, _NEGLIGIBLE, (chains, draws, 1))
     return log_likelihood.map(lambda values: values.copy(data=values.to_numpy() - nudge))
 

@@ -22,8 +22,11 @@ _GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
 def run_checks(state: FitState) -> list[Check]:
     """They are never saved, so that an older file gets every check too."""
     found = state.known_dependence
-    problem, remedies, robust = state.problem, state.remedies, state.truth is not None
-    thinned, probabilities = state.remedied.counted, state.probabilities
+    problem = state.problem
+    remedies = state.remedies
+    robust = state.truth is not None
+    thinned = state.remedied.counted
+    probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
     distance = state.wariness.distance
@@ -41,7 +44,8 @@ def run_checks(state: FitState) -> list[Check]:
     drifted = drifts(False)
     if failures(drifted) and problem.has_gold_votes:
         drifted = drifts(_backed_by_gold(state))
-    sided, groups = remedies.one_sided, remedies.copies
+    sided = remedies.one_sided
+    groups = remedies.copies
     if not robust:
         once = without_repeats(problem)
         sided = design.one_sided(once)

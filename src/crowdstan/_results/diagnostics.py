@@ -12,7 +12,8 @@ from crowdstan._results.mixing import rhat_and_ess
 from crowdstan._results.record import Record
 from crowdstan._types import Array, Draws, Index, Series
 
-RHAT_LIMIT, _ESS_PER_CHAIN = 1.01, 100  # As Vehtari et al. (2021) recommend.
+RHAT_LIMIT = 1.01  # As Vehtari et al. (2021) recommend.
+_ESS_PER_CHAIN = 100
 _MOST_PARETO_K = 0.7  # Yao et al. (2018).
 _LEAST_EBFMI = 0.3  # As CmdStan's diagnose has it.
 _MOST_SATURATED = 0.01  # A few trajectories that were cut short cost only time.
@@ -84,7 +85,7 @@ def variational_diagnostics(
 
 
 def poor_approximation(found: Diagnostics) -> list[str]:
-    """It may well have converged, to the best of a family that can't match the posterior."""
+    """A warning where the approximation can't match the posterior, even if it converged."""
     if found.pareto_k is None or found.pareto_k <= _MOST_PARETO_K:
         return []
     finding = (
@@ -118,7 +119,8 @@ def chain_diagnostics(
         columns=["rhat", "ess"],
     )
     every = np.vstack([parameters] if items is None else [parameters, items])
-    max_rhat, min_ess = float(every[:, 0].max()), float(every[:, 1].min())
+    max_rhat = float(every[:, 0].max())
+    min_ess = float(every[:, 1].min())
 
     found = list(problems)
     longer = advice("Try {draws} with a longer warmup", draws=4 * length)
@@ -166,7 +168,8 @@ def _trajectories(stats: Mapping[str, Array], found: list[str]) -> tuple[int | N
     """NUTS's saturated draws and least E-BFMI. What is amiss with them is added to ``found``."""
     if "reached_max_treedepth" not in stats:
         return None, None
-    reached, energy = stats["reached_max_treedepth"], stats["energy"]
+    reached = stats["reached_max_treedepth"]
+    energy = stats["energy"]
     ebfmi = float(((np.diff(energy) ** 2).mean(axis=1) / (energy.var(axis=1) + 1e-300)).min())
     if reached.mean() > _MOST_SATURATED:
         deeper = advice("Try {max_treedepth}.", max_treedepth=int(stats["tree_depth"].max()) + 2)

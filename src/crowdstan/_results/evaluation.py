@@ -84,15 +84,18 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
             f"The truth names none of the fit's items, gold ones aside: it has "
             f"{listing(known.index, 3)}, the fit {listing(problem.votes.items, 3)}."
         )
-    scale, values = problem.scale.positions, as_numbers(known[scored])
+    scale = problem.scale.positions
+    values = as_numbers(known[scored])
     on_scale = scale is not None and np.array_equal(as_numbers(problem.votes.classes), scale)
     if scale is not None and on_scale and np.isfinite(values).all():
         nearest = np.abs(values[:, None] - scale).argmin(axis=1)
         codes, names = pd.factorize(problem.votes.classes[nearest])
     else:
-        (codes, names), on_scale = pd.factorize(known[scored]), False
+        codes, names = pd.factorize(known[scored])
+        on_scale = False
     classes, positions = extend(problem.votes.classes, names, classes=True)
-    actual, size = positions[codes], len(classes)
+    actual = positions[codes]
+    size = len(classes)
     if strange := int((actual >= problem.n_classes).sum()):
         finding = (
             f"The truth names {listing(classes[problem.n_classes :])}, but the fit's classes "
@@ -104,7 +107,8 @@ def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluat
 
     p = np.pad(probabilities[rows[scored]], ((0, 0), (0, size - problem.n_classes)))
     label = problem.scale.labels(probabilities[rows[scored]])
-    confidence, distances = p[np.arange(len(p)), label], []
+    confidence = p[np.arange(len(p)), label]
+    distances = []
     if scale is not None:
         values = (
             values if on_scale else np.append(scale, np.full(size - len(scale), np.nan))[actual]

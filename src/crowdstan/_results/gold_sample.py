@@ -31,7 +31,8 @@ def gold_sample(state: FitState) -> GoldSample:
     """Gold on the least confident items is weighted down, in strata of confidence."""
     problem = state.problem
     voted = problem.votes_per_item[problem.gold_items] > 0
-    items, rest = problem.gold_items[voted], np.flatnonzero(problem.gold < 0)
+    items = problem.gold_items[voted]
+    rest = np.flatnonzero(problem.gold < 0)
     if not len(items):
         return GoldSample(items, state.probabilities[items], items, np.ones(0), "there is no gold")
     if state.truth:
@@ -85,7 +86,8 @@ def _stratum_weights(rank: Array, gold: int) -> Array:
     _, level, items = np.unique(rank, return_inverse=True, return_counts=True)
     sampled = np.bincount(level[:gold], minlength=len(items))
     steps = isotonic_regression(sampled / items, weights=items, increasing=False).blocks
-    edges, before = [0], np.append(0, sampled.cumsum())
+    edges = [0]
+    before = np.append(0, sampled.cumsum())
     for step in steps[1:-1]:
         if min(before[step] - before[edges[-1]], gold - before[step]) >= _LEAST_PER_STRATUM:
             edges.append(step)

@@ -11,7 +11,8 @@ from crowdstan._results.state import FitState
 from crowdstan._types import Array, Draws, Seed
 from crowdstan._votes.votes import class_column
 
-_FEWEST_DRAWS, _MOST_DRAWS = 100, 1000  # Of the parameters, among which the labels' draws choose.
+_FEWEST_DRAWS = 100  # Of the parameters, among which the labels' draws choose.
+_MOST_DRAWS = 1000
 
 
 def sample_labels(state: FitState, n: int, seed: Seed) -> pd.DataFrame:

@@ -22,7 +22,8 @@ from crowdstan._types import Array
 _TRAIT_DRAWS = 200
 _Z = 1.645  # Of a 90% interval.
 # Youden's J runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
-_USELESS, _BARELY_USEFUL = 0.15, 0.3
+_USELESS = 0.15
+_BARELY_USEFUL = 0.3
 _VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
 # How far labelers' true rates lie from their predicted ones, in common and each on their own.
 # Gold chooses among these sds, with the smaller ones likelier at first.
@@ -36,8 +37,10 @@ Weights = Callable[[VoteKind], Array]  # On (answer, question, class).
 
 @per_fit
 def labelers_table(state: FitState) -> pd.DataFrame:
-    problem, size = state.problem, state.problem.n_classes
-    prevalence, judge = _prevalence(state), _Judge(state)
+    problem = state.problem
+    size = state.problem.n_classes
+    prevalence = _prevalence(state)
+    judge = _Judge(state)
 
     def right(kind: VoteKind) -> Array:
         return np.asarray(kind.right(size)[:, 0] * prevalence / len(kind.questions(size)))
@@ -83,7 +86,9 @@ def labelers_table(state: FitState) -> pd.DataFrame:
 
 
 def by_class_table(state: FitState) -> pd.DataFrame:
-    size, prevalence, judge = state.problem.n_classes, _prevalence(state), _Judge(state)
+    size = state.problem.n_classes
+    prevalence = _prevalence(state)
+    judge = _Judge(state)
     columns: dict[str, Array] = {}
     for name in ("sensitivity", "specificity"):
         found = []
@@ -131,8 +136,10 @@ class _Judge:
     """Estimates a rate of each labeler that is a weighted sum of their answer probabilities."""
 
     def __init__(self, state: FitState) -> None:
-        self.state, fitted = state, state.fitted
-        labeler, count = fitted.votes.codes.labeler, fitted.n_labelers
+        self.state = state
+        fitted = state.fitted
+        labeler = fitted.votes.codes.labeler
+        count = fitted.n_labelers
         votes = {k: np.bincount(labeler[fitted.is_kind(k)], minlength=count) for k in fitted.kinds}
         total = sum(votes.values())
         self.kind_shares = {
@@ -198,7 +205,8 @@ def _bias(residual: Array, trials: Array, doubt: Array) -> Moments:
     if not trials.any():
         return Moments(np.zeros(len(trials)), doubt)
     common, own = (x.reshape(-1, 1) ** 2 for x in np.meshgrid(_BIASES, _BIASES))
-    own, spread = own + doubt, np.maximum(np.abs(residual), _LEAST_SPREAD)
+    own = own + doubt
+    spread = np.maximum(np.abs(residual), _LEAST_SPREAD)
     precision = trials / (spread + own * trials)
     shared_variance = 1 / (1 / common + precision.sum(axis=1, keepdims=True))
     shared = shared_variance * (precision @ residual)[:, None]

@@ -15,7 +15,7 @@ _BLOCK_VALUES = 1 << 17  # Fits in the processor's cache.
 
 
 def rhat_and_ess(series: Array) -> Array:
-    """From (series, chain, draw) to (series, 2). A constant has R-hat 1 and full ESS."""
+    """R-hat and ESS of each (series, chain, draw). A constant has R-hat 1 and full ESS."""
     step = max(_BLOCK_VALUES // (series.shape[1] * series.shape[2]), 1)
     blocks = (series[start : start + step] for start in range(0, len(series), step))
     return np.concatenate([np.empty((0, 2)), *in_threads(_block, blocks)])

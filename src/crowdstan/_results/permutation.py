@@ -21,7 +21,8 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
     size = problem.n_classes
     if problem.has_gold_votes:
         items = problem.gold_items[problem.votes_per_item[problem.gold_items] > 0][:_SAMPLE]
-        matrix, reference = problem.matrix[items], np.eye(size)[problem.gold[items]]
+        matrix = problem.matrix[items]
+        reference = np.eye(size)[problem.gold[items]]
     else:
         matrix = problem.matrix[np.arange(0, problem.n_items, 1 + problem.n_items // _SAMPLE)]
         reference = winners(matrix @ problem.right_table())

@@ -202,7 +202,8 @@ def item_draws(
     log_table = np.log(np.maximum(log_table, _TINY)).reshape(len(log_table), -1)
     joint = np.ascontiguousarray(np.moveaxis(joint_draws(spec, draws), 0, -1))
     prevalence = np.maximum(joint.sum(axis=0), _TINY)
-    log_prevalence, true_given_apparent = np.log(prevalence), joint / prevalence
+    log_prevalence = np.log(prevalence)
+    true_given_apparent = joint / prevalence
     differ = joint[~np.eye(len(joint), dtype=bool)].any()
 
     step = max(_BLOCK_VALUES // prevalence.size, 1)

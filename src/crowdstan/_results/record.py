@@ -42,5 +42,5 @@ class Timing(Record):
 
 
 def timing_since(began: float, inferred: float, compiling: float) -> Timing:
-    """From the clock's readings when the engine began and ended. Post-processing ends now."""
+    """A fit's timing, given when the engine began and ended. Post-processing ends now."""
     return Timing(compiling, inferred - began - compiling, time.perf_counter() - inferred)

@@ -16,8 +16,10 @@ _SUMMARIES = {
 
 @per_fit
 def remedies_table(state: FitState) -> pd.DataFrame:
-    problem, remedies = state.problem, state.remedies
-    names, classes = problem.votes.labelers, problem.votes.classes
+    problem = state.problem
+    remedies = state.remedies
+    names = problem.votes.labelers
+    classes = problem.votes.classes
     labeler = problem.votes.codes.labeler
     given = np.bincount(labeler, minlength=len(names))
     used = state.remedied.counted

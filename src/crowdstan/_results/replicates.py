@@ -28,12 +28,15 @@ class Replicates(NamedTuple):
 
 def replicate_answers(state: FitState, rng: np.random.Generator, *, scored: bool) -> Replicates:
     """Every question asked again, about the same item."""
-    spec, draws, problem = state.spec, state.posterior.draws, state.problem
+    spec = state.spec
+    draws = state.posterior.draws
+    problem = state.problem
     count = len(joint := joint_draws(spec, draws))
     given_true = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
     apparent = np.empty((problem.n_items, count), dtype=np.int16)
     for block in item_draws(spec, draws, state.fitted, np.arange(problem.n_items)):
-        weights, gold = block.apparent, problem.gold[block.items]
+        weights = block.apparent
+        gold = problem.gold[block.items]
         # A gold item starts from its own class, not from the prevalence.
         start = np.moveaxis(given_true[:, gold[gold >= 0]], 0, -1)
         weights[gold >= 0] = (weights[gold >= 0] + 1e-300) * start
@@ -53,7 +56,8 @@ def votes_dataset(votes: Votes, replicates: Array | None = None) -> "xr.Dataset"
     """Replicated answers, or else the real ones, in the order of ``votes.to_frame()``."""
     import xarray as xr
 
-    order, codes = pd.RangeIndex(len(votes)), votes.codes
+    order = pd.RangeIndex(len(votes))
+    codes = votes.codes
     if replicates is None:
         dataset = xr.Dataset({"answer": ("vote", codes.answer)}, {"vote": order.to_numpy()})
     else:
@@ -74,10 +78,12 @@ def choose(weights: Array, rng: np.random.Generator) -> Array:
 def _answers(
     state: FitState, draws: Draws, apparent: Array, rng: np.random.Generator, *, scored: bool
 ) -> Replicates:
-    problem, shape = state.problem, (*draws["pi"].shape[:2], len(state.problem.votes))
+    problem = state.problem
+    shape = (*draws["pi"].shape[:2], len(state.problem.votes))
     item, labeler, question, answer = problem.votes.codes
     check_draws_fit(len(item) // 8, count := apparent.shape[1], FEWER_DRAWS)
-    answers, chances = np.empty((count, len(item)), np.int16), np.ones((count * scored, len(item)))
+    answers = np.empty((count, len(item)), np.int16)
+    chances = np.ones((count * scored, len(item)))
     for kind in problem.kinds:
         own = np.flatnonzero(problem.is_kind(kind))
         asked = question[own] - kind.questions(problem.n_classes)[0]
@@ -87,6 +93,7 @@ def _answers(
             if scored:
                 chances[draw, own] = rows[answer[own], np.arange(len(own))]
     sided = state.remedies.one_sided[labeler] >= 0  # Given that they voted, it was for their class.
-    answers[:, sided], chances[:, sided] = answer[sided], 1
+    answers[:, sided] = answer[sided]
+    chances[:, sided] = 1
     logs = np.log(np.maximum(chances, 1e-300)).reshape(shape) if scored else None
     return Replicates(answers.reshape(shape), logs)

@@ -16,10 +16,8 @@ _MOST_SAVED_VALUES = 500_000  # Of draws that the saved factors can make again.
 
 
 def contents_of_state(state: FitState) -> Contents:
-    contents, posterior = (
-        Contents("fit", {"family": state.spec.family}),
-        state.posterior,
-    )
+    contents = Contents("fit", {"family": state.spec.family})
+    posterior = state.posterior
     if isinstance(posterior, MeanFieldPosterior):
         stored.put_factors(contents, posterior.factors)
         contents.metadata |= {"at_mean": posterior.at_mean, "draws": posterior.n_draws}
@@ -40,9 +38,12 @@ def contents_of_state(state: FitState) -> Contents:
 
 
 def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
-    run, problem = stored.get_run(contents), stored.get_problem(contents, spec)
+    run = stored.get_run(contents)
+    problem = stored.get_problem(contents, spec)
     spec = spec.for_problem(problem)
-    draws, saved, arrays = contents.variables("posterior"), contents.metadata, contents.arrays
+    draws = contents.variables("posterior")
+    saved = contents.metadata
+    arrays = contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
     truth = TruthStage.restore(problem, arrays) if spec.robust else None
     remedied = (truth.remedies if truth else Remedies.none(problem)).apply(problem)

@@ -73,7 +73,8 @@ class FitState:
     @cached_property
     def ignoring_gold(self) -> Array:
         """The crowd stage's probabilities, with those of gold items from their votes alone."""
-        found, gold = self.apparent.copy(), self.problem.gold_items
+        found = self.apparent.copy()
+        gold = self.problem.gold_items
         unknown = replace(self.remedied.read.only(gold), gold=np.full(len(gold), -1))
         everybody = np.arange(self.problem.n_labelers)
         found[gold] = self.posterior.classify(unknown, everybody, self.newcomer).apparent

@@ -20,10 +20,8 @@ from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.side import Side
 from crowdstan._votes.votes import Votes
 
-_SIDE_ARRAYS, _SIDE_NAMES = (
-    ("group", "x", "logs", "offset"),
-    ("groups", "features", "sources"),
-)
+_SIDE_ARRAYS = ("group", "x", "logs", "offset")
+_SIDE_NAMES = ("groups", "features", "sources")
 _SERIES = {"parameter": ("rhat", "ess"), "item": ("item_rhat", "item_ess")}
 
 
@@ -80,7 +78,8 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
             "Import the module that registers it, then load again."
         )
     scale = kinds[0].scale(lambda: contents.arrays["positions"])
-    arrays, side = contents.arrays, None
+    arrays = contents.arrays
+    side = None
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
         side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
@@ -99,7 +98,8 @@ def put_encoder(contents: Contents, encoder: SideEncoder) -> None:
 
 
 def get_encoder(contents: Contents) -> SideEncoder:
-    saved, design = contents.metadata, None
+    saved = contents.metadata
+    design = None
     if saved.get("levels"):
         first, diagonal = contents.arrays["transform"]
         design = FeatureCoding(saved["levels"], True, np.vstack([first, np.diag(diagonal)[1:]]))

@@ -62,7 +62,8 @@ class _Range(NamedTuple):
     gold: int = 0  # The items that it rests on.
 
     def beside(self, rate: float) -> str:
-        low, high = math.floor(100 * self.low), math.ceil(100 * self.high)
+        low = math.floor(100 * self.low)
+        high = math.ceil(100 * self.high)
         if self.gold:
             return f"Going by {self.gold:,} gold items, {low}% to {high}% of the labels are wrong"
         about = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
@@ -87,23 +88,32 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
         found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
-    wrong, likely = found.beside(rate), (found.low + found.high) / 2
+    wrong = found.beside(rate)
+    likely = (found.low + found.high) / 2
     if measured > max(likely, _FEW_ERRORS):
-        wrong, likely = f"Against the truth, {measured:.0%} of the labels are wrong", measured
+        wrong = f"Against the truth, {measured:.0%} of the labels are wrong"
+        likely = measured
     if not state.run.diagnostics.converged:
-        level, why = "poor", "The fit did not converge"
+        level = "poor"
+        why = "The fit did not converge"
     elif likely > _TOO_MANY_ERRORS:
-        level, why = "poor", wrong
+        level = "poor"
+        why = wrong
     elif any(check.grave for check in failed):
-        level, why = "poor", "They are at odds with the votes"
+        level = "poor"
+        why = "They are at odds with the votes"
     elif failed:
-        level, why = "doubtful", f"{wrong}. A check failed"
+        level = "doubtful"
+        why = f"{wrong}. A check failed"
     elif max(found.high, likely) > _FEW_ERRORS or not found.gold:
-        level, why = "doubtful", wrong
+        level = "doubtful"
+        why = wrong
     elif not state.truth:
-        level, why = "doubtful", f"{wrong}, but this model's confidences are too high"
+        level = "doubtful"
+        why = f"{wrong}, but this model's confidences are too high"
     else:
-        level, why = "good", f"{wrong}, and every check passed"
+        level = "good"
+        why = f"{wrong}, and every check passed"
     opening = {
         "good": "The labels can be trusted.",
         "doubtful": "Use the labels with care.",
@@ -120,7 +130,8 @@ def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
     weights = sample.weights - 1 + 1e-9  # The other items that each stands for.
     share = np.average(state.problem.scale.chance_wrong(sample.labels, truth), weights=weights)
     size = 1 / (weights @ weights / weights.sum() ** 2 + 1 / unknown)
-    wrong, right = share * size, (1 - share) * size
+    wrong = share * size
+    right = (1 - share) * size
     low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
     high = betaincinv(wrong + 1, right, INTERVAL[1]) if right > 0 else 1.0
     return _Range(float(low), float(high), len(sample.items))

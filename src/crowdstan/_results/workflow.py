@@ -47,8 +47,9 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 
 
 def log_likelihood(state: FitState) -> "xr.Dataset":
-    """Of each item's votes together, since its unknown class ties them."""
-    draws, items = state.posterior.draws, np.flatnonzero(state.problem.gold < 0)
+    """The log-likelihood of each item's votes together, since its unknown class ties them."""
+    draws = state.posterior.draws
+    items = np.flatnonzero(state.problem.gold < 0)
     if not len(items):
         raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
     blocks = item_draws(state.spec, draws, state.fitted, items)
@@ -58,7 +59,8 @@ def log_likelihood(state: FitState) -> "xr.Dataset":
 
 
 def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
-    votes, sizes = state.problem.votes, groups["posterior"].sizes
+    votes = state.problem.votes
+    sizes = groups["posterior"].sizes
     small = len(votes) * sizes["chain"] * sizes["draw"] <= 2 * AUTOMATIC_VALUES
     rng = np.random.default_rng(state.run.seed)
     answers, logs = replicate_answers(state, rng, scored=small and "log_likelihood" in groups)
@@ -71,7 +73,9 @@ def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
 
 
 def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
-    problem, votes, rng = state.fitted, state.problem.votes, np.random.default_rng(state.run.seed)
+    problem = state.fitted
+    votes = state.problem.votes
+    rng = np.random.default_rng(state.run.seed)
     parts = [p for p in (state.spec.items, state.spec.labelers) if isinstance(p, OpenPrior)]
     known = len(parts) == 2 and not state.run.edited
     if wanted and not known:
@@ -99,7 +103,8 @@ def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"
 
 def class_draws(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"]:
     """Positions among the classes, with one draw for each of the posterior's."""
-    problem, draws = state.problem, state.posterior.draws
+    problem = state.problem
+    draws = state.posterior.draws
     shape = draws["pi"].shape[:2]
     count = shape[0] * shape[1]
     if not (count * problem.n_items <= AUTOMATIC_VALUES if wanted is None else wanted):

@@ -28,7 +28,8 @@ from crowdstan._serve.store import Refused, Row
 from crowdstan._votes.store import read_store
 
 MOST_BYTES = 4096  # Of a request's body.
-_LONGEST_WAIT, _LOOK_EVERY = 5.0, 0.01  # Seconds, for a labeler whose questions aren't ready.
+_LONGEST_WAIT = 5.0  # Seconds, for a labeler whose questions aren't ready.
+_LOOK_EVERY = 0.01
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
@@ -90,7 +91,8 @@ def build_app(dispatcher: Dispatcher, instructions: str, images: Path | None) ->
 def _add_labelers_routes(
     app: FastAPI, dispatcher: Dispatcher, instructions: str, images: Path | None
 ) -> None:
-    store, quota = dispatcher.store, dispatcher.plan.per_labeler
+    store = dispatcher.store
+    quota = dispatcher.plan.per_labeler
     Labeler = Annotated[Row, Depends(store.labeler)]
 
     def state(labeler: Row) -> dict[str, Any]:
@@ -124,7 +126,8 @@ def _add_labelers_routes(
     async def questions(labeler: Labeler) -> dict[str, Any]:
         deadline = time.monotonic() + _LONGEST_WAIT
         while True:
-            rounds, found = dispatcher.rounds, await run_in_threadpool(state, labeler)
+            rounds = dispatcher.rounds
+            found = await run_in_threadpool(state, labeler)
             if found["questions"] or found["done"] or time.monotonic() > deadline:
                 return found
             while rounds == dispatcher.rounds and time.monotonic() < deadline:
@@ -152,7 +155,8 @@ def _add_labelers_routes(
 
 
 def _add_owners_routes(app: FastAPI, dispatcher: Dispatcher, images: Path | None) -> None:
-    store, overview = dispatcher.store, Overview(dispatcher)
+    store = dispatcher.store
+    overview = Overview(dispatcher)
 
     def check(token: str) -> None:
         if not secrets.compare_digest(token.encode(), store.owner.encode()):
@@ -194,10 +198,8 @@ def _add_owners_routes(app: FastAPI, dispatcher: Dispatcher, images: Path | None
 
         if not len(ledger_of(planner := dispatcher.snapshot())[1]):
             raise Refused(409, "There are no answers to report on yet.")
-        fit, shown = (
-            quietly_fitted(planner),
-            store.table("select name as item, text, image from items"),
-        )
+        fit = quietly_fitted(planner)
+        shown = store.table("select name as item, text, image from items")
         previews = Previews(shown, fit.votes.items, images)
         return _download(report_html(state_of(fit), None, previews), "report.html", "text/html")
 

@@ -36,11 +36,15 @@ class Plan:
 
 class Dispatcher:
     def __init__(self, store: Store, plan: Plan) -> None:
-        self.store, self.plan, self._rng = store, plan, np.random.default_rng(plan.seed)
+        self.store = store
+        self.plan = plan
+        self._rng = np.random.default_rng(plan.seed)
         self.finished: set[int] = set()  # Labelers for whom nothing was left.
         self.rounds = 0
         # Held while the store changes, so that the planner hears of changes in their order.
-        self._lock, self._wake, self._stopping = threading.Lock(), threading.Event(), False
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        self._stopping = False
         self._events: list[Row] = []
         self._waiting: dict[int, str] = {}
         self._planner = self._restored()
@@ -82,7 +86,8 @@ class Dispatcher:
         with self._lock:
             self._events.clear()
             asked = self.store.table("select * from asked where state != 'expired'")
-        items, plan = self.store.table("select name, gold from items"), self.plan
+        items = self.store.table("select name, gold from items")
+        plan = self.plan
         gold = items.set_index("name")["gold"].dropna()
         options: dict[str, Any] = {"costs": plan.costs, "budget": plan.budget, "seed": plan.seed}
         planner = Planner(
@@ -111,7 +116,10 @@ class Dispatcher:
         with self._lock:
             for row in self.store.expire(time.time() - self.plan.expiry):
                 self._note(row)
-            events, waiting, self._events, self._waiting = self._events, self._waiting, [], {}
+            events = self._events
+            waiting = self._waiting
+            self._events = []
+            self._waiting = {}
         for state, rows in itertools.groupby(events, lambda row: row["state"]):
             self._tell(self._planner, state, pd.DataFrame(map(dict, rows), dtype=object))
 

@@ -14,12 +14,14 @@ class Overview:
     """Counts are always current. Figures that need a fit are refreshed in the background."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher, self._busy = dispatcher, threading.Lock()
+        self.dispatcher = dispatcher
+        self._busy = threading.Lock()
         self._fitted: dict[str, Any] = {"votes": None, "quality": {}}
         self._due = 0.0
 
     def __call__(self) -> dict[str, Any]:
-        plan, store = self.dispatcher.plan, self.dispatcher.store
+        plan = self.dispatcher.plan
+        store = self.dispatcher.store
         labelers = store.labelers()
         kinds = store.table(
             "select asked is null, count(*) from questions where state = 'answered' group by 1"
@@ -48,11 +50,13 @@ class Overview:
 
     def _refit(self) -> None:
         try:
-            began, planner = time.monotonic(), self.dispatcher.snapshot()
+            began = time.monotonic()
+            planner = self.dispatcher.snapshot()
             count = len(ledger_of(planner)[1])
             found: dict[str, Any] = {"votes": count, "quality": {}}
             if count:
-                status, fit = planner.status(), quietly_fitted(planner)
+                status = planner.status()
+                fit = quietly_fitted(planner)
                 table = fit.labelers.query("votes > 0")[
                     ["accuracy", "accuracy_low", "accuracy_high", "flag"]
                 ]
@@ -66,6 +70,7 @@ class Overview:
                     "items": len(fit.labels),
                     "verdict": fit.verdict.headline,
                 }
-            self._fitted, self._due = found, time.monotonic() + _REST * (time.monotonic() - began)
+            self._fitted = found
+            self._due = time.monotonic() + _REST * (time.monotonic() - began)
         finally:
             self._busy.release()

@@ -32,7 +32,8 @@ class Refused(Exception):
 
 class Store:
     def __init__(self, path: Path, classes: list[str]) -> None:
-        self.path, self._lock = path, threading.Lock()
+        self.path = path
+        self._lock = threading.Lock()
         try:
             os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # It holds everybody's links.
             self._database = sqlite3.connect(path, check_same_thread=False)

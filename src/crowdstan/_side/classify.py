@@ -15,7 +15,8 @@ from crowdstan._types import Array, Index
 _SDS = np.array([1.0, 3.0, 10.0])
 _INTERCEPT_SD = 3.0
 _FOLDS = 5
-_WEIGHTS, _MATCHING_STEPS = np.geomspace(1 / 8, 4, 16), 8  # The steps match the classes' shares.
+_WEIGHTS = np.geomspace(1 / 8, 4, 16)
+_MATCHING_STEPS = 8  # They match the classes' shares.
 _SIGNIFICANT = 2.0  # Standard errors by which features must beat none at all, out of fold.
 _MOST_ITEMS = 20_000  # To learn from. More would add time, and little else.
 _FLOOR = 0.01  # Spread over the classes, so that a classifier's certainty can be overruled.

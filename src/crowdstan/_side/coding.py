@@ -49,7 +49,8 @@ class FeatureCoding:
         matrix = unscaled.matrix(features)
         transform = np.eye(matrix.shape[1])
         if standardize and intercept:
-            centre, scale = matrix[:, 1:].mean(axis=0), matrix[:, 1:].std(axis=0)
+            centre = matrix[:, 1:].mean(axis=0)
+            scale = matrix[:, 1:].std(axis=0)
             transform[1:, 1:] /= scale
             transform[0, 1:] = -centre / scale
         elif standardize:  # Centring would add an intercept.

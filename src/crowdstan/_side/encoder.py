@@ -20,7 +20,9 @@ from crowdstan._votes.votes import Votes
 
 # Coefficients are sampled where there are no more than so many features, features times classes,
 # and products in one step. Otherwise the features predict out of fold.
-_FEW_FEATURES, _FEW_COEFFICIENTS, _FEW_PRODUCTS = 20, 120, 5e8
+_FEW_FEATURES = 20
+_FEW_COEFFICIENTS = 120
+_FEW_PRODUCTS = 5e8
 _ROUNDING = 0.02  # Of a row's sum, as when probabilities were saved to two places.
 
 
@@ -38,7 +40,8 @@ class SideEncoder:
     def learn(tables: SideTables, classes: int) -> "SideEncoder":
         if tables.features is None:
             return SideEncoder()
-        table, design = tables.features[0], None
+        table = tables.features[0]
+        design = None
         if not table.shape[1] or (sparse.issparse(table) and not table.count_nonzero()):
             raise InputError("There are no features. Give at least one column of numbers.")
         if sparse.issparse(table):
@@ -56,7 +59,8 @@ class SideEncoder:
 
     def matrix(self, tables: SideTables, items: Index) -> Any:
         assert tables.features is not None
-        table, rows = tables.features[0], rows_for(items, tables.features[1], "features")
+        table = tables.features[0]
+        rows = rows_for(items, tables.features[1], "features")
         if sparse.issparse(table) != (self.design is None):
             raise InputError("Give the features as they were fitted, either sparse or dense.")
         x = self.design.scaled(table.iloc[rows])[:, 1:] if self.design else table[rows]
@@ -66,7 +70,8 @@ class SideEncoder:
         self, tables: SideTables, items: Index, classes: Index, fitted: Side | None = None
     ) -> Side:
         """Evidence from many features is zero until there is a ``model``."""
-        group, groups = np.zeros(len(items), dtype=int), as_index([])
+        group = np.zeros(len(items), dtype=int)
+        groups = as_index([])
         if tables.groups:
             names = tables.groups[0].names[
                 tables.groups[0].codes[rows_for(items, tables.groups[1], "groups")]
@@ -85,9 +90,12 @@ class SideEncoder:
                 f"{len(groups):,} groups with {len(classes)} classes exceed the limit of "
                 f"{MAX_GROUP_CELLS:,} shares. Merge small groups."
             )
-        x, offset, features = np.zeros((len(items), 0)), np.zeros((len(items), 0)), []
+        x = np.zeros((len(items), 0))
+        offset = np.zeros((len(items), 0))
+        features = []
         if tables.features and self.length:
-            offset, many = np.zeros((len(items), len(classes))), self.matrix(tables, items)
+            offset = np.zeros((len(items), len(classes)))
+            many = self.matrix(tables, items)
             if isinstance(self.model, np.ndarray) and many.shape[1] != len(self.model) - 1:
                 raise InputError(
                     f"The fit has {len(self.model) - 1:,} features, not {many.shape[1]:,}."
@@ -95,8 +103,10 @@ class SideEncoder:
             if self.model is not None:
                 offset = self.weight * evidence_for(self.model, many, len(classes))
         elif tables.features and self.design:
-            x, features = self.matrix(tables, items), self.design.names[1:]
-        logs, sources = np.zeros((len(items), 0, len(classes))), []
+            x = self.matrix(tables, items)
+            features = self.design.names[1:]
+        logs = np.zeros((len(items), 0, len(classes)))
+        sources = []
         if tables.probabilities is not None:
             logs = as_evidence(_probabilities(tables.probabilities, items, classes))[:, None]
             sources = ["classifier"]
@@ -105,7 +115,7 @@ class SideEncoder:
     def trained(
         self, side: Side, items: Index, labels: Array, usable: Array
     ) -> tuple["SideEncoder", Side]:
-        """With the evidence of many features filled in, from the ``usable`` items' ``labels``."""
+        """Fill in the evidence of many features, from the ``usable`` items' ``labels``."""
         if not self.length or self.tables is None:
             return self, side
         x = self.matrix(self.tables, items)

@@ -78,7 +78,8 @@ class Side:
 
     def log_priors(self, theta: Array) -> Array:
         """(item, class) or, given a row of parameters per draw, (item, class, draw)."""
-        end, classes = self.size - len(self.sources), self.logs.shape[2]
+        end = self.size - len(self.sources)
+        classes = self.logs.shape[2]
         scores = self.design @ theta.T[:end].reshape(end // classes, -1)
         scores = scores.reshape(len(self.group), classes, *theta.shape[:-1])
         if len(self.sources):
@@ -89,7 +90,7 @@ class Side:
         return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
 
     def slope(self, residuals: Array) -> Array:
-        """Of the log-likelihood, given each item's classes less their prior probabilities."""
+        """The log-likelihood's gradient, given each item's classes less their probabilities."""
         return np.append(self.design.T @ residuals, np.einsum("imk,ik->m", self.logs, residuals))
 
     def information(self, residuals: Array) -> Array:
@@ -99,7 +100,8 @@ class Side:
             by_row = (self.design[:, :, None] * residuals[:, None]).reshape(len(residuals), -1)
             slopes = np.hstack([by_row, by_weight])
             return np.asarray(slopes.T @ slopes)
-        entries, classes = self.design.tocoo(), residuals.shape[1]
+        entries = self.design.tocoo()
+        classes = residuals.shape[1]
         places = (
             entries.row.repeat(classes),
             (entries.col[:, None] * classes + np.arange(classes)).ravel(),

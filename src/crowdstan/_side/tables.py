@@ -47,6 +47,6 @@ class SideTables(NamedTuple):
         )
 
     def with_items(self, items: Index) -> Index:
-        """Those that features or a classifier describe can be labelled without a vote."""
+        """Add the items that features or a classifier describe, since they need no vote."""
         items = extend(items, self.features[1])[0] if self.features else items
         return items if self.probabilities is None else extend(items, self.probabilities.index)[0]

@@ -19,12 +19,13 @@ _MOST_REFITTED = 2_000_000  # Votes times classes, or cells. Refits of more woul
 
 
 def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
-    """By refitting without each fifth of the gold.
+    """The gold items' probabilities, from refits without each fifth of the gold.
 
     A gold item also steers the other items, which then teach its labelers the same lesson. Where
     gold is a large part of the votes, taking out its own counts alone would flatter the fit.
     """
-    items, found = problem.gold_items, left_out(problem, result)
+    items = problem.gold_items
+    found = left_out(problem, result)
     votes = len(problem.votes)
     slight = problem.votes_per_item[items].sum() < _SLIGHT * votes
     if (
@@ -43,27 +44,30 @@ def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
 
 
 def folds(probabilities: Array, gold: Array) -> Array:
-    """Even in classes and in difficulty. Neither names nor the order of the rows matter."""
+    """Each gold item's fold. Folds are even in classes and difficulty, whatever the rows' order."""
     chance = probabilities[np.arange(len(gold)), gold]
     order = np.lexsort(np.round([chance, np.bincount(gold, chance)[gold]], 6))
     return np.asarray(np.argsort(order) % FOLDS)
 
 
 def left_out(problem: Problem, result: Approximation) -> Array:
-    """By taking each gold item's own counts out of the fit.
+    """The gold items' probabilities, with each one's own counts taken out of the fit.
 
     Its votes then count toward its labelers under its inferred class, as any other item's do.
     """
-    items, (prior, labelers) = problem.gold_items, result.factors
+    items = problem.gold_items
+    prior, labelers = result.factors
     counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
     totals = {kind: np.broadcast_to(n.sum(axis=0), n.shape) for kind, n in counts.items()}
     votes = problem.matrix[items].tocoo()
     by_item = sparse.csr_array(
         (votes.data, (votes.row, np.arange(votes.nnz))), (len(items), votes.nnz)
     )
-    seen, asked = as_table(counts)[votes.col], as_table(totals)[votes.col]
+    seen = as_table(counts)[votes.col]
+    asked = as_table(totals)[votes.col]
     # The first guess is that of the other items alone.
-    gold, found = result.probabilities[items], np.zeros((len(items), problem.n_classes))
+    gold = result.probabilities[items]
+    found = np.zeros((len(items), problem.n_classes))
     for _ in range(_OWN_SWEEPS):
         own = (found - gold)[votes.row]
         found = prior.log_prior(problem, items)

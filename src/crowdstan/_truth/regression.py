@@ -21,7 +21,11 @@ from crowdstan._types import Array
 
 # Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's
 # vote share, a labeler's weight, and the effect of one answer of one labeler.
-SLOPE, INTERCEPT, SHARE, LABELER, ANSWER = 0.3, 0.5, 1.0, 1.2, 0.5
+SLOPE = 0.3
+INTERCEPT = 0.5
+SHARE = 1.0
+LABELER = 1.2
+ANSWER = 0.5
 # Multiples of all those sds but the first. At 0, gold sets only the confidence.
 WIDTHS = np.array([0, 0.5, 1, 2])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
@@ -84,7 +88,7 @@ class GoldDesign(NamedTuple):
 
 
 class Modes(NamedTuple):
-    """Of several regressions at once, which run along the last axis."""
+    """The modes of several regressions, which run along the last axis."""
 
     slopes: Array
     by_share: Array
@@ -94,8 +98,9 @@ class Modes(NamedTuple):
 
 
 def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
-    """From the gold items alone: the correction, and each one's probabilities out of fold."""
-    design, size = GoldDesign.of(gold, evidence), gold.n_items
+    """Learn the correction from the gold items, and give their probabilities out of fold."""
+    design = GoldDesign.of(gold, evidence)
+    size = gold.n_items
     fold = folds(evidence.probabilities, gold.gold)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False

@@ -38,7 +38,7 @@ class Remedies:
         return spec.by_class() if self.gold_by_class else spec
 
     def with_labelers(self, count: int) -> "Remedies":
-        """For as many labelers, of whom the last may be newcomers."""
+        """The same remedies for so many labelers, of whom the last may be newcomers."""
         joined = (0, count - len(self.copies))
         return replace(
             self,

@@ -48,7 +48,8 @@ class TruthStage:
             return evidence.probabilities
         correction = self.correction
         if labelers is not None:
-            size, known = counted.n_classes, correction.by_answer
+            size = counted.n_classes
+            known = correction.by_answer
             effects = {
                 kind: for_labelers(known.get(kind), np.zeros(kind.shape(1, size)), labelers)
                 for kind in counted.kinds

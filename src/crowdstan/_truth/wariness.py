@@ -149,7 +149,8 @@ class Wariness:
     def restore(arrays: Mapping[str, Array]) -> "Wariness":
         weight, correlation, hedge, distance = arrays["wariness"].tolist()
         mean_vote = MeanVote.restore(arrays) if "mean_vote" in arrays else None
-        mix, theta = arrays["class_mix"], arrays["truth_context"]
+        mix = arrays["class_mix"]
+        theta = arrays["truth_context"]
         return Wariness(weight, correlation, hedge, distance, mean_vote, mix, theta)
 
 

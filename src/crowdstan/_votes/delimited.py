@@ -80,9 +80,11 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
     rows = samples[separator][headers[separator].row :]
     if not rows:
         raise InputError(f"{origin} can't be read as a table. {_QUOTE_ADVICE}")
-    (header, header_lines), cells = rows[0], [row for row, _ in rows[1:]]
+    header, header_lines = rows[0]
+    cells = [row for row, _ in rows[1:]]
     if not how.header:
-        header, header_lines = list(map(str, range(max(len(row) for row, _ in rows)))), 0
+        header = list(map(str, range(max(len(row) for row, _ in rows))))
+        header_lines = 0
     start = len("".join(lines[:header_lines]).encode())
     width = max(map(len, [header, *cells]))
     check_shape(data.count(b"\n") + 1, width, origin)

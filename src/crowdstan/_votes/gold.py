@@ -51,13 +51,15 @@ def gold_from_table(table: Table, *, marks: bool = False) -> Series:
     """An export's own ``marks`` are no reason to refuse its votes, so conflicts are dropped."""
     finder = RoleFinder(table.headers, table.origin, {})
     try:
-        item_header, label_header = finder.require("item", ITEM), finder.require("label", RESPONSE)
+        item_header = finder.require("item", ITEM)
+        label_header = finder.require("label", RESPONSE)
     except InputError:
         raise InputError(
             f"{table.origin} needs one item column and one label column, but has "
             f"{listing(table.headers, 12)}. Give it the header 'item' and 'label'."
         ) from None
-    item, label = table.coded(item_header), table.coded(label_header, classes=True)
+    item = table.coded(item_header)
+    label = table.coded(label_header, classes=True)
     keep = (label.codes >= 0) & ~header_rows(table, (item, item_header), (label, label_header))
     table.reject(keep & (item.codes < 0), "the item is empty", "Fill it in or remove it.")
     if unlabeled := int((~keep & (item.codes >= 0)).sum()):
@@ -66,7 +68,8 @@ def gold_from_table(table: Table, *, marks: bool = False) -> Series:
         warn(f"{table.origin} holds no labels.")
     warn_merged(table, item, label)
 
-    item, label = item.where(keep), label.where(keep)
+    item = item.where(keep)
+    label = label.where(keep)
     chosen = np.empty(len(item.names), dtype=np.intp)
     chosen[item.codes] = label.codes
     conflict = chosen[item.codes] != label.codes
@@ -92,7 +95,8 @@ def match_gold(
     if gold is None or not len(gold):
         return votes, np.full(len(votes.items), -1, dtype=np.int32)
 
-    values, grades = as_numbers(gold if on_scale else gold[:0]), as_numbers(votes.classes)
+    values = as_numbers(gold if on_scale else gold[:0])
+    grades = as_numbers(votes.classes)
     if on_scale and len(grades) and np.isfinite(np.append(values, grades)).all():
         # A grade that nobody voted can't be told from its neighbours.
         inside = (grades.min() <= values) & (values <= grades.max())

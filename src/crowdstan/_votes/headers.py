@@ -139,10 +139,8 @@ def vote_roles(
     if tags:
         tag = finder.chosen.pop("tag", None)
         finder.chosen |= {} if tag is None else {"question": tag}
-        asked, answer = (
-            finder.find("question", TAG),
-            finder.find("answer", (f"{ANSWER[0]} ticked", ANSWER[1])),
-        )
+        asked = finder.find("question", TAG)
+        answer = finder.find("answer", (f"{ANSWER[0]} ticked", ANSWER[1]))
         if answer is not None and asked is None:
             asked = finder.find("question", LABEL)
         if asked is None or answer is None:  # Then one column lists the tags.

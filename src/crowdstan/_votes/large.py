@@ -20,7 +20,8 @@ def read_large(
     import pyarrow as pa
     from pyarrow import compute, csv
 
-    quoted, names = data.find(b'"', start) >= 0, list(map(str, wanted.values()))
+    quoted = data.find(b'"', start) >= 0
+    names = list(map(str, wanted.values()))
     # pandas skips a space before a quote, and refuses a quote that is never closed.
     if not wanted or (quoted and (data.find(b' "', start) >= 0 or data.count(b'"', start) % 2)):
         return None

@@ -18,7 +18,8 @@ from crowdstan._votes.table import Table
 
 _BY_COLUMN = {"wide": wide.by_item, "by-labeler": wide.by_labeler}
 FORMATS = ("long", *_BY_COLUMN, *PLATFORMS)
-_OWNER, _FULL = "labeler (the file's name)", "label (of a full question)"
+_OWNER = "labeler (the file's name)"
+_FULL = "label (of a full question)"
 _SAMPLE = 1000  # Rows.
 
 
@@ -36,14 +37,16 @@ class Long(NamedTuple):
 
 
 def as_long(table: Table, how: Reading) -> Long:
-    format, columns = detect_format(table, how), dict(how.columns)
+    format = detect_format(table, how)
+    columns = dict(how.columns)
     for option, needs in (("labelers", "wide"), ("items", "by-labeler")):
         if getattr(how, option) is not None and format != needs:
             raise InputError(
                 advice("{" + option + "} names the columns of a table with {format}.", format=needs)
             )
     if format in PLATFORMS:
-        table, columns = convert_export(table, format, how), {}
+        table = convert_export(table, format, how)
+        columns = {}
     elif how.question is not None:
         raise InputError(
             f"{table.origin} isn't a platform's export, so ",
@@ -56,7 +59,8 @@ def as_long(table: Table, how: Reading) -> Long:
         table = _BY_COLUMN[format](table, how)
         columns = {"count": "count"} if "count" in table.headers else {}
     elif table.classes is not None:
-        format, columns = "store", {"seconds": "seconds"}
+        format = "store"
+        columns = {"seconds": "seconds"}
     if how.labeler_per_file:
         if not table.name or format in _BY_COLUMN:
             raise InputError(
@@ -71,11 +75,13 @@ def as_long(table: Table, how: Reading) -> Long:
     roles = vote_roles(table.headers, table.origin, columns, tags=how.tags)
     if "question" in roles and "label" not in roles and candidates([roles["answer"]], LABEL):
         # A planner's questions, with one column of replies: one to no question is a class.
-        replies, full = table.column(roles["answer"]), table.coded(roles["question"]).codes < 0
+        replies = table.column(roles["answer"])
+        full = table.coded(roles["question"]).codes < 0
         if full.any():
             frame = table.frame.assign(**{_FULL: replies.astype(object).where(full)})
             frame[roles["answer"]] = replies.astype(object).mask(full)
-            table, roles = replace(table, frame=frame), roles | {"label": _FULL}
+            table = replace(table, frame=frame)
+            roles = roles | {"label": _FULL}
     if format == "long" and how.header:
         table, roles = _with_first_vote(table, roles)
     return Long(_counted(table, roles) if "count" in roles else table, roles, format)
@@ -83,7 +89,8 @@ def as_long(table: Table, how: Reading) -> Long:
 
 def like_the_first(tables: list[Table]) -> list[Table]:
     """Where tables are alike but for the header over their items, the first one's counts."""
-    first, found = tables[0].headers, []
+    first = tables[0].headers
+    found = []
     for table in tables:
         differing = [a for a, b in zip(first, table.headers, strict=False) if a != b]
         if (
@@ -130,10 +137,8 @@ def _with_first_vote(table: Table, roles: dict[str, Hashable]) -> tuple[Table, d
 def _counted(table: Table, roles: dict[str, Hashable]) -> Table:
     """Each row stands for so many items, which are named ``item#1``, ``item#2`` and so on."""
     table = table.filled()
-    counts, items = (
-        as_numbers(table.column(roles["count"])),
-        table.column(roles["item"]).astype(str),
-    )
+    counts = as_numbers(table.column(roles["count"]))
+    items = table.column(roles["item"]).astype(str)
     whole = np.isfinite(counts) & (counts >= 0) & (counts == counts.round())
     table.reject(~whole, "its count isn't a whole number", "Give the number of such items.")
     differs = pd.Series(counts).groupby(items.to_numpy()).transform("nunique").to_numpy() > 1

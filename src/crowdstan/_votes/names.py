@@ -219,7 +219,8 @@ def _as_default_text(names: Index) -> Index:
 
 
 def _encode_integers(values: Array) -> tuple[Array, Array]:
-    low, high = int(values.min()), int(values.max())
+    low = int(values.min())
+    high = int(values.max())
     if high - low > 4 * len(values):
         hashed, numbers = pd.factorize(values, sort=True)
         return hashed.astype(np.int32), numbers

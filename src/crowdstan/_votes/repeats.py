@@ -18,7 +18,8 @@ def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) 
     repeated = np.zeros(len(codes.item), dtype=bool)
     if repeats == "all" or not len(repeated):
         return repeated
-    asked, width = codes.labeler, n_labelers * (n_classes + 1)
+    asked = codes.labeler
+    width = n_labelers * (n_classes + 1)
     if codes.question.max() != FULL:
         asked = np.multiply(asked, n_classes + 1, dtype=np.int32 if width < 2**31 else np.int64)
         asked += codes.question

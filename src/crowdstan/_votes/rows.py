@@ -28,7 +28,8 @@ from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
 
 PER_VOTE = {"seconds": as_numbers}  # The roles that ``Votes.columns`` keeps, and their readers.
-_FIRST_ROWS, _MOST_SPELLINGS = 20 * MAX_CLASSES, 4 * MAX_CLASSES  # Spellings may yet merge.
+_FIRST_ROWS = 20 * MAX_CLASSES
+_MOST_SPELLINGS = 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")
 _ERRORS = ("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!")
 _ANSWERS = {
@@ -38,7 +39,8 @@ _ANSWERS = {
 
 
 def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -> Votes:
-    classes, repeats = how.classes, how.repeats
+    classes = how.classes
+    repeats = how.repeats
     columns = _coded_roles(table, {role: roles[role] for role in ROLES if role in roles})
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
@@ -71,7 +73,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
     dropped = table.dropped | {"no answer": unanswered.sum() - unread - broken}
     dropped |= {"a spreadsheet's error": unread + broken, "repeated header": header.sum()}
-    asked, chosen = question.where(yes_no), label.where(full)
+    asked = question.where(yes_no)
+    chosen = label.where(full)
     known = _classes(table, asked.names, chosen.names, classes)
     question_codes = _where(yes_no, _among(known, question), absent.codes)
     answer_codes = _where(full, _among(known, label), answer)
@@ -82,7 +85,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     skipped = tuple(
         zip(item.names[item.codes[passed]], labeler.names[labeler.codes[passed]], strict=True)
     )
-    item, labeler = item.where(voted), labeler.where(voted)
+    item = item.where(voted)
+    labeler = labeler.where(voted)
     rows = slice(None) if voted.all() else voted
     codes = Codes(item.codes, labeler.codes, question_codes[rows], answer_codes[rows])
     further = {

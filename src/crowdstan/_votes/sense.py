@@ -14,7 +14,9 @@ from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
 
-_FEW, _SOME, _MANY = 6, 20, 100  # Votes or items: to suspect a pattern, to be sure, and surer.
+_FEW = 6  # Votes or items: to suspect a pattern,
+_SOME = 20  # to be sure of it,
+_MANY = 100  # and to be surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
 _BLANKS = ("na", "n/a", "nan", "null", "<na>", "?", "-")
 Roles = Mapping[str, Hashable]
@@ -112,7 +114,8 @@ def _check_items(votes: Votes, table: Table, roles: Roles, rivals: list[Hashable
 
 
 def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: Message) -> None:
-    keys, numbers = list(map(class_key, votes.classes)), as_numbers(votes.classes)
+    keys = list(map(class_key, votes.classes))
+    numbers = as_numbers(votes.classes)
     if len(votes) >= _FEW and len(keys) > 0.9 * len(votes) and len(votes.items) <= len(votes) / 1.5:
         finding = f"{table.origin}: {column} differs in nearly every row, as ids or remarks do. "
         scores = np.isfinite(numbers).all() and not column.rstrip("'").lower().endswith("id")
@@ -143,11 +146,9 @@ def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: M
 
 def _check_strangers(votes: Votes, table: Table) -> None:
     """Such as a labeler who answered in another language, or with codes for names."""
-    labeler, answer, size = (
-        votes.codes.labeler[: _SAMPLE * 20],
-        votes.codes.answer[: _SAMPLE * 20],
-        len(votes.classes),
-    )
+    labeler = votes.codes.labeler[: _SAMPLE * 20]
+    answer = votes.codes.answer[: _SAMPLE * 20]
+    size = len(votes.classes)
     who, what = np.divmod(pd.unique(labeler * np.int64(size) + answer), size)
     shared = np.bincount(what)[what] > 1
     alone = (
@@ -172,7 +173,8 @@ def _check_unanimity(
     finding = (
         f"{table.origin}: {column} never differs within an item, as if it were the item's own data"
     )
-    rows, keys = table.frame.iloc[:_SAMPLE], set(map(class_key, votes.classes))
+    rows = table.frame.iloc[:_SAMPLE]
+    keys = set(map(class_key, votes.classes))
     for header in rivals if overlapping > 1 else ():
         values = rows[header].astype(str)
         varies = (values.groupby(rows[roles["item"]].astype(str)).nunique() > 1).any()

@@ -51,7 +51,8 @@ def open_tables(
         raise InputError(
             f"The {what} must be a DataFrame or the path of a file, not {type(source).__name__}."
         )
-    path, origin = as_path(source), str(source)
+    path = as_path(source)
+    origin = str(source)
     if is_store(path):
         return [replace(read_store(path, origin), apart=how.apart)]
     tables = []
@@ -110,9 +111,11 @@ def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
 
 def _read_json(text: str, origin: str) -> Table:
     """A list of objects, or objects one after another."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"\s*")
+    decoder = json.JSONDecoder()
+    gap = re.compile(r"\s*")
     records: list[Any] = []
-    text, position = text.strip(), 0
+    text = text.strip()
+    position = 0
     try:
         while position < len(text):
             value, end = decoder.raw_decode(text, position)

@@ -11,7 +11,8 @@ from crowdstan._errors import InputError
 from crowdstan._votes.names import as_index
 from crowdstan._votes.table import Table
 
-APPLICATION_ID, STORE_VERSION = 0x43725374, 1
+APPLICATION_ID = 0x43725374
+STORE_VERSION = 1
 
 
 def is_store(path: Path) -> bool:

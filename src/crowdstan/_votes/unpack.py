@@ -59,7 +59,8 @@ def zip_members(data: bytes, origin: str) -> Iterator[tuple[str, bytes]]:
     """The files in it. A workbook is a zip too, and is given whole with an empty name."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names, size = archive.namelist(), sum(info.file_size for info in archive.infolist())
+            names = archive.namelist()
+            size = sum(info.file_size for info in archive.infolist())
             is_workbook = "[Content_Types].xml" in names or "mimetype" in names
             check_size(size * (_XML_GROWTH if is_workbook else 1), origin)
             if is_workbook:

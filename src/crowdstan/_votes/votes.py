@@ -162,7 +162,8 @@ def _further_kinds(questions: Array) -> list[VoteKind]:
 
 
 def _answer_column(classes: Index, codes: Codes) -> object:
-    said_yes, full = codes.answer == 1, codes.question == FULL
+    said_yes = codes.answer == 1
+    full = codes.question == FULL
     further = _further_kinds(codes.question)
     if not further:
         return pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes

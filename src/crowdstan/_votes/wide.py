@@ -35,7 +35,8 @@ def by_item(table: Table, how: Reading) -> Table:
         None if how.labelers is None else [finder.named(name, "labelers") for name in how.labelers]
     )
     finder.headers = [h for h in table.headers if h not in (chosen or ())]
-    item, question = finder.find("item", ITEM), finder.find("question", QUESTION)
+    item = finder.find("item", ITEM)
+    question = finder.find("question", QUESTION)
     spare = [h for h in finder.headers if h not in finder.chosen.values()]
     surveyed = _is_qualtrics(table) or (item is None and candidates(spare[:1], _NO_ITEM))
     if surveyed and "item" not in how.columns and chosen is None:
@@ -97,7 +98,8 @@ def by_labeler(table: Table, how: Reading) -> Table:
     if labeler is None and not own_index and first is not None and normal(first) != "timestamp":
         others = [h for h in items if h != first]
         if first not in (chosen or ()) and not _holds_votes(table, first, others):
-            labeler, items = first, others
+            labeler = first
+            items = others
     if not items:
         raise InputError(f"{table.origin}: a table by labeler needs a column per item.")
     if chosen is None:
@@ -112,7 +114,9 @@ def _lengthened(
     extra: dict[str, Hashable],
 ) -> Table:
     """A row per filled cell. Without a column of names, the rows are numbered from 1."""
-    (row_role, named), (column_role, headers), frame = rows, columns, table.frame
+    row_role, named = rows
+    column_role, headers = columns
+    frame = table.frame
     cells = np.stack([table.column(header).to_numpy(dtype=object) for header in headers], axis=1)
     cells[pd.isna(cells)] = ""
     filled = ~np.frompyfunc(is_empty, 1, 1)(cells).astype(bool) if table.records else cells != ""
@@ -152,10 +156,8 @@ def _values(table: Table, header: Hashable) -> list[str]:
 
 
 def _holds_votes(table: Table, header: Hashable, others: list[Hashable]) -> bool:
-    own, theirs = (
-        _values(table, header),
-        {value for other in others for value in _values(table, other)},
-    )
+    own = _values(table, header)
+    theirs = {value for other in others for value in _values(table, other)}
     return header != "" and 2 * sum(value in theirs for value in own) > len(own)
 
 
@@ -221,7 +223,8 @@ def _foreign(cells: pd.DataFrame, columns: int) -> Array:
 
     A number is unlike them only outside their range. One value over and over is a rule's class.
     """
-    column, numbers = cells["column"].to_numpy(int), as_numbers(cells["value"])
+    column = cells["column"].to_numpy(int)
+    numbers = as_numbers(cells["value"])
     alone = (cells.groupby("value")["column"].transform("nunique") == 1).to_numpy(bool, copy=True)
     for sign in (1, -1):
         ends = pd.Series(sign * numbers).groupby(column).max().nlargest(2)
@@ -231,10 +234,8 @@ def _foreign(cells: pd.DataFrame, columns: int) -> Array:
             )
             numbers = np.where(beyond, np.nan, numbers)
     alone &= np.isnan(numbers) | (len(np.unique(column[~np.isnan(numbers)])) < 2)
-    sizes, kinds = (
-        np.bincount(column, minlength=columns),
-        cells.groupby("column")["value"].nunique().reindex(range(columns), fill_value=0),
-    )
+    sizes = np.bincount(column, minlength=columns)
+    kinds = cells.groupby("column")["value"].nunique().reindex(range(columns), fill_value=0)
     steady = (kinds.to_numpy() == 1) & (sizes > 1)
     shared = ~alone
     return np.asarray(

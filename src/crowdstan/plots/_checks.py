@@ -114,7 +114,8 @@ def methods(comparison: pd.DataFrame) -> Figure:
         spare.remove()
     for axes, column in zip(all_axes, shown, strict=False):
         known = np.isfinite(comparison[column])
-        values, spread = comparison[column].where(known, 0), comparison.get(f"{column}_sd")
+        values = comparison[column].where(known, 0)
+        spread = comparison.get(f"{column}_sd")
         error = None if spread is None else np.nan_to_num(spread, posinf=0)
         bars = axes.barh(list(map(text, comparison.index)), values, xerr=error, color=BLUE)
         labels = ["" if np.isnan(value) else f"{value:.3g}" for value in comparison[column]]

@@ -18,7 +18,8 @@ def prevalence(fit: FitLike) -> Figure:
     state = state_of(fit)
     draws = state.posterior.prevalence_draws()
     order = np.argsort(-draws.mean(axis=0), kind="stable")[:_MOST_CLASSES]
-    rows, (low, high) = np.arange(len(order)), np.quantile(draws[:, order], [0.05, 0.95], axis=0)
+    rows = np.arange(len(order))
+    low, high = np.quantile(draws[:, order], [0.05, 0.95], axis=0)
     figure, (axes,) = panels(7, 1.1 + 0.24 * len(order))
     axes.barh(rows, draws.mean(axis=0)[order], color=BLUE, alpha=0.55)
     axes.hlines(rows, low, high, "black")

@@ -21,7 +21,8 @@ def labeler(fit: FitLike, labeler: Name) -> Figure:
     """One labeler's credibility or confusion matrix, beside its posterior sd."""
     state = state_of(fit)
     position = labeler_position(state.problem.votes, labeler)
-    classes, kinds = state.problem.votes.classes, state.problem.kinds
+    classes = state.problem.votes.classes
+    kinds = state.problem.kinds
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):
@@ -43,14 +44,19 @@ def labelers(fit: FitLike) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
     state = state_of(fit)
     table = labelers_table(state).sort_values("accuracy", ascending=False, kind="stable")
-    count, step = len(table), -(-len(table) // _MOST_DRAWN)
-    named, rank, table = count <= _MOST_NAMED, np.arange(1, count + 1, step), table.iloc[::step]
+    count = len(table)
+    step = -(-len(table) // _MOST_DRAWN)
+    named = count <= _MOST_NAMED
+    rank = np.arange(1, count + 1, step)
+    table = table.iloc[::step]
     figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)
     for flag, (colour, marker) in _FLAGS.items():
         if (rows := (table["flag"] == flag).to_numpy()).any():
-            low, high = table["accuracy_low"][rows], table["accuracy_high"][rows]
+            low = table["accuracy_low"][rows]
+            high = table["accuracy_high"][rows]
             axes.hlines(rank[rows], low, high, colour, lw=2 if named else 0.8, alpha=0.45)
-            size, label = 6 if named else 2.5, flag or "no flag"
+            size = 6 if named else 2.5
+            label = flag or "no flag"
             axes.plot(table["accuracy"][rows], rank[rows], marker, c=colour, ms=size, label=label)
     if named:
         axes.set_yticks(rank, list(map(text, table.index)))
@@ -71,7 +77,8 @@ def shared_preferences(fit: PreferenceResult) -> Figure:
     if len(table) > 2:
         order = hierarchy.leaves_list(hierarchy.linkage(table.to_numpy(), "average"))
         table = table.iloc[order, order]
-    side, values = side_for(len(table)), table.to_numpy()
+    side = side_for(len(table))
+    values = table.to_numpy()
     figure, (axes,) = panels(side + 1, side)
     title = "Expected number of shared preferences"
     heatmap(axes, values, table.index, table.columns, title=title, top=max(values.max(), 1))

@@ -9,7 +9,8 @@ from crowdstan._results.state import FitLike, state_of
 from crowdstan._types import Array
 from crowdstan.plots._style import BLUE, RED, panels
 
-_DRAWS, _MOST_VOTES = 200, 20_000_000  # Replicates, unless they would hold more votes than this.
+_DRAWS = 200  # Replicates, unless they would hold more votes than this.
+_MOST_VOTES = 20_000_000
 _EDGES = np.array([0, 0.2, 0.4, 0.6, 0.8, 1])
 _BANDS = ["under 20%", "20–40%", "40–60%", "60–80%", "80–99%", "all"]
 

@@ -13,7 +13,8 @@ from crowdstan._types import Array
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#777777"
-_MOST_TICKS, _MOST_ANNOTATED = 40, 8  # Beyond these, text overlaps.
+_MOST_TICKS = 40  # Beyond these, text overlaps.
+_MOST_ANNOTATED = 8
 
 
 class NotebookFigure(Figure):

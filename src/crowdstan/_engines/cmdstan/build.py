@@ -40,7 +40,8 @@ def executable(program: Program) -> Path:
 
 def build_with_fallback(program: Program, *, tuned: bool) -> Path:
     toolchain = find_toolchain()
-    plain, fast = _sources(program, tuned=False), _sources(program, tuned=tuned)
+    plain = _sources(program, tuned=False)
+    fast = _sources(program, tuned=tuned)
     if fast == plain:
         return _build(program.name, plain, toolchain)
     failure_log = _cached_path(program.name, fast, toolchain).parent.with_suffix(".log")
@@ -60,7 +61,8 @@ def build_with_fallback(program: Program, *, tuned: bool) -> Path:
 
 def _sources(program: Program, *, tuned: bool) -> dict[str, bytes]:
     """The program and what it includes, by path within the build folder."""
-    text, folder = program.text(), asset_dir("stan")
+    text = program.text()
+    folder = asset_dir("stan")
     sources = {f"{program.name}.stan": text.encode()}
     for name in re.findall(r"^\s*#include\s+(\S+)", text, re.MULTILINE):
         if ".." in name or name.startswith("/") or not (folder / name).is_file():

@@ -89,7 +89,8 @@ def session(job: StanJob, options: Options) -> Iterator[Session]:
         stack.callback(setattr, logger, "disabled", logger.disabled)
         logger.disabled = True
 
-        folder, scratch = kept, stack.enter_context(contextlib.ExitStack())
+        folder = kept
+        scratch = stack.enter_context(contextlib.ExitStack())
         if folder is None or "," in str(folder):  # CmdStan splits paths at commas.
             folder = Path(tempfile.mkdtemp(prefix="crowdstan-", dir=scratch_root())).resolve()
             scratch.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -121,7 +122,8 @@ def _kept_folder(job: StanJob, options: Options) -> Path | None:
 
 def _with_cmdstan(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """cmdstanpy finds CmdStan's tools through the environment alone, so set it for one call."""
-    before, os.environ["CMDSTAN"] = os.environ.get("CMDSTAN"), str(find_toolchain().cmdstan)
+    before = os.environ.get("CMDSTAN")
+    os.environ["CMDSTAN"] = str(find_toolchain().cmdstan)
     try:
         return method(*arguments, **options)
     finally:

@@ -21,11 +21,10 @@ def convert(table: Table, how: Reading) -> Table:
         and not name.startswith(("_", "orig__"))
         and not name.endswith(("_gold", "_gold_reason"))
     ]
-    question, item = (
-        answer_column(table, "_unit_id", columns, how),
-        how.columns.get("item") or "_unit_id",
-    )
-    export, name = Export(table, how, item=item, labeler="_worker_id"), str(question)
+    question = answer_column(table, "_unit_id", columns, how)
+    item = how.columns.get("item") or "_unit_id"
+    export = Export(table, how, item=item, labeler="_worker_id")
+    name = str(question)
     for row, cells in numbered_rows(table):
         if str(cells.get("_unit_id")).lower() == "_unit_id":
             continue

@@ -70,7 +70,9 @@ class Export:
     """Votes gathered from an export, by question. The ``roles`` say which fields were taken."""
 
     def __init__(self, table: Table, how: Reading, **roles: Hashable) -> None:
-        self.table, self.how, self.roles = table, how, roles
+        self.table = table
+        self.how = how
+        self.roles = roles
         self.votes: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.gold: defaultdict[str, list[tuple[Any, ...]]] = defaultdict(list)
         self.dropped: Counter[str] = Counter()

@@ -24,7 +24,8 @@ def detect(table: Table) -> bool:
 
 
 def convert(table: Table, how: Reading) -> Table:
-    field, regional = how.columns.get("item"), set()
+    field = how.columns.get("item")
+    regional = set()
     export = Export(table, how, item=field or "id", labeler="completed_by")
     for row, task in numbered_rows(table):
         item = task["id"] if field is None else task["data"][field]
@@ -38,7 +39,8 @@ def convert(table: Table, how: Reading) -> Table:
             if reviews and reviews[-1].get("accepted") is False:
                 export.dropped["rejected"] += 1
                 continue
-            labeler, is_gold = annotation.get("completed_by"), bool(annotation.get("ground_truth"))
+            labeler = annotation.get("completed_by")
+            is_gold = bool(annotation.get("ground_truth"))
             if isinstance(labeler, dict):
                 labeler = labeler.get("email") or labeler["id"]
             labeler = "anonymous" if labeler is None else labeler
@@ -47,7 +49,8 @@ def convert(table: Table, how: Reading) -> Table:
             if not is_gold:
                 export.add_form(row, item, labeler)
             for result in results:
-                name, value = result["from_name"], result["value"]
+                name = result["from_name"]
+                value = result["value"]
                 export.add_label(name, row, item, labeler, answer_in(value), gold=is_gold)
                 if result["type"] != "choices" or _OF_A_REGION & value.keys():
                     export.unlisted.add(name)

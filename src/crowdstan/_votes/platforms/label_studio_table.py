@@ -29,9 +29,7 @@ def convert(table: Table, how: Reading) -> Table:
         if "annotation_id" not in cells and "annotator" not in cells:
             export.dropped["not annotated"] += 1
         elif str(cells.get("annotation_id")).lower() != "annotation_id":
-            labeler, value = (
-                cells.get("annotator", "anonymous"),
-                answer_in(parsed(cells.get(control))),
-            )
+            labeler = cells.get("annotator", "anonymous")
+            value = answer_in(parsed(cells.get(control)))
             export.add_label(str(control), row, cells[item], labeler, value)
     return with_leaves(export.finish(str(control), from_text=table.from_text))

@@ -20,7 +20,8 @@ def detect(table: Table) -> bool:
 
 def convert(table: Table, how: Reading) -> Table:
     field = how.columns.get("item") or "HITId"
-    export, rows = Export(table, how, item=field, labeler="WorkerId"), []
+    export = Export(table, how, item=field, labeler="WorkerId")
+    rows = []
     for row, cells in numbered_rows(table):
         if str(cells.get("AssignmentStatus")).strip().lower() == "rejected":
             export.dropped["rejected"] += 1

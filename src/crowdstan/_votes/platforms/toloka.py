@@ -6,7 +6,8 @@ from crowdstan._votes.platforms.export import Export, choose_question, numbered_
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
-_WORKER, _TASK = "ASSIGNMENT:worker_id", "ASSIGNMENT:task_id"
+_WORKER = "ASSIGNMENT:worker_id"
+_TASK = "ASSIGNMENT:task_id"
 
 
 def detect(table: Table) -> bool:

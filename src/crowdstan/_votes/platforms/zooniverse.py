@@ -28,7 +28,8 @@ def detect(table: Table) -> bool:
 
 def convert(table: Table, how: Reading) -> Table:
     field = how.columns.get("item") or "subject_ids"
-    export, found = Export(table, how, item=field, labeler="user_name"), []
+    export = Export(table, how, item=field, labeler="user_name")
+    found = []
     wordings: dict[str, list[str]] = defaultdict(list)
     for row, cells in numbered_rows(table):
         if (text := cells.get("annotations", "[]")) == "annotations":
@@ -74,11 +75,9 @@ def convert(table: Table, how: Reading) -> Table:
 
 def _answers(annotations: list[dict[str, Any]], *, nested: bool = False) -> Iterator[_Answer]:
     for annotation in annotations:
-        task, wording, value = (
-            annotation["task"],
-            annotation.get("task_label") or "",
-            annotation.get("value"),
-        )
+        task = annotation["task"]
+        wording = annotation.get("task_label") or ""
+        value = annotation.get("value")
         parts = (
             [part for part in value if isinstance(part, dict)] if isinstance(value, list) else []
         )
