@@ -83,3 +83,13 @@ def majority_accuracy(votes, truth):
     winners = counts.eq(counts.max(axis=1), axis=0)
     credit = winners.div(winners.sum(axis=1), axis=0).stack()
     return credit.reindex(list(truth[truth.index.isin(counts.index)].items()), fill_value=0).mean()
+
+
+def check_same_posterior(one, other):
+    for name in set(one.posterior) & set(other.posterior):
+        assert (
+            np.abs((mean_of(one, name) - mean_of(other, name)) / sd_of(one, name)).max() < 0.35
+        ), name
+        scale = np.log if name == "concentration" else np.positive  # Its own tail is heavy.
+        first, second = (scale(f.posterior[name]).std(["chain", "draw"]) for f in (one, other))
+        assert np.median(second / first) == pytest.approx(1, abs=0.2), name

@@ -1,107 +1,97 @@
+"""The collapsed sampler, against enumeration, its own prior and NUTS; and the choice of method."""
+
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
-from helpers import mean_of, sd_of
-from scipy import stats
-from scipy.special import betaln, log_ndtr
+from helpers import full_votes, mean_of, sd_of, short_chains, task_of
+from scipy import optimize, stats
+from scipy.special import digamma, gammaln, softmax
 
 import crowdstan as cs
-from crowdstan._bbmc.gibbs_kernel import positive_normal
+from crowdstan import _machine
+from crowdstan._engines import registry
+from crowdstan._parts import pooled_kernel
+
+pytestmark = short_chains
 
 
-@pytest.mark.parametrize("mean", [-9.0, -1.0, 0.0, 2.0])
-def test_latents_are_truncated_normals(mean):
+def test_repeated_votes_give_the_enumerated_posterior():
+    rows = [(0, 0, 0), (0, 0, 0), (0, 0, 1), (0, 1, 1), (1, 0, 1), (1, 1, 1), (1, 1, 1), (2, 1, 0)]
+    prior, every = (
+        np.array([[0.6, 0.2], [0.3, 0.9]]),
+        np.array(list(itertools.product([0, 1], repeat=3))),
+    )
+    scores = []
+    for z in every:
+        counts = np.tile(prior, (2, 1, 1))
+        for item, labeler, label in rows:
+            counts[labeler, z[item], label] += 1
+        evidence = gammaln(counts).sum() - gammaln(counts.sum(axis=2)).sum()
+        scores.append(evidence + gammaln(1 + np.bincount(z, minlength=2)).sum())
+    fit = cs.DawidSkeneModel(prior).fit(full_votes(rows), method="gibbs", seed=1, draws=6000)
+    np.testing.assert_allclose(fit.probabilities[1], softmax(scores) @ every, atol=0.015)
+
+
+def test_the_evidences_slopes_match_finite_differences():
     rng = np.random.default_rng(1)
-    draws = [positive_normal(mean, rng) for _ in range(4000)]
-    assert stats.kstest(draws, stats.truncnorm(-mean, np.inf, loc=mean).cdf).pvalue > 0.01
-
-
-def test_gibbs_matches_enumeration_and_quadrature():
-    """Three labelers, three preferences, one feature: all 512 Z, and gamma on a grid."""
-    rng, alpha, sigma = np.random.default_rng(1), 2.0, 1.3
-    x = rng.normal(size=10)
-    votes = np.sign(np.outer([1.5, 1.0, -0.7], x) + rng.normal(size=(3, 10)))
-    axis = np.linspace(-6, 6, 41)
-    gamma = np.array(list(itertools.product(axis, repeat=3)))
-    patterns = np.array(list(itertools.product([0, 1], repeat=3)))
-    beta = patterns @ gamma.T
-    likelihood = [np.exp(log_ndtr(beta[..., None] * (x * row)).sum(axis=2)) for row in votes]
-    prior = np.exp(-(gamma**2).sum(axis=1) / (2 * sigma**2))
-
-    total, first, second, shared = 0.0, np.zeros(3), np.zeros(3), np.zeros((3, 3))
-    for rows in map(list, itertools.product(range(8), repeat=3)):
-        z = patterns[rows]
-        weight = prior * np.exp(betaln(z.sum(axis=0) + alpha / 3, 4 - z.sum(axis=0)).sum())
-        weight = weight * np.prod([likelihood[j][row] for j, row in enumerate(rows)], axis=0)
-        total += weight.sum()
-        first, second = first + beta[rows] @ weight, second + beta[rows] ** 2 @ weight
-        shared += z @ z.T * weight.sum()
-
-    table = pd.DataFrame(
-        {"item": np.tile(range(10), 3), "labeler": np.repeat(range(3), 10), "label": votes.ravel()}
+    counts, effects = (
+        rng.poisson(3, (3, 4, 2)) * rng.choice([0, 0.5, 1], (3, 4, 2)),
+        rng.normal(size=(2, 3, 2)),
     )
-    model = cs.PreferenceModel(3, alpha, sigma, intercept=False, standardize=False)
-    fit = model.fit(table, pd.DataFrame({"x": x}), seed=1, draws=15_000)
-    np.testing.assert_allclose(mean_of(fit, "beta")[:, 0], first / total, atol=0.02)
-    sd = np.sqrt(second / total - (first / total) ** 2)
-    np.testing.assert_allclose(sd_of(fit, "beta")[:, 0], sd, rtol=0.03)
-    np.testing.assert_allclose(fit.shared_preferences, shared / total, atol=0.02)
+
+    def evidence(x):
+        slopes = np.zeros((3, 2)), np.zeros((4, 2))
+        arguments = x[:6].reshape(3, 2), x[6:14].reshape(4, 2), effects, np.exp(x[14]), 0.1
+        value, last = pooled_kernel.evidence(counts, *arguments, slopes, True)
+        return value, np.concatenate([slopes[0].ravel(), slopes[1].ravel(), [last]])
+
+    point = rng.normal(size=15)
+    expected = optimize.approx_fprime(point, lambda x: evidence(x)[0], 1e-7)
+    np.testing.assert_allclose(evidence(point)[1], expected, atol=1e-4)
+    assert [pooled_kernel.digamma(x) for x in (0.01, 3.0)] == pytest.approx(digamma([0.01, 3]))
 
 
-def test_gibbs_matches_stan():
-    rng = np.random.default_rng(1)
-    x = pd.DataFrame({"x": rng.normal(size=25)})
-    slopes = [1.2, 1.2, 0.3, -0.8]
-    votes = pd.DataFrame(np.ndindex(25, 4), columns=["item", "labeler"])
-    votes["label"] = (np.outer(x, slopes) + rng.normal(size=(25, 4))).ravel() > 0
-    model = cs.PreferenceModel(max_preferences=3)
-    gibbs = model.fit(votes, x, seed=1, draws=5000)
-    stan = model.fit(votes, x, "nuts", seed=1, warmup=500, draws=1500, adapt_delta=0.9)
-    np.testing.assert_allclose(mean_of(stan, "beta"), mean_of(gibbs, "beta"), atol=0.05)
-    np.testing.assert_allclose(sd_of(stan, "beta"), sd_of(gibbs, "beta"), rtol=0.1)
+def test_simulation_based_calibration():
+    """Votes come from the model's own prior, so each true value's rank must be uniform."""
+    model, ranks = cs.CrowdModel(robust=False, class_prior=5), []
+    for seed in range(100):
+        crowd = cs.simulate.crowd(16, 3, 2, gold=8, kind="both", look_alikes=True, seed=seed)
+        votes = cs.read_votes(crowd.votes, classes=[0, 1])
+        fit = model.fit(
+            votes, crowd.gold, method="gibbs", seed=seed, chains=1, warmup=60, draws=196
+        )
+        draws = {name: fit.posterior[name].to_numpy()[0, ::4] for name in crowd.parameters}
+        ranks.append(
+            [(draws[n] < x).reshape(49, -1)[:, 0].sum() for n, x in crowd.parameters.items()]
+        )
+    for column in np.transpose(ranks):
+        assert stats.chisquare(np.bincount(column // 10, minlength=5)).pvalue > 0.003
 
 
-def test_advi_lands_near_gibbs(opinions, opinions_fit):
-    fit = cs.PreferenceModel(max_preferences=3).fit(
-        opinions.votes, opinions.features, "advi", seed=1
-    )
-    assert fit.diagnostics.max_rhat is None
-    np.testing.assert_allclose(mean_of(fit, "beta"), mean_of(opinions_fit, "beta"), atol=0.25)
+def test_it_matches_nuts_on_mixed_votes(mixed_fit):
+    exact, ours = mixed_fit("nuts"), mixed_fit("gibbs")
+    assert ours.diagnostics.converged and set(ours.posterior) == set(exact.posterior)
+    for name in exact.posterior:
+        assert np.abs((mean_of(ours, name) - mean_of(exact, name)) / sd_of(exact, name)).max() < 0.2
+        assert np.median(sd_of(ours, name) / sd_of(exact, name)) == pytest.approx(1, abs=0.1)
+    assert ours.to_arviz()["sample_stats"]["lp"].shape == (4, 1000)
 
 
-def test_the_slides_synthetic_study_is_recovered():
-    study = cs.simulate.preferences(seed=2)
-    fit = cs.PreferenceModel(intercept=False, standardize=False).fit(
-        study.votes, study.features, seed=2
-    )
-    assert fit.diagnostics.converged
-    assert np.sqrt(np.mean((mean_of(fit, "beta") - study.parameters["beta"]) ** 2)) < 0.09
-    z = study.parameters["z"]
-    assert np.corrcoef(fit.shared_preferences.to_numpy().ravel(), (z @ z.T).ravel())[0, 1] > 0.9
-
-
-@pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
-@pytest.mark.parametrize("seed", [1, 2])
-def test_every_chain_finds_every_preference_among_many_features(seed):
-    study = cs.simulate.preferences(features=40, preferences=3, seed=seed)
-    model = cs.PreferenceModel(intercept=False, standardize=False)
-    fit = model.fit(study.votes, study.features, seed=1, warmup=100, draws=100)
-    error = fit.posterior["beta"].mean("draw") - study.parameters["beta"]
-    assert np.sqrt((error**2).mean(["labeler", "feature"])).max() < 0.25  # One missed costs 0.5.
-
-
-@pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
-@pytest.mark.parametrize(("scale", "sigma"), [(1e5, 1.0), (1.0, 1e5), (1e-9, 1.0), (1.0, 1e-6)])
-def test_extreme_scales_with_twin_features_stay_finite(opinions, scale, sigma):
-    features = scale * opinions.features.assign(twin=opinions.features["x1"])
-    model = cs.PreferenceModel(sigma=sigma, standardize=False)
-    fit = model.fit(opinions.votes, features, seed=1, warmup=20, draws=20)
-    assert np.isfinite(fit.predict_proba(features, labeler=0)).all(axis=None)
-
-
-def test_a_scale_beyond_floating_point_is_refused_and_cant_hang_the_sampler(opinions):
-    with pytest.raises(cs.InputError, match="standardize=True"):
-        cs.PreferenceModel(standardize=False).fit(opinions.votes, 1e9 * opinions.features)
-    assert np.isnan(positive_normal(np.nan, np.random.default_rng(1)))
+@pytest.mark.parametrize(
+    ("sizes", "options", "method"),
+    [
+        ((300, 8, 3), {}, "nuts"),
+        ((400, 400, 5), {}, "gibbs"),
+        ((400, 400, 5), {"draws": 50, "warmup": 50}, "nuts"),
+        ((400, 400, 5), {"adapt_delta": 0.9}, "nuts"),
+        ((3000, 1200, 56), {}, "cavi"),
+    ],
+)
+def test_auto_takes_the_first_method_that_is_quick(sizes, options, method, monkeypatch):
+    monkeypatch.setattr(_machine, "usable_cores", lambda: 2)
+    monkeypatch.setattr(registry, "slowness", lambda: 1)
+    task = task_of(cs.CrowdModel(), cs.simulate.crowd(*sizes, seed=1).votes)
+    assert registry.automatic(task, options) == method
+    monkeypatch.setattr(registry, "slowness", lambda: 1000)
+    assert registry.automatic(task, options) == ("nuts" if method == "nuts" else "cavi")

@@ -1,9 +1,9 @@
-"""Features, classifiers, groups, ordered ratings and tags."""
+"""Features, classifiers and groups."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import accurate_crowd, full_votes, mean_of, sd_of, short_chains
+from helpers import accurate_crowd, check_same_posterior, full_votes, mean_of, short_chains
 from scipy import optimize, sparse
 from scipy.special import logsumexp, softmax
 from sklearn.ensemble import RandomForestClassifier
@@ -79,16 +79,6 @@ def test_the_regression_is_at_the_mode_that_an_optimiser_finds():
     np.testing.assert_allclose(factor.theta, optimize.minimize(loss, np.zeros(12)).x, atol=0.01)
 
 
-def check_same_posterior(one, other):
-    for name in set(one.posterior) & set(other.posterior):
-        assert (
-            np.abs((mean_of(one, name) - mean_of(other, name)) / sd_of(one, name)).max() < 0.35
-        ), name
-        scale = np.log if name == "concentration" else np.positive  # Its own tail is heavy.
-        first, second = (scale(f.posterior[name]).std(["chain", "draw"]) for f in (one, other))
-        assert np.median(second / first) == pytest.approx(1, abs=0.2), name
-
-
 def test_nuts_and_gibbs_sample_the_same_coefficients():
     sides = {"features": X[:150], "classifier": CHANCES[:150], "groups": (X["noise"] > 0)[:150]}
     nuts, gibbs = (
@@ -152,127 +142,6 @@ def test_the_planner_skips_what_is_settled(side, tmp_path):
 def test_bad_input(options, message):
     with pytest.raises(cs.InputError, match=message):
         fitted(**options)
-
-
-def ratings(items, grades, habits, seed=0):
-    rng = np.random.default_rng(seed)
-    truth, top = pd.Series(rng.integers(grades, size=items)), grades - 1
-    rows = [
-        (
-            i,
-            j,
-            int(
-                np.clip(
-                    np.round(top / 2 + width * (t - top / 2) + rng.normal(bias, 0.1) * top), 0, top
-                )
-            ),
-        )
-        for i, t in truth.items()
-        for j, (bias, width) in enumerate(habits)
-        if rng.random() < 0.6
-    ]
-    return full_votes(rows), truth
-
-
-@pytest.mark.parametrize("grades", [7, 101])
-def test_ordered_finds_harsh_lenient_and_narrow_labelers(grades, tmp_path):
-    votes, truth = ratings(400, grades, [(0.15, 1), (-0.15, 1), (0, 0.4), *[(0, 1)] * 4])
-    fitted(votes, model=cs.CrowdModel(ordered=True), draws=50).save(tmp_path / "fit.nc")
-    fit = cs.load(tmp_path / "fit.nc")
-    table, labels = fit.labelers, fit.labels
-    assert (
-        table["leniency"].idxmax(),
-        table["leniency"].idxmin(),
-        table["narrowness"].idxmax(),
-    ) == (0, 1, 2)
-    mean_error = (votes.groupby("item")["label"].mean().round() - truth).abs().mean()
-    assert fit.evaluate(truth).mean_absolute_error == pytest.approx(
-        (labels["label"] - truth).abs().mean()
-    )
-    assert fit.evaluate(truth).mean_absolute_error < mean_error
-    assert truth[labels.index].between(labels["score_low"], labels["score_high"]).mean() > 0.85
-    pd.testing.assert_frame_equal(fit.predict(votes), labels)
-
-
-def test_ordered_by_nuts_gibbs_and_the_readable_program():
-    votes, truth = ratings(60, 3, [(0.15, 1), (0, 0.6), (0, 1)])
-    model, how = cs.CrowdModel(ordered=True, robust=False), {"chains": 2, "draws": 1500}
-    plain = fitted(votes, truth[:30], model, method="nuts", stan_code=model.stan_code(), **how)
-    for method in ("nuts", "gibbs"):
-        check_same_posterior(plain, fitted(votes, truth[:30], model, method=method, **how))
-
-
-def test_the_order_comes_from_a_categorical_or_a_list():
-    names, (votes, _) = ["low", "mid", "high"], ratings(100, 3, [(0, 1)] * 4)
-    worded, model = votes.assign(label=np.array(names)[votes["label"]]), cs.CrowdModel(ordered=True)
-    for given in (
-        cs.read_votes(worded, classes=names),
-        worded.astype({"label": pd.CategoricalDtype(names, True)}),
-    ):
-        np.testing.assert_allclose(
-            fitted(given, model=model).labels["score"], fitted(votes, model=model).labels["score"]
-        )
-
-
-TAGS = pd.DataFrame(RNG.random((200, 3)) < [0.5, 0.2, 0.1], columns=["cat", "dog", "fox"])
-ANSWERS = pd.DataFrame(
-    [
-        (i, j, tag, TAGS[tag][i] ^ (RNG.random() < slips))
-        for i in TAGS.index
-        for j, slips in enumerate([0.03, 0.1, 0.1, 0.4])
-        for tag in TAGS
-    ],
-    columns=["item", "labeler", "tag", "answer"],
-)
-LISTS = (
-    ANSWERS.groupby(["item", "labeler"])
-    .apply(lambda rows: list(rows["tag"][rows["answer"]]))
-    .reset_index(name="tags")
-)
-
-
-def test_tags_in_every_form_give_one_fit(tmp_path):
-    fit = cs.MultiLabelModel().fit(ANSWERS, method="cavi")
-    assert fit.evaluate(TAGS).loc["all tags", "f1"] > 0.9
-    assert fit.labelers["accuracy"].agg(["idxmax", "idxmin"]).tolist() == [0, 3]
-    np.testing.assert_allclose(mean_of(fit, "group_pi")[:, 1], TAGS.mean(), atol=0.04)
-    LISTS.to_csv(tmp_path / "lists.csv", index=False)
-    for votes in (LISTS, tmp_path / "lists.csv", LISTS.assign(tags=LISTS["tags"].str.join("; "))):
-        np.testing.assert_allclose(
-            cs.MultiLabelModel().fit(votes, method="cavi").probabilities, fit.probabilities
-        )
-    assert (
-        main(
-            [
-                "fit",
-                str(tmp_path / "lists.csv"),
-                "--model",
-                "multi-label",
-                "--method",
-                "cavi",
-                "--out",
-                str(tmp_path),
-            ]
-        )
-        == 0
-    )
-    assert cs.load(tmp_path / "fit.nc").labels["tags"].tolist() == fit.labels["tags"].tolist()
-
-
-def test_gold_tags_and_an_export_on_which_nothing_was_ticked(tmp_path):
-    def annotation(who, tags):
-        result = {"from_name": "q", "type": "choices", "value": {"choices": tags}}
-        return {"completed_by": who, "result": [result] * bool(tags)}
-
-    tasks = [
-        {"id": i, "annotations": [annotation(j, t) for _, j, t in rows.values]}
-        for i, rows in LISTS.groupby("item")
-    ]
-    pd.Series(tasks).to_json(tmp_path / "export.json", orient="values")
-    fit = cs.MultiLabelModel().fit(
-        tmp_path / "export.json", {0: ["fox"], 1: []}, method="gibbs", draws=100
-    )
-    assert len(fit.cases.votes) == len(ANSWERS) and fit.labels["tags"][:2].tolist() == [["fox"], []]
 
 
 def test_the_command_line_takes_them(tmp_path, monkeypatch):

@@ -1,0 +1,72 @@
+"""Triage and shares, on a crowd that breaks the model."""
+
+import numpy as np
+import pytest
+from fooled_crowd import GROUP, TRUTH, fitted, without_gold
+from helpers import accurate_crowd
+from scipy import stats
+
+import crowdstan as cs
+from crowdstan._decisions.triage import _chance
+
+
+@pytest.mark.parametrize("model", [cs.CrowdModel, cs.DawidSkeneModel])
+@pytest.mark.parametrize("hard", [0, 100], ids=["random", "and the least confident"])
+def test_bounds_hold_where_the_model_is_wrong(hard, model):
+    missed, accepted, covered = [], [], []
+    reviewed, shares = (
+        TRUTH[without_gold().labels.nsmallest(hard, "confidence").index],
+        TRUTH.groupby(GROUP).value_counts(normalize=True),
+    )
+    for seed in range(30):
+        fit = fitted([TRUTH[without_gold().audit(200, seed).index], reviewed], model)
+        split, table = fit.triage(0.9), fit.prevalence(by=GROUP)
+        assert (
+            split.checked
+            and len(split.accepted) + len(split.review) == (~fit.labels["is_gold"]).sum()
+        )
+        missed.append((split.accepted["label"] == TRUTH[split.accepted.index]).mean() < 0.9)
+        accepted.append(len(split.accepted))
+        covered.append(shares.reindex(table.index).between(table["low"], table["high"]).mean())
+    assert sum(missed) <= 4 and np.mean(accepted) > 200 and 0.86 < np.mean(covered) < 0.995
+
+
+def test_the_test_is_fishers():
+    assert _chance(2, 60, 300, 31) == pytest.approx(
+        stats.fisher_exact([[2, 58], [31, 269]], "less").pvalue
+    )
+
+
+@pytest.mark.parametrize("sort", ["none", "hard", "easy", "by class"])
+def test_without_random_gold_nothing_is_called_checked(sort):
+    ranked = without_gold().labels["confidence"].sort_values().index
+    chosen = {
+        "none": [],
+        "hard": ranked[:150],
+        "easy": ranked[-150:],
+        "by class": TRUTH.groupby(TRUTH).head(25).index,
+    }
+    fit = fitted(TRUTH[chosen[sort]])
+    split = fit.triage(0.9)
+    assert not split.checked and np.isnan(split.precision_low) and "unchecked" in repr(split)
+    with pytest.warns(cs.CrowdstanWarning, match="the crowd's view"):
+        assert fit.prevalence()["share"].sum() == pytest.approx(1)
+
+
+def test_too_little_gold_accepts_nothing_and_says_how_much_is_needed():
+    split = fitted(TRUTH[:12]).triage(0.85)
+    assert (
+        split.checked
+        and not len(split.accepted)
+        and f"{split.gold_needed} more gold" in split.advice
+    )
+    assert len(fitted(TRUTH[: 12 + 2 * split.gold_needed]).triage(0.85).accepted) > 300
+    with pytest.raises(cs.InputError, match="precision must lie between 0 and 1"):
+        fitted().triage(95)
+
+
+def test_gold_that_costs_more_than_it_saves_is_not_urged():
+    assert "no more work" not in fitted(TRUTH[:12]).triage(0.85).advice
+    few = accurate_crowd(np.arange(20) % 3, np.random.default_rng(1))
+    split = cs.CrowdModel().fit(few, method="cavi").triage(0.85, confidence=0.99)
+    assert split.gold_needed == 20 and "no more work" in split.advice
