@@ -131,3 +131,21 @@ def test_one_judge_under_two_names_fails_until_there_is_gold():
     assert failed(cs.CrowdModel(), votes) == {"independence"}
     with_gold = cs.CrowdModel().fit(votes, TRUTH[:60], method="cavi")
     assert with_gold.checks["passed"].all() and "Note: The labelers '0', '9'" in repr(with_gold)
+
+
+@pytest.mark.parametrize("robust", [True, False])
+def test_gold_clears_a_model_that_was_right_to_leave_the_majority(robust):
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(2, size=600))
+    keen = np.where(rng.random(600) < 0.35, 0.9, 0.6)  # Six labelers share a leaning to 1.
+    votes = pd.DataFrame(
+        [
+            (i, j, z ^ (rng.random() > 0.93) if j < 3 else int(rng.random() < keen[i]))
+            for i, z in truth.items()
+            for j in range(9)
+        ],
+        columns=["item", "labeler", "label"],
+    )
+    model = cs.CrowdModel(robust=robust)
+    fits = [model.fit(votes, gold, method="cavi") for gold in (None, truth[:100])]
+    assert [fit.checks["passed"]["majority_distance"] for fit in fits] == [False, True]

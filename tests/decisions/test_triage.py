@@ -1,9 +1,10 @@
 """Triage and shares, on a crowd that breaks the model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from fooled_crowd import GROUP, TRUTH, fitted, without_gold
-from helpers import accurate_crowd
+from helpers import accurate_crowd, full_votes
 from scipy import stats
 
 import crowdstan as cs
@@ -70,3 +71,20 @@ def test_gold_that_costs_more_than_it_saves_is_not_urged():
     few = accurate_crowd(np.arange(20) % 3, np.random.default_rng(1))
     split = cs.CrowdModel().fit(few, method="cavi").triage(0.85, confidence=0.99)
     assert split.gold_needed == 20 and "no more work" in split.advice
+
+
+def test_more_confidence_accepts_fewer_labels():
+    fit = fitted(TRUTH[:200])
+    counts = [len(fit.triage(0.9, confidence).accepted) for confidence in (0.5, 0.9, 0.9999)]
+    assert counts[0] > counts[1] > counts[2]
+
+
+@pytest.mark.parametrize(("gold", "accepted"), [(22, 0), (23, 977)])
+def test_faultless_gold_certifies_from_the_size_at_which_fishers_test_passes(gold, accepted):
+    """Were 98 of the others wrong, 23 gold items would all be right with a chance under 0.1."""
+    truth = pd.Series(np.arange(1000) % 2)
+    votes = full_votes([(i, j, z) for i, z in truth.items() for j in range(3)])
+    tolerated = (1000 - gold) // 10
+    assert (stats.hypergeom.pmf(0, 1000, tolerated + 1, gold) <= 0.1) == bool(accepted)
+    split = cs.CrowdModel().fit(votes, truth[:gold], method="cavi").triage(0.9, 0.9)
+    assert len(split.accepted) == accepted

@@ -192,3 +192,14 @@ def test_after_a_kill_no_acknowledged_answer_is_missing_or_doubled(tmp_path, htt
 
 def test_the_planner_needs_far_fewer_questions_than_chance():
     assert accuracy_with(650, items=150) > accuracy_with(1000, "--random", items=150)
+
+
+def test_every_reply_has_the_security_headers(folder, http):
+    with Server(folder, *TASK, "--invite", "p") as server:
+        for link in (server.owner, server.links["p"], server.owner + "x"):
+            headers = http.get(link).headers
+            assert "default-src 'self'" in headers["content-security-policy"]
+            assert "frame-ancestors 'none'" in headers["content-security-policy"]
+            assert headers["referrer-policy"] == "no-referrer"
+            assert headers["x-content-type-options"] == "nosniff"
+            assert headers["cache-control"] == "no-store"

@@ -159,3 +159,15 @@ def test_items_that_everybody_answers_cost_no_more_than_other_votes(shared_items
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[0] < peaks[1] + 100e6
+
+
+def test_two_experts_who_alone_hold_the_crowd_together_both_count():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(3, size=400))
+    votes = full_votes(
+        (i, j, z if rng.random() < accuracy else (z + rng.integers(1, 3)) % 3)
+        for i, z in truth.items()
+        for j, accuracy in enumerate([1, 1, *[0.4] * 6])
+    )
+    fit = fitted(votes)
+    assert fit.evaluate(truth).accuracy == 1 and not len(fit.remedies)

@@ -10,7 +10,7 @@ from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
 from crowdstan._fitting.crowd_stage import crowd_stage
-from crowdstan._truth.held_out import left_out
+from crowdstan._truth.held_out import folds, held_out, left_out
 from crowdstan._truth.regression import GoldDesign, modes
 
 
@@ -44,3 +44,15 @@ def test_left_out_probabilities_are_those_of_a_fit_in_which_the_item_isnt_gold()
 
     refits = [fitted(crowd.gold.drop(item))[1].probabilities[item] for item in range(12)]
     np.testing.assert_allclose(left_out(*fitted(crowd.gold))[:12], refits, atol=0.03)
+
+
+def test_held_out_probabilities_come_from_a_refit_where_gold_is_much_of_the_votes():
+    crowd = cs.simulate.crowd(80, 12, 3, gold=40, labelers_per_item=3, seed=2)
+    task = task_of(cs.CrowdModel(), crowd.votes, crowd.gold)
+    result = ascend(task.spec, task.problem)
+    quick = left_out(task.problem, result)
+    own = np.flatnonzero(folds(quick, task.problem.gold[:40]) == 0)
+    without = task_of(cs.CrowdModel(), crowd.votes, crowd.gold.drop(own))
+    refit = ascend(without.spec, without.problem).probabilities[own]
+    np.testing.assert_allclose(held_out(task.spec, task.problem, result)[own], refit, atol=0.01)
+    assert np.abs(quick[own] - refit).max() > 0.05
