@@ -109,3 +109,14 @@ def test_only_the_listed_places_name_a_kind_of_vote():
         return next((p for p in MAY_NAME_A_KIND if f"{inner}.".startswith(f"{p}.")), module)
 
     assert {place(m) for m, tree in MODULES.items() if names_a_kind(tree)} == set(MAY_NAME_A_KIND)
+
+
+def test_the_architecture_page_names_the_protocols_of_parts_and_engines():
+    page = (PACKAGE.parents[1] / "docs" / "architecture.md").read_text()
+    protocols = [
+        node.name
+        for module in ("_core.parts", "_core.plain", "_engines.protocols", "_kinds.kind")
+        for node in MODULES[f"crowdstan.{module}"].body
+        if {"Protocol", "ABC"} & set(map(ast.unparse, getattr(node, "bases", [])))
+    ]
+    assert len(protocols) > 8 and [name for name in protocols if f"`{name}`" not in page] == []
