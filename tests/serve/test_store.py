@@ -76,6 +76,7 @@ def test_old_questions_and_those_of_paused_labelers_expire(store):
     assert [row["labeler"] for row in store.expire(time.time() - 60)] == ["q"]
     assert [row["id"] for row in store.expire(time.time() + 1)] == [1, 2]
     assert refusal(store.pause, "nobody", True) == 404
+    assert refusal(store.answer, 1, 1, "yes", None) == 410
 
 
 def test_a_link_belongs_to_one_labeler(store):
