@@ -142,13 +142,16 @@ class Fit(BaseFit):
         """
         return triage.triage(self._state, precision, confidence)
 
-    def audit(self, n: int, seed: Seed = None) -> pd.DataFrame:
+    def audit(self, n: int, seed: Seed = None, *, by: GroupsLike | None = None) -> pd.DataFrame:
         """``n`` random items to get gold for, with an empty ``label`` to fill in.
 
         The rows are in random order, so any first part of them is a random sample too. Pass
         the filled table or file back as gold, in a list with any earlier gold.
+
+        ``by`` gives each item's group. Each group then gives equally many items, and the column
+        ``weight`` says how many items a row stands for. Keep that column in the gold.
         """
-        return audit.audit(self._state, n, seed)
+        return audit.audit(self._state, n, seed, by)
 
     def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
@@ -166,7 +169,7 @@ class Fit(BaseFit):
 
         Each is a labeler, or a list of labelers whose mean accuracy counts.
         """
-        return comparisons.compare_labelers(self.votes, self.labelers, first, second, margin)
+        return comparisons.compare_labelers(self._state, first, second, margin)
 
     def changes(self, earlier: "Fit") -> pd.DataFrame:
         """The items whose label differs from an earlier fit's, with its surest ones first."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
+from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
 from crowdstan._errors import counted, listing
 from crowdstan._kinds.tally import winners
@@ -41,7 +42,7 @@ def judging_weights(problem: Problem) -> Array:
     gold = problem.gold[problem.gold_items]
     voted = problem.votes_per_item[problem.gold_items] > 0
     if gold_selection(problem).is_random:
-        return np.asarray(voted, dtype=float)
+        return np.asarray(voted * gold_draw(problem).influence)
     counts = np.bincount(gold[voted], minlength=problem.n_classes)
     fewest = counts[problem.tally.named.any(axis=0)].min()
     return np.asarray(voted * fewest / np.maximum(counts[gold], 1))

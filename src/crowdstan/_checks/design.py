@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from crowdstan._checks.check import Z_LIMIT, Check
+from crowdstan._checks.gold_draw import drift, gold_draw
 from crowdstan._core.problem import Problem
 from crowdstan._errors import listing
 from crowdstan._types import Array
@@ -92,14 +93,17 @@ def gold_selection(problem: Problem) -> GoldSelection:
     several = total > 1
     mix = named[some] / total[some, None]
     pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
-    by_class = float(np.abs(_difference(mix, is_gold[some])).max())
+    weights = np.zeros(problem.n_items)
+    weights[is_gold] = gold_draw(problem).weights
+    by_class = float(np.abs(drift(mix, is_gold[some], weights[some & is_gold])).max())
+    by_agreement = float(drift(pairs, is_gold[several], weights[several & is_gold]))
 
     classes = np.unique(problem.gold[problem.gold_items])
     if len(classes) == 1 and len(mix):  # Even a few such items are too many for chance.
         chance = mix[:, classes[0]].mean() ** len(problem.gold_items)
         by_class = max(by_class, -ndtri(max(chance, 1e-300) / (2 * problem.n_classes)))
     limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
-    return GoldSelection(by_class, float(_difference(pairs, is_gold[several])), limit)
+    return GoldSelection(by_class, by_agreement, limit)
 
 
 def check_gold(selection: GoldSelection, *, allowed_for: bool) -> Check:
@@ -117,7 +121,8 @@ def check_gold(selection: GoldSelection, *, allowed_for: bool) -> Check:
         max(selection.by_class, abs(selection.by_agreement)),
         not selection.is_random,
         finding,
-        "Scores on this gold don't stand for the other items. Add gold for a random sample.",
+        "Scores on this gold don't stand for the other items. Add gold for a random sample. If "
+        "this gold is a stratified sample, give it a column 'weight'.",
     )
 
 
@@ -143,7 +148,8 @@ def one_sided(problem: Problem) -> Array:
         own = np.bincount(item[labeler == j], minlength=problem.n_items)
         others = problem.votes_per_item - own
         share = (problem.tally.named[:, label[j]] - own)[others > 0] / others[others > 0]
-        if _difference(share, own[others > 0] > 0) > Z_LIMIT - 1:
+        fired = own[others > 0] > 0
+        if drift(share, fired, np.ones(fired.sum())) > Z_LIMIT - 1:
             found[j] = label[j]
     return found
 
@@ -160,13 +166,3 @@ def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check
         else "This model ignores silence, and so learns nothing from them. Use CrowdModel().",
         grave=not allowed_for,
     )
-
-
-def _difference(values: Array, chosen: Array) -> Array:
-    """The mean of the chosen rows less that of the others, in sds of a random split."""
-    count = int(chosen.sum())
-    if count in (0, len(chosen)):
-        return np.zeros(values.shape[1:])
-    error = values.std(axis=0) * np.sqrt(1 / count + 1 / (len(chosen) - count))
-    gap = values[chosen].mean(axis=0) - values[~chosen].mean(axis=0)
-    return np.asarray(gap / np.maximum(error, 1e-9))

@@ -44,7 +44,8 @@ def run_triage(chosen: Namespace) -> None:
 
 
 def run_audit(chosen: Namespace) -> None:
-    _write(table := saved_fit(chosen.fit).audit(chosen.n, chosen.seed), chosen)
+    table = saved_fit(chosen.fit).audit(chosen.n, chosen.seed, by=chosen.by)
+    _write(table, chosen)
     announce(f"Fill in the labels of {counted(len(table), 'item')}, and fit again with --gold.")
 
 

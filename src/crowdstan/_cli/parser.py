@@ -125,6 +125,7 @@ def _add_deciding(command: Command) -> None:
     audit = on_fit("audit", "Write random items to get gold for, as a CSV to fill in.")
     audit.add_argument("-n", "--n", type=int, default=200, help="how many (default: %(default)s)")
     audit.add_argument("--seed", type=int, help="makes the choice repeatable")
+    audit.add_argument("--by", metavar="FILE", help="equally many from each group: item, group")
 
     prevalence = on_fit("prevalence", "Write each class's share, with an interval.")
     prevalence.add_argument("--by", metavar="FILE", help="each item's group: item, group")

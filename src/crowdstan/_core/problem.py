@@ -44,6 +44,7 @@ class Problem:
     side: Side | None = None
     scale: Scale = field(default_factory=Scale)
     weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
+    gold_weights: Array | None = None  # Per item, as the user gave them, or NaN.
 
     def __post_init__(self) -> None:
         classes = self.votes.classes
@@ -175,7 +176,14 @@ class Problem:
         item = np.searchsorted(items, votes.codes.item).astype(np.int32)
         votes = replace(votes, items=votes.items[items], codes=votes.codes._replace(item=item))
         side = self.side and self.side.only(items)
-        return replace(self, votes=votes, gold=self.gold[items], side=side, weights=weights)
+        return replace(
+            self,
+            votes=votes,
+            gold=self.gold[items],
+            side=side,
+            weights=weights,
+            gold_weights=None if self.gold_weights is None else self.gold_weights[items],
+        )
 
     def split(self, table: Array) -> Cells:
         """The inverse of :func:`as_table`."""

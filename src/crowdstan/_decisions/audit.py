@@ -6,14 +6,31 @@ import pandas as pd
 from crowdstan._errors import InputError, check_count
 from crowdstan._results.state import FitState
 from crowdstan._types import Seed
+from crowdstan._votes.item_tables import GroupsLike, groups_of
 
 
-def audit(state: FitState, n: int, seed: Seed) -> pd.DataFrame:
+def audit(state: FitState, n: int, seed: Seed, by: GroupsLike | None = None) -> pd.DataFrame:
     check_count("n", n)
     if seed is not None:
         check_count("seed", seed, 0)
+    items = state.problem.votes.items.rename("item")
     rest = np.flatnonzero(state.problem.gold < 0)
     if not len(rest):
         raise InputError("Every item is gold already, so there is nothing to audit.")
-    chosen = np.random.default_rng(seed).permutation(rest)[:n]
-    return pd.DataFrame({"label": None}, state.problem.votes.items[chosen].rename("item"))
+    rng = np.random.default_rng(seed)
+    shuffled = rng.permutation(rest)
+    if by is None:
+        return pd.DataFrame({"label": None}, items[shuffled[:n]])
+
+    group = groups_of(items[shuffled], by).codes
+    sizes = np.bincount(group)
+    if n < len(sizes):
+        raise InputError(
+            f"An audit of {n:,} items can't reach all {len(sizes):,} groups. Ask for more items, "
+            "or merge groups."
+        )
+    # The groups take turns, so a small one gives all that it has and the others make up the rest.
+    turn = pd.Series(group).groupby(group).cumcount().to_numpy()
+    chosen = rng.permutation(np.argsort(turn, kind="stable")[:n])
+    weights = sizes / np.bincount(group[chosen])
+    return pd.DataFrame({"label": None, "weight": weights[group[chosen]]}, items[shuffled[chosen]])

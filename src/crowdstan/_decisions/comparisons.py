@@ -7,11 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from crowdstan._checks.gold_draw import effective_size
 from crowdstan._errors import InputError, listing
+from crowdstan._results.gold_sample import gold_sample
+from crowdstan._results.labelers import labelers_table
 from crowdstan._results.record import Record
+from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
 from crowdstan._votes.names import class_key, locate
-from crowdstan._votes.votes import Votes, labeler_position
+from crowdstan._votes.votes import labeler_position
+
+_LEAST_GOLD = 20  # Items. With fewer, the votes still decide the comparison.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +31,11 @@ class Comparison(Record):
     difference, low, high : float
         The first's accuracy less the second's, with its 90% interval.
     checked : bool
-        Whether both have votes on gold. Otherwise this is the crowd's view, which favours
-        whoever agrees with the most labelers.
+        Whether a sample of gold has corrected it, which takes votes by each side on 20 such
+        items. Otherwise this is the crowd's view, which favours whoever agrees with the most
+        labelers.
+    gold_drawn : str
+        How the gold is taken to have been drawn, or why it checks nothing here.
     """
 
     chance: float
@@ -34,17 +43,19 @@ class Comparison(Record):
     low: float
     high: float
     checked: bool
+    gold_drawn: str = ""
 
     def __repr__(self) -> str:
+        view = "" if self.checked else "This is the crowd's view, which no gold has checked. "
         return (
             f"The chance that the first is as accurate is {self.chance:.0%}. The difference is "
-            f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f})."
-        ) + ("" if self.checked else " This is the crowd's view, which no gold has checked.")
+            f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f}). {view}{self.gold_drawn}"
+        )
 
 
-def compare_labelers(
-    votes: Votes, table: pd.DataFrame, first: Any, second: Any, margin: float
-) -> Comparison:
+def compare_labelers(state: FitState, first: Any, second: Any, margin: float) -> Comparison:
+    votes = state.problem.votes
+    table = labelers_table(state)
     if not isinstance(margin, int | float) or not 0 <= margin < 1:
         raise InputError(f"margin must be a share of at least 0, such as 0.02, not {margin!r}.")
     named = (side if pd.api.types.is_list_like(side) else [side] for side in (first, second))
@@ -56,10 +67,23 @@ def compare_labelers(
     # A group's members may share their biases, so their errors aren't taken to average out.
     sd = np.hypot(*((s["accuracy_high"] - s["accuracy_low"]).mean() / (2 * reach) for s in sides))
     gap = float(sides[0]["accuracy"].mean() - sides[1]["accuracy"].mean())
-    checked = all(side["gold_votes"].any() for side in sides)
-    return Comparison(
-        float(ndtr((gap + margin) / sd)), gap, gap - reach * sd, gap + reach * sd, checked
-    )
+    chance = float(ndtr((gap + margin) / sd))
+    return Comparison(chance, gap, gap - reach * sd, gap + reach * sd, *_backing(state, one, other))
+
+
+def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
+    """Whether gold has checked a comparison of these sides, and the sentence that says how."""
+    sample = gold_sample(state)
+    if sample.unfit:
+        return False, sample.drawn
+    if state.truth is None:
+        return False, "This model doesn't correct accuracies by gold, as CrowdModel() does."
+    item, labeler = state.problem.votes.codes[:2]
+    seen = (np.isin(sample.items, item[np.isin(labeler, list(side))]) for side in sides)
+    fewest = round(min(effective_size(sample.weights[own]) for own in seen))
+    if fewest < _LEAST_GOLD:
+        return False, f"It takes {_LEAST_GOLD} gold items for each side, and one has {fewest}."
+    return True, sample.drawn
 
 
 def changes(labels: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9
     members = sparse.csr_array(
         (np.ones(problem.n_items), (group.codes, np.arange(problem.n_items)))
     )
-    checked = np.bincount(group.codes[sample.items], minlength=len(group.names)) >= _LEAST_GOLD
+    checked = _effective_gold(sample, members) >= _LEAST_GOLD
     checked = checked & (not sample.unfit) | (members @ (problem.gold < 0) == 0)
     found = np.empty((3, len(group.names), problem.n_classes))
     if checked.any():
@@ -47,7 +47,15 @@ def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9
     index = pd.MultiIndex.from_product([group.names, classes], names=["group", "class"])
     table = pd.DataFrame(found.reshape(3, -1).T, index, ["share", "low", "high"])
     table.attrs["checked"] = bool(checked.all())
+    table.attrs["gold_drawn"] = sample.drawn
     return table.set_axis(classes) if by is None else table
+
+
+def _effective_gold(sample: GoldSample, members: sparse.csr_array) -> Array:
+    """Per group, the number of unweighted gold items that would be as precise."""
+    own = members[:, sample.items]
+    size = (own @ sample.others) ** 2 / np.maximum(own @ sample.others**2, 1e-300)
+    return np.asarray(size.round(6))
 
 
 def _gold_counts(state: FitState, members: sparse.csr_array) -> Array:
@@ -71,7 +79,7 @@ def _corrected(
     deviations = predicted - predicted.sum(axis=0) / max(len(truth), 1)
     trust = np.clip((np.vdot(deviations, truth) + 1) / (np.vdot(deviations, deviations) + 1), 0, 1)
     unknown = problem.gold < 0
-    others = sample.weights - 1 + 1e-9
+    others = sample.others
     rest = (members @ unknown)[:, None]
     items = members.sum(axis=1)[:, None]
     others = others / (own @ others)[group[sample.items]]  # Each one's share of its group's others.
@@ -79,7 +87,7 @@ def _corrected(
     residuals = truth - trust * predicted
     mean = own @ (others[:, None] * residuals)
     squares = (residuals - mean[group[sample.items]]) ** 2
-    gold = np.maximum(own.sum(axis=1), 2)[:, None]
+    gold = np.maximum(_effective_gold(sample, members), 2)[:, None]
     surprise = _UNSEEN / (gold - 1)
     variance = own @ (others[:, None] ** 2 * squares) * gold / (gold - 1) + surprise / gold
     variance += (own @ (others[:, None] * squares) + surprise) / np.maximum(rest, 1)

@@ -34,6 +34,8 @@ class Triage(Record):
         About how many more gold items, picked at random, would let more be accepted. It is 0
         where they would make little difference.
     advice : str
+    gold_drawn : str
+        How the gold is taken to have been drawn.
     """
 
     accepted: pd.DataFrame
@@ -43,6 +45,7 @@ class Triage(Record):
     precision: float
     gold_needed: int
     advice: str
+    gold_drawn: str = ""
 
     def __repr__(self) -> str:
         accepted = counted(len(self.accepted), "label")
@@ -69,7 +72,7 @@ def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage
             else ""
         )
         advice = advice or f"The gold can't show {precision:.0%} precision for any labels, "
-        advice += f"with {confidence:.0%} confidence. "
+        advice += f"with {confidence:.0%} confidence. {sample.drawn} "
 
     # The aim is the labels whose expected errors are half of those allowed.
     aim = int((running >= (1 + precision) / 2).sum())
@@ -88,7 +91,16 @@ def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage
         advice += "Too few labels are sure enough for more gold to help. Collect more votes."
     estimate = running[count - 1] if count else math.nan
     review = ranked[count:][::-1]
-    return Triage(ranked[:count], review, not sample.unfit, low, estimate, needed, advice.strip())
+    return Triage(
+        ranked[:count],
+        review,
+        not sample.unfit,
+        low,
+        estimate,
+        needed,
+        advice.strip(),
+        sample.drawn,
+    )
 
 
 def _certified(
@@ -102,38 +114,36 @@ def _certified(
     chances = sample.probabilities[np.arange(len(truth)), sample.labels]
     # Ties go by chance, since the order of the items may have to do with their classes.
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
-    errors = (sample.labels != truth)[order].cumsum()
+    others = sample.others[order]
+    # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998).
+    stood_for = others.cumsum()
+    sizes = np.floor(stood_for**2 / (others**2).cumsum() + 1e-6).astype(int)
+    errors = sizes * (others * (sample.labels != truth)[order]).cumsum() / stood_for
+    expected = (others * (1 - chances[order])).cumsum() / stood_for
     # The gold above a threshold vouches for no more items than it stands for.
     above = np.searchsorted(-sure, -chances[order], side="right")
-    counts = np.minimum(above, np.rint((sample.weights[order] - 1).cumsum())).astype(int)
+    counts = np.minimum(above, np.rint(stood_for)).astype(int)
     counts[-1] = len(sure)
 
-    sizes: list[int] = []
-    allowed: list[int] = []
-    for size in range(1, len(truth) + 1):  # The first size at which one more error can be borne.
-        count = int(counts[size - 1])
-        if (
-            count
-            and _chance(len(allowed), size, count, _tolerated(count, precision) + 1)
-            <= 1 - confidence
-        ):
-            sizes.append(size)
-            allowed.append(len(allowed))
-    if not sizes:
+    tests: list[int] = []  # The first threshold that can bear no error, then one, and so on.
+    for place, (size, count) in enumerate(zip(sizes.tolist(), counts.tolist(), strict=True)):
+        too_many = _tolerated(count, precision) + 1
+        if count and _chance(len(tests), size, count, too_many) <= 1 - confidence:
+            tests.append(place)
+    if not tests:
         return 0, math.nan
-    sizes = [*sizes, len(truth)]
-    allowed = [*allowed, allowed[-1]]
-    expected = (1 - chances[order]).cumsum()[np.array(sizes) - 1]
-    chance_to_pass = bdtr(allowed, sizes, np.clip(expected / sizes, 1e-9, 1))
+    allowed = [*range(len(tests)), len(tests) - 1]
+    tests.append(len(truth) - 1)
+    chance_to_pass = bdtr(allowed, sizes[tests], np.clip(expected[tests], 1e-9, 1))
     first = int(chance_to_pass.argmax())
     passed = None
-    for size, most in list(zip(sizes, allowed, strict=True))[first:]:
-        if errors[size - 1] > most:
+    for place, most in zip(tests[first:], allowed[first:], strict=True):
+        if errors[place] > most + 1e-6:
             break
-        passed = size
+        passed = place
     if passed is None:
         return 0, math.nan
-    return int(counts[passed - 1]), precision
+    return int(counts[passed]), precision
 
 
 def _tolerated(count: int, precision: float) -> int:

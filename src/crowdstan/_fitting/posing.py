@@ -72,8 +72,9 @@ def pose(
     if tables and tables.features and len(votes):  # Before the features' own items join.
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
-    votes, codes = match_gold(votes, gold, on_scale=kinds[0].on_scale)
-    problem = Problem(votes, codes, kinds, scale=kinds[0].scale(lambda: class_positions(votes)))
+    votes, codes, weights = match_gold(votes, gold, on_scale=kinds[0].on_scale)
+    scale = kinds[0].scale(lambda: class_positions(votes))
+    problem = Problem(votes, codes, kinds, scale=scale, gold_weights=weights)
     if tables is None:
         return LabelTask(spec, problem)
     encoder = SideEncoder.learn(tables, problem.n_classes)

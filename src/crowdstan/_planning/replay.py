@@ -69,7 +69,7 @@ def replay(
     choose = policy if callable(policy) else policies[policy]
     name = getattr(policy, "__name__", str(policy))
 
-    recorded, gold_codes = match_gold(read_votes(votes), gold)
+    recorded, gold_codes, _ = match_gold(read_votes(votes), gold)
     known = read_gold(truth, "truth", recorded.classes)
     codes = coded.pack(*recorded.codes[:3])
     table = recorded.to_frame()

@@ -23,7 +23,7 @@ from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.repeats import with_all_repeats
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array, Index
-from crowdstan._votes.gold import GoldLike, match_gold, read_gold
+from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.votes import Votes, votes_where
@@ -114,22 +114,29 @@ class State:
     def with_gold(self, gold: GoldLike) -> "State":
         votes = self.problem.votes
         known = self.problem.gold_items
-        old = pd.Series(votes.classes[self.problem.gold[known]], votes.items[known], dtype=object)
-        every = pd.concat([old, read_gold(gold, classes=votes.classes).astype(object)])
-        votes, codes = match_gold(
-            replace(votes, classes_listed=True), every, on_scale=self.problem.kinds[0].on_scale
-        )
-        return State.cold(self.spec, replace(self._problem_of(votes), gold=codes), self.encoder)
+        labels = votes.classes[self.problem.gold[known]]
+        old = pd.DataFrame({"item": votes.items[known], "label": labels}, dtype=object)
+        if self.problem.gold_weights is not None:
+            old["weight"] = self.problem.gold_weights[known]
+        on_scale = self.problem.kinds[0].on_scale
+        listed = replace(votes, classes_listed=True)
+        votes, codes, weights = match_gold(listed, [old, gold], on_scale=on_scale)
+        problem = replace(self._problem_of(votes), gold=codes, gold_weights=weights)
+        return State.cold(self.spec, problem, self.encoder)
 
     def _problem_of(self, votes: Votes) -> Problem:
-        gold = np.append(self.problem.gold, np.full(len(votes.items) - self.problem.n_items, -1))
+        joined = 0, len(votes.items) - self.problem.n_items
+        gold = np.pad(self.problem.gold, joined, constant_values=-1).astype(np.int32)
+        weights = self.problem.gold_weights
+        if weights is not None:
+            weights = np.pad(weights, joined, constant_values=np.nan)
         kinds = in_order(*self.problem.kinds, *kinds_in(votes.codes))
         if self.problem.side and len(new := votes.items[self.problem.n_items :]):
             raise InputError(
                 f"The planner's features, classifier or groups lack the items {listing(new, 3)}. "
                 "Start a planner with side information for every item."
             )
-        return replace(self.problem, votes=votes, gold=gold.astype(np.int32), kinds=kinds)
+        return replace(self.problem, votes=votes, gold=gold, kinds=kinds, gold_weights=weights)
 
     def _moved_to(self, votes: Votes, *, sweeps: int) -> "State":
         """With few votes per item, it starts again from the majority vote.

@@ -13,6 +13,7 @@ import pandas as pd
 
 from crowdstan._core.sweep import expected_counts
 from crowdstan._kinds.kind import VoteKind
+from crowdstan._results.gold_sample import gold_sample
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
@@ -150,18 +151,13 @@ class _Judge:
         # Copies are judged by all their votes, and not only those that were kept.
         self.problem = replace(state.remedies, experts=True).apply(state.problem).read
         gold = self.problem.only(self.problem.gold_items)
+        weights = _gold_weights(state)[:, None]
+        expected = (state.truth.gold_apparent + state.truth.gold_probabilities) / 2
         self.counts = {
-            name: expected_counts(problem, probabilities).answers
-            for name, problem, probabilities in (
-                ("apparent", self.problem, state.apparent),
-                ("true", self.problem, state.probabilities),
-                ("gold", gold, np.eye(gold.n_classes)[gold.gold]),
-                (
-                    "expected",
-                    gold,
-                    (state.truth.gold_apparent + state.truth.gold_probabilities) / 2,
-                ),
-            )
+            "apparent": expected_counts(self.problem, state.apparent).answers,
+            "true": expected_counts(self.problem, state.probabilities).answers,
+            "gold": expected_counts(gold, weights * np.eye(gold.n_classes)[gold.gold]).answers,
+            "expected": expected_counts(gold, weights * expected).answers,
         }
 
     def apparent(self, weights: Weights) -> Moments:
@@ -195,6 +191,15 @@ class _Judge:
         residual = rate("gold", 1) - rate("expected", 1)
         bias = _bias(residual, total("gold", trial), (2 * shift) ** 2)
         return Moments(np.clip(mean + shift + bias.mean, 0.001, 0.999), variance + bias.variance)
+
+
+def _gold_weights(state: FitState) -> Array:
+    """Per gold item. They sum to the size of the unweighted sample that is as precise."""
+    sample = gold_sample(state)
+    weights = np.ones(state.problem.n_items)
+    if len(sample.items):
+        weights[sample.items] = sample.weights / np.average(sample.weights, weights=sample.weights)
+    return np.asarray(weights[state.problem.gold_items])
 
 
 def _bias(residual: Array, trials: Array, doubt: Array) -> Moments:

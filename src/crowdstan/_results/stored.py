@@ -62,6 +62,8 @@ def get_votes(contents: Contents) -> Votes:
 def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
+    if problem.gold_weights is not None:
+        contents.arrays["gold_weights"] = problem.gold_weights
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
     if problem.scale.positions is not None:
         contents.arrays["positions"] = problem.scale.positions
@@ -83,7 +85,8 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
         side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
-    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale)
+    weights = arrays.get("gold_weights")
+    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale, gold_weights=weights)
 
 
 def put_encoder(contents: Contents, encoder: SideEncoder) -> None:

@@ -9,6 +9,7 @@ from scipy.special import betaincinv, ndtri
 
 from crowdstan._checks.check import failures
 from crowdstan._checks.design import is_identified
+from crowdstan._checks.gold_draw import effective_size
 from crowdstan._results.checks import run_checks
 from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
@@ -42,6 +43,8 @@ class Verdict(Record):
         A range for that share. With 10 or more random gold items, it is their 90% interval.
         Otherwise it runs from the errors of labelers who err independently, to those of real
         crowds with such votes.
+    gold_drawn : str
+        How the gold is taken to have been drawn.
     """
 
     level: str
@@ -51,6 +54,7 @@ class Verdict(Record):
     error_rate: float
     error_low: float
     error_high: float
+    gold_drawn: str = ""
 
     def __str__(self) -> str:
         return self.headline
@@ -80,7 +84,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     rate = state.expected_errors / max(unknown, 1)
     if not unknown:
         found = _Range(0, 0, state.problem.n_items)
-    elif sample.unfit or len(sample.items) < _LEAST_GOLD:
+    elif sample.unfit or effective_size(sample.others) < _LEAST_GOLD - 1e-6:
         found = _from_votes(state, rate)
     else:
         found = _from_gold(state, sample, unknown)
@@ -121,15 +125,18 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     }[level]
     reasons = tuple(map(str, (*state.run.diagnostics.problems, *(c.advice for c in failed))))
     headline = f"{opening} {why}."
-    return Verdict(level, headline, reasons, state.expected_errors, rate, found.low, found.high)
+    if found.gold and unknown:
+        headline += f" {sample.drawn}"
+    expected = state.expected_errors
+    return Verdict(level, headline, reasons, expected, rate, found.low, found.high, sample.drawn)
 
 
 def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
     """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
     truth = np.eye(state.problem.n_classes)[state.problem.gold[sample.items]]
-    weights = sample.weights - 1 + 1e-9  # The other items that each stands for.
-    share = np.average(state.problem.scale.chance_wrong(sample.labels, truth), weights=weights)
-    size = 1 / (weights @ weights / weights.sum() ** 2 + 1 / unknown)
+    mistakes = state.problem.scale.chance_wrong(sample.labels, truth)
+    share = np.average(mistakes, weights=sample.others)
+    size = 1 / (1 / effective_size(sample.others) + 1 / unknown)
     wrong = share * size
     right = (1 - share) * size
     low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
@@ -140,9 +147,8 @@ def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
 def _from_votes(state: FitState, rate: float) -> _Range:
     problem = state.problem
     unknown = problem.gold < 0
-    plain = state.problem.scale.chance_wrong(problem.scale.labels(state.apparent), state.apparent)[
-        unknown
-    ]
+    apparent = state.apparent[unknown]
+    plain = problem.scale.chance_wrong(problem.scale.labels(apparent), apparent)
     # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
     chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
     if state.truth is None:

@@ -97,7 +97,9 @@ class Modes(NamedTuple):
     log_probabilities: Array  # (item, class, regression)
 
 
-def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Correction, Array]:
+def regress(
+    gold: Problem, evidence: Evidence, influence: Array, *, by_class: bool
+) -> tuple[Correction, Array]:
     """Learn the correction from the gold items, and give their probabilities out of fold."""
     design = GoldDesign.of(gold, evidence)
     size = gold.n_items
@@ -105,13 +107,15 @@ def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Corre
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False
     widths = np.repeat(WIDTHS, FOLDS + 1)
-    found = modes(design, np.tile(given, len(WIDTHS)), widths, SELECTION * by_class)
+    found = modes(
+        design, np.tile(given * influence[:, None], len(WIDTHS)), widths, SELECTION * by_class
+    )
 
     def by_width(values: Array) -> Array:
         return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
 
     held_out = by_width(found.log_probabilities)[np.arange(size), :, :, fold]
-    weights = held_out[np.arange(size), gold.gold].sum(axis=0) - WIDTHS  # An exponential prior.
+    weights = influence @ held_out[np.arange(size), gold.gold] - WIDTHS  # An exponential prior.
     normalise(weights, axis=0)
     slopes, by_share, by_answer = (by_width(x)[..., -1] @ weights for x in found[:3])
     table = np.zeros((gold.matrix.shape[1], gold.n_classes))
@@ -122,7 +126,7 @@ def regress(gold: Problem, evidence: Evidence, *, by_class: bool) -> tuple[Corre
 
 
 def modes(design: GoldDesign, given: Array, widths: Array, selection: float) -> Modes:
-    """``given`` marks each regression's items. They are separable, so one optimiser serves all."""
+    """``given`` weighs each regression's items. They are separable, so one optimiser serves all."""
     size = design.shares.shape[1]
     count = len(widths)
     columns = len(design.columns)

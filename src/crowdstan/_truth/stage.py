@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crowdstan._checks.departure import judging_weights
+from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import for_labelers
 from crowdstan._truth.held_out import FOLDS
@@ -37,7 +38,8 @@ class TruthStage:
         if len(voted) >= FOLDS:
             gold = gold.only(voted)
             evidence = wariness.apply(gold, apparent[voted])
-            correction, probabilities[voted] = regress(gold, evidence, by_class=by_class)
+            influence = gold_draw(problem).influence[voted]
+            correction, probabilities[voted] = regress(gold, evidence, influence, by_class=by_class)
         return TruthStage(remedies, wariness, correction, apparent, probabilities)
 
     def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:

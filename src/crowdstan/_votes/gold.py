@@ -1,9 +1,9 @@
 """Read known labels, and match them to the votes."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, PathLike, Series
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
-from crowdstan._votes.names import as_numbers, extend, kept_apart, locate
+from crowdstan._votes.names import as_numbers, extend, kept_apart, locate, recode
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.rows import header_rows, warn_merged
 from crowdstan._votes.sources import open_table
@@ -23,8 +23,38 @@ GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike | lis
 
 def read_gold(source: GoldLike, what: str = "gold", classes: Iterable[Any] = ()) -> Series:
     """Labels indexed by item. Spellings that ``classes`` keeps apart stay apart."""
+    return gold_from_table(_open_gold(source, what, classes, read_gold))
+
+
+def read_weighted_gold(source: GoldLike, what: str, classes: Iterable[Any]) -> pd.DataFrame:
+    """By item: the ``label``, and the ``weight`` or NaN. An item drawn twice adds its weights."""
+    table = _open_gold(source, what, classes, read_weighted_gold)
+    gold = gold_from_table(table).to_frame().assign(weight=np.nan)
+    finder = RoleFinder(table.headers, table.origin, {})
+    header = finder.find("weight", ("weight",))
+    if header is None:
+        return gold
+    item = table.coded(finder.require("item", ITEM))
+    place = recode(item.codes, locate(gold.index, item.names))
+    given = (place >= 0) & (table.coded(header).codes >= 0)
+    given &= ~header_rows(table, (item, finder.chosen["item"]), (table.coded(header), header))
+    weights = as_numbers(table.column(header))
+    table.reject(
+        given & ~(np.isfinite(weights) & (weights >= 0)),
+        "the weight isn't a number of items",
+        "Give the number of items that the row stands for, or rename the column.",
+    )
+    totals = np.bincount(place[given], weights[given], len(gold))
+    return gold.assign(weight=np.where(np.isin(np.arange(len(gold)), place[given]), totals, np.nan))
+
+
+def _open_gold(
+    source: GoldLike, what: str, classes: Iterable[Any], read: Callable[..., Any]
+) -> Table:
+    """``read`` reads each part of a list."""
     if isinstance(source, list) and source and not any(map(_is_value, source)):
-        source = pd.concat([read_gold(part, what, classes).astype(object) for part in source])
+        parts = [pd.DataFrame(read(part, what, classes), dtype=object) for part in source]
+        source = pd.concat(parts).rename_axis("item").reset_index()
     if isinstance(source, Mapping):
         source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
     elif isinstance(source, pd.Series):
@@ -39,7 +69,7 @@ def read_gold(source: GoldLike, what: str = "gold", classes: Iterable[Any] = ())
             f"DataFrame or a path, not {type(source).__name__}."
         )
     how = Reading(apart=kept_apart(classes))
-    return gold_from_table(open_table(source, what, how, lambda h: h if len(h) == 2 else []))
+    return open_table(source, what, how, lambda h: h if len(h) == 2 else [])
 
 
 def _is_value(part: object) -> bool:
@@ -87,13 +117,17 @@ def gold_from_table(table: Table, *, marks: bool = False) -> Series:
     return gold
 
 
-def match_gold(
-    votes: Votes, source: GoldLike | None, *, on_scale: bool = False
-) -> tuple[Votes, Array]:
-    """The votes, knowing gold's items and classes too, and each item's gold class or -1."""
-    gold = votes.gold if source is None else read_gold(source, classes=votes.classes)
+class MatchedGold(NamedTuple):
+    votes: Votes  # They know the gold's items and classes too.
+    codes: Array  # Each item's gold class, or -1.
+    weights: Array | None = None  # Each item's weight as gold, or NaN.
+
+
+def match_gold(votes: Votes, source: GoldLike | None, *, on_scale: bool = False) -> MatchedGold:
+    table = None if source is None else read_weighted_gold(source, "gold", votes.classes)
+    gold = votes.gold if table is None else table["label"]
     if gold is None or not len(gold):
-        return votes, np.full(len(votes.items), -1, dtype=np.int32)
+        return MatchedGold(votes, np.full(len(votes.items), -1, dtype=np.int32))
 
     values = as_numbers(gold if on_scale else gold[:0])
     grades = as_numbers(votes.classes)
@@ -125,4 +159,8 @@ def match_gold(
         )
     gold_codes = np.full(len(items), -1, dtype=np.int32)
     gold_codes[item_codes] = class_codes[label_codes]
-    return replace(votes, items=items, classes=classes), gold_codes
+    weights = None
+    if table is not None and table["weight"].notna().any():
+        weights = np.full(len(items), np.nan)
+        weights[item_codes] = table["weight"]
+    return MatchedGold(replace(votes, items=items, classes=classes), gold_codes, weights)

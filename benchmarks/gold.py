@@ -1,0 +1,57 @@
+"""Gold that is stratified or partly wrong."""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import show
+
+import crowdstan as cs
+
+
+def two_sites(seed, sizes=(2700, 300), fooled=(0.12, 0.0)):
+    """Items of the large site fool everybody more often, which their votes don't show."""
+    rng = np.random.default_rng(seed)
+    site = pd.Series(np.repeat(["large", "small"], sizes))
+    truth = pd.Series((rng.random(len(site)) < np.repeat([0.4, 0.5], sizes)).astype(int))
+    seen = truth.mask((truth == 1) & (rng.random(len(site)) < 2.5 * np.repeat(fooled, sizes)), 0)
+    slips = rng.random((len(site), 5)) < 0.12
+    votes = pd.DataFrame(seen.to_numpy()[:, None] ^ slips)
+    return cs.read_votes(votes, format="wide"), truth, site
+
+
+def stratified(runs=200):
+    rows = []
+    for fooled in ((0.1, 0.0), (0.02, 0.2)):
+        votes, truth, site = two_sites(0, fooled=fooled)
+        blind = cs.CrowdModel().fit(votes, method="cavi")
+        for seed in range(runs):
+            sheet = blind.audit(200, seed, by=site)
+            sheet["label"] = truth
+            ways = {"weights": (sheet, None), "groups": (sheet["label"], site)}
+            for way, (gold, groups) in ways.items():
+                fit = cs.CrowdModel().fit(votes, gold, groups=groups, method="cavi")
+                split, shares = fit.triage(0.9), fit.prevalence().loc[1]
+                right = split.accepted["label"] == truth[split.accepted.index]
+                wrong = 1 - fit.evaluate(truth).accuracy
+                rows.append(
+                    {
+                        "worse site": "large" if fooled[0] > fooled[1] else "small",
+                        "given": way,
+                        "checked": split.checked,
+                        "accepted": len(right) / (len(truth) - 200),
+                        "missed": right.mean() < 0.9,
+                        "share covered": shares["low"] <= truth.mean() <= shares["high"],
+                        "range holds": fit.verdict.error_low <= wrong <= fit.verdict.error_high,
+                    }
+                )
+    table = pd.DataFrame(rows).groupby(["worse site", "given"]).mean()
+    show(f"100 gold items at each of two sites; {runs} audits", table)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", cs.CrowdstanWarning)
+    for table in (stratified,):
+        if table.__name__ in sys.argv or len(sys.argv) == 1:
+            table()
