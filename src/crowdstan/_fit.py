@@ -133,14 +133,17 @@ class Fit(BaseFit):
         """Score the labels against the truth, on the items that weren't given as gold."""
         return evaluate(self._state.problem, self._state.probabilities, truth)
 
-    def triage(self, precision: float = 0.95, confidence: float = 0.9) -> triage.Triage:
+    def triage(
+        self, precision: float = 0.95, confidence: float = 0.9, *, per_class: bool = False
+    ) -> triage.Triage:
         """Split the items without gold into labels to accept and labels to review.
 
         Given random gold, the accepted labels reach the ``precision`` with probability
         ``confidence``, even where the model is wrong. Otherwise the split is the model's
-        estimate, and is marked as unchecked.
+        estimate, and is marked as unchecked. With ``per_class``, the accepted labels of every
+        class reach the precision, all at once.
         """
-        return triage.triage(self._state, precision, confidence)
+        return triage.triage(self._state, precision, confidence, per_class=per_class)
 
     def audit(self, n: int, seed: Seed = None, *, by: GroupsLike | None = None) -> pd.DataFrame:
         """``n`` random items to get gold for, with an empty ``label`` to fill in.

@@ -88,3 +88,23 @@ def test_faultless_gold_certifies_from_the_size_at_which_fishers_test_passes(gol
     assert (stats.hypergeom.pmf(0, 1000, tolerated + 1, gold) <= 0.1) == bool(accepted)
     split = cs.CrowdModel().fit(votes, truth[:gold], method="cavi").triage(0.9, 0.9)
     assert len(split.accepted) == accepted
+
+
+def test_a_promise_for_each_class_does_not_hide_a_poor_rare_one():
+    rng = np.random.default_rng(1)
+    truth = pd.Series(rng.choice(3, 3000, p=[0.5, 0.47, 0.03]))
+    seen = truth.mask((truth == 0) & (rng.random(3000) < 0.06), 2)  # Half of the rare labels err.
+    votes = cs.read_votes(accurate_crowd(seen, rng, labelers=5))
+    blind = cs.CrowdModel().fit(votes, method="cavi")
+    sheet = blind.audit(450, seed=1, by=blind.labels["label"]).assign(label=truth)
+    fit = cs.CrowdModel().fit(votes, sheet, method="cavi")
+
+    def precisions(split):
+        labels = split.accepted["label"]
+        return (labels == truth[labels.index]).groupby(labels).mean()
+
+    assert precisions(fit.triage(0.9))[2] < 0.8
+    split = fit.triage(0.9, per_class=True)
+    assert precisions(split).index.tolist() == [0, 1] and precisions(split).min() > 0.9
+    assert "No label '2' is accepted" in split.advice and len(split.accepted) > 2000
+    assert not blind.triage(0.9, per_class=True).checked

@@ -36,7 +36,9 @@ def run_report(chosen: Namespace) -> None:
 
 def run_triage(chosen: Namespace) -> None:
     paths = targets(chosen, ("accepted.csv", "review.csv"))
-    print(found := saved_fit(chosen.fit).triage(chosen.precision, chosen.confidence))
+    fit = saved_fit(chosen.fit)
+    found = fit.triage(chosen.precision, chosen.confidence, per_class=chosen.per_class)
+    print(found)
     if paths:
         writers = (csv_writer(table.reset_index()) for table in (found.accepted, found.review))
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)

@@ -120,6 +120,7 @@ def _add_deciding(command: Command) -> None:
 
     triage = on_fit("triage", "Split the labels into those to accept and those to review.")
     triage.add_argument("--confidence", type=float, default=0.9, help="default: %(default)s")
+    triage.add_argument("--per-class", action="store_true", help="hold the precision in each class")
     _add_output(triage, "DIR", "write accepted.csv and review.csv here")
 
     audit = on_fit("audit", "Write random items to get gold for, as a CSV to fill in.")

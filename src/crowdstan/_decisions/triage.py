@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from crowdstan._errors import check_share, counted
+from crowdstan._errors import check_share, counted, listing
 from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
@@ -52,65 +53,113 @@ class Triage(Record):
         return f"Accept {accepted} and review {len(self.review):,}. {self.advice}"
 
 
-def triage(state: FitState, precision: float, confidence: float = 0.9) -> Triage:
+class _Part(NamedTuple):
+    """The items for which one promise is made."""
+
+    accepted: Array  # Places among the ranked labels.
+    aim: int = 0  # The labels that more gold should back,
+    needed: int = 0  # and how many more gold items that takes.
+
+
+def triage(
+    state: FitState, precision: float, confidence: float = 0.9, *, per_class: bool = False
+) -> Triage:
     check_share("precision", precision)
     check_share("confidence", confidence)
-    gold = state.problem.gold
+    problem = state.problem
     sample = gold_sample(state)
-    ranked = labels_of(state)[gold < 0].sort_values("confidence", ascending=False, kind="stable")
+    unknown = labels_of(state)[problem.gold < 0]
+    ranked = unknown.sort_values("confidence", ascending=False, kind="stable")
     sure = ranked["confidence"].to_numpy()
-    running = sure.cumsum() / np.arange(1, len(sure) + 1)
-    if sample.unfit:
-        count = int((running >= precision).sum())
-        low = math.nan
-        advice = f"This is the model's estimate, and is unchecked, since {sample.unfit}. "
-    else:
-        count, low = _certified(sure, gold[sample.items], sample, precision, confidence)
-        advice = (
-            f"At least {math.floor(1000 * low) / 10:.1f}% of the accepted are right, "
-            if count
-            else ""
-        )
-        advice = advice or f"The gold can't show {precision:.0%} precision for any labels, "
-        advice += f"with {confidence:.0%} confidence. {sample.drawn} "
 
-    # The aim is the labels whose expected errors are half of those allowed.
-    aim = int((running >= (1 + precision) / 2).sum())
-    have = 0 if sample.unfit else len(sample.items)
-    needed = 0
-    if aim and (sample.unfit or count < aim):
-        total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
-        needed = min(max(total - have, have // 2), len(sure))
-        advice += (
-            f"About {needed:,} more gold items, picked at random by audit, should back {aim:,}."
-        )
-        # Only the gold that falls among the aimed-for labels is work that a review wouldn't be.
-        if needed * aim / len(sure) >= aim - (0 if sample.unfit else count):
-            advice += " Reviewing those labels instead is no more work."
-    elif not count and len(sure):
-        advice += "Too few labels are sure enough for more gold to help. Collect more votes."
-    estimate = running[count - 1] if count else math.nan
-    review = ranked[count:][::-1]
+    # A promise for each class shares the allowed chance of failure among them (Bonferroni).
+    part_of = problem.votes.classes.get_indexer(pd.Index(ranked["label"])) * per_class
+    promises = np.unique(part_of)
+    each = 1 - (1 - confidence) / max(len(promises), 1)
+    parts = []
+    for number in promises:
+        own = sample.where(sample.labels * per_class == number)
+        places = np.flatnonzero(part_of == number)
+        parts.append(_part(places, sure[places], problem.gold[own.items], own, precision, each))
+
+    accepted = np.zeros(len(ranked), dtype=bool)
+    for part in parts:
+        accepted[part.accepted] = True
+    count = int(accepted.sum())
+    needed = min(max((part.needed for part in parts), default=0) * len(parts), len(ranked))
+
+    if sample.unfit:
+        advice = [f"This is the model's estimate, and is unchecked, since {sample.unfit}."]
+    elif count:
+        least = f"At least {math.floor(1000 * precision) / 10:.1f}% of the accepted are right"
+        advice = [f"{least}{' in each class' * per_class}, with {confidence:.0%} confidence."]
+    else:
+        none = f"The gold can't show {precision:.0%} precision for any labels"
+        advice = [f"{none}, with {confidence:.0%} confidence."]
+    advice += [sample.drawn] * (not sample.unfit)
+    left_out = [k for k, part in zip(promises, parts, strict=True) if not len(part.accepted)]
+    if count and left_out:
+        advice.append(f"No label {listing(problem.votes.classes[left_out])} is accepted.")
+    advice += _next_step(parts, needed, len(ranked), backed=0 if sample.unfit else count)
     return Triage(
-        ranked[:count],
-        review,
+        ranked[accepted],
+        ranked[~accepted][::-1],
         not sample.unfit,
-        low,
-        estimate,
+        precision if count and not sample.unfit else math.nan,
+        float(sure[accepted].mean()) if count else math.nan,
         needed,
-        advice.strip(),
+        " ".join(advice),
         sample.drawn,
     )
 
 
+def _part(
+    places: Array,
+    sure: Array,
+    truth: Array,
+    sample: GoldSample,
+    precision: float,
+    confidence: float,
+) -> _Part:
+    running = sure.cumsum() / np.arange(1, len(sure) + 1)
+    if sample.unfit:
+        count = int((running >= precision).sum())
+    else:
+        count = _certified(sure, truth, sample, precision, confidence)
+
+    # The aim is the labels whose expected errors are half of those allowed.
+    aim = int((running >= (1 + precision) / 2).sum())
+    if not aim or (count >= aim and not sample.unfit):
+        return _Part(places[:count], count * (not sample.unfit))
+    have = 0 if sample.unfit else len(sample.items)
+    total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
+    return _Part(places[:count], aim, min(max(total - have, have // 2), len(sure)))
+
+
+def _next_step(parts: list[_Part], needed: int, labels: int, backed: int) -> list[str]:
+    if not needed:
+        hopeless = labels and not any(len(part.accepted) for part in parts)
+        advice = "Too few labels are sure enough for more gold to help. Collect more votes."
+        return [advice] if hopeless else []
+    aim = sum(part.aim for part in parts)
+    how = "audit(n, by=fit.labels['label'])" if len(parts) > 1 else "audit"
+    steps = [f"About {needed:,} more gold items, picked at random by {how}, should back {aim:,}."]
+    # Only the gold that falls among the aimed-for labels is work that a review wouldn't be.
+    if needed * aim / labels >= aim - backed:
+        steps.append("Reviewing those labels instead is no more work.")
+    return steps
+
+
 def _certified(
     sure: Array, truth: Array, sample: GoldSample, precision: float, confidence: float
-) -> tuple[int, float]:
+) -> int:
     """Test ever lower thresholds, and stop at the first that fails.
 
     The order is fixed before any gold label is looked at, so each test may use the whole error
     rate (Angelopoulos et al., "Learn then Test", 2021).
     """
+    if not len(truth):
+        return 0
     chances = sample.probabilities[np.arange(len(truth)), sample.labels]
     # Ties go by chance, since the order of the items may have to do with their classes.
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
@@ -131,7 +180,7 @@ def _certified(
         if count and _chance(len(tests), size, count, too_many) <= 1 - confidence:
             tests.append(place)
     if not tests:
-        return 0, math.nan
+        return 0
     allowed = [*range(len(tests)), len(tests) - 1]
     tests.append(len(truth) - 1)
     chance_to_pass = bdtr(allowed, sizes[tests], np.clip(expected[tests], 1e-9, 1))
@@ -141,9 +190,7 @@ def _certified(
         if errors[place] > most + 1e-6:
             break
         passed = place
-    if passed is None:
-        return 0, math.nan
-    return int(counts[passed]), precision
+    return 0 if passed is None else int(counts[passed])
 
 
 def _tolerated(count: int, precision: float) -> int:

@@ -27,6 +27,14 @@ class GoldSample(NamedTuple):
     how: str = ""  # It completes "The gold is taken to be".
     unfit: str = ""  # Why it can't stand for the other items, if it can't.
 
+    def where(self, kept: Array) -> "GoldSample":
+        return self._replace(
+            items=self.items[kept],
+            probabilities=self.probabilities[kept],
+            labels=self.labels[kept],
+            weights=self.weights[kept],
+        )
+
     @property
     def others(self) -> Array:
         """The items without gold that each stands for. It is never quite zero."""
