@@ -50,8 +50,30 @@ def stratified(runs=200):
     show(f"100 gold items at each of two sites; {runs} audits", table)
 
 
+def flipped(gold, count, rng):
+    classes = gold.unique()
+    wrong = [rng.choice(classes[classes != label]) for label in gold[:count]]
+    return pd.concat([pd.Series(wrong, gold.index[:count]), gold[count:]])
+
+
+def suspects(draws=20):
+    rows = []
+    for name in cs.datasets.TRUTH_INFERENCE:
+        data = cs.datasets.truth_inference(name)
+        votes = cs.read_votes(data.votes[data.votes["item"].isin(data.truth.index)])
+        for flips in (0, 20) if name in ("rte", "dog") else (0,):
+            for seed in range(draws):
+                gold = data.truth.sample(min(200, len(data.truth) // 2), random_state=seed)
+                gold = flipped(gold, flips, np.random.default_rng(seed))
+                fit = cs.CrowdModel().fit(votes, gold, method="cavi")
+                found = fit.suspect_gold.index[:20].isin(gold.index[:flips]).sum()
+                rows.append((flips, name, found, not fit.checks["passed"]["suspect_gold"]))
+    table = pd.DataFrame(rows, columns=["flipped", "set", "in the first 20", "the check failed"])
+    show(f"Suspects among 200 gold labels; {draws} draws", table.groupby(["flipped", "set"]).mean())
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
-    for table in (stratified,):
+    for table in (stratified, suspects):
         if table.__name__ in sys.argv or len(sys.argv) == 1:
             table()

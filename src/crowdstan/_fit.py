@@ -21,6 +21,7 @@ from crowdstan._results.remedies_table import remedies_table
 from crowdstan._results.saving import contents_of_state
 from crowdstan._results.state import FitState, state_of
 from crowdstan._results.summary import description, labels_of, look_alikes_table
+from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.tables import labels_table
 from crowdstan._results.verdict import Verdict, verdict_of
 from crowdstan._side.tables import SideTables
@@ -97,6 +98,16 @@ class Fit(BaseFit):
         ``weight`` is how much one of that labeler's votes counts, on average.
         """
         return remedies_table(self._state)
+
+    @cached_property
+    def suspect_gold(self) -> pd.DataFrame:
+        """The gold items with votes, likeliest mistake first.
+
+        ``label`` is the gold, ``suggested`` the other class that the votes favour most, and
+        ``chance_wrong`` the chance that the gold is wrong. A mistake that all labelers share looks
+        the same, so have a person decide. The fit itself takes all gold to be right.
+        """
+        return suspects(self._state).table.copy()
 
     @cached_property
     def look_alikes(self) -> pd.DataFrame | None:

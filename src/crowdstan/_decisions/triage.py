@@ -13,6 +13,7 @@ from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.summary import labels_of
+from crowdstan._results.suspect_gold import suspects
 from crowdstan._types import Array
 
 
@@ -100,7 +101,16 @@ def triage(
     left_out = [k for k, part in zip(promises, parts, strict=True) if not len(part.accepted)]
     if count and left_out:
         advice.append(f"No label {listing(problem.votes.classes[left_out])} is accepted.")
-    advice += _next_step(parts, needed, len(ranked), backed=0 if sample.unfit else count)
+    doubted = suspects(state)
+    if count < len(ranked) and len(doubted.likely):
+        advice.append(
+            f"The votes contradict {counted(len(doubted.likely), 'gold label')}, and wrong gold "
+            "counts against right labels. Recheck the first rows of fit.suspect_gold."
+        )
+    if doubted.found:  # More gold of that quality wouldn't help.
+        needed = 0
+    else:
+        advice += _next_step(parts, needed, len(ranked), backed=0 if sample.unfit else count)
     return Triage(
         ranked[accepted],
         ranked[~accepted][::-1],

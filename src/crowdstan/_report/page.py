@@ -27,6 +27,7 @@ from crowdstan._results.labelers import labelers_table
 from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
 from crowdstan._results.summary import labels_of, look_alikes_table, main_look_alikes
+from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.verdict import verdict_of
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
@@ -84,6 +85,7 @@ def report_html(
         look_alikes=main_look_alikes(state),
         labels=list(labels.head(_MOST_ROWS).itertuples()),
         review=_to_review(state, split, previews),
+        suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         triage=split,
         precision=precision,
         shares=shares,

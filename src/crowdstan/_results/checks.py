@@ -10,6 +10,7 @@ from crowdstan._checks.check import Check, failures
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
 from crowdstan._results.state import FitState, per_fit
+from crowdstan._results.suspect_gold import check_suspects
 from crowdstan._truth.held_out import held_out
 from crowdstan._truth.repeats import repeat_correlation, without_repeats
 from crowdstan._types import Array
@@ -63,6 +64,7 @@ def run_checks(state: FitState) -> list[Check]:
         design.check_overlap(state.fitted),
         design.check_identified(state.fitted),
         design.check_gold(selection, allowed_for=by_class),
+        check_suspects(state),
         classes.check_unordered(problem),
         classes.check_single_tag(problem),
     ]

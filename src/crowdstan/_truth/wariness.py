@@ -74,7 +74,7 @@ class Wariness:
             mean_vote = MeanVote.of(counted, as_numbers(counted.votes.classes), trust)
         return Wariness(
             weight,
-            min(USUAL + UNSEEN * max(shared.correlation, 0), 1),
+            wary_correlation(shared),
             USUAL + (1 - USUAL) * drifted,
             distance,
             mean_vote,
@@ -152,6 +152,11 @@ class Wariness:
         mix = arrays["class_mix"]
         theta = arrays["truth_context"]
         return Wariness(weight, correlation, hedge, distance, mean_vote, mix, theta)
+
+
+def wary_correlation(shared: SharedError) -> float:
+    """Between the errors of two votes on one item, before any gold has a say."""
+    return min(USUAL + UNSEEN * max(shared.correlation, 0), 1)
 
 
 def misfit_chance(shared: SharedError, log_odds_of_ratings: float) -> float:
