@@ -1,11 +1,11 @@
-"""Gold that is stratified or partly wrong."""
+"""Gold that is stratified or partly wrong, and votes that keep arriving."""
 
 import sys
 import warnings
 
 import numpy as np
 import pandas as pd
-from common import show
+from common import public_sets, show
 
 import crowdstan as cs
 
@@ -72,8 +72,30 @@ def suspects(draws=20):
     show(f"Suspects among 200 gold labels; {draws} draws", table.groupby(["flipped", "set"]).mean())
 
 
+def warns(fit, votes):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit.predict(votes)
+    return any(warning.category is cs.CheckWarning for warning in caught)
+
+
+def batches(runs=20):
+    rows = []
+    for name, data in public_sets().items():
+        for seed in range(runs if name == "dog" else 3):
+            rng = np.random.default_rng(seed)
+            items = data.votes["item"].unique()
+            week = data.votes["item"].map(pd.Series(rng.integers(8, size=len(items)), items))
+            fit = cs.CrowdModel().fit(data.votes[week >= 4], method="cavi")
+            for batch in (data.votes[week == number] for number in range(4)):
+                batch = batch[batch["label"].isin(fit.votes.classes)]
+                noise = batch.assign(label=rng.permutation(batch["label"]))
+                rows.append((name, warns(fit, batch), warns(fit, noise)))
+    table = pd.DataFrame(rows, columns=["set", "clean", "noise"]).groupby("set", sort=False).mean()
+    show("Batches of an eighth of the items that warn, after a fit to half", table)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
-    for table in (stratified, suspects):
+    for table in (stratified, suspects, batches):
         if table.__name__ in sys.argv or len(sys.argv) == 1:
             table()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from crowdstan._core.problem import Problem
 from crowdstan._decisions import audit, comparisons, prevalence, triage
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
@@ -17,6 +18,7 @@ from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
+from crowdstan._results.new_batch import check_batch
 from crowdstan._results.remedies_table import remedies_table
 from crowdstan._results.saving import contents_of_state
 from crowdstan._results.state import FitState, state_of
@@ -25,7 +27,7 @@ from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.tables import labels_table
 from crowdstan._results.verdict import Verdict, verdict_of
 from crowdstan._side.tables import SideTables
-from crowdstan._types import PathLike, Seed, Series
+from crowdstan._types import Array, PathLike, Seed, Series
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike
@@ -126,10 +128,26 @@ class Fit(BaseFit):
 
         New items need whichever of ``features``, ``classifier`` and ``groups`` the fit had. With
         either of the first two, they need no votes.
+
+        Warns
+        -----
+        CheckWarning
+            Where these votes agree far less than the fitted ones, or name other classes.
         """
-        problem = pose_new(self._state, votes, SideTables.read(features, classifier, groups))
-        probabilities = pipeline.predict(self._state, problem)
+        problem, probabilities = self._predicted(votes, features, classifier, groups)
         return labels_table(problem.votes, probabilities, problem.gold, problem.scale)
+
+    def predict_proba(
+        self,
+        votes: VotesLike | None = None,
+        *,
+        features: Any = None,
+        classifier: Any = None,
+        groups: GroupsLike | None = None,
+    ) -> pd.DataFrame:
+        """Per new item, the probability of each class. It takes what :meth:`predict` takes."""
+        problem, probabilities = self._predicted(votes, features, classifier, groups)
+        return pd.DataFrame(probabilities, problem.votes.items.rename("item"), self.votes.classes)
 
     def sample_labels(self, n: int, seed: Seed = None) -> pd.DataFrame:
         """``n`` draws of every item's label, as items by draws.
@@ -213,6 +231,12 @@ class Fit(BaseFit):
         from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
         write_file(path, report_writer(self._state, truth, items, precision), overwrite=overwrite)
+
+    def _predicted(self, votes: VotesLike | None, *side: Any) -> tuple[Problem, Array]:
+        problem = pose_new(self._state, votes, SideTables.read(*side))
+        probabilities = pipeline.predict(self._state, problem)
+        check_batch(self._state, problem)
+        return problem, probabilities
 
     def _description(self) -> list[str]:
         return description(self._state)

@@ -93,10 +93,9 @@ class Problem:
         """Which votes are of this kind."""
         return kind.owns(self.votes.codes.question)
 
-    @cached_property
-    def matrix(self) -> Any:
-        """Items by table columns, with each vote's weight, in an order free of the rows'."""
-        item, labeler, question, answer = self.votes.codes
+    def columns(self) -> tuple[Array, int]:
+        """The column of the table that each vote selects, and the number of columns."""
+        _, labeler, question, answer = self.votes.codes
         column = answer * np.int32(self.n_labelers) + labeler
         start = 0
         for kind in self.kinds:
@@ -104,7 +103,14 @@ class Problem:
             own = self.is_kind(kind) if len(self.kinds) > 1 else slice(None)
             column[own] = column[own] * len(asked) + question[own] + (start - int(asked[0]))
             start += math.prod(self.shape(kind)[:3])
-        shape = self.n_items, start
+        return column, start
+
+    @cached_property
+    def matrix(self) -> Any:
+        """Items by table columns, with each vote's weight, in an order free of the rows'."""
+        item = self.votes.codes.item
+        column, width = self.columns()
+        shape = self.n_items, width
         if self.weights is not None:
             return sparse.csr_array((self.weights, (item, column)), shape=shape)
         summed = sparse.csr_array((np.ones(len(item)), (item, column)), shape=shape)

@@ -36,9 +36,11 @@ def in_order(*kinds: VoteKind) -> tuple[VoteKind, ...]:
     return tuple(by_code[kind.first_code] for kind in KINDS if kind.first_code in by_code)
 
 
-def by_kind(codes: Codes) -> Iterator[tuple[VoteKind, Array | slice, Codes]]:
+def by_kind(
+    codes: Codes, preferred: Iterable[VoteKind] = ()
+) -> Iterator[tuple[VoteKind, Array | slice, Codes]]:
     """Each kind that occurs, with the places of its votes and those votes."""
-    kinds = kinds_in(codes)
+    kinds = kinds_in(codes, preferred)
     if len(kinds) == 1:  # As usual, and then nothing is copied.
         yield kinds[0], slice(None), codes
         return
