@@ -80,7 +80,8 @@ def check_suspects(state: FitState) -> Check:
 def _votes_view(state: FitState, voted: Array) -> Array:
     items = state.problem.gold_items
     apparent = state.truth.gold_apparent if state.truth else state.ignoring_gold[items]
-    shared = shared_error(state.fitted, state.apparent, state.means)
+    # Held to its wrong gold, an item would seem to be a mistake that all labelers share.
+    shared = shared_error(state.fitted, state.ignoring_gold, state.means)
     wariness = replace(state.wariness, correlation=wary_correlation(shared))
     gold = state.remedied.counted.only(items[voted])
     if state.truth is None:  # Its wariness knows no side information.
