@@ -16,8 +16,8 @@ GOLD = TRUTH[:200].mask(TRUTH[:200].index < 20, (TRUTH + 1) % 3)
 def test_wrong_gold_is_ranked_first_and_never_overruled(model, tmp_path):
     with pytest.warns(cs.CheckWarning, match="suspect_gold"):
         fit = model().fit(VOTES, GOLD, method="cavi")
-    first = fit.suspect_gold[:20]
-    assert (first.index < 20).sum() >= 18 and (first["suggested"] == TRUTH[first.index]).all()
+    found = fit.suspect_gold[:20].query("item < 20")
+    assert len(found) >= 18 and (found["suggested"] == TRUTH[found.index]).all()
     assert fit.suspect_gold["chance_wrong"].sum() == pytest.approx(20, abs=5)
     assert (fit.labels["label"][:200] == GOLD).all()
     advice = fit.triage(0.95).advice

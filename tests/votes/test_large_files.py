@@ -53,7 +53,7 @@ def test_both_readers_give_the_same_votes_warnings_and_errors(tmp_path_factory, 
     path = tmp_path_factory.getbasetemp() / "either.csv"
     path.write_bytes(content.encode())
     expected = outcome(path)
-    with pytest.MonkeyPatch.side() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "_LARGE_BYTES", 0)
         assert outcome(path) == expected
 
