@@ -67,7 +67,8 @@ def test_only_the_last_answer_is_undone(store):
     assert refusal(store.undo, 1, 1) == refusal(store.undo, 1, 3) == 409
     assert store.undo(1, 2)["state"] == "open"
     assert store.undo(1, 2) is None
-    assert len(cs.read_votes(store.path)) == 1
+    (when,) = cs.read_votes(store.path).to_frame()["time"]
+    assert when.timestamp() == pytest.approx(time.time(), abs=60)
 
 
 def test_old_questions_and_those_of_paused_labelers_expire(store):

@@ -7,7 +7,7 @@ from crowdstan._errors import InputError, Message, Option, advice, check_choice,
 from crowdstan._votes.reading import Columns
 
 ROLES = ("item", "labeler", "question", "answer", "label")
-_OTHER_ROLES = ("count", "seconds", "tag", "weight")
+_OTHER_ROLES = ("count", "seconds", "tag", "time", "weight")
 Tiers = Sequence[str]
 
 # Names are space-separated. A later tier counts only where no earlier one matches, since

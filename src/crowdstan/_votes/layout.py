@@ -15,6 +15,7 @@ from crowdstan._votes.names import as_numbers
 from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
+from crowdstan._votes.times import time_candidates, with_times
 
 _BY_COLUMN = {"wide": wide.by_item, "by-labeler": wide.by_labeler}
 FORMATS = ("long", *_BY_COLUMN, *PLATFORMS)
@@ -46,7 +47,7 @@ def as_long(table: Table, how: Reading) -> Long:
             )
     if format in PLATFORMS:
         table = convert_export(table, format, how)
-        columns = {}
+        columns = {"time": None} if how.columns.get("time", "") is None else {}
     elif how.question is not None:
         raise InputError(
             f"{table.origin} isn't a platform's export, so ",
@@ -84,7 +85,9 @@ def as_long(table: Table, how: Reading) -> Long:
             roles = roles | {"label": _FULL}
     if format == "long" and how.header:
         table, roles = _with_first_vote(table, roles)
-    return Long(_counted(table, roles) if "count" in roles else table, roles, format)
+    if "count" in roles:
+        table = _counted(table, roles)
+    return Long(*with_times(table, roles, columns), format)
 
 
 def like_the_first(tables: list[Table]) -> list[Table]:
@@ -112,7 +115,8 @@ def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
     if any(str(header).endswith(".users") for header in headers):
         return []
     try:
-        return list(vote_roles(headers, "", how.columns).values())
+        roles = vote_roles(headers, "", how.columns).values()
+        return list(dict.fromkeys([*roles, *time_candidates(headers)]))
     except InputError:
         return []
 

@@ -1,6 +1,6 @@
 """Turn the rows of a long table into :class:`Votes`."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from crowdstan._errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._kinds.codes import Codes
 from crowdstan._limits import MAX_CLASSES
-from crowdstan._types import Array, Index
+from crowdstan._types import Array, Index, Series
 from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
 from crowdstan._votes.names import (
     Coded,
@@ -25,9 +25,11 @@ from crowdstan._votes.names import (
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.table import Table
+from crowdstan._votes.times import as_times
 from crowdstan._votes.votes import Votes
 
-PER_VOTE = {"seconds": as_numbers}  # The roles that ``Votes.columns`` keeps, and their readers.
+# The roles that ``Votes.columns`` keeps, and their readers.
+PER_VOTE: dict[str, Callable[[Series], Array]] = {"seconds": as_numbers, "time": as_times}
 _FIRST_ROWS = 20 * MAX_CLASSES
 _MOST_SPELLINGS = 4 * MAX_CLASSES  # Spellings may yet merge.
 _SKIPS = ("skip", "ignore")

@@ -13,6 +13,16 @@ from crowdstan._votes.table import Table
 
 APPLICATION_ID = 0x43725374
 STORE_VERSION = 1
+_VOTES = """
+select a.item, a.labeler, a.question,
+       case when a.question is not null then a.answer end as answer,
+       case when a.question is null then a.answer end as label,
+       a.seconds,
+       strftime('%Y-%m-%dT%H:%M:%fZ', q.closed, 'unixepoch') as time
+from asked a join questions q using (id)
+where a.state = 'answered'
+order by id
+"""
 
 
 def is_store(path: Path) -> bool:
@@ -40,7 +50,7 @@ def read_store(path: Path, origin: str) -> Table:
             sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
         ) as store:
             check_store(store, origin)
-            votes = pd.read_sql("select * from votes", store)
+            votes = pd.read_sql(_VOTES, store)
             gold = pd.read_sql(
                 "select name as item, gold as label from items where gold is not null", store
             )

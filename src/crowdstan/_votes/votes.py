@@ -34,7 +34,7 @@ class Votes:
     read_as : tuple of str
         For each source, the format and the columns that were taken.
     columns : dict of numpy.ndarray
-        Further values with an entry per vote, by name.
+        Further values with an entry per vote, by name, such as the ``time`` of each in UTC.
     seconds : numpy.ndarray or None
         The time that each answer took, from a store or from ``columns={"seconds": ...}``.
     skipped : tuple

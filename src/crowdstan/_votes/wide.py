@@ -13,6 +13,7 @@ from crowdstan._votes.headers import COUNT, ITEM, LABELER, QUESTION, RoleFinder,
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
+from crowdstan._votes.times import time_candidates
 
 _RESPONDENT = (
     LABELER[0],
@@ -56,7 +57,7 @@ def by_item(table: Table, how: Reading) -> Table:
         raise InputError(f"{table.origin}: a wide table needs a column per labeler.")
     if chosen is None:
         _check_columns(table, labelers, how, "labelers")
-    extra = {role: finder.chosen.get(role) for role in ("question", "count")}
+    extra = {role: finder.chosen.get(role) for role in ("question", "count", "time")}
     return _lengthened(table, ("item", item), ("labeler", labelers), extra)
 
 
@@ -91,7 +92,8 @@ def by_labeler(table: Table, how: Reading) -> Table:
     items = chosen or [
         h
         for h in questions
-        if h not in (labeler, "") and normal(h) not in _ABOUT_THE_RESPONDENT.split()
+        if h not in (labeler, "", finder.chosen.get("time"))
+        and normal(h) not in _ABOUT_THE_RESPONDENT.split()
     ]
     own_index = not table.from_text and not isinstance(table.frame.index, pd.RangeIndex)
     first = table.headers[0] if table.headers else None
@@ -104,7 +106,9 @@ def by_labeler(table: Table, how: Reading) -> Table:
         raise InputError(f"{table.origin}: a table by labeler needs a column per item.")
     if chosen is None:
         _check_columns(table, items, how, "items")
-    return _lengthened(table, ("labeler", labeler), ("item", items), {})
+    times = time_candidates([h for h in table.headers if h not in (labeler, *items)])
+    time = finder.chosen.get("time", next(iter(times), None))
+    return _lengthened(table, ("labeler", labeler), ("item", items), {"time": time})
 
 
 def _lengthened(

@@ -1,5 +1,8 @@
 """The full report of Appen, Figure Eight and CrowdFlower: a row per judgment."""
 
+import contextlib
+from datetime import datetime
+
 from crowdstan._votes.platforms.export import Export, answer_column, in_lower_case, numbered_rows
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
@@ -32,6 +35,7 @@ def convert(table: Table, how: Reading) -> Table:
         label, gold = (
             _lines(cells.get(header)) for header in (question, names.get(f"{name.lower()}_gold"))
         )
+        export.time = _created(cells.get(names.get("_created_at")))
         is_test = str(cells.get("_golden", "true")).lower() == "true"
         if is_test and gold is not None and (how.tags or not isinstance(gold, list)):
             export.add_label(name, row, cells[item], None, gold, gold=True)
@@ -40,6 +44,13 @@ def convert(table: Table, how: Reading) -> Table:
         else:
             export.add_label(name, row, cells[item], cells.get("_worker_id"), label)
     return export.finish(name, from_text=table.from_text)
+
+
+def _created(cell: object) -> object:
+    """It writes the month first, which a few days' dates alone wouldn't show."""
+    with contextlib.suppress(ValueError):
+        return datetime.strptime(str(cell), "%m/%d/%Y %H:%M:%S")
+    return cell
 
 
 def _lines(cell: object) -> object:

@@ -78,6 +78,7 @@ class Export:
         self.dropped: Counter[str] = Counter()
         self.unlisted: set[str] = set()  # Questions that are read only when they are named.
         self.forms: list[tuple[Any, ...]] = []
+        self.time: Any = None  # Of the votes that are added next.
 
     def add_label(
         self, question: str, row: Any, item: Any, labeler: Any, label: Any, *, gold: bool = False
@@ -85,16 +86,16 @@ class Export:
         if gold and not (label is None or (label == [] and not self.how.tags)):
             self.gold[question].append((row, item, label))
         else:
-            self.votes[question].append((row, item, labeler, None, None, label))
+            self.votes[question].append((row, item, labeler, self.time, None, None, label))
 
     def add_answer(
         self, question: str, row: Any, item: Any, labeler: Any, asked: Any, answer: Any
     ) -> None:
-        self.votes[question].append((row, item, labeler, asked, answer, None))
+        self.votes[question].append((row, item, labeler, self.time, asked, answer, None))
 
     def add_form(self, row: Any, item: Any, labeler: Any) -> None:
         """One that was handed in. For tags, it counts even where nothing on it was ticked."""
-        self.forms.append((row, item, labeler, None, None, []))
+        self.forms.append((row, item, labeler, self.time, None, None, []))
 
     def choose(self, wanted: str | None) -> str:
         listed = [name for name in self.votes if wanted is not None or name not in self.unlisted]
@@ -102,7 +103,7 @@ class Export:
 
     def finish(self, question: str, *, from_text: bool = False) -> Table:
         rows = self.votes[question] + self.forms * self.how.tags
-        votes = _frame(rows, ["item", "labeler", "question", "answer", "label"])
+        votes = _frame(rows, ["item", "labeler", "time", "question", "answer", "label"])
         asked = votes["question"].notna().any() or votes["answer"].notna().any()
         sources = {role: f"field {name!r}" for role, name in self.roles.items()}
         return Table(

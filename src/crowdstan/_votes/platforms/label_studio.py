@@ -40,6 +40,7 @@ def convert(table: Table, how: Reading) -> Table:
                 export.dropped["rejected"] += 1
                 continue
             labeler = annotation.get("completed_by")
+            export.time = annotation.get("created_at")
             is_gold = bool(annotation.get("ground_truth"))
             if isinstance(labeler, dict):
                 labeler = labeler.get("email") or labeler["id"]

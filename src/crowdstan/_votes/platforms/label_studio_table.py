@@ -30,6 +30,7 @@ def convert(table: Table, how: Reading) -> Table:
             export.dropped["not annotated"] += 1
         elif str(cells.get("annotation_id")).lower() != "annotation_id":
             labeler = cells.get("annotator", "anonymous")
+            export.time = cells.get("created_at")
             value = answer_in(parsed(cells.get(control)))
             export.add_label(str(control), row, cells[item], labeler, value)
     return with_leaves(export.finish(str(control), from_text=table.from_text))

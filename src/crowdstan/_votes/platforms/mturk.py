@@ -1,8 +1,10 @@
 """Mechanical Turk's batch results: a row per assignment."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from datetime import datetime
 from typing import Any
 
 from crowdstan._errors import advice, listing, warn
@@ -42,6 +44,7 @@ def convert(table: Table, how: Reading) -> Table:
     export.unlisted |= slots.keys()
 
     for row, cells, answers in rows:
+        export.time = _submitted(cells.get("SubmitTime"))
         for name in names:
             export.add_label(name, row, cells.get(field), cells.get("WorkerId"), answers.get(name))
         for name, (question, inputs) in slots.items():
@@ -59,6 +62,14 @@ def convert(table: Table, how: Reading) -> Table:
                 advice("If they are different questions, pick one with {question}."),
             )
     return export.finish(name, from_text=table.from_text)
+
+
+def _submitted(cell: object) -> object:
+    """It writes times such as "Mon Mar 02 10:15:00 PST 2026"."""
+    text = str(cell).replace("PST", "-0800").replace("PDT", "-0700")
+    with contextlib.suppress(ValueError):
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
+    return cell
 
 
 def _answers(cells: dict[Hashable, Any]) -> Iterator[tuple[str, Any]]:

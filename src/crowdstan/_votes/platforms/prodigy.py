@@ -16,6 +16,7 @@ def convert(table: Table, how: Reading) -> Table:
         # _task_hash covers the asked label too, so it would split one item into several.
         item = task[field]
         labeler = task.get("_annotator_id", task.get("_session_id", "anonymous"))
+        export.time = task.get("_timestamp")
         if "accept" not in task and "options" not in task:
             export.add_answer("label", row, item, labeler, task["label"], task.get("answer"))
         elif task.get("answer") == "accept":

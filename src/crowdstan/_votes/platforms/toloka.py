@@ -24,6 +24,7 @@ def convert(table: Table, how: Reading) -> Table:
     export = Export(table, how, item=", ".join(map(str, fields)), labeler=_WORKER)
     for row, cells in numbered_rows(table):
         item = " | ".join(str(cells.get(field, "")) for field in fields)
+        export.time = cells.get("ASSIGNMENT:submitted", cells.get("ASSIGNMENT:started"))
         if (golden := cells.get(f"GOLDEN:{name}")) is not None:
             export.add_label(name, row, item, None, golden, gold=True)
         if str(cells.get("ASSIGNMENT:status")).strip().upper() == "REJECTED":
