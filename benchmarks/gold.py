@@ -94,8 +94,27 @@ def batches(runs=20):
     show("Batches of an eighth of the items that warn, after a fit to half", table)
 
 
+def periods(runs=100):
+    """The items of dog fall in four random weeks. In one, the busiest worker answers at random."""
+    data = cs.datasets.truth_inference("dog")
+    busiest = data.votes["labeler"].value_counts().index[0]
+    rows = []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        week = rng.integers(4, size=data.votes["item"].max() + 1)[data.votes["item"]]
+        votes = data.votes.assign(time=pd.Timestamp("2026-03-02") + pd.to_timedelta(week, "W"))
+        clean = cs.CrowdModel().fit(votes, method="cavi").monitor()
+        lapse = (votes["labeler"] == busiest) & (week == 2)
+        votes.loc[lapse, "label"] = rng.choice(votes["label"].unique(), lapse.sum())
+        marks = cs.CrowdModel().fit(votes, method="cavi").monitor()["changed"]
+        found = marks[busiest].iloc[2]
+        rows.append((clean["changed"].any(), found, marks.sum() > found))
+    table = pd.DataFrame(rows, columns=["a clean run marks", "the lapse is marked", "more is"])
+    show(f"Labelers by week on dog; {runs} runs", table.mean())
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
-    for table in (stratified, suspects, batches):
+    for table in (stratified, suspects, batches, periods):
         if table.__name__ in sys.argv or len(sys.argv) == 1:
             table()

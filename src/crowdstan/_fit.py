@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from crowdstan._core.problem import Problem
-from crowdstan._decisions import audit, comparisons, prevalence, triage
+from crowdstan._decisions import audit, comparisons, monitor, prevalence, triage
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
@@ -202,6 +202,16 @@ class Fit(BaseFit):
         Each is a labeler, or a list of labelers whose mean accuracy counts.
         """
         return comparisons.compare_labelers(self._state, first, second, margin)
+
+    def monitor(self, period: str = "W") -> pd.DataFrame:
+        """By labeler and period: ``votes``, ``accuracy`` with its 90% interval, and ``changed``.
+
+        The votes need a ``time`` column. ``period`` is one of pandas', such as ``"D"``, ``"W"``
+        or ``"M"``. Accuracy is judged by gold, and elsewhere by the item's other labelers. A
+        period is marked where it differs from that labeler's others. If nobody has changed, the
+        chance of any mark in the whole table is about 5% at most.
+        """
+        return monitor.monitor(self._state, period)
 
     def changes(self, earlier: "Fit") -> pd.DataFrame:
         """The items whose label differs from an earlier fit's, with its surest ones first."""

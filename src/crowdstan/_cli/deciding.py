@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdstan._cli.inputs import fit_path, saved_fit, targets, votes_from
 from crowdstan._decisions.agreement import agreement
-from crowdstan._errors import counted
+from crowdstan._errors import counted, listing
 from crowdstan._files import csv_text, csv_writer, write_file, write_files
 from crowdstan._locations import announce
 
@@ -57,6 +57,13 @@ def run_prevalence(chosen: Namespace) -> None:
 
 def run_versus(chosen: Namespace) -> None:
     print(saved_fit(chosen.fit).compare_labelers(chosen.first, chosen.second, margin=chosen.margin))
+
+
+def run_monitor(chosen: Namespace) -> None:
+    table = saved_fit(chosen.fit).monitor(chosen.period)
+    _write(table.round(4), chosen)
+    changed = table[table["changed"]].index.unique("labeler")
+    announce(f"These labelers changed: {listing(changed)}." if len(changed) else "Nobody changed.")
 
 
 def run_changes(chosen: Namespace) -> None:

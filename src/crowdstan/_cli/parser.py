@@ -138,6 +138,9 @@ def _add_deciding(command: Command) -> None:
         "--margin", type=float, default=0.0, help="by which the first may fall short"
     )
 
+    monitor = on_fit("monitor", "Write each labeler's accuracy by period, and mark changes.")
+    monitor.add_argument("--period", default="W", help="D, W, M or Q (default: W)")
+
     changes = on_fit("changes", "Write the labels that differ from an earlier fit's.")
     changes.add_argument("earlier", metavar="EARLIER", help="the earlier fit")
 
@@ -147,7 +150,7 @@ def _add_deciding(command: Command) -> None:
         )
     for own in (agreement, prevalence):
         own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
-    for own in (audit, prevalence, changes):
+    for own in (audit, prevalence, monitor, changes):
         _add_output(own, "FILE", "default: standard output")
 
 

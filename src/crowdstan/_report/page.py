@@ -1,6 +1,7 @@
 """The one-page report of a fit."""
 
 import base64
+import contextlib
 import hashlib
 import io
 import threading
@@ -11,11 +12,13 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from crowdstan import plots
 from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
+from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.prevalence import prevalence
 from crowdstan._decisions.triage import Triage, triage
 from crowdstan._errors import CrowdstanWarning, InputError
@@ -32,8 +35,10 @@ from crowdstan._results.verdict import verdict_of
 from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
+from crowdstan.plots._periods import monitor_figure
 
 _MOST_ROWS = 1000  # Keeps the page small.
+_PERIODS = {"M": 120, "W": 14, "D": 2}  # The days that the votes must span for each.
 _TO_REVIEW = 100  # As many as one sitting takes.
 # Matplotlib's settings are global, and two threads would each restore the other's.
 _SETTINGS = threading.Lock()
@@ -66,6 +71,9 @@ def report_html(
         figures["look_alikes"] = plots.look_alikes(state)
     if truth is not None:
         figures["calibration"] = plots.calibration(state, truth)
+    by_period = _by_period(state)
+    if by_period is not None:
+        figures["monitor"] = monitor_figure(by_period)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
     split = triage(state, precision)
     script = Path(__file__).with_name("tables.js").read_text("utf-8")
@@ -86,6 +94,7 @@ def report_html(
         labels=list(labels.head(_MOST_ROWS).itertuples()),
         review=_to_review(state, split, previews),
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
+        changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
         triage=split,
         precision=precision,
         shares=shares,
@@ -111,6 +120,18 @@ def _to_review(state: FitState, split: Triage, previews: Previews | None) -> lis
         choices = list(zip(state.problem.votes.classes[best], probabilities[best], strict=True))
         rows.append({"item": row.Index, "votes": row.votes, "choices": choices, "preview": preview})
     return rows
+
+
+def _by_period(state: FitState) -> pd.DataFrame | None:
+    """In the longest periods of which the votes span several."""
+    if not has_times(state.problem.votes):
+        return None
+    times = pd.DatetimeIndex(state.problem.votes.columns["time"])
+    days = (times.max() - times.min()) / pd.Timedelta(days=1)
+    period = next((name for name, least in _PERIODS.items() if days >= least), None)
+    with contextlib.suppress(InputError):  # There are too many rows.
+        return monitor(state, period) if period else None
+    return None
 
 
 def _agreement(state: FitState) -> Agreement | None:
