@@ -113,8 +113,28 @@ def periods(runs=100):
     show(f"Labelers by week on dog; {runs} runs", table.mean())
 
 
+def fresh_votes():
+    """A fifth of the votes is held out. Counts get the smoothing that is best in hindsight."""
+    rows = {}
+    for name, data in public_sets().items():
+        held = data.votes.sample(frac=0.2, random_state=0)
+        fit = cs.CrowdModel().fit(kept := data.votes.drop(held.index), method="cavi")
+        held = held[held["item"].isin(kept["item"]) & held["label"].isin(kept["label"])]
+        counts = pd.crosstab(kept["item"], kept["label"])
+
+        def loss(table, held=held):
+            shares = table.div(table.sum(axis=1), axis=0).stack()
+            return -np.log(shares[list(zip(held["item"], held["label"], strict=True))]).mean()
+
+        smoothed = min(loss(counts + votes / counts.shape[1]) for votes in (0.25, 0.5, 1, 2, 4))
+        rows[name] = {"counts": smoothed, "expected_votes": loss(fit.expected_votes)}
+    table = pd.DataFrame(rows).T
+    table["wins"] = (table["expected_votes"] < table["counts"]) * 1.0
+    show("Log loss on held-out votes", pd.concat([table, table.mean().to_frame("mean").T]))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
-    for table in (stratified, suspects, batches, periods):
+    for table in (stratified, suspects, batches, periods, fresh_votes):
         if table.__name__ in sys.argv or len(sys.argv) == 1:
             table()

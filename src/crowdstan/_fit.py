@@ -15,6 +15,7 @@ from crowdstan._results import workflow
 from crowdstan._results.base import BaseFit
 from crowdstan._results.checks import checks_table, run_checks
 from crowdstan._results.evaluation import Evaluation, evaluate
+from crowdstan._results.expected_votes import expected_votes
 from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
@@ -65,6 +66,16 @@ class Fit(BaseFit):
         items = self.votes.items.rename("item")
         classes = self.votes.classes
         return pd.DataFrame(self._state.probabilities, items, classes, copy=True)
+
+    @cached_property
+    def expected_votes(self) -> pd.DataFrame:
+        """Per item, the share of each class among the votes of a fresh crowd like this one.
+
+        Use it where disagreement is the signal. More votes take :attr:`probabilities` toward 0
+        and 1, and this toward the crowd's real split. For yes/no votes, it shares out the yeses.
+        """
+        items = self.votes.items.rename("item")
+        return pd.DataFrame(expected_votes(self._state), items, self.votes.classes)
 
     @cached_property
     def labelers(self) -> pd.DataFrame:

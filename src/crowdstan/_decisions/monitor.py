@@ -101,7 +101,7 @@ def _rows(votes: Votes, period: str) -> _Rows:
         ) from error
     periods = each.unique().sort_values()
     number = periods.get_indexer(each)
-    if pd.tseries.frequencies.to_offset(each.freq).n != 1:  # pandas would make them overlap.
+    if getattr(each.freq, "n", 1) != 1:  # pandas would make them overlap.
         raise InputError(advice("{period} must be one unit long, such as 'D', 'W' or 'M'."))
     timed = votes.codes.where(np.asarray(times.notna()))
     keys, row = np.unique(timed.labeler * np.int64(len(periods)) + number, return_inverse=True)
