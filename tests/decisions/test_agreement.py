@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from fooled_crowd import VOTES
 from helpers import as_kind
@@ -47,3 +48,17 @@ def test_alphas_interval_covers():
 
 def test_alpha_on_dog(real):
     assert cs.agreement(real.truth_inference("dog").votes).alpha == pytest.approx(0.519, abs=5e-4)
+
+
+@pytest.mark.parametrize(("labelers", "error"), [(2, 0.02), (3, 0.02), (2, 0.1), (5, 0.005)])
+def test_alphas_interval_covers_with_a_rare_class(labelers, error):
+    rng = np.random.default_rng(0)
+    yes = 0.05 * (1 - error) + 0.95 * error
+    alpha = 1 - error * (1 - error) / (yes * (1 - yes))
+    found = []
+    for _ in range(150):
+        votes = (rng.random((100, 1)) < 0.05) ^ (rng.random((100, labelers)) < error)
+        table = pd.DataFrame(votes).stack().rename_axis(["item", "labeler"]).rename("label")
+        found.append(cs.agreement(table.reset_index()))
+    assert 0.87 <= np.mean([one.low <= alpha <= one.high for one in found]) < 1
+    assert not any(one.high - one.low < 0.05 for one in found)

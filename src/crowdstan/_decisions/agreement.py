@@ -96,7 +96,7 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
         Use the ordinal distance, under which near grades disagree less. The classes must be
         numbers, an ordered Categorical, or listed in order with ``read_votes(classes=...)``.
     level : float
-        Of the intervals, which come from a jackknife over the items.
+        Of the intervals. They come from a jackknife over the items, widened for a rare class.
     """
     check_share("level", level)
     read = read_votes(votes)
@@ -119,17 +119,21 @@ def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9
         )
     by_class = []
     totals = np.zeros((2, len(rows) + 1))
+    unseen = np.zeros((2, 2))
     for label in range(len(read.classes)):  # A class at a time, which bounds the memory.
-        disagreements = _disagreements(*(values[rows] for values in answers.about(label)))
-        by_class.append(_interval(_alpha(*disagreements), level))
+        named, asked, own = (values[rows] for values in answers.about(label))
+        disagreements = np.stack(_disagreements(named, asked, own))
+        added = _one_more_item(named, asked)
+        by_class.append(_interval(_alpha(*disagreements), _moves(disagreements, added), level))
         totals += disagreements
+        unseen += added * 2 / len(read.classes)  # A split item is split between two classes.
     overall = _alpha(*totals)
     if ordered:
         if not all(kind.answers_are_classes for kind in kinds_in(read.codes)):
             raise InputError("The ordinal alpha needs full votes, and these hold yes/no ones.")
         overall = _ordinal(answers, np.argsort(class_positions(read)))
     table = pd.DataFrame(by_class, read.classes.rename("class"), ["alpha", "low", "high"])
-    alpha, low, high = _interval(overall, level).tolist()
+    alpha, low, high = _interval(overall, _moves(totals, unseen), level).tolist()
     return Agreement(alpha, low, high, len(rows), table, read)
 
 
@@ -209,12 +213,35 @@ def _alpha(observed: Array, expected: Array) -> Array:
     return np.asarray(1 - observed / np.where(expected > 1e-9, expected, np.nan))
 
 
-def _interval(alphas: Array, level: float) -> Array:
+def _one_more_item(named: Array, asked: Array) -> Array:
+    """What an item adds to the observed and the expected disagreement, which are the rows.
+
+    In the first column its votes are split, and in the second all are for the rarer side.
+    """
+    paired = asked >= 2
+    votes = asked[paired].mean() if paired.any() else 2.0
+    rare, common = np.sort([named @ paired, (asked - named) @ paired])
+    moved = np.array([votes / 2, votes])
+    total = max(rare + common - 1, 1)
+    expected = 2 * (rare + moved) * (common + votes - moved) / (total + votes)
+    observed = 2 * moved * (votes - moved) / (votes - 1)
+    return np.stack([observed, expected - 2 * rare * common / total])
+
+
+def _moves(disagreements: Array, added: Array) -> Array:
+    """How far each of those two items would move alpha."""
+    seen = disagreements[:, -1:]
+    return np.asarray(np.abs(_alpha(*(seen + added)) - _alpha(*seen)))
+
+
+def _interval(alphas: Array, moves: Array, level: float) -> Array:
+    """With a rare class, the sample may hold no item of a sort that would move alpha far.
+
+    The jackknife can't see that, so each side allows for one such item.
+    """
     count = len(alphas) - 1
-    reach = stdtrit(max(count - 1, 1), (1 + level) / 2) * np.sqrt(
-        (count - 1) * alphas[:-1].var(axis=0)
-    )
-    reach = np.where(np.isfinite(reach) & (count > 1), reach, 2)
-    return np.stack(
-        [alphas[-1], np.maximum(alphas[-1] - reach, -1), np.minimum(alphas[-1] + reach, 1)]
-    )
+    variance = (count - 1) * alphas[:-1].var() + moves**2
+    reach = stdtrit(max(count - 1, 1), (1 + level) / 2) * np.sqrt(variance)
+    down, up = np.where(np.isfinite(reach) & (count > 1), reach, 2)
+    alpha = alphas[-1]
+    return np.array([alpha, np.maximum(alpha - down, -1), np.minimum(alpha + up, 1)])
