@@ -118,3 +118,16 @@ def test_affect_gives_the_known_error_of_the_mean(real):
     error = data.votes.groupby("item")["label"].mean() - data.truth
     assert np.sqrt((error**2).mean()) == pytest.approx(17.8, abs=0.05)
     assert data.features.nunique().tolist() == [100, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "labelers", "midpoint", "by_mean"),
+    [("knowledge", 459, 0.5, 0.748), ("llmbar_scores", 7, 0, 0.835)],
+)
+def test_sets_of_scores_give_the_known_accuracy_of_their_mean(
+    real, name, labelers, midpoint, by_mean
+):
+    data = getattr(real, name)()
+    second = data.votes.groupby("item")["score"].mean()[data.truth.index] > midpoint
+    assert data.votes["labeler"].nunique() == labelers
+    assert (second == (data.truth == data.truth.max())).mean() == pytest.approx(by_mean, abs=0.005)

@@ -22,6 +22,7 @@ _SOURCES = {
     "LLMJudge": "llm4eval/LLMJudge/81159c68260d383f8da1dad8a14f6d914a9054a9",
     "LLMJudge-benchmark": "llm4eval/LLMJudge-benchmark/968a1f9c962fddfc6508faa2d45e3e7edd1c3829",
     "LLMBar": "princeton-nlp/LLMBar/900616bff90b6c6c8e1681f7d079250637c55992",
+    "metaggR": "cran/metaggR/6aec9ebb600f1f5278f3fe8800c530b03ec611f3",
     "MA-sLDAr": "fmpr/MA-sLDAr/c1bb161a5cd89a260f47b9899950e6cd59379ba4",
     "DyGen": "JerrryNie/DyGen/41902c324779157a272548a008a6e487f6d81acc",
     "end-to-end-crowdsourcing": (
@@ -64,5 +65,5 @@ def checksums() -> dict[str, str]:
     return {name: checksum for checksum, name in map(str.split, lines)}
 
 
-def fetch_folder(prefix: str) -> list[Path]:
-    return [fetch(relative) for relative in checksums() if relative.startswith(prefix)]
+def fetch_folder(prefix: str, containing: str = "") -> list[Path]:
+    return [fetch(name) for name in checksums() if name.startswith(prefix) and containing in name]

@@ -9,6 +9,7 @@ of public studies and collected by Yuan Li (``yuan-li/truth-inference-at-scale``
 function credits its own source. Most of those state no licence, so they are only downloaded.
 """
 
+from collections.abc import Iterator
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._downloads import fetch, fetch_folder
-from crowdstan._errors import InputError, check_choice
+from crowdstan._errors import CrowdstanError, InputError, check_choice
 from crowdstan._types import Series
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "animals",
     "catalina",
     "judges",
+    "knowledge",
+    "llmbar_scores",
     "llmbar_verdicts",
     "movie_reviews",
     "music",
@@ -122,17 +125,52 @@ def llmbar_verdicts() -> Dataset:
     """
     rows = []
     truth = {}
-    for path in fetch_folder("LLMBar/"):
-        subset, _, judge = path.parts[-5:-2]
-        for number, pair in enumerate(json.loads(path.read_bytes())):
-            item = f"{subset}-{number}"
-            truth[item] = int(pair["label"])
-            for order in ("swap = False", "swap = True"):
-                winner = pair["results"][-1][order]["winner"]
-                if winner in ("1", "2"):
-                    rows.append((item, judge, int(winner)))
+    for item, judge, _, pair in _llmbar("Vanilla"):
+        truth[item] = int(pair["label"])
+        for order in ("swap = False", "swap = True"):
+            winner = pair["results"][-1][order]["winner"]
+            if winner in ("1", "2"):
+                rows.append((item, judge, int(winner)))
     votes = pd.DataFrame(rows, columns=["item", "labeler", "label"])
     return _without_gold(votes, pd.Series(truth))
+
+
+def llmbar_scores() -> Dataset:
+    """The pairs of :func:`llmbar_verdicts`, with scores from -10 to 10 that favour output 2.
+
+    Two language models, in seven runs, rated each output alone. A score is the difference.
+    """
+    rows = []
+    truth = {}
+    for item, judge, prompt, pair in _llmbar("Rating"):
+        truth[item] = int(pair["label"])
+        first, second = (pair["results"][-1][f"score_{n}"][0] for n in (1, 2))
+        rows.append((item, f"{judge} {prompt}", first, second))
+    votes = pd.DataFrame(rows, columns=["item", "labeler", "first", "second"])
+    first, second = (pd.to_numeric(votes.pop(n), errors="coerce") for n in ("first", "second"))
+    return _with_scores(votes.assign(score=second - first), pd.Series(truth))
+
+
+def knowledge() -> Dataset:
+    """The probabilities that 459 people gave to 500 statements, which are true (1) or not (0).
+
+    They are by the MTurk workers of Martinie et al. (2020), from the R package metaggR (GPL-2).
+    Reading them needs ``pip install rdata``.
+    """
+    try:
+        import rdata
+    except ImportError:
+        raise CrowdstanError("This data set is in R's format: pip install rdata.") from None
+    rows = []
+    truth = {}
+    for level in range(1, 6):
+        names = (f"{variable}_GK_{level}" for variable in ("E", "ID", "THETA"))
+        parts = [rdata.read_rda(fetch(f"metaggR/data/{name}.RData"))[name] for name in names]
+        for number, (scores, people, true) in enumerate(zip(*parts, strict=True)):
+            item = f"{level}-{number}"
+            truth[item] = int(np.squeeze(true))
+            rows += [(item, int(who), p) for who, p in zip(people, scores, strict=True)]
+    return _with_scores(pd.DataFrame(rows, columns=["item", "labeler", "score"]), pd.Series(truth))
 
 
 def movie_reviews() -> Dataset:
@@ -231,6 +269,19 @@ def _without_gold(votes: pd.DataFrame, truth: Series, **more: pd.DataFrame) -> D
     truth = truth[truth.index.isin(votes["item"]) & truth.isin(votes["label"])]
     truth = truth.astype(votes["label"].dtype).rename("label").rename_axis("item")
     return Dataset(votes.reset_index(drop=True), truth.iloc[:0], truth, **more)
+
+
+def _with_scores(votes: pd.DataFrame, truth: Series) -> Dataset:
+    truth = truth.rename("label").rename_axis("item")
+    return Dataset(votes.dropna(ignore_index=True), truth.iloc[:0], truth)
+
+
+def _llmbar(prompts: str) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
+    """The item, the judge, its prompt and its record, in the runs whose prompt starts so."""
+    for path in fetch_folder("LLMBar/", f"/{prompts}"):
+        subset, _, judge, prompt = path.parts[-5:-1]
+        for number, pair in enumerate(json.loads(path.read_bytes())):
+            yield f"{subset}-{number}", judge, prompt, pair
 
 
 def _long(by_labeler: dict[str, dict[str, Any]]) -> pd.DataFrame:
