@@ -9,8 +9,8 @@ of public studies and collected by Yuan Li (``yuan-li/truth-inference-at-scale``
 function credits its own source. Most of those state no licence, so they are only downloaded.
 """
 
-from collections.abc import Iterator
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

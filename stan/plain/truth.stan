@@ -12,7 +12,7 @@ data {
   matrix[N, K] shares; // of its votes
   matrix[N, C] votes; // 1 / sqrt(the item's votes) for each answer that it got
   array[C] int<lower=1, upper=J> labeler;
-  matrix[C, K] right; // 1 where that answer is right for the class
+  matrix[C, K] right; // 1 where that answer is right for the class, and less for a weaker score
   real<lower=0> width; // of the prior
   real<lower=0> selection_sd; // next to 0 for random gold
 }

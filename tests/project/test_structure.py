@@ -73,6 +73,7 @@ def test_no_module_reaches_into_anothers_underscored_members(name):
 
 
 KIND_NAMES = {"FULL", "FULL_KIND", "YES_NO_KIND", "RATING_KIND", "Full", "YesNo", "Rating"}
+KIND_NAMES |= {"SCORE_KIND", "SECOND_CLASS", "Score"}
 KIND_WORDS = {"full", "yes-no", "theta", "confusion"}
 MAY_NAME_A_KIND = {
     "_kinds": "It defines them.",

@@ -65,7 +65,7 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
         cells = means[kind].transpose(1, 2, 3, 0)
         own = np.flatnonzero(problem.is_kind(kind))
         one, other = _pairs(problem, own, _CELLS // math.prod(cells.shape[2:]))
-        asked = question[one] - kind.questions(problem.n_classes)[0]
+        asked = kind.asked(question[one], problem.n_classes)
         same = np.einsum("pka,pka->pk", cells[labeler[one], asked], cells[labeler[other], asked])
         expected.append(np.einsum("pk,pk->p", same, apparent[problem.votes.codes.item[one]]))
         agreed.append(answer[one] == answer[other])

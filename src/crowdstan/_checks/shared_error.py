@@ -71,8 +71,8 @@ def _right_and_expected(problem: Problem, votes: Array, means: Cells) -> tuple[A
     right, accuracy = np.zeros((2, len(votes), problem.n_classes))
     for kind in problem.kinds:
         own = kind.owns(question)
-        asked = question[own] - kind.questions(problem.n_classes)[0]
-        answers = kind.right(problem.n_classes)[:, 0]
+        asked = kind.asked(question[own], problem.n_classes)
+        answers = kind.hits(problem.n_classes)
         right[own] = answers[answer[own], asked]
         accuracy[own] = np.einsum("ajqk,aqk->jqk", means[kind], answers)[labeler[own], asked]
     return right, accuracy

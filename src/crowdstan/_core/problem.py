@@ -165,9 +165,9 @@ class Problem:
         return all(check in kind.checks for kind in self.kinds)
 
     def right_table(self) -> Array:
-        """1 where a column's answer is the right one for a class."""
-        size = self.n_classes
-        return as_table({k: np.broadcast_to(k.right(size), self.shape(k)) for k in self.kinds})
+        """1 where a column's answer is the right one for a class, and less for a weaker score."""
+        support = {kind: kind.support(self.n_classes)[:, None] for kind in self.kinds}
+        return as_table({k: np.broadcast_to(cells, self.shape(k)) for k, cells in support.items()})
 
     def with_codes(self, codes: Codes) -> "Problem":
         votes = replace(self.votes, codes=codes, columns={})

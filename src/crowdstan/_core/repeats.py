@@ -73,7 +73,7 @@ class Repeats(NamedTuple):
         chance = np.zeros(len(item))
         for kind, cells in means.items():
             own = kind.owns(question)
-            asked = question[own] - kind.questions(len(votes.classes))[0]
+            asked = kind.asked(question[own], len(votes.classes))
             again = cells[first[own], labeler[own], asked]
             chance[own] = np.einsum("vk,vk->v", again, apparent[item[own]])
         others = ~kept[self.votes]

@@ -30,12 +30,10 @@ class Sweep(NamedTuple):
 def first_sweep(problem: Problem) -> Sweep:
     """A first guess: a soft majority vote, corrected by what gold shows of each labeler."""
     gold = problem.gold_counts.answers
-    cells = {
-        kind: np.log(
-            dirichlet.mean(_START_COUNT * (1 + kind.right(problem.n_classes)) + gold[kind])
-        )
-        for kind in problem.kinds
-    }
+    cells = {}
+    for kind in problem.kinds:
+        start = _START_COUNT * (1 + kind.support(problem.n_classes)[:, None])
+        cells[kind] = np.log(dirichlet.mean(start + gold[kind]))
     flat = ClassWeights(pinned_weights(np.zeros(problem.n_classes)), problem.gold_group)
     return sweep(problem, as_table(cells), flat)
 

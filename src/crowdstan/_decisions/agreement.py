@@ -19,6 +19,7 @@ from crowdstan._kinds.registry import by_kind, kinds_in
 from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
 from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.scores import binned
 from crowdstan._votes.votes import Votes, class_positions
 
 
@@ -92,6 +93,7 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
     ----------
     votes : DataFrame, path or Votes
         Yes/no answers are compared with others to the same question, and with full votes.
+        A score counts as the side of the midpoint that it is on.
     ordered : bool
         Use the ordinal distance, under which near grades disagree less. The classes must be
         numbers, an ordered Categorical, or listed in order with ``read_votes(classes=...)``.
@@ -99,7 +101,7 @@ def agreement(votes: VotesLike, *, ordered: bool = False, level: float = 0.9) ->
         Of the intervals. They come from a jackknife over the items, widened for a rare class.
     """
     check_share("level", level)
-    read = read_votes(votes)
+    read = binned(read_votes(votes))
     return agreement_of(
         read,
         Tally.of(read.codes, (len(read.items), len(read.classes))),
@@ -130,7 +132,7 @@ def agreement_of(read: Votes, tally: Tally, *, ordered: bool, level: float = 0.9
     overall = _alpha(*totals)
     if ordered:
         if not all(kind.answers_are_classes for kind in kinds_in(read.codes)):
-            raise InputError("The ordinal alpha needs full votes, and these hold yes/no ones.")
+            raise InputError("The ordinal alpha needs full votes, and these hold others.")
         overall = _ordinal(answers, np.argsort(class_positions(read)))
     table = pd.DataFrame(by_class, read.classes.rename("class"), ["alpha", "low", "high"])
     alpha, low, high = _interval(overall, _moves(totals, unseen), level).tolist()

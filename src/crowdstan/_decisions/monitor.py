@@ -126,8 +126,8 @@ def _support(witnesses: Witnesses, votes: Codes, heard: Array) -> Array:
     view[gold >= 0] = np.eye(problem.n_classes)[gold[gold >= 0]]
     support = np.empty(len(view))
     for kind, places, own in by_kind(votes, problem.kinds):
-        hits = kind.right(problem.n_classes)[:, 0]
-        asked = own.question - kind.first_code
+        hits = kind.hits(problem.n_classes)
+        asked = kind.asked(own.question, problem.n_classes)
         right = np.einsum("vk,vk->v", view[places], (hits / hits.sum(axis=0))[own.answer, asked])
         misses = (1 - hits) / (1 - hits).sum(axis=0)
         wrong = np.einsum("vk,vk->v", view[places], misses[own.answer, asked])

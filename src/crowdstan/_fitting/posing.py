@@ -18,6 +18,7 @@ from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.item_tables import rows_for
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
+from crowdstan._votes.scores import binned, warn_of_guessed_scale
 from crowdstan._votes.votes import Votes, class_positions, with_classes
 
 _MANY_CLASSES = 50  # More classes with fewer votes are likelier to be ids.
@@ -35,7 +36,7 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
             raise InputError(
                 f"{spec.name} reads {own.wording} votes (columns item, labeler, {own.columns}), "
                 f"but there are {kind.wording} votes. YesNoModel reads yes/no votes, "
-                "DawidSkeneModel full ones, and CrowdModel either kind or both."
+                "DawidSkeneModel full ones, and CrowdModel those and scores."
             )
 
 
@@ -73,6 +74,8 @@ def pose(
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
     votes, codes, weights = match_gold(votes, gold, on_scale=kinds[0].on_scale)
+    warn_of_guessed_scale(votes)
+    votes = binned(votes)
     scale = kinds[0].scale(lambda: class_positions(votes))
     problem = Problem(votes, codes, kinds, scale=scale, gold_weights=weights)
     if tables is None:
@@ -91,7 +94,7 @@ def pose_new(state: FitState, votes: VotesLike | None, tables: SideTables | None
     if votes is None:
         new = Votes(as_index([]), as_index([]), known.classes, Codes.empty())
     else:
-        new = with_classes(read_like(votes, known.classes), known.classes)
+        new = binned(with_classes(read_like(votes, known.classes), known.classes), known)
         if not len(new):
             raise InputError("There are no votes to predict from: no row has an answer.")
         # A one-sided labeler who is silent throughout still says something.

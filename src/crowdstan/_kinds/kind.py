@@ -33,6 +33,7 @@ class VoteKind(ABC):
     checks: ClassVar[frozenset[str]] = frozenset()  # Those that only some kinds allow; see Full.
     answers_are_classes: ClassVar[bool] = False
     on_scale: ClassVar[bool] = False
+    graded: ClassVar[bool] = False  # Who answers such questions is seldom asked the others.
     worth: ClassVar[int] = 1  # Roughly, in yes/no votes.
     # A leaning to one answer misleads a count of such votes, and a model is right to depart from
     # it. Crowds drawn from the model's own prior seldom depart more than this many times as far.
@@ -57,6 +58,18 @@ class VoteKind(ABC):
         """The consecutive codes that its votes can have in ``Codes.question``."""
         return self.first_code + np.arange(len(self.question_names(range(classes))))
 
+    def asked(self, question: Array, classes: int) -> Array:
+        """Where these codes stand among :meth:`questions`."""
+        return np.asarray(question - self.questions(classes)[0].item())
+
+    def hits(self, classes: int) -> Array:
+        """On (answer, question, class): how far each answer counts as correct, from 0 to 1."""
+        return self.right(classes)[:, 0]
+
+    def support(self, classes: int) -> Array:
+        """The same, but graded by how strongly each answer favours the class."""
+        return self.hits(classes)
+
     def answers(self, classes: int) -> int:
         return len(self.answer_names(range(classes)))
 
@@ -80,14 +93,15 @@ class VoteKind(ABC):
 
     def said(self, codes: Codes, label: int, classes: int) -> Array:
         """What each of its votes says of one class, as in :meth:`says`."""
-        return np.asarray(self.says(classes)[codes.answer, codes.question - self.first_code, label])
+        asked = self.asked(codes.question, classes)
+        return np.asarray(self.says(classes)[codes.answer, asked, label])
 
     def tally(
         self, codes: Codes, weights: Array | None, shape: tuple[int, int]
     ) -> tuple[Array, Array]:
         """Items by classes: its votes that said "it is", and those that said anything."""
         says = self.says(shape[1])
-        cell = codes.answer * says.shape[1] + codes.question - self.first_code
+        cell = codes.answer * says.shape[1] + self.asked(codes.question, shape[1])
         table = says.reshape(-1, shape[1])
         weights = np.ones(len(cell)) if weights is None else weights
         votes = sparse.csr_array((weights, (codes.item, cell)), (shape[0], len(table)))

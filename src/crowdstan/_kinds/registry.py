@@ -6,10 +6,12 @@ from crowdstan._errors import InputError
 from crowdstan._kinds.codes import CODES_PER_KIND, MOST_KINDS, Codes
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.score import SCORE_KIND
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array
 
-KINDS: list[VoteKind] = [YES_NO_KIND, FULL_KIND]  # In the order of a problem's table.
+SHIPPED = YES_NO_KIND, FULL_KIND, SCORE_KIND
+KINDS: list[VoteKind] = list(SHIPPED)  # In the order of a problem's table.
 
 
 def register_kind(kind: VoteKind) -> None:

@@ -1,4 +1,4 @@
-"""The recommended model: both kinds of vote, pooled labelers and look-alike items."""
+"""The recommended model: every kind of vote, pooled labelers and look-alike items."""
 
 import math
 from functools import partial
@@ -26,7 +26,7 @@ _SCALES = ("skill_sd", "concentration", "look_alike_strength")
 
 
 class CrowdModel(LabelModel, family="crowd"):
-    """The recommended model, for yes/no votes, full votes or both.
+    """The recommended model, for yes/no votes, full votes and scores, alone or together.
 
     Parameters
     ----------
@@ -170,6 +170,8 @@ class CrowdModel(LabelModel, family="crowd"):
 
 
 def _for_one_kind(prior: Prior, problem: Problem, kind: VoteKind) -> Array:
+    if kind.graded:
+        raise InputError("prior describes yes/no or full votes, and not scores. Leave it out.")
     if len(problem.kinds) > 1:
         raise InputError(
             "prior describes one kind of vote, but this fit has both yes/no and full votes, or "

@@ -10,6 +10,7 @@ from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ITEM_CELLS
 from crowdstan._results.tables import labels_table
 from crowdstan._votes.read import VotesLike, read_votes
+from crowdstan._votes.scores import binned
 
 
 def majority_vote(votes: VotesLike) -> pd.DataFrame:
@@ -17,9 +18,10 @@ def majority_vote(votes: VotesLike) -> pd.DataFrame:
 
     With full votes alone, the class with the most wins, and ``confidence`` is its share.
     Otherwise the highest smoothed share of "yes" wins, (yes + 1/K) / (asked + 1), where a
-    full vote is a "yes" for its class and a "no" for the others. A tie goes to the first class.
+    full vote is a "yes" for its class and a "no" for the others, and a score says the side of the
+    midpoint that it is on. A tie goes to the first class.
     """
-    read = read_votes(votes)
+    read = binned(read_votes(votes))
     shape = len(read.items), len(read.classes)
     if shape[0] * shape[1] > MAX_ITEM_CELLS:
         raise InputError(

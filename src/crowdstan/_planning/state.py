@@ -26,6 +26,7 @@ from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import as_index, extend
+from crowdstan._votes.scores import binned, check_same_scale
 from crowdstan._votes.votes import Votes, votes_where
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
@@ -92,6 +93,7 @@ class State:
 
     def with_votes(self, new: Votes) -> "State":
         check_kinds(self.spec, new)
+        check_same_scale(new, self.problem.votes)
         votes = replace(merge_votes(self.problem.votes, new), gold=None)
         before = len(self.problem.votes)
         if 2 * before < len(votes):  # The old fit is little help.
@@ -125,6 +127,7 @@ class State:
         return State.cold(self.spec, problem, self.encoder)
 
     def _problem_of(self, votes: Votes) -> Problem:
+        votes = binned(votes)
         joined = 0, len(votes.items) - self.problem.n_items
         gold = np.pad(self.problem.gold, joined, constant_values=-1).astype(np.int32)
         weights = self.problem.gold_weights

@@ -44,10 +44,10 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     judge = _Judge(state)
 
     def right(kind: VoteKind) -> Array:
-        return np.asarray(kind.right(size)[:, 0] * prevalence / len(kind.questions(size)))
+        return np.asarray(kind.hits(size) * prevalence / len(kind.questions(size)))
 
     apparent = judge.apparent(right)
-    accuracy = judge.true(right, lambda kind: kind.right(size)[:, 0], lambda _: np.ones((1, 1, 1)))
+    accuracy = judge.true(right, lambda kind: kind.hits(size), lambda _: np.ones((1, 1, 1)))
     informed = judge.apparent(lambda kind: _informedness_weights(kind, prevalence))
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
     typical = informed.mean + np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
@@ -62,7 +62,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     )
     gold = problem.gold_counts.answers
     gold_votes = sum(np.einsum("ajqk->j", counts) for counts in gold.values())
-    hits = sum(np.einsum("ajqk,aqk->j", n, kind.right(size)[:, 0]) for kind, n in gold.items())
+    hits = sum(np.einsum("ajqk,aqk->j", n, kind.hits(size)) for kind, n in gold.items())
     if (sided := state.remedies.one_sided >= 0).any():
         apparent, accuracy = _of_rules(state, sided, apparent, accuracy)
     low, high = beta_interval(accuracy)

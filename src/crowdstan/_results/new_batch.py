@@ -62,7 +62,7 @@ def _coherence(witnesses: Witnesses) -> _Coherence:
     view = witnesses.others_view(codes)
     gained, expected, spread = np.zeros((3, len(view)))
     for kind, places, own in by_kind(codes, problem.kinds):
-        asked = own.question - kind.questions(problem.n_classes)[0]
+        asked = kind.asked(own.question, problem.n_classes)
         informed = _answer_chances(witnesses.cells[kind], own.labeler, asked, view[places])
         blind = (witnesses.cells[kind] @ witnesses.prevalence)[:, own.labeler, asked]
         scores = np.log(informed / blind)

@@ -86,7 +86,7 @@ def _answers(
     chances = np.ones((count * scored, len(item)))
     for kind in problem.kinds:
         own = np.flatnonzero(problem.is_kind(kind))
-        asked = question[own] - kind.questions(problem.n_classes)[0]
+        asked = kind.asked(question[own], problem.n_classes)
         for draw, cells in enumerate(cell_draws(draws, kind)):
             rows = cells[:, labeler[own], asked, apparent[item[own], draw]]
             answers[draw, own] = choose(rows, rng)

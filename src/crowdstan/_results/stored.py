@@ -31,6 +31,7 @@ def put_votes(contents: Contents, votes: Votes) -> None:
         smallest = np.min_scalar_type(-int(column.max(initial=0)) - 1)
         contents.arrays[f"vote_{name}"] = column.astype(smallest)
     contents.metadata |= {"dropped": votes.dropped, "classes_listed": votes.classes_listed}
+    contents.metadata["scale"] = votes.scale
     contents.arrays |= {f"vote_{name}": values for name, values in votes.columns.items()}
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
@@ -56,6 +57,7 @@ def get_votes(contents: Contents) -> Votes:
         contents.metadata["dropped"],
         contents.metadata.get("classes_listed", False),
         columns={name: values for name, values in per_vote.items() if name not in Codes._fields},
+        scale=(scale := contents.metadata.get("scale")) and tuple(scale),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+BLANKS = ("na", "n/a", "nan", "null", "<na>", "?", "-")  # What people write for no value.
 _MOST_CHARACTERS = 1_000_000  # Of a Python literal, whose parser needs far more memory than JSON's.
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, counted, listing, warn
-from crowdstan._types import Array, PathLike, Series
+from crowdstan._types import Array, Index, PathLike, Series
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
-from crowdstan._votes.names import as_numbers, extend, kept_apart, locate, recode
+from crowdstan._votes.names import as_index, as_numbers, encode, extend, kept_apart, locate, recode
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.rows import header_rows, warn_merged
+from crowdstan._votes.scores import with_score_classes
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
@@ -126,6 +127,7 @@ class MatchedGold(NamedTuple):
 def match_gold(votes: Votes, source: GoldLike | None, *, on_scale: bool = False) -> MatchedGold:
     table = None if source is None else read_weighted_gold(source, "gold", votes.classes)
     gold = votes.gold if table is None else table["label"]
+    votes = with_score_classes(votes, as_index([]) if gold is None else _sorted(gold))
     if gold is None or not len(gold):
         return MatchedGold(votes, np.full(len(votes.items), -1, dtype=np.int32))
 
@@ -164,3 +166,7 @@ def match_gold(votes: Votes, source: GoldLike | None, *, on_scale: bool = False)
         weights = np.full(len(items), np.nan)
         weights[item_codes] = table["weight"]
     return MatchedGold(replace(votes, items=items, classes=classes), gold_codes, weights)
+
+
+def _sorted(gold: Series) -> Index:
+    return encode(gold, classes=True).names

@@ -7,7 +7,7 @@ from crowdstan._errors import InputError, Message, Option, advice, check_choice,
 from crowdstan._votes.reading import Columns
 
 ROLES = ("item", "labeler", "question", "answer", "label")
-_OTHER_ROLES = ("count", "seconds", "tag", "time", "weight")
+_OTHER_ROLES = ("count", "score", "seconds", "tag", "time", "weight")
 Tiers = Sequence[str]
 
 # Names are space-separated. A later tier counts only where no earlier one matches, since
@@ -22,6 +22,7 @@ COUNT = ("n count counts freq frequency",)
 TAG = ("tag tags", *QUESTION)
 ANSWER = ("answer value response", "vote")
 LABEL = ("label rating", "class category annotation")
+SCORE = ("score", "probability prob")
 RESPONSE = (
     "label rating value truth answer response",
     "vote class category annotation gold goldlabel truelabel trueclass groundtruth",
@@ -50,7 +51,8 @@ def candidate_roles(word: object) -> set[int]:
 
 def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How many roles a row of a file would fill if it were the header."""
-    known = sum(bool(candidates(cells, tiers)) for tiers in (ITEM, LABELER, QUESTION, RESPONSE))
+    replies = (*RESPONSE, *SCORE)
+    known = sum(bool(candidates(cells, tiers)) for tiers in (ITEM, LABELER, QUESTION, replies))
     named = {normal(header) for header in columns.values() if header is not None}
     return known + len(named & set(map(normal, cells)))
 
@@ -148,6 +150,9 @@ def vote_roles(
                 r: h for r, h in finder.chosen.items() if r not in ("question", "answer")
             }
             finder.require("label", (TAG[0], *RESPONSE))
+    elif _has_only_scores(finder):
+        finder.find("question", QUESTION)
+        finder.require("score", SCORE)
     elif finder.find("question", QUESTION) is None:
         if finder.chosen.get("answer") is not None:
             finder.require("question", QUESTION)
@@ -157,3 +162,14 @@ def vote_roles(
     else:
         finder.find("label", LABEL)
     return {role: header for role, header in finder.chosen.items() if header is not None}
+
+
+def _has_only_scores(finder: RoleFinder) -> bool:
+    chosen = finder.chosen
+    if any(chosen.get(role) is not None for role in ("label", "answer")):
+        return False
+    spare = [h for h in finder.headers if h not in chosen.values()]
+    if "score" in chosen:
+        return chosen["score"] is not None
+    ignored = "label" in chosen or "answer" in chosen
+    return bool(candidates(spare, SCORE)) and (ignored or not candidates(spare, RESPONSE))

@@ -10,10 +10,11 @@ import pandas as pd
 from crowdstan._errors import InputError, advice, warn
 from crowdstan._limits import MAX_COUNTED_VOTES
 from crowdstan._votes import wide
-from crowdstan._votes.headers import ITEM, LABEL, ROLES, candidates, header_score, vote_roles
+from crowdstan._votes.headers import ITEM, LABEL, ROLES, SCORE, candidates, header_score, vote_roles
 from crowdstan._votes.names import as_numbers
 from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
 from crowdstan._votes.reading import Reading
+from crowdstan._votes.score_cells import with_score_column
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import time_candidates, with_times
 
@@ -74,7 +75,7 @@ def as_long(table: Table, how: Reading) -> Long:
         table = replace(table, frame=table.frame.assign(**{_OWNER: table.name}), sources=sources)
         columns["labeler"] = _OWNER
     roles = vote_roles(table.headers, table.origin, columns, tags=how.tags)
-    if "question" in roles and "label" not in roles and candidates([roles["answer"]], LABEL):
+    if "answer" in roles and "label" not in roles and candidates([roles["answer"]], LABEL):
         # A planner's questions, with one column of replies: one to no question is a class.
         replies = table.column(roles["answer"])
         full = table.coded(roles["question"]).codes < 0
@@ -85,6 +86,7 @@ def as_long(table: Table, how: Reading) -> Long:
             roles = roles | {"label": _FULL}
     if format == "long" and how.header:
         table, roles = _with_first_vote(table, roles)
+    roles = with_score_column(table, roles, columns, how)
     if "count" in roles:
         table = _counted(table, roles)
     return Long(*with_times(table, roles, columns), format)
@@ -116,7 +118,7 @@ def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
         return []
     try:
         roles = vote_roles(headers, "", how.columns).values()
-        return list(dict.fromkeys([*roles, *time_candidates(headers)]))
+        return list(dict.fromkeys([*roles, *time_candidates(headers), *candidates(headers, SCORE)]))
     except InputError:
         return []
 

@@ -24,13 +24,15 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
     )
     codes = Codes(*map(np.concatenate, zip(old.codes, added, strict=True)))
 
+    columns = {name: _joined_column(name, old, new) for name in old.columns | new.columns}
+
     def repeats(rule: str) -> Array:
-        found = repeated_votes(codes, len(labelers), len(old.classes), rule)
+        found = repeated_votes(codes, columns.get("score"), rule)
         found[: len(old)] = False
         return found
 
-    columns = {name: _joined_column(name, old, new) for name in old.columns | new.columns}
-    merged = replace(old, items=items, labelers=labelers, codes=codes, columns=columns)
+    scale = old.scale or new.scale
+    merged = replace(old, items=items, labelers=labelers, codes=codes, columns=columns, scale=scale)
     repeated = repeats("all" if keep_copies else "unique")
     if repeated.any() and are_copies(repeated, repeats("first")):
         warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")

@@ -18,9 +18,10 @@ from crowdstan._votes.headers import QUESTION, RESPONSE, candidates
 from crowdstan._votes.layout import FORMATS, Long, as_long, columns_with_roles, like_the_first
 from crowdstan._votes.merge import joined
 from crowdstan._votes.names import index_of, kept_apart
-from crowdstan._votes.reading import Columns, Reading, as_list
+from crowdstan._votes.reading import Columns, Reading, as_list, as_scale
 from crowdstan._votes.repeats import REPEATS
 from crowdstan._votes.rows import PER_VOTE, votes_from_rows
+from crowdstan._votes.score_cells import replies_as_scores
 from crowdstan._votes.sense import check_sense
 from crowdstan._votes.sources import open_tables
 from crowdstan._votes.table import Table
@@ -45,6 +46,7 @@ def read_votes(
     encoding: str | None = None,
     missing: Iterable[Any] | None = None,
     tags: bool = False,
+    scale: tuple[float, float] | None = None,
 ) -> Votes:
     """Read and check votes.
 
@@ -52,7 +54,8 @@ def read_votes(
     ----------
     source : DataFrame, path, Votes, or a list of tables or paths
         A table with ``item, labeler, question, answer`` for yes/no votes,
-        ``item, labeler, label`` for full votes, or both; or a platform's export.
+        ``item, labeler, label`` for full votes, ``item, labeler, score`` for scores, or
+        several of those; or a platform's export.
     format : str, optional
         ``"long"``; ``"wide"`` for a column per labeler; ``"by-labeler"`` for a column per item;
         or a platform, such as ``"label-studio"`` or ``"mturk"``, which is otherwise detected.
@@ -80,13 +83,17 @@ def read_votes(
     tags : bool
         An item can have several tags. The result has a yes/no answer for each tag, as
         :class:`MultiLabelModel` takes it.
+    scale : pair of numbers, optional
+        The lowest and the highest possible score. Where no column is called ``score``, the
+        labels or a wide table's cells are then read as scores.
 
     Raises
     ------
     InputError
         Naming the file, the row or column, the cause and the fix.
     """
-    if isinstance(source, Votes) and classes is None and repeats == "auto" and missing is None:
+    unchanged = repeats == "auto" and all(x is None for x in (classes, missing, scale))
+    if isinstance(source, Votes) and unchanged:
         return source
     how = reading(
         format=format,
@@ -102,6 +109,7 @@ def read_votes(
         encoding=encoding,
         missing=missing,
         tags=tags,
+        scale=scale,
     )
     votes = read_batch(source, how)
     if not len(votes) and classes is None:  # With classes, a planner can start from it.
@@ -123,6 +131,8 @@ def reading(**options: Any) -> Reading:
         options["format"] = format
     elif implied := [f for n, f in (("labelers", "wide"), ("items", "by-labeler")) if n in options]:
         options["format"] = implied[0]
+    if "scale" in options:
+        options["scale"] = as_scale(options["scale"])
     if "classes" in options:
         options["classes"] = class_list(options["classes"])
     return Reading(**options, apart=kept_apart(options.get("classes", ())))
@@ -142,10 +152,13 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
             classes=how.classes,
             repeats=how.repeats,
             missing=how.missing,
+            scale=how.scale or source.scale,
             apart=how.apart or kept_apart(source.classes),
         )
         table = Table(source.to_frame(), "The votes table", apart=plain.apart)
-        again = votes_from_rows(table, as_long(table, plain).roles, plain)
+        roles = as_long(table, plain).roles
+        roles = replies_as_scores(table, roles, plain) if how.scale else roles
+        again = votes_from_rows(table, roles, plain)
         return replace(again, gold=source.gold, read_as=source.read_as, skipped=source.skipped)
 
     sources = source if isinstance(source, list | tuple) else [source]
@@ -157,6 +170,8 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
     if how.labeler_per_file and len({table.name for table in tables}) < len(tables):
         tables = [replace(table, name=table.origin) for table in tables]
     longs = [as_long(table, how) for table in tables]
+    if not any("score" in long.roles for long in longs):
+        longs = [own._replace(roles=replies_as_scores(*own[:2], how)) for own in longs]
     if how.classes is None and (listed := _own_classes(tables[0])) is not None:
         how = replace(how, classes=listed, apart=kept_apart(listed))
         longs = [long._replace(table=replace(long.table, apart=how.apart)) for long in longs]

@@ -1,6 +1,7 @@
 """How the user asked for a source to be read."""
 
 import codecs
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,7 @@ class Reading:
     encoding: str | None = None
     missing: list[Any] | None = None
     tags: bool = False
+    scale: tuple[float, float] | None = None
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
 
     def __post_init__(self) -> None:
@@ -45,6 +47,18 @@ class Reading:
                 advice("{encoding}", encoding=self.encoding),
                 " is unknown. Try one such as 'cp1251'.",
             ) from None
+
+
+def as_scale(given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, as_list(given) or [])
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(
+            advice("{scale}"), f" must be the lowest and then the highest score, not {given!r}."
+        )
+    return low, high
 
 
 def as_list(values: Any) -> list[Any] | None:

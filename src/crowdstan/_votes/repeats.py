@@ -13,15 +13,16 @@ _LEAST_CHANGES = 0.01  # People who rate again change their minds more often tha
 _LEAST_JOINED = 10  # So many votes don't recur in order by chance.
 
 
-def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) -> Array:
-    """The votes that the rule for repeats leaves out."""
+def repeated_votes(codes: Codes, scores: Array | None, repeats: str) -> Array:
+    """The votes that the rule for repeats leaves out. Scores count by their raw values."""
     repeated = np.zeros(len(codes.item), dtype=bool)
     if repeats == "all" or not len(repeated):
         return repeated
     asked = codes.labeler
-    width = n_labelers * (n_classes + 1)
-    if codes.question.max() != FULL:
-        asked = np.multiply(asked, n_classes + 1, dtype=np.int32 if width < 2**31 else np.int64)
+    per_labeler = int(codes.question.max()) + 2
+    width = (int(asked.max()) + 1) * per_labeler
+    if per_labeler > 1:
+        asked = np.multiply(asked, per_labeler, dtype=np.int32 if width < 2**31 else np.int64)
         asked += codes.question
         asked -= FULL
     # A sparse matrix merges repeats far quicker than hashing finds them, and most items have none.
@@ -29,8 +30,11 @@ def repeated_votes(codes: Codes, n_labelers: int, n_classes: int, repeats: str) 
     if merged.nnz == len(asked):
         return repeated
     rows = np.flatnonzero((np.diff(merged.indptr) < np.bincount(codes.item))[codes.item])
-    questions = codes.item[rows].astype(np.int64) * width + asked[rows]
-    votes = questions * (n_classes + 1) + codes.answer[rows]
+    questions = pd.factorize(codes.item[rows].astype(np.int64) * width + asked[rows])[0]
+    answer = codes.answer[rows]
+    if scores is not None:
+        answer = pd.factorize(np.where(np.isnan(scores[rows]), answer, scores[rows]))[0]
+    votes = questions * (np.int64(answer.max()) + 1) + answer
     if repeats == "auto":
         repeated[rows] = _copies(questions, votes, everywhere=len(rows) == len(asked))
     else:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowdstan._errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.score import PER_SIDE, SECOND_CLASS
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index, Series
 from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
@@ -24,6 +25,7 @@ from crowdstan._votes.names import (
 )
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.repeats import repeated_votes
+from crowdstan._votes.score_cells import check_scale, score_cells
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import as_times
 from crowdstan._votes.votes import Votes
@@ -47,16 +49,22 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
     header = header_rows(table, *((columns[role], roles[role]) for role in columns))
+    score, remark = np.broadcast_to(np.nan, len(header)), absent
+    if "score" in roles:
+        score, remark = score_cells(table, roles["score"], how)
+        check_scale(table, score, labeler.codes, how)
     skips = [
         np.isin(c.codes, _marked(c, _SKIPS, how))
-        for c in (reply, label)
+        for c in (reply, label, remark)
         if len(_marked(c, _SKIPS, how))
     ]
     (reply, unread), (label, broken) = (_without_missing(c, how) for c in (reply, label))
     answer = _answers(table, reply, header) if "answer" in roles else absent.codes
     full = (label.codes >= 0) & ~header
     yes_no = answer >= 0
-    voted = yes_no | full
+    scored = np.isfinite(score)
+    voted = yes_no | full | scored
+    _check_scores(table, _without_missing(remark, how)[0], header, scored & (yes_no | full))
 
     table.reject(
         yes_no & full,
@@ -75,11 +83,16 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
     dropped = table.dropped | {"no answer": unanswered.sum() - unread - broken}
     dropped |= {"a spreadsheet's error": unread + broken, "repeated header": header.sum()}
-    asked = question.where(yes_no)
+    asked = question.where(yes_no | scored)
     chosen = label.where(full)
     known = _classes(table, asked.names, chosen.names, classes)
     question_codes = _where(yes_no, _among(known, question), absent.codes)
     answer_codes = _where(full, _among(known, label), answer)
+    if scored.any():  # Their bins wait until all the votes are known.
+        question_codes = np.where(
+            scored, SECOND_CLASS + 1 + _among(known, question), question_codes
+        )
+        answer_codes = np.where(scored, np.int32(PER_SIDE), answer_codes)
 
     passed: Array = np.zeros(0, dtype=int)
     if skips:
@@ -96,7 +109,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         for role, read in PER_VOTE.items()
         if role in roles
     }
-    repeated = repeated_votes(codes, len(labeler.names), len(known), repeats)
+    further |= {"score": score[rows]} if scored.any() else {}
+    repeated = repeated_votes(codes, further.get("score"), repeats)
     if repeated.any():
         if repeats == "error":
             table.reject(
@@ -126,6 +140,19 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         classes is not None,
         columns=further,
         skipped=skipped,
+        scale=how.scale,
+    )
+
+
+def _check_scores(table: Table, words: Coded, header: Array, doubled: Array) -> None:
+    if (strange := (words.codes >= 0) & ~header).any():
+        found = words.names[pd.unique(words.codes[strange])]
+        fix = advice("If it means no vote, pass {missing}.", missing=found[:3].tolist())
+        table.reject(strange, f"the score {listing(found, 3)} isn't a number", fix)
+    table.reject(
+        doubled,
+        "it has both a score and another answer",
+        advice("To read the scores alone, pass {columns}.", columns={"label": None}),
     )
 
 

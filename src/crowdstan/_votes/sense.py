@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowdstan._errors import InputError, Message, advice, listing, warn
 from crowdstan._kinds.full import FULL
+from crowdstan._votes.cells import BLANKS
 from crowdstan._votes.headers import COUNT, ITEM, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.reading import Reading
@@ -18,7 +19,6 @@ _FEW = 6  # Votes or items: to suspect a pattern,
 _SOME = 20  # to be sure of it,
 _MANY = 100  # and to be surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
-_BLANKS = ("na", "n/a", "nan", "null", "<na>", "?", "-")
 Roles = Mapping[str, Hashable]
 
 
@@ -131,7 +131,7 @@ def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: M
     blanks = [
         name
         for name, key in zip(votes.classes, keys, strict=True)
-        if key in _BLANKS and table.from_text
+        if key in BLANKS and table.from_text
     ]
     if "-1" in keys and "0" in keys and numbers.min() == -1:
         share = (votes.codes.answer == keys.index("-1")).mean()

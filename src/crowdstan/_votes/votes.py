@@ -9,7 +9,8 @@ from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.full import FULL
 from crowdstan._kinds.kind import VoteKind
-from crowdstan._kinds.registry import KINDS, by_kind
+from crowdstan._kinds.registry import KINDS, SHIPPED, by_kind
+from crowdstan._kinds.score import SCORE_KIND, SECOND_CLASS
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Index, Name, Series
 from crowdstan._votes.names import as_index, as_numbers, index_of, locate
@@ -34,11 +35,14 @@ class Votes:
     read_as : tuple of str
         For each source, the format and the columns that were taken.
     columns : dict of numpy.ndarray
-        Further values with an entry per vote, by name, such as the ``time`` of each in UTC.
+        Further values with an entry per vote, by name, such as the ``time`` of each in UTC, or
+        its ``score``.
     seconds : numpy.ndarray or None
         The time that each answer took, from a store or from ``columns={"seconds": ...}``.
     skipped : tuple
         The (item, labeler) of each row whose answer is "skip". A planner doesn't ask those again.
+    scale : tuple or None
+        The lowest and the highest possible score, where the user gave them.
     """
 
     items: Index
@@ -51,6 +55,7 @@ class Votes:
     read_as: tuple[str, ...] = ()
     columns: dict[str, Array] = field(default_factory=dict)
     skipped: tuple[tuple[Name, Name], ...] = ()
+    scale: tuple[float, float] | None = None
 
     @property
     def seconds(self) -> Array | None:
@@ -60,12 +65,13 @@ class Votes:
         return len(self.codes.item)
 
     def to_frame(self) -> pd.DataFrame:
-        """The long table: ``item, labeler``, then ``question, answer``, ``label`` or all three."""
+        """The long table: ``item, labeler``, then the columns of each kind of vote that it has."""
         item, labeler, question, answer = self.codes
         full = question == FULL
         table: dict[str, object] = {"item": self.items[item], "labeler": self.labelers[labeler]}
-        if not full.all():
+        if not (full | (question == SECOND_CLASS)).all():
             table["question"] = question_column(self.classes, question)
+        if not (full | SCORE_KIND.owns(question)).all():
             table["answer"] = _answer_column(self.classes, self.codes)
         if full.any() or not len(self):
             table["label"] = class_column(self.classes, np.where(full, answer, -1))
@@ -73,18 +79,31 @@ class Votes:
 
     def __repr__(self) -> str:
         counts = {kind: int(kind.owns(self.codes.question).sum()) for kind in KINDS}
-        kinds = ", ".join(f"{count:,} {kind.wording}" for kind, count in counts.items())
+        kinds = ", ".join(
+            f"{count:,} {kind.wording}"
+            for kind, count in counts.items()
+            if count or not kind.graded
+        )
         per_item = np.bincount(self.codes.item, minlength=max(len(self.items), 1))
         lines = [
             f"{counted(len(self), 'vote')} ({kinds}) on "
             f"{counted(len(self.items), 'item')} by {counted(len(self.labelers), 'labeler')}",
-            f"{counted(len(self.classes), 'class')}: {listing(self.classes)}",
+            _describe_classes(self),
             f"votes per item: {per_item.min()} to {per_item.max()}, median {np.median(per_item):g}",
         ]
         if self.gold is not None:
             lines.append(f"gold: {counted(len(self.gold), 'item')}")
         lines += [f"dropped: {counted(n, 'row')} ({why})" for why, n in self.dropped.items()]
         return "\n".join(lines)
+
+
+def _describe_classes(votes: Votes) -> str:
+    named = f"{counted(len(votes.classes), 'class')}: {listing(votes.classes)}"
+    if not (votes.codes.question == SECOND_CLASS).any():
+        return named
+    if len(votes.classes) == 2:
+        return f"{named}; a higher score favours {listing(votes.classes[1:])}"
+    return "2 classes, which gold will name; a higher score favours the second"
 
 
 def votes_where(votes: Votes, keep: Array) -> Votes:
@@ -129,10 +148,13 @@ def class_column(classes: Index, codes: Array) -> Index:
 
 def question_column(classes: Index, codes: Array) -> Index:
     """Each question's name, which for a yes/no question is its class, and for a full one None."""
+    asked = np.select(
+        [YES_NO_KIND.owns(codes), SCORE_KIND.owns(codes)], [codes, codes - SECOND_CLASS - 1], -1
+    )
     further = _further_kinds(codes)
     if not further:
-        return class_column(classes, codes)
-    names = class_column(classes, np.where(YES_NO_KIND.owns(codes), codes, -1)).to_numpy(copy=True)
+        return class_column(classes, asked)
+    names = class_column(classes, asked).to_numpy(copy=True)
     for kind in further:
         own = kind.owns(codes)
         known = as_index(kind.question_names(classes.tolist()))
@@ -144,7 +166,7 @@ def question_column(classes: Index, codes: Array) -> Index:
 def question_codes(classes: Index, names: Index) -> Array:
     """The inverse of :func:`question_column`, for questions that have a name."""
     codes = locate(classes, names, classes=True)
-    for kind in KINDS[2:]:
+    for kind in KINDS[len(SHIPPED) :]:
         found = locate(as_index(kind.question_names(classes.tolist())), names)
         codes = np.where(found >= 0, found + kind.first_code, codes)
     if (codes < 0).any():
@@ -158,17 +180,17 @@ def question_codes(classes: Index, names: Index) -> Array:
 
 def _further_kinds(questions: Array) -> list[VoteKind]:
     """Those among these questions that were registered from outside."""
-    return [kind for kind in KINDS[2:] if kind.owns(questions).any()]
+    return [kind for kind in KINDS[len(SHIPPED) :] if kind.owns(questions).any()]
 
 
 def _answer_column(classes: Index, codes: Codes) -> object:
     said_yes = codes.answer == 1
-    full = codes.question == FULL
+    other = (codes.question == FULL) | SCORE_KIND.owns(codes.question)
     further = _further_kinds(codes.question)
     if not further:
-        return pd.arrays.BooleanArray(said_yes, full) if full.any() else said_yes
+        return pd.arrays.BooleanArray(said_yes, other) if other.any() else said_yes
     names = said_yes.astype(object)
-    names[full] = None
+    names[other] = None
     for kind in further:
         own = kind.owns(codes.question)
         names[own] = as_index(kind.answer_names(classes.tolist()))[codes.answer[own]]

@@ -162,7 +162,18 @@ def _values(table: Table, header: Hashable) -> list[str]:
 def _holds_votes(table: Table, header: Hashable, others: list[Hashable]) -> bool:
     own = _values(table, header)
     theirs = {value for other in others for value in _values(table, other)}
-    return header != "" and 2 * sum(value in theirs for value in own) > len(own)
+    shared = 2 * sum(value in theirs for value in own) > len(own)
+    return header != "" and (shared or _holds_scores(table, header, others))
+
+
+def _holds_scores(table: Table, header: Hashable, others: list[Hashable]) -> bool:
+    """Fractions that fall among the other columns' numbers, though none may recur."""
+    own = as_numbers(pd.Series(_values(table, header)))
+    theirs = as_numbers(pd.Series([value for other in others for value in _values(table, other)]))
+    if not (theirs % 1 > 0).any():
+        return False
+    among = (own % 1 > 0) & (own >= np.nanmin(theirs)) & (own <= np.nanmax(theirs))
+    return bool(2 * among.sum() > len(own))
 
 
 def _holds_ids(table: Table, header: Hashable, others: list[Hashable]) -> bool:
@@ -170,6 +181,8 @@ def _holds_ids(table: Table, header: Hashable, others: list[Hashable]) -> bool:
     column = table.column(header).map(lambda cell: "" if is_empty(cell) else str(cell))
     used = np.any([~table.column(other).map(is_empty).to_numpy(bool) for other in others], axis=0)
     if not column[(column != "") & (column != header)].is_unique:
+        return False
+    if _holds_scores(table, header, others):
         return False
     numbered = not _worded(list(column[column != ""])) and not (used & (column == "")).any()
     return numbered or not _holds_votes(table, header, others)
@@ -202,7 +215,7 @@ def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: 
         if share > 0.5 or (h in named and (share > 0 or candidates([h], COUNT)))
     ]
     fix = Message("List the columns that do with ", advice("{" + option + "}."))
-    if odd and how.classes is None:
+    if odd and how.classes is None and not (how.scale and _all_numbers(table, odd, how)):
         count = advice(
             " If a row stands for that many items, pass {columns}.", columns={"count": odd[0]}
         )
@@ -214,6 +227,14 @@ def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: 
         )
     if verdicts := candidates(headers, _VERDICTS) + candidates(headers, ("weight",)):
         warn(f"{table.origin}: {listing(verdicts)} was read as votes, but may not hold any. ", fix)
+
+
+def _all_numbers(table: Table, headers: list[Hashable], how: Reading) -> bool:
+    """On the scale, that is. Labelers may each use their own part of it."""
+    low, high = how.scale or (0, 1)
+    cells = pd.Series([value.replace(",", ".") for h in headers for value in _values(table, h)])
+    numbers = as_numbers(cells)
+    return bool(2 * ((numbers >= low) & (numbers <= high)).sum() > len(numbers))
 
 
 def _repeats_header(table: Table) -> bool:

@@ -1,0 +1,124 @@
+"""Scores as votes, from reading to labels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import check_same_posterior, short_chains
+from scored_crowd import scored_crowd, scores_by_class, scores_of
+
+import crowdstan as cs
+
+pytestmark = short_chains
+
+
+def fitted(votes, gold=None, model=None, **options):
+    return (model or cs.CrowdModel()).fit(votes, gold, **{"method": "cavi", "seed": 1} | options)
+
+
+def test_people_and_scorers_together_beat_either():
+    scores, labels, truth = scored_crowd(2000)
+    both = pd.concat([scores, labels])
+    alone = [fitted(votes).evaluate(truth) for votes in (scores, labels)]
+    together = fitted(both).evaluate(truth)
+    assert together.accuracy > max(each.accuracy for each in alone) + 0.02
+    assert together.log_loss < min(each.log_loss for each in alone)
+
+
+def test_scores_beat_the_same_scores_cut_at_the_midpoint():
+    scores, _, truth = scored_crowd(2000)
+    cut = scores.assign(label=(scores["score"] > 0.5) * 1).drop(columns="score")
+    assert fitted(scores).evaluate(truth).accuracy > fitted(cut).evaluate(truth).accuracy + 0.02
+
+
+def test_nuts_gibbs_and_cavi_agree():
+    scores, labels, truth = scored_crowd(150)
+    votes, model = pd.concat([scores, labels]), cs.CrowdModel(robust=False)
+    nuts, gibbs = (
+        fitted(votes, truth[:40], model, method=method, chains=2, draws=1500)
+        for method in ("nuts", "gibbs")
+    )
+    check_same_posterior(nuts, gibbs)
+    assert nuts.posterior["scoring"].shape[2:] == (6, 2, 1, 7)
+    for other in (gibbs, fitted(votes, truth[:40], model)):
+        assert (nuts.probabilities - other.probabilities).abs().mean().max() < 0.02
+
+
+def test_a_labeler_who_only_says_nine_tenths_or_more_is_useful():
+    scores, _, truth = scored_crowd(1000)
+    right = np.random.default_rng(1).random(len(truth)) < 0.9
+    high = np.where((truth == 1) == right, 0.99, 0.9)
+    sure = pd.DataFrame({"item": truth.index, "labeler": "sure", "score": high})
+    fit = fitted(pd.concat([scores, sure]))
+    assert fit.evaluate(truth).accuracy > fitted(scores).evaluate(truth).accuracy + 0.04
+    assert fit.labelers["accuracy"].idxmax() == "sure"
+
+
+def test_with_more_classes_the_question_names_the_class():
+    scores, truth = scores_by_class()
+    fit = fitted(scores)
+    best = scores.groupby(["item", "question"])["score"].mean().unstack().idxmax(axis=1)
+    assert fit.evaluate(truth).accuracy > (best == truth).mean() - 0.02 > 0.8
+    with pytest.raises(cs.InputError, match="column 'question'"):
+        fitted(scores.drop(columns="question"), truth[:30])
+
+
+def test_a_score_for_the_first_of_two_classes_is_mirrored():
+    scores, _, _ = scored_crowd(100)
+    first = scores["labeler"] == "bold"
+    mixed = scores.assign(
+        question=1 - first, score=scores["score"].mask(first, 1 - scores["score"])
+    )
+    np.testing.assert_allclose(fitted(mixed).probabilities, fitted(scores).probabilities, atol=1e-6)
+
+
+def test_gold_names_the_classes_and_high_scores_favour_the_second():
+    scores, _, truth = scored_crowd(300)
+    named = truth.map({0: "fine", 1: "toxic"})
+    fit = fitted(scores, named[:40])
+    assert list(fit.votes.classes) == ["fine", "toxic"]
+    np.testing.assert_allclose(fit.probabilities, fitted(scores, truth[:40]).probabilities)
+
+
+def test_the_scale_changes_nothing():
+    scores, _, _ = scored_crowd(200)
+    percent = cs.read_votes(scores.assign(score=100 * scores["score"]), scale=(0, 100))
+    np.testing.assert_allclose(fitted(percent).probabilities, fitted(scores).probabilities)
+    with pytest.warns(cs.CrowdstanWarning, match="taken to run from"):
+        fitted(scores.assign(score=100 * scores["score"]))
+
+
+def test_a_saved_fit_predicts_scores_on_the_scale_that_it_learned(tmp_path):
+    scores, _, truth = scored_crowd(400)
+    fitted(scores, truth[:50]).save(tmp_path / "fit.nc")
+    fit = cs.load(tmp_path / "fit.nc")
+    one = scores[scores["item"] == 77]
+    np.testing.assert_allclose(fit.predict_proba(one), fit.probabilities.loc[[77]], atol=1e-6)
+    stranger = scores_of(truth, np.random.default_rng(5), {"new": (0, 1)})
+    assert (fit.predict(stranger)["label"] == truth).mean() > 0.68
+    with pytest.raises(cs.InputError, match="earlier scores run from 0 to 1"):
+        fit.predict(one.assign(score=70))
+
+
+def test_the_decisions_take_scores():
+    scores, labels, truth = scored_crowd(1000)
+    fit = fitted(pd.concat([scores, labels]), truth[:200])
+    accepted = fit.triage(0.9).accepted["label"]
+    assert len(accepted) > 300
+    assert (accepted == truth[accepted.index]).mean() > 0.9
+    assert fit.prevalence()["low"][1] < truth.mean() < fit.prevalence()["high"][1]
+    assert fit.sample_labels(20, seed=1).mean().mean() == pytest.approx(truth.mean(), abs=0.04)
+    assert (cs.majority_vote(scores)["label"] == truth).mean() > 0.75
+    assert 0.1 < cs.agreement(scores).alpha < 0.4
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (cs.DawidSkeneModel(), "CrowdModel those and scores"),
+        (cs.CrowdModel(ordered=True), "reads ratings"),
+        (cs.CrowdModel(prior=1.0), "not scores"),
+    ],
+)
+def test_models_that_cant_read_scores_say_so(model, message):
+    with pytest.raises(cs.InputError, match=message):
+        fitted(scored_crowd(30)[0], model=model)
