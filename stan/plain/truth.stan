@@ -14,6 +14,8 @@ data {
   array[C] int<lower=1, upper=J> labeler;
   matrix[C, K] right; // 1 where that answer is right for the class, and less for a weaker score
   real<lower=0> width; // of the prior
+  int<lower=0, upper=1> centred; // 0 ignores the default, and lets each vote count in full
+  real<lower=0> typical_votes; // per item
   real<lower=0> selection_sd; // next to 0 for random gold
 }
 parameters {
@@ -25,7 +27,7 @@ parameters {
   row_vector[K] selection; // how gold was picked by class, which is left out of predictions
 }
 transformed parameters {
-  matrix[N, K] score = (1 + slope[1]) * log_default + slope[2] * log_discounted
+  matrix[N, K] score = centred * ((1 + slope[1]) * log_default + slope[2] * log_discounted)
                        + rep_matrix(intercept + selection, N) + shares * by_share
                        + votes * (diag_pre_multiply(weight[labeler], right) + by_answer);
 }
@@ -33,7 +35,7 @@ model {
   slope ~ normal(0, 0.3);
   intercept ~ normal(0, 0.5 * width);
   to_vector(by_share) ~ normal(0, width);
-  weight ~ normal(0, 1.2 * width);
+  weight ~ normal(0, 1.2 * width * (centred ? 1 : sqrt(typical_votes)));
   to_vector(by_answer) ~ normal(0, 0.5 * width);
   selection ~ normal(0, selection_sd);
   for (i in 1 : N) {

@@ -14,8 +14,10 @@ from crowdstan._truth.held_out import folds, held_out, left_out
 from crowdstan._truth.regression import GoldDesign, modes
 
 
-@pytest.mark.parametrize(("width", "selection"), [(1.0, 1e-3), (0.5, 5.0)])
-def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
+@pytest.mark.parametrize(
+    ("width", "centred", "selection"), [(1.0, True, 1e-3), (0.5, True, 5.0), (1.0, False, 1e-3)]
+)
+def test_the_mode_is_that_of_the_stan_program(mixed, width, centred, selection):
     task = task_of(cs.CrowdModel(), mixed.votes, mixed.gold)
     gold = task.problem.only(task.problem.gold_items)
     apparent = left_out(task.problem, ascend(task.spec, task.problem))
@@ -23,11 +25,14 @@ def test_the_mode_is_that_of_the_stan_program(mixed, width, selection):
         gold,
         crowd_stage(task.spec, task.problem, ascend, task.encoder).wariness.apply(gold, apparent),
     )
-    ours = modes(design, np.ones((gold.n_items, 1)), np.array([width]), selection)
+    ours = modes(
+        design, np.ones((gold.n_items, 1)), np.array([width]), np.array([centred]), selection
+    )
     data = {"K": 3, "N": gold.n_items, "C": len(design.columns), "J": design.labeler.max() + 1}
     data |= {"log_default": design.logs[0], "log_discounted": design.logs[1], "width": width}
     data |= {"gold": design.gold + 1, "labeler": design.labeler + 1, "selection_sd": selection}
     data |= {"shares": design.shares, "votes": design.votes.toarray(), "right": design.right}
+    data |= {"centred": int(centred), "typical_votes": design.typical_votes}
     job = StanJob(whole_program("plain/truth"), data, {}, dict)
     with session(job, Options(1)) as stan:
         score = stan.run("optimize", inits=0, algorithm="newton").score

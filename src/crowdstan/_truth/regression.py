@@ -1,6 +1,6 @@
 """The truth stage with gold: a regression of the true class, centred on the default.
 
-This finds the posterior mode of stan/plain/truth.stan under each of a few prior widths, and
+This finds the posterior mode of stan/plain/truth.stan under each of a few priors, and
 averages the modes by how well each predicts gold that it wasn't given.
 """
 
@@ -27,7 +27,11 @@ SHARE = 1.0
 LABELER = 1.2
 ANSWER = 0.5
 # Multiples of all those sds but the first. At 0, gold sets only the confidence.
-WIDTHS = np.array([0, 0.5, 1, 2])
+WIDTHS = np.array([0, 0.5, 1, 2, 1])
+# The last prior ignores the default, for crowds in which it is sure and wrong. It lets each vote
+# count in full, as a plain logistic regression would.
+CENTRED = np.array([True, True, True, True, False])
+LOG_PRIOR = np.where(CENTRED, -WIDTHS, -2)
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
 LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
 _MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
@@ -70,6 +74,7 @@ class GoldDesign(NamedTuple):
     columns: Array
     labeler: Array  # Of each column,
     right: Array  # and the classes for which its answer is right.
+    typical_votes: float  # Per item.
 
     @staticmethod
     def of(problem: Problem, evidence: Evidence) -> "GoldDesign":
@@ -84,7 +89,10 @@ class GoldDesign(NamedTuple):
         labeler = np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1]
         right = problem.right_table()[columns]
         logs = np.stack(_logs(evidence))
-        return GoldDesign(problem.gold, logs, evidence.shares, votes, columns, labeler, right)
+        typical = float(problem.votes_per_item.mean())
+        return GoldDesign(
+            problem.gold, logs, evidence.shares, votes, columns, labeler, right, typical
+        )
 
 
 class Modes(NamedTuple):
@@ -106,16 +114,15 @@ def regress(
     fold = folds(evidence.probabilities, gold.gold)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False
-    widths = np.repeat(WIDTHS, FOLDS + 1)
-    found = modes(
-        design, np.tile(given * influence[:, None], len(WIDTHS)), widths, SELECTION * by_class
-    )
+    widths, centred = (np.repeat(each, FOLDS + 1) for each in (WIDTHS, CENTRED))
+    weighed = np.tile(given * influence[:, None], len(WIDTHS))
+    found = modes(design, weighed, widths, centred, SELECTION * by_class)
 
     def by_width(values: Array) -> Array:
         return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
 
     held_out = by_width(found.log_probabilities)[np.arange(size), :, :, fold]
-    weights = influence @ held_out[np.arange(size), gold.gold] - WIDTHS  # An exponential prior.
+    weights = influence @ held_out[np.arange(size), gold.gold] + LOG_PRIOR
     normalise(weights, axis=0)
     slopes, by_share, by_answer = (by_width(x)[..., -1] @ weights for x in found[:3])
     table = np.zeros((gold.matrix.shape[1], gold.n_classes))
@@ -125,15 +132,19 @@ def regress(
     return Correction(slopes, by_share, gold.split(table)), out_of_fold
 
 
-def modes(design: GoldDesign, given: Array, widths: Array, selection: float) -> Modes:
+def modes(
+    design: GoldDesign, given: Array, widths: Array, centred: Array, selection: float
+) -> Modes:
     """``given`` weighs each regression's items. They are separable, so one optimiser serves all."""
     size = design.shares.shape[1]
     count = len(widths)
     columns = len(design.columns)
     labelers = int(design.labeler.max(initial=0)) + 1
     shapes = [(2,), (size,), (size, size), (labelers,), (columns, size), (size,)]
-    widened = [sd * widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)]
-    sds: list[Any] = [SLOPE, *widened, selection]
+    weight_sd = LABELER * np.where(centred, 1, design.typical_votes**0.5)
+    widened = [sd * widths for sd in (INTERCEPT, SHARE, weight_sd, ANSWER)]
+    sds: list[Any] = [SLOPE * centred, *widened, selection]
+    without_default = np.outer([1, 0], ~centred)
     edges = np.cumsum([np.prod(shape) * count for shape in shapes])
     places = design.labeler, np.arange(columns)
     owner = sparse.csr_array((np.ones(columns), places), (labelers, columns))
@@ -149,7 +160,7 @@ def modes(design: GoldDesign, given: Array, widths: Array, selection: float) -> 
             x.reshape(*shape, count) * sd for x, shape, sd in parts
         )
         by_answer = answer + labeler[design.labeler][:, None] * design.right[..., None]
-        return slopes, share + intercept, by_answer, picked
+        return slopes - without_default, share + intercept, by_answer, picked
 
     def scores(raw: Array) -> Array:
         slopes, by_share, by_answer, picked = effects(raw)
