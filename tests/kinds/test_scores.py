@@ -122,3 +122,14 @@ def test_the_decisions_take_scores():
 def test_models_that_cant_read_scores_say_so(model, message):
     with pytest.raises(cs.InputError, match=message):
         fitted(scored_crowd(30)[0], model=model)
+
+
+@pytest.mark.parametrize("gold", [10, 100])
+def test_gold_shows_scores_that_favour_the_first_class(gold):
+    scores, _, truth = scored_crowd(400)
+    named = truth.map({0: "incorrect", 1: "correct"})
+    with pytest.warns(cs.CheckWarning, match=r"classes=\['incorrect', 'correct'\]"):
+        assert fitted(scores, named[:gold]).verdict.level == "poor"
+    fit = fitted(cs.read_votes(scores, classes=["incorrect", "correct"]), named[:gold])
+    assert fit.checks.loc["score_direction", "value"] > 0.3
+    assert fit.evaluate(named).accuracy > 0.8

@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdstan._checks import classes, departure, dependence, design
 from crowdstan._checks.check import Check, failures
+from crowdstan._checks.direction import check_direction
 from crowdstan._core.ascent import ascend
 from crowdstan._errors import CheckWarning, Message, warn
 from crowdstan._results.state import FitState, per_fit
@@ -67,6 +68,7 @@ def run_checks(state: FitState) -> list[Check]:
         check_suspects(state),
         classes.check_unordered(problem),
         classes.check_single_tag(problem),
+        check_direction(problem),
     ]
 
 

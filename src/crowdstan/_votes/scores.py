@@ -50,6 +50,27 @@ class Scoring(NamedTuple):
         return np.asarray(PER_SIDE + np.sign(equated) * strength, dtype=np.int32)
 
 
+class RawScores(NamedTuple):
+    """An entry per score."""
+
+    item: Array
+    labeler: Array
+    about: Array  # The class that a high score favours.
+    score: Array
+
+
+def raw_scores(votes: Votes, items: Array | None = None) -> RawScores:
+    """Those of binned votes, on all items or on the marked ones."""
+    own = SCORE_KIND.owns(votes.codes.question)
+    if items is not None and own.any():
+        own &= items[votes.codes.item]
+    item, labeler, question, _ = votes.codes.where(own)
+    about = np.where(question == SECOND_CLASS, 1, question - SECOND_CLASS - 1)
+    return RawScores(
+        item, labeler, about, votes.columns["score"][own] if own.any() else np.zeros(0)
+    )
+
+
 def has_scores(votes: Votes) -> bool:
     return "score" in votes.columns and bool(SCORE_KIND.owns(votes.codes.question).any())
 
