@@ -7,6 +7,8 @@ from helpers import check_same_posterior, short_chains
 from scored_crowd import scored_crowd, scores_by_class, scores_of
 
 import crowdstan as cs
+from crowdstan._results.scorers import auc
+from crowdstan._votes.scores import RawScores
 
 pytestmark = short_chains
 
@@ -133,3 +135,38 @@ def test_gold_shows_scores_that_favour_the_first_class(gold):
     fit = fitted(cs.read_votes(scores, classes=["incorrect", "correct"]), named[:gold])
     assert fit.checks.loc["score_direction", "value"] > 0.3
     assert fit.evaluate(named).accuracy > 0.8
+
+
+def test_the_auc_is_that_of_all_pairs_of_cases():
+    rng = np.random.default_rng(0)
+    score, true = rng.integers(5, size=30), rng.random(30)
+    pairs = np.outer(true, 1 - true) * (1 - np.eye(30))
+    wins = (np.sign(score[:, None] - score) + 1) / 2
+    found = auc(RawScores(None, np.ones(30, dtype=int), None, score), true, 2)
+    np.testing.assert_allclose(found, [np.nan, (pairs * wins).sum() / pairs.sum()])
+
+
+def test_a_scorers_auc_is_near_the_true_one():
+    scores, labels, truth = scored_crowd(1500)
+    found = fitted(pd.concat([scores, labels])).labelers["auc"]
+    assert found.isna().sum() == 3
+    for name, own in scores.groupby("labeler"):
+        true, false = (own["score"][(truth == k).to_numpy()].to_numpy() for k in (1, 0))
+        assert found[name] == pytest.approx((true[:, None] > false).mean(), abs=0.04)
+
+
+def test_plots_and_the_report_take_scores(tmp_path):
+    scores, labels, truth = scored_crowd(600)
+    days = pd.Timestamp("2026-01-05") + pd.to_timedelta(truth.index % 28, "D")
+    votes = pd.concat([scores, labels])
+    fit = fitted(votes.assign(time=days[votes["item"]]), truth[:100])
+    kind = cs.plots.scorers(fit, ["kind"]).axes[0].lines[1]
+    assert np.interp(0.5, kind.get_ydata(), kind.get_xdata()) == pytest.approx(0.84, abs=0.05)
+    assert len(cs.plots.scorers(fit).axes) == 3
+    assert len(cs.plots.labeler(fit, "kind").axes) == 2
+    assert sum(bar.get_height() for bar in cs.plots.agreement(fit).axes[0].patches) == 600
+    assert not fit.monitor()["changed"].any()
+    fit.report(tmp_path / "report.html")
+    assert "What a score means" in (tmp_path / "report.html").read_text()
+    with pytest.raises(cs.InputError, match="gave no scores"):
+        cs.plots.scorers(fit, ["person-0"])

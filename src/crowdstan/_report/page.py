@@ -69,6 +69,8 @@ def report_html(
     }
     if look_alikes_table(state) is not None:
         figures["look_alikes"] = plots.look_alikes(state)
+    if "auc" in labelers:
+        figures["scorers"] = plots.scorers(state)
     if truth is not None:
         figures["calibration"] = plots.calibration(state, truth)
     by_period = _by_period(state)

@@ -15,6 +15,7 @@ from crowdstan._core.sweep import expected_counts
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._results.gold_sample import gold_sample
 from crowdstan._results.posterior import MeanFieldPosterior, Moments
+from crowdstan._results.scorers import scorer_columns
 from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
 from crowdstan._softmax import normalise
@@ -81,6 +82,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
             "gold_votes": np.rint(gold_votes).astype(int),
             "gold_accuracy": hits / np.where(gold_votes, gold_votes, np.nan),
             **traits,
+            **scorer_columns(state),
         },
         index=problem.votes.labelers.rename("labeler"),
     )

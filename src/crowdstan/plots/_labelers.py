@@ -22,7 +22,8 @@ def labeler(fit: FitLike, labeler: Name) -> Figure:
     state = state_of(fit)
     position = labeler_position(state.problem.votes, labeler)
     classes = state.problem.votes.classes
-    kinds = state.problem.kinds
+    asked = state.problem.votes.codes.question[state.problem.votes.codes.labeler == position]
+    kinds = [k for k in state.problem.kinds if k.owns(asked).any() or not len(asked)]
     side = side_for(len(classes))
     figure, axes = panels(2.3 * side, side * len(kinds) + 0.3, 2, len(kinds))
     for kind, left, right in zip(kinds, axes[::2], axes[1::2], strict=True):

@@ -7,9 +7,8 @@ from matplotlib.figure import Figure
 from crowdstan._decisions import monitor as periods
 from crowdstan._errors import check_count
 from crowdstan._results.state import FitLike, state_of
-from crowdstan.plots._style import BLUE, RED, panels, text
+from crowdstan.plots._style import BLUE, RED, small_multiples, text
 
-_COLUMNS = 3
 _MOST_TICKS = 3
 
 
@@ -23,12 +22,8 @@ def monitor_figure(table: pd.DataFrame, n: int = 6) -> Figure:
     totals = table.groupby("labeler", sort=False).agg({"changed": "any", "votes": "sum"})
     names = totals.sort_values(["changed", "votes"], ascending=False, kind="stable").index[:n]
     every = table.index.unique("period").sort_values()
-    columns = min(len(names), _COLUMNS)
-    rows = -(-len(names) // columns)
-    figure, all_axes = panels(max(2.5 * columns, 4), 0.7 + 1.8 * rows, columns, rows)
-    for spare in all_axes[len(names) :]:
-        spare.remove()
-    for axes, name in zip(all_axes, names, strict=False):
+    figure, all_axes = small_multiples(len(names), 1.8)
+    for axes, name in zip(all_axes, names, strict=True):
         own = table.xs(name, level="labeler")
         x = every.get_indexer(own.index)
         changed = own["changed"].to_numpy()

@@ -36,6 +36,16 @@ def panels(
     return figure, axes
 
 
+def small_multiples(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    """So many panels, in rows of three."""
+    columns = min(count, 3)
+    rows = -(-count // columns)
+    figure, axes = panels(max(2.5 * columns, 4), 0.7 + height * rows, columns, rows)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
 def text(name: object, longest: int = 24) -> str:
     """A user's name as a label: shortened, and never read as maths."""
     plain = "".join(c if c.isprintable() else " " for c in str(name))
