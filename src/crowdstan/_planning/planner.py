@@ -24,7 +24,7 @@ from crowdstan._planning import saving
 from crowdstan._planning.batch import Batch
 from crowdstan._planning.expert import beyond_the_crowd
 from crowdstan._planning.ledger import Ledger, checked_costs
-from crowdstan._planning.policy import choose
+from crowdstan._planning.policy import choose, open_questions
 from crowdstan._planning.screening import GOLD_EVERY
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
@@ -35,8 +35,9 @@ from crowdstan._side.tables import SideTables
 from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.names import as_index, extend, locate, names_in
+from crowdstan._votes.names import as_index, extend, names_in
 from crowdstan._votes.read import VotesLike, class_list, read_like
+from crowdstan._votes.scores import has_scores
 from crowdstan._votes.votes import Votes, with_classes
 
 P = ParamSpec("P")
@@ -71,8 +72,8 @@ class Planner:
     items, labelers, classes : list, optional
         Those that the votes don't mention yet.
     costs : mapping, optional
-        The kinds of question to ask, with their costs: ``{"yes-no": 1, "full": 2.5}``. By
-        default, the kinds among the votes (with none, yes/no), at a cost of 1.
+        The kinds of question to ask, with their costs: ``{"yes-no": 1, "full": 2.5}``, and
+        also ``"score"``. By default, those among the votes (with none, yes/no), at a cost of 1.
     budget : float, optional
         The most to spend from now on.
     min_gain : float, optional
@@ -116,7 +117,8 @@ class Planner:
             items=extend(read.items, names_in(items, "items"))[0],
             labelers=extend(read.labelers, names_in(labelers, "labelers"))[0],
         )
-        if not len(read.classes) and not (gold is not None and len(read_gold(gold))):
+        named = len(read.classes) or has_scores(read)
+        if not named and not (gold is not None and len(read_gold(gold))):
             raise InputError(
                 advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
             )
@@ -181,16 +183,16 @@ class Planner:
         -------
         DataFrame
             ``item, labeler, question, gain``. A full question has no ``question``. The gain is
-            in nats; it is 0 for a gold item, which is asked to learn about the labeler.
+            in nats; it is 0 for a gold item, which is asked to learn about the labeler. Where
+            some ask for a score, ``kind`` says which.
         """
         check_count("n", n)
         if max_per_labeler is not None:
             check_count("max_per_labeler", max_per_labeler)
         if labeler is not None and labelers is not None:
             raise InputError(advice("Pass {labeler} or {labelers}, and not both."))
-        state, allowed = self._open_questions(
-            labelers if labeler is None else [labeler], candidates
-        )
+        roster = labelers if labeler is None else [labeler]
+        state, allowed = open_questions(self._state, self._ledger, roster, candidates)
         if not len(allowed.labelers):
             raise InputError(advice("There is nobody to ask. Pass {labelers} or {labeler}."))
         batch = self._choose(state, allowed, n, max_per_labeler, self._min_gain or 0.0)
@@ -217,12 +219,12 @@ class Planner:
 
         ``questions`` is a table with ``item`` and ``labeler``, or a list of such pairs.
         """
-        listed = coded.read_questions(questions)._replace(question=None)
+        listed = coded.read_questions(questions)
         state = self._state.knowing(listed)
         problem = state.problem
         kinds = state.spec.kinds
         questions = np.concatenate([kind.questions(problem.n_classes) for kind in kinds])
-        codes = (listed.codes(problem.votes)[:, None] + (questions - NO_QUESTION)).ravel()
+        codes = (listed.pairs(problem.votes)[:, None] + (questions - NO_QUESTION)).ravel()
         ledger = self._ledger.cleared(np.sort(codes))
         self._state = state
         self._ledger = replace(ledger, skipped=np.union1d(ledger.skipped, codes))
@@ -285,7 +287,7 @@ class Planner:
     @_locked
     def status(self) -> PlannerStatus:
         """Whether to stop, and why."""
-        state, allowed = self._open_questions(None, None)
+        state, allowed = open_questions(self._state, self._ledger)
         min_gain = _SMALL_GAIN if self._min_gain is None else self._min_gain
         batch = self._choose(state, allowed, GOLD_EVERY + 1, GOLD_EVERY + 1, 0.0)
         item, _, question = coded.unpack(np.array(batch.codes, dtype=np.int64))
@@ -319,7 +321,7 @@ class Planner:
         if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
         fit = self._quietly_fitted()
-        state, allowed = self._open_questions(None, None)
+        state, allowed = open_questions(self._state, self._ledger)
         least = self._min_gain or _SMALL_GAIN
         return beyond_the_crowd(fit, state, self._ledger, allowed, confidence, least)
 
@@ -334,25 +336,6 @@ class Planner:
         votes = repr(self._state.problem.votes).splitlines()[0]
         pending = counted(len(self._ledger.pending), "question")
         return f"Planner for {self._state.spec.name}: {votes}; {pending} pending"
-
-    def _open_questions(
-        self, roster: Iterable[Name] | None, candidates: Any
-    ) -> tuple[State, coded.Candidates]:
-        state = self._state
-        listed = None if candidates is None else coded.read_questions(candidates)
-        if listed is not None:
-            state = state.knowing(listed)
-        named = names_in(roster, "labelers")
-        state = state.with_names(as_index([]), named)
-        problem = state.problem
-        votes = state.problem.votes
-        allowed = coded.Candidates(
-            np.arange(problem.n_items),
-            np.arange(problem.n_labelers) if roster is None else locate(votes.labelers, named),
-            np.concatenate([kind.questions(problem.n_classes) for kind in self._ledger.costs]),
-            (state.answered, self._ledger.pending, self._ledger.skipped),
-        )
-        return state, allowed if listed is None else allowed.within(*listed.positions(votes))
 
     def _choose(
         self, state: State, candidates: coded.Candidates, n: int, cap: int | None, min_gain: float
@@ -391,7 +374,7 @@ def take_back(planner: Planner, questions: Any) -> None:
 def at_random(planner: Planner, labeler: Name, rng: np.random.Generator) -> pd.DataFrame:
     """One open question about a random item, as the paper's websites asked them, or none."""
     with planner._lock:
-        state, allowed = planner._open_questions([labeler], None)
+        state, allowed = open_questions(planner._state, planner._ledger, [labeler])
         ledger = planner._ledger
         votes = state.problem.votes
         chosen = np.empty(0, dtype=np.int64)

@@ -1,19 +1,39 @@
 """Which questions to ask: gold ones for unknown labelers, and otherwise the most informative."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from crowdstan._planning.batch import Batch, add_informative
 from crowdstan._planning.ledger import Ledger
-from crowdstan._planning.questions import Candidates, unpack
+from crowdstan._planning.questions import Candidates, read_questions, unpack
 from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
 from crowdstan._planning.state import State
+from crowdstan._types import Name
+from crowdstan._votes.names import as_index, locate, names_in
 
 # The best labeler would otherwise get most of a batch, and the others wait.
 _MOST_SHARES = 2
 _FEWEST_SHARING = 5
+
+
+def open_questions(
+    state: State, ledger: Ledger, roster: Iterable[Name] | None = None, among: Any = None
+) -> tuple[State, Candidates]:
+    """What may be asked of these labelers, and the state once it knows any new names."""
+    listed = None if among is None else read_questions(among)
+    if listed is not None:
+        state = state.knowing(listed)
+    named = names_in(roster, "labelers")
+    state = state.with_names(as_index([]), named)
+    votes = state.problem.votes
+    labelers = np.arange(len(votes.labelers)) if roster is None else locate(votes.labelers, named)
+    closed = state.answered, ledger.pending, ledger.skipped
+    allowed = Candidates.of(votes, labelers, ledger.costs, closed)
+    return state, allowed if listed is None else allowed.within(*listed.positions(votes))
 
 
 def choose(

@@ -1,5 +1,6 @@
 """Sets of questions, each coded as one integer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,9 +9,12 @@ import pandas as pd
 
 from crowdstan._errors import InputError
 from crowdstan._kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
+from crowdstan._kinds.kind import VoteKind
+from crowdstan._kinds.registry import KINDS
 from crowdstan._types import Array
 from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
 from crowdstan._votes.names import Coded, locate, recode
+from crowdstan._votes.scores import has_scores, score_questions, scorers_among
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.votes import Votes, question_codes, question_column
 
@@ -42,10 +46,22 @@ def answered(votes: Votes) -> Array:
 
 
 def question_table(votes: Votes, codes: Array, **more: Array) -> pd.DataFrame:
-    """``item, labeler, question``, with no question for a full one."""
+    """``item, labeler, question``, with no question for a full one.
+
+    A score is asked for in the words of a yes/no question, so a column ``kind`` tells them apart.
+    """
     item, labeler, question = unpack(codes)
     names = {"item": votes.items[item], "labeler": votes.labelers[labeler]}
-    return pd.DataFrame({**names, "question": question_column(votes.classes, question), **more})
+    graded = _is_graded(question)
+    named = np.where(graded & (len(votes.classes) == 2), 1, question)
+    table = pd.DataFrame({**names, "question": question_column(votes.classes, named)})
+    if graded.any():
+        table["kind"] = np.select([k.owns(question) for k in KINDS], [k.key for k in KINDS], "")
+    return table.assign(**more)
+
+
+def _is_graded(question: Array) -> Array:
+    return np.asarray(np.any([kind.owns(question) for kind in KINDS if kind.graded], axis=0))
 
 
 class Listed(NamedTuple):
@@ -54,9 +70,10 @@ class Listed(NamedTuple):
     item: Coded
     labeler: Coded | None = None
     question: Coded | None = None
+    graded: Array | None = None  # Whether each asks for a score.
 
     def positions(self, votes: Votes) -> tuple[Array, Array | None, Array | None]:
-        """Each row's item, labeler and asked class. An unknown item or labeler is -1."""
+        """Each row's item, labeler and question. An unknown item or labeler is -1."""
         item = recode(self.item.codes, locate(votes.items, self.item.names))
         labeler = question = None
         if self.labeler is not None:
@@ -65,14 +82,32 @@ class Listed(NamedTuple):
             question = recode(
                 self.question.codes, question_codes(votes.classes, self.question.names)
             )
+            question = self._with_scores(votes, labeler, question)
         return item, labeler, question
 
     def codes(self, votes: Votes) -> Array:
         item, labeler, question = self.positions(votes)
         if labeler is None:
             raise InputError("The questions need the columns item, labeler and question.")
-        codes = pack(item, labeler, NO_QUESTION if question is None else question)
-        return codes[(item >= 0) & (labeler >= 0)]
+        if question is None:
+            question = self._with_scores(votes, labeler, np.full(len(item), NO_QUESTION))
+        return pack(item, labeler, question)[(item >= 0) & (labeler >= 0)]
+
+    def pairs(self, votes: Votes) -> Array:
+        """Their codes with no question."""
+        return self._replace(question=None, graded=np.array(False)).codes(votes)
+
+    def _with_scores(self, votes: Votes, labeler: Array | None, question: Array) -> Array:
+        """Where no kind is listed, those who have only given scores are asked for a score."""
+        graded = self.graded
+        if graded is None:
+            if not has_scores(votes):
+                return question
+            scores, others = scorers_among(votes)
+            graded = np.array(not others.any())
+            if labeler is not None:
+                graded = graded | (scores & ~others)[labeler]
+        return np.where(graded, score_questions(question, len(votes.classes)), question)
 
 
 def read_questions(source: Any) -> Listed:
@@ -94,6 +129,11 @@ def read_questions(source: Any) -> Listed:
         listed = listed._replace(labeler=who.where(filled))
     if question is not None:
         listed = listed._replace(question=table.coded(question).where(filled))
+    if "kind" in table.headers:
+        kind = table.coded("kind").where(filled)
+        graded = {k.key: k.graded for k in KINDS}
+        if set(kind.names) <= graded.keys():  # Or else it is some column of the user's own.
+            listed = listed._replace(graded=recode(kind.codes, [graded[k] for k in kind.names]) > 0)
     return listed
 
 
@@ -108,6 +148,22 @@ class Candidates:
     pairs: Array | None = None  # Sorted, with no question: only these go together.
     allowed: Array | None = None  # Sorted: only these questions.
     any_labeler: bool = False  # ``allowed`` leaves the labeler at 0.
+    able: Array | None = None  # Labelers by questions.
+
+    @staticmethod
+    def of(
+        votes: Votes, labelers: Array, kinds: Iterable[VoteKind], closed: tuple[Array, ...]
+    ) -> "Candidates":
+        """Scorers are asked for scores and others for answers, unless that leaves nobody."""
+        questions = np.concatenate([kind.questions(len(votes.classes)) for kind in kinds])
+        every = Candidates(np.arange(len(votes.items)), labelers, questions, closed)
+        graded = _is_graded(questions)
+        if not graded.any() and not has_scores(votes):
+            return every
+        scores, others = (column[:, None] for column in scorers_among(votes))
+        able = np.where(graded, scores | ~others, others | ~scores)
+        willing = labelers[able[labelers].any(axis=1)]
+        return replace(every, labelers=willing, able=able) if len(willing) else every
 
     def within(self, item: Array, labeler: Array | None, question: Array | None) -> "Candidates":
         """Only the listed questions. See :meth:`Listed.positions`."""
@@ -132,6 +188,8 @@ class Candidates:
         if self.allowed is not None:
             item, _, question = unpack(codes)
             is_open = among(pack(item, 0, question) if self.any_labeler else codes, self.allowed)
+        if self.able is not None:
+            is_open &= self.able[unpack(pairs)[1]]
         for closed in self.closed:
             is_open &= ~among(codes, closed)
         some = is_open.any(axis=1)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from crowdstan._types import Series
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike, read_like, read_votes
+from crowdstan._votes.scores import binned, has_scores, scale_of
 
 Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
 
@@ -70,6 +72,8 @@ def replay(
     name = getattr(policy, "__name__", str(policy))
 
     recorded, gold_codes, _ = match_gold(read_votes(votes), gold)
+    recorded = binned(recorded)
+    scale = scale_of(recorded) if has_scores(recorded) else None
     known = read_gold(truth, "truth", recorded.classes)
     codes = coded.pack(*recorded.codes[:3])
     table = recorded.to_frame()
@@ -79,7 +83,7 @@ def replay(
     is_gold = gold_codes >= 0
     planner = Planner(
         model,
-        read_like(table[free], recorded.classes) if free.any() else None,
+        replace(read_like(table[free], recorded.classes), scale=scale) if free.any() else None,
         pd.Series(recorded.classes[gold_codes[is_gold]], recorded.items[is_gold]),
         items=recorded.items,
         labelers=recorded.labelers,
@@ -108,7 +112,7 @@ def replay(
         cost = ledger.cost(recorded.codes.question[chosen])
         if not len(chosen := chosen[cost.cumsum() <= ledger.remaining(so_far)]):
             break
-        planner.record(table.iloc[chosen])
+        planner.record(replace(read_like(table.iloc[chosen], recorded.classes), scale=scale))
         is_open[chosen] = False
         asked = asked + len(chosen)
     return pd.DataFrame(rows)

@@ -75,6 +75,19 @@ def has_scores(votes: Votes) -> bool:
     return "score" in votes.columns and bool(SCORE_KIND.owns(votes.codes.question).any())
 
 
+def scorers_among(votes: Votes) -> tuple[Array, Array]:
+    """Per labeler: whether they have given scores, and whether they have given other votes."""
+    scored = SCORE_KIND.owns(votes.codes.question)
+    size = len(votes.labelers)
+    scores = np.bincount(votes.codes.labeler[scored], minlength=size)
+    return scores > 0, np.bincount(votes.codes.labeler, minlength=size) > scores
+
+
+def score_questions(about: Array, classes: int) -> Array:
+    """The codes of the questions that ask for a score of these classes."""
+    return np.asarray(SECOND_CLASS + (about + 1) * (classes != 2))
+
+
 def scale_of(votes: Votes) -> tuple[float, float]:
     """The user's, or else the simplest that holds the scores."""
     if votes.scale:
