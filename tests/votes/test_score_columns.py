@@ -75,3 +75,11 @@ def test_two_scales_arent_joined():
 def test_scores_survive_their_own_table():
     both = cs.read_votes(pd.concat(scored_crowd(20)[:2]))
     pd.testing.assert_frame_equal(cs.read_votes(both.to_frame()).to_frame(), both.to_frame())
+
+
+def test_scores_of_named_classes_join_labels_from_another_table():
+    scores = pd.DataFrame({"item": 1, "labeler": "a", "question": ["x", "y", "z"], "score": 0.4})
+    labels = pd.DataFrame({"item": [1, 2], "labeler": "b", "label": "y"})
+    joined = cs.read_votes([scores, labels]).to_frame()
+    assert joined["question"].dropna().tolist() == ["x", "y", "z"]
+    assert joined["label"].dropna().tolist() == ["y", "y"]

@@ -156,7 +156,7 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
             apart=how.apart or kept_apart(source.classes),
         )
         table = Table(source.to_frame(), "The votes table", apart=plain.apart)
-        roles = as_long(table, plain).roles
+        table, roles, _ = as_long(table, plain)
         roles = replies_as_scores(table, roles, plain) if how.scale else roles
         again = votes_from_rows(table, roles, plain)
         return replace(again, gold=source.gold, read_as=source.read_as, skipped=source.skipped)
