@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scored_crowd import scored_crowd
 
 import crowdstan as cs
 from crowdstan._cli import main
@@ -108,3 +109,25 @@ def test_piped_questions_are_utf8_whatever_the_locale():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*command, "--labeler", "漢字"], env=environment, capture_output=True)
     assert done.returncode == 0 and ",漢字," in done.stdout.decode()
+
+
+def test_scores_go_through_fit_and_next(run):
+    scores, labels, _ = scored_crowd(100)
+    pd.concat([scores.assign(score=10 * scores["score"]), labels]).sample(
+        frac=0.6, random_state=0
+    ).to_csv("scores.csv", index=False)
+    status, _, error = run("fit scores.csv --method cavi --out guessed")
+    assert status == 0
+    assert "read the votes with --scale 0." in error
+    assert run("fit scores.csv --scale 0 10 --method cavi --out out")[0] == 0
+    assert cs.load("out/fit.nc").votes.scale == (0, 10)
+    assert pd.read_csv("out/labelers.csv")["auc"].notna().sum() == 3
+    assert "outside the scale from 0 to 5" in run("fit scores.csv --scale 0 5")[2]
+
+    assert run("next scores.csv --scale 0 10 --score-cost 1 --full-cost 1 --out form.csv")[0] == 0
+    form = pd.read_csv("form.csv")
+    assert list(form.columns[-2:]) == ["label", "score"]
+    form.loc[form["kind"] == "score", "score"] = 7.5
+    form.loc[form["kind"] == "full", "label"] = 1
+    form.to_csv("form.csv", index=False)
+    assert len(cs.read_votes(["scores.csv", "form.csv"], scale=(0, 10))) == 360 + 40

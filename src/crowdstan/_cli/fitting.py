@@ -89,7 +89,7 @@ def run_compare(chosen: Namespace) -> None:
 
 def run_next(chosen: Namespace) -> None:
     check_targets([chosen.out] if chosen.out else [], overwrite=chosen.force)
-    costs = {"yes-no": chosen.yes_no_cost, "full": chosen.full_cost}
+    costs = {"yes-no": chosen.yes_no_cost, "full": chosen.full_cost, "score": chosen.score_cost}
     roster = [chosen.labeler] if chosen.labeler else chosen.labelers
     planner = Planner(
         _model(chosen),
@@ -236,4 +236,7 @@ def _form(questions: pd.DataFrame) -> pd.DataFrame:
     form = questions.round({"gain": 4})
     if len(form) and full.all():
         return form.drop(columns="question").assign(label="")
-    return form.assign(answer="", **({"label": ""} if full.any() else {}))
+    scored = questions.get("kind", pd.Series("", questions.index)) == "score"
+    replies = {"answer": ~full & ~scored, "label": full, "score": scored}
+    needed = [name for name, rows in replies.items() if rows.any()]
+    return form.assign(**dict.fromkeys(needed or ["answer"], ""))

@@ -20,6 +20,7 @@ _AS_GIVEN = (
     "sheet",
     "encoding",
     "missing",
+    "scale",
 )
 
 

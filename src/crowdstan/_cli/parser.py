@@ -24,7 +24,7 @@ def as_flag(option: Option) -> str:
         return " ".join(f"{flag} {role}={_quoted(column)}" for role, column in value.items())
     if value is True:
         return flag
-    words = map(_quoted, value) if isinstance(value, list) else [str(value)]
+    words = map(_quoted, value) if isinstance(value, list | tuple) else [str(value)]
     return " ".join([flag, *words]).rstrip()
 
 
@@ -88,6 +88,7 @@ def _add_fitting(command: Command) -> None:
     ask.add_argument("--pending", nargs="+", default=[], metavar="FILE", help="questions still out")
     ask.add_argument("--max-per-labeler", type=int, metavar="N", help="in this batch")
     _add_costs(ask, "what is left to spend")
+    ask.add_argument("--score-cost", type=float, metavar="X", help="ask for scores, at X")
     ask.add_argument("--min-gain", type=float, metavar="X", help="least nats per unit of cost")
     ask.add_argument("--seed", type=int, default=0, help="settles ties")
     _add_output(ask, "FILE", "default: standard output")
@@ -236,6 +237,9 @@ def _add_reading(
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook")
     reading.add_argument("--encoding", help="such as cp1251")
     reading.add_argument("--missing", nargs="+", metavar="VALUE", help="values that mean no vote")
+    reading.add_argument(
+        "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the votes are scores on this"
+    )
 
 
 def _add_method(parser: argparse.ArgumentParser) -> None:
