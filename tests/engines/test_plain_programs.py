@@ -11,7 +11,8 @@ import cmdstanpy
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import mean_of, sd_of, short_chains
+from helpers import check_same_posterior, mean_of, sd_of, short_chains
+from scored_crowd import scored_crowd, scores_by_class
 
 import crowdstan as cs
 from crowdstan._core.stan_data import Program
@@ -49,6 +50,20 @@ def test_the_tuned_program_and_gibbs_match_the_readable_one(model, kind):
                 for f in (fit, plain)
             ]
             assert np.median(spans[0] / spans[1]) == pytest.approx(1, abs=0.12), (method, name)
+
+
+@pytest.mark.parametrize("pooled", [True, False])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_readable_program_takes_scores(pooled, classes):
+    if classes == 2:
+        scores, labels, truth = scored_crowd(60)
+        votes = pd.concat([scores, labels])
+    else:
+        votes, truth = scores_by_class(40)
+    model = cs.CrowdModel(pooling=pooled, look_alikes=pooled, robust=False)
+    how = {"gold": truth[:30], "seed": 1, "chains": 2, "draws": 1000}
+    plain = model.fit(votes, stan_code=model.stan_code(), **how)
+    check_same_posterior(plain, model.fit(votes, method="gibbs", **how))
 
 
 def test_code_and_data_run_under_a_bare_cmdstanpy_with_the_remedies():

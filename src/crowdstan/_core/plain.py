@@ -10,7 +10,8 @@ from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import Program, StanJob, shipped
 from crowdstan._errors import InputError, advice, listing
-from crowdstan._kinds.kind import MatrixKind
+from crowdstan._kinds.registry import SHIPPED
+from crowdstan._kinds.score import SCORE_KIND
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Draws
 
@@ -37,11 +38,13 @@ def plain_program(spec: LabelSpec) -> Program:
 
 
 def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
-    if further := [k.wording for k in problem.kinds if not isinstance(k, MatrixKind)]:
+    known = {kind.variable for kind in SHIPPED}
+    if further := [kind.wording for kind in problem.kinds if kind.variable not in known]:
         raise InputError(
             f"There is no readable Stan program for {further[0]} votes. Fit without this option."
         )
-    item, labeler, question, answer = problem.votes.codes
+    scored = problem.is_kind(SCORE_KIND)
+    item, labeler, question, answer = problem.votes.codes.where(~scored)
     data: dict[str, Any] = {
         "K": problem.n_classes,
         "J": problem.n_labelers,
@@ -54,7 +57,7 @@ def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
     if not spec.fixed_priors:
         # Copies of an earlier release's program declare this, and zeros leave it no effect.
         unused = {"anchor": np.zeros((problem.n_items, problem.n_classes))}
-        return data | answers | unused | labelers | items
+        return data | answers | _scores(problem, scored) | unused | labelers | items
     if spec.kinds == (YES_NO_KIND,):
         own = answers | {"alpha": labelers["theta_alpha"], "beta": labelers["theta_beta"]}
     else:
@@ -70,13 +73,15 @@ def plain_job(
     def start(rng: np.random.Generator | None) -> dict[str, Array]:
         rng = rng or np.random.default_rng(0)
         values = pilot.items.sample(rng) | pilot.labelers.sample(rng)
-        for name in values.keys() & {"pi", "look_alike", "theta", "confusion"}:
-            outcomes = 2 if name == "theta" else problem.n_classes
+        for name in values.keys() & {"pi", "look_alike", "theta", "confusion", "scoring"}:
+            outcomes = 2 if name == "theta" else values[name].shape[-1]
             values[name] = (1 - _INWARD) * values[name] + _INWARD / outcomes
         return values | pilot.labelers.plain_starts()
 
     def decode(variables: Mapping[str, Array]) -> Draws:
-        shapes = {k.variable: (problem.n_labelers, *[problem.n_classes] * 2) for k in problem.kinds}
+        shapes = {
+            k.variable: k.to_variable(np.empty(problem.shape(k))).shape for k in problem.kinds
+        }
         shapes["pi"] = (problem.n_classes,)
         if lost := [n for n in shapes if n not in variables or variables[n].shape[2:] != shapes[n]]:
             raise InputError(
@@ -87,6 +92,17 @@ def plain_job(
 
     program = plain_program(spec)._replace(edited=edited)
     return StanJob(program, plain_data(spec, problem) | dict(more), {}, decode, start)
+
+
+def _scores(problem: Problem, scored: Array) -> dict[str, Any]:
+    item, labeler, question, answer = problem.votes.codes.where(scored)
+    return {
+        "S": len(item),
+        "score_item": item + 1,
+        "score_labeler": labeler + 1,
+        "score_question": SCORE_KIND.asked(question, problem.n_classes) + 1,
+        "score_bin": answer + 1,
+    }
 
 
 def _readable(spec: LabelSpec) -> tuple[Readable, Readable]:

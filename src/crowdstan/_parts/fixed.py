@@ -13,6 +13,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.score import SCORE_KIND
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Draws
 
@@ -79,13 +80,17 @@ class FixedLabelers:
         return shipped("plain/crowd/fixed")
 
     def plain_data(self, problem: Problem) -> dict[str, Any]:
-        yes_no, full = (
+        yes_no, full, score = (
             (self.prior if kind in problem.kinds else default_prior)(problem, kind)
-            for kind in (YES_NO_KIND, FULL_KIND)
+            for kind in (YES_NO_KIND, FULL_KIND, SCORE_KIND)
         )
         beta, alpha = yes_no.swapaxes(2, 3)
-        matrices = FULL_KIND.to_variable(full)
-        return {"theta_alpha": alpha, "theta_beta": beta, "confusion_alpha": matrices}
+        return {
+            "theta_alpha": alpha,
+            "theta_beta": beta,
+            "confusion_alpha": FULL_KIND.to_variable(full),
+            "scoring_alpha": SCORE_KIND.to_variable(score),
+        }
 
     def stan(self, problem: Problem, pilot: LabelerFactor) -> StanPart:
         rows = AnswerRows(problem)

@@ -13,6 +13,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import AnswerRows, Rows, Scaling, StanPart, scaling_data, shipped
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._kinds.score import SCORE_KIND
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._parts import pooled_prior
 from crowdstan._parts.fixed import FixedFactor
@@ -55,6 +56,8 @@ class PooledFactor(FixedFactor):
             starts["crowd_yes"] = (crowd[YES_NO_KIND][1, 0] - crowd[YES_NO_KIND][0, 0]).T
         if FULL_KIND in crowd:
             starts["crowd_vote"] = FULL_KIND.to_variable(crowd[FULL_KIND])[0]
+        if SCORE_KIND in crowd:
+            starts["crowd_score"] = SCORE_KIND.to_variable(crowd[SCORE_KIND])[0]
         return starts
 
     def prior_effect(self, kind: VoteKind) -> Array:

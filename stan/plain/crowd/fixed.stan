@@ -2,6 +2,7 @@ data {
   array[J, K] vector<lower=0>[K] theta_alpha;
   array[J, K] vector<lower=0>[K] theta_beta;
   array[J, K] vector<lower=0>[K] confusion_alpha;
+  array[J, K, K == 2 ? 1 : K] vector<lower=0>[7] scoring_alpha;
 }
 model {
   // Labelers are independent.
@@ -12,6 +13,9 @@ model {
       }
       if (has_full) {
         confusion[j, k] ~ dirichlet(confusion_alpha[j, k]);
+      }
+      if (has_scores) {
+        scoring[j, k] ~ dirichlet(scoring_alpha[j, k]);
       }
     }
   }

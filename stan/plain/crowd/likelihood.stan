@@ -10,6 +10,11 @@ model {
       }
     }
   }
+  for (s in 1 : S) {
+    for (k in 1 : K) {
+      log_votes[score_item[s], k] += log(scoring[score_labeler[s], k, score_question[s], score_bin[s]]);
+    }
+  }
   vector[K] log_apparent = log(passes_for' * pi);
   for (i in 1 : N) {
     if (gold[i] > 0) {

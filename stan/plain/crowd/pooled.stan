@@ -6,8 +6,10 @@ data {
 parameters {
   array[has_yes_no * K] vector[K] crowd_yes; // the crowd's log-odds of "yes"
   array[has_full * K] vector[K] crowd_vote; // its logits of each vote
+  array[has_scores * K, Q] vector[7] crowd_score; // and of each bin
   vector[J] ability;
-  vector<lower=0>[has_yes_no + has_full] concentration; // how closely labelers follow the crowd
+  // How closely labelers follow the crowd, for each kind of vote.
+  vector<lower=0>[has_yes_no + has_full + has_scores] concentration;
 }
 model {
   // Labelers are pooled toward the crowd, and favour the right answer by their ability.
@@ -28,6 +30,13 @@ model {
       for (j in 1 : J) {
         vector[K] votes = softmax(crowd_vote[k] + ability[j] * right);
         confusion[j, k] ~ dirichlet(floor_count / K + concentration[has_yes_no + 1] * votes);
+      }
+    }
+    for (q in 1 : has_scores * Q) {
+      crowd_score[k, q] ~ normal((1 + log(6)) * right_bin[k, q], 1);
+      for (j in 1 : J) {
+        vector[7] bins = softmax(crowd_score[k, q] + ability[j] * right_bin[k, q]);
+        scoring[j, k, q] ~ dirichlet(floor_count / 7 + concentration[size(concentration)] * bins);
       }
     }
   }
