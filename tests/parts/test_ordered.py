@@ -6,6 +6,8 @@ import pytest
 from helpers import check_same_posterior, full_votes, short_chains
 
 import crowdstan as cs
+from crowdstan._results.state import state_of
+from crowdstan._truth.mean_vote import MeanRating
 
 pytestmark = short_chains
 
@@ -72,3 +74,52 @@ def test_the_order_comes_from_a_categorical_or_a_list():
         np.testing.assert_allclose(
             fitted(given, model=model).labels["score"], fitted(votes, model=model).labels["score"]
         )
+
+
+def unbiased(grades, noise, raters, items, whole=True, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(grades, size=items) if whole else rng.uniform(0, grades - 1, items)
+    wide = (truth[:, None] + rng.normal(0, noise, (items, raters))).round().clip(0, grades - 1)
+    return pd.DataFrame(wide.astype(int)), pd.Series(truth)
+
+
+def ordered(wide, gold=None, **reading):
+    return fitted(cs.read_votes(wide, format="wide", **reading), gold, cs.CrowdModel(ordered=True))
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize(
+    "design", [(5, 0.5, 7, 600), (11, 0.6, 3, 150), (11, 0.6, 7, 600), (101, 8, 3, 150)]
+)
+def test_the_score_is_as_good_as_the_mean_of_unbiased_raters(design, whole):
+    wide, truth = unbiased(*design, whole)
+    plain = ((wide.mean(axis=1) - truth) ** 2).mean() ** 0.5
+    assert ordered(wide).evaluate(truth).score_rmse < 1.03 * plain
+
+
+def test_whole_truths_let_the_score_beat_the_mean():
+    wide, truth = unbiased(5, 0.5, 7, 600)
+    plain = ((wide.mean(axis=1) - truth) ** 2).mean() ** 0.5
+    assert ordered(wide).evaluate(truth).score_rmse < 0.8 * plain
+
+
+def test_the_mean_rating_shares_a_normal_place_between_uneven_grades():
+    votes = full_votes(
+        [
+            (0, 0, 20),
+            (0, 1, 30),
+            (1, 0, 0),
+            (1, 1, 100),
+            (2, 0, 35),
+            (2, 1, 10),
+            (3, 0, 0),
+            (3, 1, 0),
+        ]
+    )
+    problem = state_of(fitted(votes, model=cs.CrowdModel(ordered=True))).problem
+    grades = problem.scale.positions
+    found = MeanRating(grades, np.zeros(3), np.full(3, 50.0), 1).shares(problem, np.ones(4))
+    places = np.random.default_rng(0).normal(25, 5, 400_000)
+    tents = [np.interp(places, grades, own).mean() for own in np.eye(len(grades))]
+    np.testing.assert_allclose(found[0], tents, atol=0.003)
+    np.testing.assert_allclose(found[:3] @ grades, [25, 50, 22.5], atol=0.01)

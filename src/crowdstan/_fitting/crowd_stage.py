@@ -102,8 +102,9 @@ def _fitted(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver
     found = dependence.dependence(votes.fitted, result.probabilities, means)
     apparent = with_all_repeats(votes, result.factors, result.probabilities)
     shared = shared_error(votes.fitted, result.probabilities, means)
-    wariness = _with_side(Wariness.of(votes.counted, apparent, shared), result)
-    return CrowdStage(remedies, spec, votes, result, found, wariness)
+    wariness = Wariness.of(votes.counted, apparent, shared)
+    wariness = wariness.with_labelers(votes.fitted, result.probabilities, result.factors.labelers)
+    return CrowdStage(remedies, spec, votes, result, found, _with_side(wariness, result))
 
 
 def _with_side(wariness: Wariness, result: Approximation) -> Wariness:

@@ -6,14 +6,21 @@ variance. So few parameters can't drift from what the grades mean, as whole matr
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from crowdstan._core.problem import Problem
+from crowdstan._softmax import normalise
 from crowdstan._types import Array
 
 _STEPS = 20  # Of EM, by which the weights have settled.
 _CROWD_WORTH = 10  # A labeler's votes. With so many, their own variance counts as the crowd's does.
+_LEAST_SHARE = 1e-6
+_OUTWARD_STEPS = 10  # Without a limit, votes that all give an end would leave no doubt.
+_MOST_VALUES = 1_000_000  # Votes times grades. More would add time and no precision.
+_MIXES = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
@@ -22,16 +29,17 @@ class MeanVote:
     offset: Array  # These two have an entry per labeler, and a last one for a newcomer.
     variance: Array
     weight: float  # Against the plain vote shares.
+    key: ClassVar[str] = "mean_vote"  # In saved files.
 
-    @staticmethod
-    def of(problem: Problem, positions: Array, weight: float) -> "MeanVote":
+    @classmethod
+    def of(cls, problem: Problem, positions: Array, weight: float) -> Self:
         item, labeler, _, answer = problem.votes.codes
         size = problem.n_labelers + 1
         worth = _worth(problem)
         votes = np.bincount(labeler, worth, size)
         # One more vote, half a grade off, keeps the variance above 0 where all votes agree.
         least = np.diff(np.sort(positions)).mean() ** 2 / 4
-        found = MeanVote(positions, np.zeros(size), np.full(size, positions.var()), weight)
+        found = cls(positions, np.zeros(size), np.full(size, positions.var()), weight)
         offset_variance = positions.var() / _CROWD_WORTH
         for _ in range(_STEPS):
             mean, precision = found.by_item(problem)
@@ -44,7 +52,7 @@ class MeanVote:
             squares = np.bincount(labeler, worth * errors, size)
             pooled = (squares.sum() + least) / (votes.sum() + 1)
             variance = (squares + _CROWD_WORTH * pooled) / (votes + _CROWD_WORTH)
-            found = MeanVote(positions, offset, variance, weight)
+            found = cls(positions, offset, variance, weight)
         return found
 
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
@@ -56,11 +64,11 @@ class MeanVote:
         totals = np.bincount(item, weights * ratings, problem.n_items)
         return totals / np.where(precision > 0, precision, 1), precision
 
-    def shares(self, problem: Problem) -> Array:
+    def shares(self, problem: Problem, inflation: Array) -> Array:
         """A normal about each item's mean, with its standard error, blended with its shares."""
         mean, precision = self.by_item(problem)
         logs = -((self.positions - mean[:, None]) ** 2) * precision[:, None] / 2
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True)) + 1e-6
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True)) + _LEAST_SHARE
         weights /= weights.sum(axis=1, keepdims=True)
         return np.asarray(self.weight * weights + (1 - self.weight) * problem.tally.shares)
 
@@ -71,13 +79,90 @@ class MeanVote:
 
     def saved(self) -> dict[str, Array]:
         labelers = np.stack([self.offset, self.variance])
-        return {"mean_vote": labelers, "mean_vote_scale": np.append(self.positions, self.weight)}
+        return {self.key: labelers, "mean_vote_scale": np.append(self.positions, self.weight)}
 
     @staticmethod
-    def restore(arrays: Mapping[str, Array]) -> "MeanVote":
-        offset, variance = arrays["mean_vote"]
-        scale = arrays["mean_vote_scale"]
-        return MeanVote(scale[:-1], offset, variance, float(scale[-1]))
+    def restore(arrays: Mapping[str, Array]) -> "MeanVote | None":
+        for form in (MeanVote, MeanRating):
+            if form.key in arrays:
+                offset, variance = arrays[form.key]
+                scale = arrays["mean_vote_scale"]
+                return form(scale[:-1], offset, variance, float(scale[-1]))
+        return None
+
+
+class MeanRating(MeanVote):
+    """On a declared scale, where an item's place may lie between the grades."""
+
+    key = "mean_rating"
+
+    def shares(self, problem: Problem, inflation: Array) -> Array:
+        """Each place is shared between the two grades beside it, so their mean is the item's."""
+        mean, precision = self.by_item(problem)
+        order = np.argsort(self.positions)
+        grades = self.positions[order]
+        sd = np.sqrt(inflation / np.where(precision > 0, precision, 1))[:, None]
+        centre = mean[:, None]
+        for _ in range(_OUTWARD_STEPS):  # The scale's ends would pull the mean inward.
+            low, high = np.hsplit(_excess(centre, sd, grades[[0, -1]]), 2)
+            centre = centre + mean[:, None] - (grades[0] + low - high)
+        above = -np.diff(_excess(centre, sd, grades)) / np.diff(grades)
+        shares = np.maximum(-np.diff(above, prepend=1, append=0), 0) + _LEAST_SHARE
+        shares[precision == 0] = 1
+        return np.asarray((shares / shares.sum(axis=1, keepdims=True))[:, np.argsort(order)])
+
+    def matrices_weight(self, problem: Problem, apparent: Array, concentration: Array) -> float:
+        """The crowd stage's weight in the mix with this that best predicts each vote from the rest.
+
+        This is stacking (Yao and others, 2018). The weight is its mean under a flat prior.
+        """
+        step = len(problem.votes) * problem.n_classes // _MOST_VALUES + 1
+        items = np.arange(0, problem.n_items, step)
+        some = problem.only(items)
+        theirs = _by_matrices(some, apparent[items], apparent.sum(axis=0), concentration)
+        # The crowd's matrix has seen the item all the same, for which Akaike's penalty allows.
+        theirs *= np.exp(-(problem.n_classes**2) / max(len(problem.votes), 1))
+        judged = some.votes_per_item[some.votes.codes.item] > 1
+        mixed = np.outer(_MIXES, theirs) + np.outer(1 - _MIXES, self._predicted(some))
+        posterior = np.log(mixed[:, judged] + 1e-300).sum(axis=1)
+        normalise(posterior, axis=0)
+        return float(posterior @ _MIXES)
+
+    def _predicted(self, problem: Problem) -> Array:
+        """The chance of each vote, given the other votes on its item."""
+        item, labeler, _, answer = problem.votes.codes
+        mean, precision = self.by_item(problem)
+        own = _worth(problem) / self.variance[labeler]
+        rating = self.positions[answer] - self.offset[labeler]
+        prior = 1 / max(rating.var() - self.variance[labeler].mean(), _LEAST_SHARE)
+        others = precision[item] - own + prior
+        total = mean[item] * precision[item] - own * rating + prior * rating.mean()
+        centre = total / others + self.offset[labeler]
+        sd = np.sqrt(self.variance[labeler] + 1 / others)
+        grades = np.sort(self.positions)
+        edges = np.hstack([-np.inf, (grades[1:] + grades[:-1]) / 2, np.inf])
+        place = np.searchsorted(grades, self.positions[answer])
+        return np.asarray(
+            ndtr((edges[place + 1] - centre) / sd) - ndtr((edges[place] - centre) / sd)
+        )
+
+
+def _excess(centre: Array, sd: Array, grades: Array) -> Array:
+    """The mean of a normal place's excess over each grade, where falling short counts as 0."""
+    z = (centre - grades) / sd
+    return np.asarray(sd * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)))
+
+
+def _by_matrices(problem: Problem, apparent: Array, totals: Array, concentration: Array) -> Array:
+    """The chance of each vote given the others on its item, by matrices that lack that item."""
+    item, labeler, _, answer = problem.votes.codes
+    counts = np.maximum(concentration[answer, labeler, 0] - apparent[item], _LEAST_SHARE)
+    chances = counts / np.maximum(concentration.sum(axis=0)[labeler, 0] - apparent[item], counts)
+    logs = np.log(np.maximum(totals - apparent, 0) + 1)
+    np.add.at(logs, item, np.log(chances))
+    classes = logs[item] - np.log(chances)
+    normalise(classes, axis=1)
+    return np.asarray(np.einsum("vk,vk->v", classes, chances))
 
 
 def _worth(problem: Problem) -> Array:

@@ -15,9 +15,10 @@ from scipy.special import betainc, expit, log_ndtr, logit
 from crowdstan._checks import departure
 from crowdstan._checks.classes import order_of
 from crowdstan._checks.shared_error import SharedError
+from crowdstan._core.parts import LabelerFactor
 from crowdstan._core.problem import Problem
 from crowdstan._softmax import normalise
-from crowdstan._truth.mean_vote import MeanVote
+from crowdstan._truth.mean_vote import MeanRating, MeanVote
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
 
@@ -62,13 +63,13 @@ class Wariness:
     @staticmethod
     def of(counted: Problem, apparent: Array, shared: SharedError) -> "Wariness":
         distance = departure.distance(counted, apparent)
-        drifted = 1 - math.exp(-((distance / DISTANCE) ** 4))
+        drifted = _drifted(distance)
         ratings = order_of(counted).log_odds
         weight = misfit_chance(shared, ratings)
-        mean_vote = None
+        mean_vote: MeanVote | None = None
         if counted.scale.positions is not None:
             weight = 1.0
-            mean_vote = MeanVote.of(counted, counted.scale.positions, drifted)
+            mean_vote = MeanRating.of(counted, counted.scale.positions, 1.0)
         elif ratings:
             trust = drifted * float(expit(ratings + _RATINGS_UNLIKELY))
             mean_vote = MeanVote.of(counted, as_numbers(counted.votes.classes), trust)
@@ -86,6 +87,16 @@ class Wariness:
         """The weight of the vote shares in the labels, beyond what every wary reading gives."""
         return self.weight * max(self.hedge - USUAL, 0)
 
+    def with_labelers(
+        self, fitted: Problem, apparent: Array, labelers: LabelerFactor
+    ) -> "Wariness":
+        """On a scale, the mean rating's weight is what it earns by predicting votes, or more."""
+        if not isinstance(self.mean_vote, MeanRating):
+            return self
+        concentration = labelers.concentration(fitted.kinds[0])
+        earned = self.mean_vote.matrices_weight(fitted, apparent, concentration)
+        return replace(self, hedge=max(1 - earned * (1 - _drifted(self.distance)), _LEAST_WEIGHT))
+
     def with_side(self, theta: Array, log_prevalence: Array) -> "Wariness":
         return replace(self, mix=(self.mix > 0) * np.exp(log_prevalence), theta=theta)
 
@@ -99,9 +110,10 @@ class Wariness:
         truth = np.arange(gold.n_items), gold.gold
         each = [replace(self, correlation=value).readings(gold, apparent) for value in _GRID]
         discounted = np.exp([readings.log_discounted[truth] for readings in each])
+        guide = np.array([readings.guide[truth] for readings in each])
         hedge = _GRID[:, None]
         # (correlation, hedge, item)
-        wary = (1 - hedge) * discounted[:, None] + hedge * each[0].guide[truth]
+        wary = (1 - hedge) * discounted[:, None] + hedge * guide[:, None]
         prior = np.outer(_about(self.correlation), _about(self.hedge))
         posterior = np.log(prior) + np.log((wary + 1e-300) / each[0].plain[truth]) @ weights
         log_bayes_factor = normalise(posterior.reshape(-1), axis=0)
@@ -121,12 +133,12 @@ class Wariness:
     def readings(self, counted: Problem, apparent: Array) -> Readings:
         """n votes are worth n / (1 + (n - 1) * correlation) independent ones (Kish, 1965)."""
         tally = counted.tally
-        shares = self.mean_vote.shares(counted) if self.mean_vote else tally.shares
+        inflation = 1 + self.correlation * np.maximum(tally.votes - 1, 0)
+        shares = self.mean_vote.shares(counted, inflation) if self.mean_vote else tally.shares
         # Classes along the first axis: NumPy is slow to reduce a short last one.
         plain = np.maximum(apparent.T, 1e-300, order="C")
         plain[self.mix == 0] = 1e-300
         plain /= plain.sum(axis=0)
-        inflation = 1 + self.correlation * np.maximum(tally.votes - 1, 0)
         logs = np.log(plain) / inflation
         guide = shares
         if counted.side:  # What it adds shares no mistakes with the votes, and counts in full.
@@ -148,7 +160,7 @@ class Wariness:
     @staticmethod
     def restore(arrays: Mapping[str, Array]) -> "Wariness":
         weight, correlation, hedge, distance = arrays["wariness"].tolist()
-        mean_vote = MeanVote.restore(arrays) if "mean_vote" in arrays else None
+        mean_vote = MeanVote.restore(arrays)
         mix = arrays["class_mix"]
         theta = arrays["truth_context"]
         return Wariness(weight, correlation, hedge, distance, mean_vote, mix, theta)
@@ -167,6 +179,10 @@ def misfit_chance(shared: SharedError, log_odds_of_ratings: float) -> float:
     log_integral = log_ndtr(shared.z) + shared.z**2 / 2 + math.log(2 * math.pi) / 2
     log_odds = log_integral + math.log(shared.standard_error / RESOLUTION)
     return _chance(log_odds + log_odds_of_ratings)
+
+
+def _drifted(distance: float) -> float:
+    return 1 - math.exp(-((distance / DISTANCE) ** 4))
 
 
 def _about(share: float) -> Array:
