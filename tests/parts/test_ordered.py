@@ -6,6 +6,7 @@ import pytest
 from helpers import check_same_posterior, full_votes, short_chains
 
 import crowdstan as cs
+from crowdstan._kinds.scale import OrderedScale
 from crowdstan._results.state import state_of
 from crowdstan._truth.mean_vote import MeanRating
 
@@ -123,3 +124,21 @@ def test_the_mean_rating_shares_a_normal_place_between_uneven_grades():
     tents = [np.interp(places, grades, own).mean() for own in np.eye(len(grades))]
     np.testing.assert_allclose(found[0], tents, atol=0.003)
     np.testing.assert_allclose(found[:3] @ grades, [25, 50, 22.5], atol=0.01)
+
+
+def test_a_scores_interval_spreads_each_grade_over_its_width():
+    probabilities = np.array([[0, 0.5, 0.5, 0], [0.9, 0.1, 0, 0], [0, 0, 1, 0]])
+    for order in (slice(None), slice(None, None, -1)):
+        scale = OrderedScale(np.array([1.0, 2, 3, 7])[order])
+        found = scale.columns(probabilities[:, order], (0.05, 0.95))
+        np.testing.assert_allclose(found["score_low"], [1.6, 1, 3])
+        np.testing.assert_allclose(found["score_high"], [4.6, 2, 3])
+
+
+@pytest.mark.parametrize("name", ["llmjudge", "summeval_relevance"])
+def test_with_gold_the_scores_intervals_cover_real_truths(real, name):
+    data = real.judges(name)
+    fit = fitted(data.votes, data.truth.sample(200, random_state=0), cs.CrowdModel(ordered=True))
+    labels = fit.labels.query("not is_gold")
+    covered = data.truth[labels.index].between(labels["score_low"], labels["score_high"])
+    assert 0.8 < covered.mean() < 0.97

@@ -12,6 +12,7 @@ class Scale:
     """Classes without an order."""
 
     positions: Array | None = None
+    width: float = 1.0  # A grade stands for places up to halfway to the next, or with 0 for itself.
 
     def labels(self, probabilities: Array) -> Array:
         """The likeliest class, with a tie going to the first."""
@@ -37,7 +38,7 @@ class OrderedScale(Scale):
 
     def columns(self, probabilities: Array, interval: tuple[float, float]) -> dict[str, Array]:
         score = probabilities @ self.positions
-        low, high = (self.positions[self._quantile(probabilities, level)] for level in interval)
+        low, high = (self._place(probabilities, level) for level in interval)
         return {
             "score": score,
             "score_low": np.minimum(low, score),
@@ -49,6 +50,20 @@ class OrderedScale(Scale):
         gaps = np.abs(self.positions - self.positions[:, None])
         near = gaps < np.ptp(self.positions) / 10 - 1e-9
         return np.asarray(1 - np.einsum("ik,ik->i", probabilities, near[labels]))
+
+    def _place(self, probabilities: Array, level: float) -> Array:
+        """A quantile, with each grade's probability spread evenly over its width.
+
+        Whole grades would make an interval too long for a whole truth, and miss any other.
+        """
+        grade = self._quantile(probabilities, level)
+        own = probabilities[np.arange(len(grade)), grade]
+        place = self.positions[grade]
+        below = np.einsum("ik,ik->i", probabilities, self.positions < place[:, None])
+        beyond = ((level - below) / own - 0.5) * (own < 1) * self.width
+        order = np.argsort(self.positions)
+        rank = np.argsort(order)[grade] + beyond
+        return np.asarray(np.interp(rank, np.arange(len(order)), self.positions[order]))
 
     def _quantile(self, probabilities: Array, level: float) -> Array:
         order = np.argsort(self.positions)

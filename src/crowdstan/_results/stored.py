@@ -1,6 +1,6 @@
 """How each part of a fit maps to the pieces of a saved file, and back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,7 @@ def put_problem(contents: Contents, problem: Problem) -> None:
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
     if problem.scale.positions is not None:
         contents.arrays["positions"] = problem.scale.positions
+        contents.metadata["grade_width"] = problem.scale.width
     if side := problem.side:
         contents.arrays |= {f"context_{n}": getattr(side, n) for n in _SIDE_ARRAYS}
         contents.names |= {name: getattr(side, name) for name in _SIDE_NAMES}
@@ -82,6 +83,7 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
             "Import the module that registers it, then load again."
         )
     scale = kinds[0].scale(lambda: contents.arrays["positions"])
+    scale = replace(scale, width=contents.metadata.get("grade_width", 0))  # 0 before version 3.
     arrays = contents.arrays
     side = None
     if "context_group" in arrays:
