@@ -84,8 +84,8 @@ class Wariness:
 
     @property
     def lean(self) -> float:
-        """The weight of the vote shares in the labels, beyond what every wary reading gives."""
-        return self.weight * max(self.hedge - USUAL, 0)
+        """How far the labels have gone over to the vote shares, from the usual 0 to 1."""
+        return self.weight * max(self.hedge - USUAL, 0) / (1 - USUAL)
 
     def with_labelers(
         self, fitted: Problem, apparent: Array, labelers: LabelerFactor
