@@ -142,3 +142,35 @@ def test_with_gold_the_scores_intervals_cover_real_truths(real, name):
     labels = fit.labels.query("not is_gold")
     covered = data.truth[labels.index].between(labels["score_low"], labels["score_high"])
     assert 0.8 < covered.mean() < 0.97
+
+
+@pytest.mark.parametrize("grades", [5, 11, 101])
+def test_flags_on_a_scale_rest_on_order(grades):
+    wide, truth = unbiased(grades, grades / 12, 4, 400)
+    odd = {
+        "harsh": truth - 1,
+        "narrow": grades // 2 + (truth > grades // 2) * (grades // 10 + 1),
+        "random": truth.sample(frac=1, random_state=0).to_numpy(),
+        "constant": grades // 2,
+        "reversed": grades - 1 - truth,
+    }
+    flags = ordered(wide.assign(**odd) + 1).labelers["flag"]
+    assert flags[flags != ""].to_dict() == {
+        "constant": "uninformative",
+        "random": "uninformative",
+        "reversed": "contrary",
+    }
+
+
+def test_leniency_is_in_grades():
+    wide, truth = unbiased(5, 0.3, 3, 300)
+    table = ordered(wide.assign(harsh=truth - 1) + 1).labelers
+    np.testing.assert_allclose(table["leniency"], table.index.isin(["harsh"]) * -1, atol=0.06)
+    assert (table["flag"] == "").all()
+
+
+def test_no_judge_of_summaries_who_ranks_them_is_flagged(real):
+    data = real.judges("summeval_relevance")
+    wide = data.votes.pivot(index="item", columns="labeler", values="label")
+    flags = fitted(data.votes, model=cs.CrowdModel(ordered=True)).labelers["flag"]
+    assert (flags[wide.corrwith(data.truth).nlargest(3).index] == "").all()

@@ -1,10 +1,19 @@
 """How an item's probabilities become its label, for plain classes and for grades."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdstan._types import Array
+
+
+class Informedness(NamedTuple):
+    """A measure of labelers that is 1 for perfect answers, and 0 for those that ignore the item."""
+
+    weights: Array  # Of the chance of naming each class, as (true class, class).
+    unit: Array  # Per labeler, what the weighted sum is divided by.
+    least: float  # For a labeler who is always wrong.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,15 @@ class Scale:
 
     def chance_wrong(self, labels: Array, probabilities: Array) -> Array:
         return np.asarray(1 - probabilities[np.arange(len(labels)), labels])
+
+    def informedness(self, prevalence: Array, naming: Array) -> Informedness:
+        """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
+
+        Unlike accuracy, it is 0 for anyone whose answers ignore the item.
+        """
+        weights = -np.outer(prevalence, prevalence / np.maximum(1 - prevalence, 1e-12))
+        np.fill_diagonal(weights, prevalence)
+        return Informedness(weights, np.ones(len(naming)), -1 / (len(prevalence) - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +68,14 @@ class OrderedScale(Scale):
         gaps = np.abs(self.positions - self.positions[:, None])
         near = gaps < np.ptp(self.positions) / 10 - 1e-9
         return np.asarray(1 - np.einsum("ik,ik->i", probabilities, near[labels]))
+
+    def informedness(self, prevalence: Array, naming: Array) -> Informedness:
+        """The correlation of a rating with the truth, which harsh and narrow raters keep."""
+        centred = self.positions - prevalence @ self.positions
+        ratings = np.einsum("k,jkc->jc", prevalence, naming)
+        variance = ratings @ centred**2 - (ratings @ centred) ** 2
+        unit = np.sqrt(np.maximum(variance * (prevalence @ centred**2), 1e-300))
+        return Informedness(np.outer(prevalence * centred, centred), unit, -1)
 
     def _place(self, probabilities: Array, level: float) -> Array:
         """A quantile, with each grade's probability spread evenly over its width.

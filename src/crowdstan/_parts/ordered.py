@@ -81,7 +81,7 @@ class OrderedFactor(LabelerFactor):
 @dataclass(frozen=True)
 class OrderedLabelers:
     hyper: Hyperprior = USUAL
-    columns: ClassVar = TRAITS[1:]
+    columns: ClassVar = ("narrowness",)
     learns_prior: ClassVar[bool] = True
     dims: ClassVar[Dims] = {**dict.fromkeys(TRAITS, ("labeler",)), "concentration": ("vote_kind",)}
 

@@ -19,11 +19,12 @@ from crowdstan._results.scorers import scorer_columns
 from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
 from crowdstan._softmax import normalise
+from crowdstan._truth.mean_vote import MeanVote
 from crowdstan._types import Array
 
 _TRAIT_DRAWS = 200
 _Z = 1.645  # Of a 90% interval.
-# Youden's J runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
+# Informedness runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
 _USELESS = 0.15
 _BARELY_USEFUL = 0.3
 _VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
@@ -49,18 +50,24 @@ def labelers_table(state: FitState) -> pd.DataFrame:
 
     apparent = judge.apparent(right)
     accuracy = judge.true(right, lambda kind: kind.hits(size), lambda _: np.ones((1, 1, 1)))
-    informed = judge.apparent(lambda kind: _informedness_weights(kind, prevalence))
+    naming = np.sum(
+        [
+            share[:, None, None] * kind.naming(state.posterior.cells(kind).mean)
+            for kind, share in judge.kind_shares.items()
+        ],
+        axis=0,
+    )
+    measure = problem.scale.informedness(prevalence, naming)
+    informed = judge.apparent(lambda kind: kind.naming_weights(measure.weights))
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
-    typical = informed.mean + np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
-    best_case = typical + _Z * np.sqrt(informed.variance)
+    credit = np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
+    typical = informed.mean / measure.unit + credit
+    best_case = typical + _Z * np.sqrt(informed.variance) / measure.unit
     votes = np.bincount(problem.votes.codes.labeler, minlength=problem.n_labelers)
-    contrary = (best_case < 0) & (typical < -_BARELY_USEFUL / (size - 1))
+    contrary = (best_case < 0) & (typical < _BARELY_USEFUL * measure.least)
     uninformative = (votes >= _VOTES_TO_JUDGE) & (typical < _USELESS) & (best_case < _BARELY_USEFUL)
 
-    recall = sum(
-        share[:, None] * np.einsum("jkk->jk", kind.naming(state.posterior.cells(kind).mean))
-        for kind, share in judge.kind_shares.items()
-    )
+    recall = np.einsum("jkk->jk", naming)
     gold = problem.gold_counts.answers
     gold_votes = sum(np.einsum("ajqk->j", counts) for counts in gold.values())
     hits = sum(np.einsum("ajqk,aqk->j", n, kind.hits(size)) for kind, n in gold.items())
@@ -81,6 +88,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
             "apparent_accuracy": apparent.mean,
             "gold_votes": np.rint(gold_votes).astype(int),
             "gold_accuracy": hits / np.where(gold_votes, gold_votes, np.nan),
+            **_leniency(state),
             **traits,
             **scorer_columns(state),
         },
@@ -116,6 +124,15 @@ def by_class_table(state: FitState) -> pd.DataFrame:
     table = pd.DataFrame(columns, index)
     table.loc[((sided >= 0) & (sided != np.arange(size))).ravel()] = np.nan
     return table
+
+
+def _leniency(state: FitState) -> dict[str, Array]:
+    """On a scale, how far each labeler rates above the median labeler."""
+    problem = state.problem
+    if problem.scale.positions is None:
+        return {}
+    offset = MeanVote.of(problem, problem.scale.positions, 1).offset[:-1]
+    return {"leniency": offset - np.median(offset)}
 
 
 def _of_rules(
@@ -230,13 +247,3 @@ def _bias(residual: Array, trials: Array, doubt: Array) -> Moments:
 
 def _prevalence(state: FitState) -> Array:
     return np.asarray(state.posterior.joint().sum(axis=0))
-
-
-def _informedness_weights(kind: VoteKind, prevalence: Array) -> Array:
-    """Youden's J, averaged over classes: P(names k | is k) - P(names k | is not k).
-
-    Unlike accuracy, it is 0 for anyone whose answers ignore the item.
-    """
-    matrix = -np.outer(prevalence, prevalence / np.maximum(1 - prevalence, 1e-12))
-    np.fill_diagonal(matrix, prevalence)
-    return kind.naming_weights(matrix)
