@@ -18,9 +18,10 @@ from crowdstan._kinds.codes import question_keys
 from crowdstan._kinds.registry import by_kind, kinds_in
 from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
+from crowdstan._votes.grades import class_positions
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.scores import binned
-from crowdstan._votes.votes import Votes, class_positions
+from crowdstan._votes.votes import Votes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

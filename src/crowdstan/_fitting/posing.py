@@ -15,11 +15,12 @@ from crowdstan._results.state import FitState
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.tables import SideTables
 from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.grades import class_positions
 from crowdstan._votes.item_tables import rows_for
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, warn_of_guessed_scale
-from crowdstan._votes.votes import Votes, class_positions, with_classes
+from crowdstan._votes.votes import Votes, with_classes
 
 _MANY_CLASSES = 50  # More classes with fewer votes are likelier to be ids.
 _VOTES_PER_CLASS = 3

@@ -13,7 +13,7 @@ from crowdstan._kinds.registry import KINDS, SHIPPED, by_kind
 from crowdstan._kinds.score import SCORE_KIND, SECOND_CLASS
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._types import Array, Index, Name, Series
-from crowdstan._votes.names import as_index, as_numbers, index_of, locate
+from crowdstan._votes.names import as_index, index_of, locate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,21 +120,6 @@ def labeler_position(votes: Votes, labeler: Name) -> int:
             f"{listing(votes.labelers)}, or add that labeler's votes."
         )
     return int(found[0])
-
-
-def class_positions(votes: Votes) -> Array:
-    """Where each class lies on its scale: its own value, or else its place in the user's list."""
-    values = as_numbers(votes.classes)
-    monotone = np.abs(np.sign(np.diff(values)).sum()) == len(values) - 1
-    if np.isfinite(values).all() and (monotone or not votes.classes_listed):
-        return values
-    if not votes.classes_listed:
-        raise InputError(
-            f"The classes {listing(votes.classes)} have no order. Use numbers or an ordered "
-            "Categorical, or list them from lowest to highest with ",
-            advice("{classes} when reading the votes."),
-        )
-    return np.arange(len(values), dtype=float)
 
 
 def class_column(classes: Index, codes: Array) -> Index:
