@@ -2,11 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import crowdstan as cs
 
 FILES = Path(__file__).parents[1] / "fixtures/files"
+RNG = np.random.default_rng(0)
+TRUTH = pd.Series(RNG.integers(1, 6, 400))
+WIDE = (TRUTH.to_numpy()[:, None] + RNG.normal(0, 0.7, (400, 3))).round().clip(1, 5).astype(int)
+RATINGS = cs.read_votes(pd.DataFrame(WIDE), format="wide").to_frame()
 
 
 def ordered(votes, gold=None):
@@ -21,3 +27,24 @@ def test_a_refusal_among_ratings_gets_advice_about_missing():
     with pytest.warns(cs.CrowdstanWarning, match="2 rows"):
         votes = cs.read_votes(path, missing=["no score given"])
     assert int(ordered(votes).labels["label"]["i1"]) == 3
+
+
+@pytest.mark.parametrize("strays", [[99], [-99, 99, 999], [11], [99] * 100])
+def test_stray_ratings_are_named_and_the_other_labels_hold(strays):
+    rows = RATINGS.sample(len(strays), random_state=0).index
+    votes = RATINGS.copy()
+    votes.loc[rows, "label"] = strays
+    with pytest.warns(cs.CrowdstanWarning, match=rf"{strays[-1]}'?, far outside .* 1 to 5"):
+        fit = ordered(votes)
+    pd.testing.assert_frame_equal(fit.labels, ordered(RATINGS.drop(rows)).labels)
+    assert fit.votes.dropped == {"far outside the scale": len(strays)}
+    with pytest.warns(cs.CrowdstanWarning, match="far outside"):
+        planner = cs.Planner(cs.CrowdModel(ordered=True), votes, budget=1)
+    assert len(planner.next(5)) == 1
+
+
+def test_a_far_grade_stays_where_it_is_listed_or_labelers_agree_on_it():
+    agreed = RATINGS.assign(label=RATINGS["label"].mask(RATINGS["item"] < 3, 20))
+    assert (ordered(agreed).labels["label"][:3] == 20).all()
+    lone = RATINGS.assign(label=RATINGS["label"].mask(RATINGS.index == 0, 20))
+    assert len(ordered(cs.read_votes(lone, classes=[1, 2, 3, 4, 5, 20])).votes) == 1200

@@ -15,7 +15,7 @@ from crowdstan._results.state import FitState
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.tables import SideTables
 from crowdstan._votes.gold import GoldLike, match_gold
-from crowdstan._votes.grades import class_positions
+from crowdstan._votes.grades import class_positions, without_strays
 from crowdstan._votes.item_tables import rows_for
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
@@ -41,13 +41,19 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
             )
 
 
+def usable_votes(spec: LabelSpec, votes: Votes) -> Votes:
+    """The first votes that a model is given, which settle its classes."""
+    check_kinds(spec, votes)
+    return without_strays(votes) if spec.kinds[0].on_scale else votes
+
+
 def read_task(
     spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, tables: SideTables | None = None
 ) -> LabelTask:
     read = read_votes(votes)
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
-    check_kinds(spec, read)
+    read = usable_votes(spec, read)
     task = pose(spec, read, gold, kinds_in(read.codes, spec.kinds), tables)
     problem = task.problem
     if not problem.kinds[0].on_scale and problem.n_classes > max(

@@ -15,7 +15,7 @@ from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, advice, check_count, check_positive, counted
 from crowdstan._files import write_file
 from crowdstan._fit import Fit
-from crowdstan._fitting.posing import check_kinds, pose
+from crowdstan._fitting.posing import pose, usable_votes
 from crowdstan._kinds.codes import NO_QUESTION, Codes
 from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._models.base import LabelModel, fit_task, spec_of
@@ -111,7 +111,7 @@ class Planner:
         read = _as_votes(votes, listed)
         if listed is not None:
             read = replace(with_classes(read, listed), classes_listed=True)
-        check_kinds(spec, read)
+        read = usable_votes(spec, read)
         read = replace(
             read,
             items=extend(read.items, names_in(items, "items"))[0],

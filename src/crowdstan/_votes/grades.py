@@ -1,11 +1,16 @@
 """Classes that are the grades of a scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from crowdstan._errors import InputError, advice, listing
+from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, votes_where
+
+_LEAST_GRADES = 3  # With fewer, the span of the usual grades says nothing of the scale.
+_MOST_STRAYS = 0.2  # Of the votes.
 
 
 def class_positions(votes: Votes) -> Array:
@@ -27,3 +32,45 @@ def class_positions(votes: Votes) -> Array:
             advice("{classes} when reading the votes."),
         )
     return np.arange(len(values), dtype=float)
+
+
+def without_strays(votes: Votes) -> Votes:
+    """Ratings such as 99 on a scale of 1 to 5 are left out, unless the user listed the classes."""
+    values = as_numbers(votes.classes)
+    if votes.classes_listed or not len(votes) or not np.isfinite(values).all():
+        return votes
+    item, _, _, answer = votes.codes
+    far = _far_from_the_rest(values, np.bincount(answer, minlength=len(values)))
+    stray = far[answer]
+    backing, others = (np.bincount(item, rows)[item[stray]] - 1 for rows in (stray, None))
+    if not stray.any() or 2 * backing.sum() > others.sum():  # Where labelers agree, it is a grade.
+        return votes
+    names = votes.classes[far].tolist()
+    first = votes.codes.where(stray)
+    warn(
+        f"Left out {counted(int(stray.sum()), 'vote')} of {listing(names)}, far outside the other "
+        f"ratings, which run from {values[~far].min():g} to {values[~far].max():g}. "
+        f"The first is by {listing(votes.labelers[first.labeler[:1]])} on item "
+        f"{listing(votes.items[first.item[:1]])}. ",
+        advice("If that means no vote, read the votes with {missing}. ", missing=names[:3]),
+        advice("If it is a grade, list every grade with {classes}."),
+    )
+    kept = votes_where(votes, ~stray)
+    codes = kept.codes._replace(answer=(np.cumsum(~far, dtype=np.int32) - 1)[kept.codes.answer])
+    dropped = votes.dropped | {"far outside the scale": int(stray.sum())}
+    return replace(kept, classes=votes.classes[~far], codes=codes, dropped=dropped)
+
+
+def _far_from_the_rest(values: Array, votes: Array) -> Array:
+    """Outward from the bulk of the votes, the grades beyond a gap that is wider than the scale."""
+    order = np.argsort(values)
+    grades = values[order]
+    bulk = votes.sum() * np.array([_MOST_STRAYS, 1 - _MOST_STRAYS])
+    low, high = np.searchsorted(votes[order].cumsum(), bulk)
+    while high - low + 1 < len(grades):
+        below, above = np.diff(grades, prepend=-np.inf, append=np.inf)[[low, high + 1]]
+        if min(below, above) > grades[high] - grades[low] and high - low + 1 >= _LEAST_GRADES:
+            break
+        low -= below <= above
+        high += below > above
+    return np.asarray((values < grades[low]) | (values > grades[high]))
