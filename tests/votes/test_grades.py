@@ -48,3 +48,19 @@ def test_a_far_grade_stays_where_it_is_listed_or_labelers_agree_on_it():
     assert (ordered(agreed).labels["label"][:3] == 20).all()
     lone = RATINGS.assign(label=RATINGS["label"].mask(RATINGS.index == 0, 20))
     assert len(ordered(cs.read_votes(lone, classes=[1, 2, 3, 4, 5, 20])).votes) == 1200
+
+
+@pytest.mark.parametrize("names", [(0, 1), (False, True), ("no", "yes")])
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_ratings_with_gold_of_two_sides_get_advice_about_scores(names, is_ordered):
+    votes = RATINGS.assign(label=2 * RATINGS["label"] - 2 + RATINGS["item"] % 2)
+    truth = pd.Series(np.where(TRUTH > 3, *names[::-1]))
+    with pytest.raises(cs.InputError, match=r"scores .* scale=\(0.0, 9.0\)"):
+        cs.CrowdModel(ordered=is_ordered).fit(votes, truth[:60], method="cavi")
+    fit = cs.CrowdModel().fit(cs.read_votes(votes, scale=(0, 9)), truth[:60], method="cavi")
+    assert fit.evaluate(truth).accuracy > 0.85
+
+
+def test_gold_that_happens_to_hold_the_two_lowest_grades_is_taken():
+    fit = ordered(RATINGS.assign(label=RATINGS["label"] - 1), TRUTH[TRUTH < 3][:8] - 1)
+    assert fit.labels["is_gold"].sum() == 8

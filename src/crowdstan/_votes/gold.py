@@ -10,6 +10,7 @@ import pandas as pd
 
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, Index, PathLike, Series
+from crowdstan._votes.grades import check_gold_is_graded
 from crowdstan._votes.headers import ITEM, RESPONSE, RoleFinder, candidates
 from crowdstan._votes.names import as_index, as_numbers, encode, extend, kept_apart, locate, recode
 from crowdstan._votes.reading import Reading
@@ -131,6 +132,7 @@ def match_gold(votes: Votes, source: GoldLike | None, *, on_scale: bool = False)
     if gold is None or not len(gold):
         return MatchedGold(votes, np.full(len(votes.items), -1, dtype=np.int32))
 
+    check_gold_is_graded(votes, gold)
     values = as_numbers(gold if on_scale else gold[:0])
     grades = as_numbers(votes.classes)
     if on_scale and len(grades) and np.isfinite(np.append(values, grades)).all():

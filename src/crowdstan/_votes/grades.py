@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from crowdstan._errors import InputError, advice, counted, listing, warn
-from crowdstan._types import Array
-from crowdstan._votes.names import as_numbers
+from crowdstan._kinds.full import FULL
+from crowdstan._types import Array, Series
+from crowdstan._votes.names import as_numbers, class_key, locate
 from crowdstan._votes.votes import Votes, votes_where
 
 _LEAST_GRADES = 3  # With fewer, the span of the usual grades says nothing of the scale.
 _MOST_STRAYS = 0.2  # Of the votes.
+_TWO_SIDES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 def class_positions(votes: Votes) -> Array:
@@ -74,3 +76,25 @@ def _far_from_the_rest(values: Array, votes: Array) -> Array:
         low -= below <= above
         high += below > above
     return np.asarray((values < grades[low]) | (values > grades[high]))
+
+
+def check_gold_is_graded(votes: Votes, gold: Series) -> None:
+    """Gold of 0 and 1 beside ratings that mostly lie elsewhere marks a class, and is no rating."""
+    grades = as_numbers(votes.classes)
+    if votes.classes_listed or len(grades) <= _LEAST_GRADES or not np.isfinite(grades).all():
+        return
+    marks = {class_key(label) for label in gold.unique()}
+    if len(marks) != 2 or not any(marks == pair for pair in _TWO_SIDES):
+        return
+    item, _, question, answer = votes.codes
+    judged = np.isin(item, locate(votes.items, gold.index)) & (question == FULL)
+    if 2 * np.isin(grades[answer[judged]], (0, 1)).sum() < judged.sum():
+        scale = float(grades.min()), float(grades.max())
+        raise InputError(
+            f"The gold has only {listing(sorted(gold.unique(), key=str))}, but the votes on "
+            f"its items run from {scale[0]:g} to {scale[1]:g}. ",
+            advice(
+                "If they are scores for one of two classes, read them with {scale}. ", scale=scale
+            ),
+            advice("If the gold is on their scale, list every grade with {classes}."),
+        )
