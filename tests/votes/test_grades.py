@@ -64,3 +64,19 @@ def test_ratings_with_gold_of_two_sides_get_advice_about_scores(names, is_ordere
 def test_gold_that_happens_to_hold_the_two_lowest_grades_is_taken():
     fit = ordered(RATINGS.assign(label=RATINGS["label"] - 1), TRUTH[TRUTH < 3][:8] - 1)
     assert fit.labels["is_gold"].sum() == 8
+
+
+def test_a_zero_that_marks_a_failed_judge_gets_a_warning(recwarn):
+    path = FILES / "failed_judge_zero.jsonl"
+    with pytest.warns(cs.CrowdstanWarning, match="0 occurs just where 'judge_failed' is 'True'"):
+        cs.read_votes(path)
+    with pytest.warns(cs.CrowdstanWarning, match="left out") as caught:
+        assert 0 not in cs.read_votes(path, missing=["0"]).classes
+    assert len(caught) == 1
+
+    failed = RATINGS.index % 50 == 0
+    scores = RATINGS.assign(score=(RATINGS["label"] - 1).mask(failed, 0) / 4).drop(columns="label")
+    with pytest.warns(cs.CrowdstanWarning, match="wherever 'error' is 'timeout'.*remove those"):
+        cs.read_votes(scores.assign(error=np.where(failed, "timeout", None)))
+    cs.read_votes(RATINGS.assign(is_top=RATINGS["label"] == 5, error=failed))
+    assert not recwarn

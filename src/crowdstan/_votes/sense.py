@@ -9,6 +9,7 @@ import pandas as pd
 from crowdstan._errors import InputError, Message, advice, listing, warn
 from crowdstan._kinds.full import FULL
 from crowdstan._votes.cells import BLANKS
+from crowdstan._votes.failures import warn_of_failures
 from crowdstan._votes.headers import COUNT, ITEM, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.reading import Reading
@@ -30,6 +31,8 @@ def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     rivals = [h for h in spare if table.headers.count(h) == 1][:_MANY]
     if len(votes) >= _FEW and "item" not in how.columns:
         _check_items(votes, table, roles, rivals)
+    if (reply := roles.get("score", roles.get("label"))) is not None and how.missing is None:
+        warn_of_failures(table, reply, rivals)
     if "label" not in roles or not len(votes) or (votes.codes.question != FULL).any():
         return
     column = table.sources.get("label", f"column {roles['label']!r}")
@@ -135,7 +138,9 @@ def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: M
     ]
     if "-1" in keys and "0" in keys and numbers.min() == -1:
         share = (votes.codes.answer == keys.index("-1")).mean()
-        blanks += [votes.classes[keys.index("-1")]] * bool(how.format == "wide" or share > 0.5)
+        blanks += [votes.classes.tolist()[keys.index("-1")]] * bool(
+            how.format == "wide" or share > 0.5
+        )
     if blanks:
         warn(
             f"{table.origin}: cells with {listing(blanks)} count as votes. ",
