@@ -8,7 +8,7 @@ from scipy.special import digamma, gammaln, logsumexp
 
 import crowdstan as cs
 from crowdstan._core import problem as problem_module
-from crowdstan._core.sweep import sweep
+from crowdstan._core.sweep import ClassWeights, pinned_weights, sweep
 from crowdstan._engines import bbvi
 from crowdstan._kinds.cells import as_table
 from crowdstan._results.state import state_of
@@ -60,14 +60,14 @@ def test_blocks_and_threads_change_nothing(mixed, monkeypatch):
     whole = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
     monkeypatch.setattr(problem_module, "_BLOCK_CELLS", 100)
     split = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
-    assert len(state_of(split).problem._blocks) > 3
+    assert len(state_of(split).problem.blocks) > 3
     np.testing.assert_allclose(split.probabilities, whole.probabilities, atol=1e-9)
 
 
 def test_each_item_can_have_class_weights_of_its_own(mixed):
     problem = task_of(cs.CrowdModel(), mixed.votes).problem
     chances = np.random.default_rng(1).dirichlet(np.ones(3), problem.n_items)
-    weights = problem_module.ClassWeights(np.log(chances), np.arange(problem.n_items)[::-1])
+    weights = ClassWeights(np.log(chances), np.arange(problem.n_items)[::-1])
     no_evidence = np.zeros((problem.matrix.shape[1], 3))
     np.testing.assert_allclose(sweep(problem, no_evidence, weights).probabilities, chances[::-1])
 
@@ -76,9 +76,9 @@ def test_a_sweep_is_bayes_rule(mixed):
     problem = task_of(cs.CrowdModel(), mixed.votes).problem
     answers = {name: mixed.parameters[name] for name in ("theta", "confusion")}
     cells = {kind: np.log(kind.from_variable(answers[kind.variable])) for kind in problem.kinds}
-    weights = problem_module.pinned_weights(np.log(mixed.parameters["pi"]))
+    weights = pinned_weights(np.log(mixed.parameters["pi"]))
     found = sweep(
-        problem, as_table(cells), problem_module.ClassWeights(weights, problem.gold_group)
+        problem, as_table(cells), ClassWeights(weights, problem.gold_group)
     ).probabilities[7]
     own = list(mixed.votes[mixed.votes["item"] == 7].itertuples())
     joint = [np.prod([vote_probability(v, k, **answers) for v in own]) for k in range(3)]
