@@ -134,7 +134,10 @@ def test_the_planner_skips_what_is_settled(side, tmp_path):
         ({"groups": {0: "a"}}, "groups lack the items"),
         ({"groups": TRUTH, "model": cs.DawidSkeneModel()}, "Use CrowdModel"),
         (
-            {"votes": VOTES.replace({"label": {0: "low"}}), "model": cs.CrowdModel(ordered=True)},
+            {
+                "votes": VOTES.replace({"label": {0: "low", 1: "mid", 2: "high"}}),
+                "model": cs.CrowdModel(ordered=True),
+            },
             "no order",
         ),
     ],
