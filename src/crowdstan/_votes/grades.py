@@ -11,6 +11,7 @@ from crowdstan._votes.names import as_numbers, class_key, locate
 from crowdstan._votes.votes import Votes, votes_where
 
 _LEAST_GRADES = 3  # With fewer, the span of the usual grades says nothing of the scale.
+_VOTES_PER_GRADE = 3  # With fewer, wide gaps occur by chance.
 _MOST_STRAYS = 0.2  # Of the votes.
 _TWO_SIDES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
@@ -39,7 +40,8 @@ def class_positions(votes: Votes) -> Array:
 def without_strays(votes: Votes) -> Votes:
     """Ratings such as 99 on a scale of 1 to 5 are left out, unless the user listed the classes."""
     values = as_numbers(votes.classes)
-    if votes.classes_listed or not len(votes) or not np.isfinite(values).all():
+    sparse = len(votes) <= _VOTES_PER_GRADE * len(values)
+    if votes.classes_listed or sparse or not np.isfinite(values).all():
         return votes
     item, _, _, answer = votes.codes
     far = _far_from_the_rest(values, np.bincount(answer, minlength=len(values)))
