@@ -174,3 +174,7 @@ def test_no_judge_of_summaries_who_ranks_them_is_flagged(real):
     wide = data.votes.pivot(index="item", columns="labeler", values="label")
     flags = fitted(data.votes, model=cs.CrowdModel(ordered=True)).labelers["flag"]
     assert (flags[wide.corrwith(data.truth).nlargest(3).index] == "").all()
+
+
+def test_near_grades_that_swap_by_chance_are_no_failure_to_converge():
+    assert ordered(unbiased(11, 1.5, 3, 150, seed=4)[0]).diagnostics.converged

@@ -34,6 +34,9 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
         from scipy.optimize import linear_sum_assignment  # Slow to import, and rarely needed.
 
         named, best = linear_sum_assignment(agreement, maximize=True)
+        positions = problem.scale.positions
+        if positions is not None and np.cov(positions[named], positions[best])[0, 1] > 0:
+            continue  # Near grades swap by chance, and the scale's direction names them.
         moved = named != best
         gain = agreement[named, best].sum() - agreement.trace()
         if gain > max(_LEAST_GAIN, agreement[moved].sum() / 2):
