@@ -17,7 +17,7 @@ from crowdstan._files import write_files
 from crowdstan._results.migration import migrate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-every_format = pytest.mark.parametrize("folder", ["format-1", "format-2"])
+every_format = pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi", "cavi"])
@@ -134,11 +134,21 @@ def test_anchored_fits_keep_their_labels_and_predictions(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ordered", "tags"])
-def test_fits_of_ratings_and_tags_still_open(name):
-    fit = cs.load(FIXTURES / "format-2" / f"{name}.nc")
-    expected = pd.read_csv(FIXTURES / "format-2" / f"{name}.csv", index_col="item")
+@pytest.mark.parametrize("folder", ["format-2", "format-3"])
+def test_fits_of_ratings_and_tags_still_open(name, folder):
+    fit = cs.load(FIXTURES / folder / f"{name}.nc")
+    expected = pd.read_csv(FIXTURES / folder / f"{name}.csv", index_col="item")
     np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
     assert fit.posterior["group_pi"].sizes["draw"] == 20 and fit.labelers["accuracy"].notna().all()
+
+
+def test_a_fit_of_scores_still_opens_and_predicts():
+    fit = cs.load(FIXTURES / "format-3/scores.nc")
+    expected = pd.read_csv(FIXTURES / "format-3/scores.csv", index_col="item")
+    unknown = ~fit.labels["is_gold"]
+    np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
+    np.testing.assert_allclose(fit.predict_proba(fit.votes)[unknown], expected[unknown], atol=1e-9)
+    assert fit.votes.scale == (0, 10)
 
 
 @every_format
