@@ -1,4 +1,4 @@
-"""Item features, ordered ratings and tags on real sets, by CAVI."""
+"""Item features and tags on real sets, by CAVI."""
 
 import sys
 import warnings
@@ -58,27 +58,6 @@ def planning():
     show("Catalina with features, by questions per item; mean of 5 seeds", pd.DataFrame(found).T)
 
 
-def ratings():
-    sets = {"movie_reviews": cs.datasets.movie_reviews(), "affect": cs.datasets.affect()}
-    sets |= {name: cs.datasets.truth_inference(name) for name in ("web", "s5_AdultContent")}
-    sets |= {n: cs.datasets.judges(n) for n in ("cebab_stars", "llmjudge", "summeval_relevance")}
-    rows = {}
-    for name, data in sets.items():
-        gaps = (data.votes.groupby("item")["label"].mean().round() - data.truth).dropna()
-        fit = cs.CrowdModel(ordered=True).fit(data.votes, method="cavi")
-        score, known = fit.evaluate(data.truth), fit.labels.reindex(data.truth.index).dropna()
-        rows[name] = {
-            "mean vote: MAE": gaps.abs().mean(),
-            "label: MAE": score.mean_absolute_error,
-            "score: RMSE": score.score_rmse,
-            "covered": data.truth[known.index]
-            .between(known["score_low"], known["score_high"])
-            .mean(),
-            "seconds": fit.timing.inference,
-        }
-    show("Ordered, without gold", pd.DataFrame(rows).T)
-
-
 def tags():
     data = cs.datasets.affect()
 
@@ -95,6 +74,6 @@ def tags():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CheckWarning)
-    for table in (features, ratings, planning, tags):
+    for table in (features, planning, tags):
         if table.__name__ in sys.argv or len(sys.argv) == 1:
             table()
