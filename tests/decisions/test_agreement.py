@@ -62,3 +62,15 @@ def test_alphas_interval_covers_with_a_rare_class(labelers, error):
         found.append(cs.agreement(table.reset_index()))
     assert 0.87 <= np.mean([one.low <= alpha <= one.high for one in found]) < 1
     assert not any(one.high - one.low < 0.05 for one in found)
+
+
+def test_a_question_that_a_labeler_was_not_asked_has_no_part_in_that_class():
+    rng = np.random.default_rng(0)
+    rows = itertools.product(range(40), range(4), "abc")
+    votes = pd.DataFrame(rows, columns=["item", "labeler", "question"]).sample(300, random_state=0)
+    votes["answer"] = rng.random(300) < np.where(votes["item"] % 2, 0.8, 0.2)
+    units = votes.query("question == 'a'").groupby("item")["answer"].agg(list)
+    expected = alpha_by_pairs(units, lambda a, b: a != b)
+    repeated = cs.read_votes(pd.concat([votes, votes.query("question == 'b'")]), repeats="all")
+    for given in (votes, repeated):
+        assert cs.agreement(given).by_class["alpha"]["a"] == pytest.approx(expected)

@@ -8,7 +8,7 @@ from helpers import accurate_crowd, full_votes
 from scipy import stats
 
 import crowdstan as cs
-from crowdstan._decisions.triage import _chance
+from crowdstan._decisions.triage import _chance, _next_step, _Part
 
 
 @pytest.mark.parametrize("model", [cs.CrowdModel, cs.DawidSkeneModel])
@@ -108,3 +108,12 @@ def test_a_promise_for_each_class_does_not_hide_a_poor_rare_one():
     assert precisions(split).index.tolist() == [0, 1] and precisions(split).min() > 0.9
     assert "No label '2' is accepted" in split.advice and len(split.accepted) > 2000
     assert not blind.triage(0.9, per_class=True).checked
+
+
+def test_the_advice_names_the_audit_and_weighs_it_against_a_review():
+    part = _Part(np.arange(0), aim=250)
+    assert "by audit, should back 250" in _next_step([part], 100, 1000, 0)[0]
+    assert "audit(n, by=" in _next_step([part, part], 100, 1000, 0)[0]
+    # A quarter of 100 gold items falls among the 250 labels, which spares 25 reviews.
+    assert len(_next_step([part], 100, 1000, 224)) == 1
+    assert "no more work" in _next_step([part], 100, 1000, 225)[1]
