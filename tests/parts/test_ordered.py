@@ -178,3 +178,12 @@ def test_no_judge_of_summaries_who_ranks_them_is_flagged(real):
 
 def test_near_grades_that_swap_by_chance_are_no_failure_to_converge():
     assert ordered(unbiased(11, 1.5, 3, 150, seed=4)[0]).diagnostics.converged
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_ordered_planner_starts_from_no_votes():
+    names = {"classes": [1, 2, 3, 4, 5], "items": range(20), "labelers": list("abc")}
+    planner = cs.Planner(cs.CrowdModel(ordered=True), **names)
+    asked = planner.next(6)
+    planner.record(asked[["item", "labeler"]].assign(label=3))
+    assert (planner.current.labels["label"][asked["item"]] == 3).all()

@@ -119,10 +119,12 @@ class MeanRating(MeanVote):
         step = len(problem.votes) * problem.n_classes // _MOST_VALUES + 1
         items = np.arange(0, problem.n_items, step)
         some = problem.only(items)
+        judged = some.votes_per_item[some.votes.codes.item] > 1
+        if not judged.any():
+            return float(_MIXES.mean())
         theirs = _by_matrices(some, apparent[items], apparent.sum(axis=0), concentration)
         # The crowd's matrix has seen the item all the same, for which Akaike's penalty allows.
         theirs *= np.exp(-(problem.n_classes**2) / max(len(problem.votes), 1))
-        judged = some.votes_per_item[some.votes.codes.item] > 1
         mixed = np.outer(_MIXES, theirs) + np.outer(1 - _MIXES, self._predicted(some))
         posterior = np.log(mixed[:, judged] + 1e-300).sum(axis=1)
         normalise(posterior, axis=0)
