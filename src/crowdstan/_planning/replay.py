@@ -14,11 +14,12 @@ from crowdstan._kinds.registry import kinds_in
 from crowdstan._models.base import LabelModel
 from crowdstan._planning import questions as coded
 from crowdstan._planning.planner import Planner, ledger_of
-from crowdstan._types import Series
+from crowdstan._types import Array, Series
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, has_scores, scale_of
+from crowdstan._votes.votes import Votes
 
 Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
 
@@ -81,9 +82,14 @@ def replay(
     is_open = ~free & ~pd.Index(codes).duplicated()
     questions = coded.question_table(recorded, codes)
     is_gold = gold_codes >= 0
+
+    def answers(rows: Array) -> Votes:
+        """On the scale of all the scores, which a few of them might not show."""
+        return replace(read_like(table.iloc[rows], recorded.classes), scale=scale)
+
     planner = Planner(
         model,
-        replace(read_like(table[free], recorded.classes), scale=scale) if free.any() else None,
+        answers(free) if free.any() else None,
         pd.Series(recorded.classes[gold_codes[is_gold]], recorded.items[is_gold]),
         items=recorded.items,
         labelers=recorded.labelers,
@@ -112,7 +118,7 @@ def replay(
         cost = ledger.cost(recorded.codes.question[chosen])
         if not len(chosen := chosen[cost.cumsum() <= ledger.remaining(so_far)]):
             break
-        planner.record(replace(read_like(table.iloc[chosen], recorded.classes), scale=scale))
+        planner.record(answers(chosen))
         is_open[chosen] = False
         asked = asked + len(chosen)
     return pd.DataFrame(rows)

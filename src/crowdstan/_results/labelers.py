@@ -50,13 +50,9 @@ def labelers_table(state: FitState) -> pd.DataFrame:
 
     apparent = judge.apparent(right)
     accuracy = judge.true(right, lambda kind: kind.hits(size), lambda _: np.ones((1, 1, 1)))
-    naming = np.sum(
-        [
-            share[:, None, None] * kind.naming(state.posterior.cells(kind).mean)
-            for kind, share in judge.kind_shares.items()
-        ],
-        axis=0,
-    )
+    naming = np.zeros((problem.n_labelers, size, size))
+    for kind, share in judge.kind_shares.items():
+        naming += share[:, None, None] * kind.naming(state.posterior.cells(kind).mean)
     measure = problem.scale.informedness(prevalence, naming)
     informed = judge.apparent(lambda kind: kind.naming_weights(measure.weights))
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.

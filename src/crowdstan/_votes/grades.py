@@ -86,7 +86,7 @@ def check_gold_is_graded(votes: Votes, gold: Series) -> None:
     if votes.classes_listed or len(grades) <= _LEAST_GRADES or not np.isfinite(grades).all():
         return
     marks = {class_key(label) for label in gold.unique()}
-    if len(marks) != 2 or not any(marks == pair for pair in _TWO_SIDES):
+    if marks not in _TWO_SIDES:
         return
     item, _, question, answer = votes.codes
     judged = np.isin(item, locate(votes.items, gold.index)) & (question == FULL)
