@@ -1,7 +1,7 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from crowdstan._errors import InputError, Message, Option, advice, check_choice, listing
 from crowdstan._votes.reading import Columns
@@ -60,12 +60,18 @@ def header_score(cells: Sequence[str], columns: Columns) -> int:
 class RoleFinder:
     """Gives each role its column, the user's choices first."""
 
-    def __init__(self, headers: Iterable[Hashable], origin: str, columns: Columns) -> None:
+    def __init__(
+        self,
+        headers: Iterable[Hashable],
+        origin: str,
+        columns: Columns,
+        roles: Collection[str] = (*ROLES, *_OTHER_ROLES),
+    ) -> None:
         self.headers = list(headers)
         self.origin = origin
         self.chosen: dict[str, Hashable | None] = {}
         for role, wanted in columns.items():
-            check_choice(advice("role in {columns}"), role, (*ROLES, *_OTHER_ROLES))
+            check_choice(advice("role in {columns}"), role, roles)
             self.chosen[role] = None if wanted is None else self.named(wanted)
 
     def find(self, role: str, tiers: Tiers) -> Hashable | None:

@@ -1,5 +1,7 @@
 """Label Studio's JSON export: a list of tasks, each with its annotations."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from crowdstan._errors import InputError, advice
@@ -29,22 +31,10 @@ def convert(table: Table, how: Reading) -> Table:
     export = Export(table, how, item=field or "id", labeler="completed_by")
     for row, task in numbered_rows(table):
         item = task["id"] if field is None else task["data"][field]
-        for annotation in task.get("annotations") or task.get("completions") or []:
-            reviews = sorted(
-                annotation.get("reviews") or [], key=lambda r: r.get("created_at") or ""
-            )
-            if annotation.get("was_cancelled") or annotation.get("skipped"):
-                export.dropped["cancelled"] += 1
-                continue
-            if reviews and reviews[-1].get("accepted") is False:
-                export.dropped["rejected"] += 1
-                continue
-            labeler = annotation.get("completed_by")
+        for annotation in standing_annotations(task, export.dropped):
+            labeler = labeler_of(annotation)
             export.time = annotation.get("created_at")
             is_gold = bool(annotation.get("ground_truth"))
-            if isinstance(labeler, dict):
-                labeler = labeler.get("email") or labeler["id"]
-            labeler = "anonymous" if labeler is None else labeler
             results = [r for r in annotation.get("result") or [] if r.get("type") in _KINDS]
             export.dropped["no choice"] += not results and not how.tags
             if not is_gold:
@@ -63,6 +53,25 @@ def convert(table: Table, how: Reading) -> Table:
             advice("Make each region a task of its own, or pick another {question}."),
         )
     return with_leaves(export.finish(name))
+
+
+def standing_annotations(task: dict[Any, Any], dropped: Counter[str]) -> Iterator[dict[str, Any]]:
+    """Those that were neither cancelled nor rejected. The others are counted in ``dropped``."""
+    for annotation in task.get("annotations") or task.get("completions") or []:
+        reviews = sorted(annotation.get("reviews") or [], key=lambda r: r.get("created_at") or "")
+        if annotation.get("was_cancelled") or annotation.get("skipped"):
+            dropped["cancelled"] += 1
+        elif reviews and reviews[-1].get("accepted") is False:
+            dropped["rejected"] += 1
+        else:
+            yield annotation
+
+
+def labeler_of(annotation: dict[str, Any]) -> Any:
+    labeler = annotation.get("completed_by")
+    if isinstance(labeler, dict):
+        labeler = labeler.get("email") or labeler["id"]
+    return "anonymous" if labeler is None else labeler
 
 
 def answer_in(value: Any) -> Any:
