@@ -1,0 +1,1 @@
+"""Pairwise votes: which of two systems is the better."""
