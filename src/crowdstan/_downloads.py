@@ -29,6 +29,14 @@ _SOURCES = {
         "shahanaibrahimosu/end-to-end-crowdsourcing/7653680c475ba8faa5d4a7b104b42a2a5204cef9"
     ),
     "crowd_truth_infer": "zhydhkcws/crowd_truth_infer/8d216471071f09b9e474ee19f8d692447f982f88",
+    "prediction-powered-ranking": (
+        "Networks-Learning/prediction-powered-ranking/af64521891fda0057d3b8766b830142a9fa54414"
+    ),
+    "llmfao": "dustalov/llmfao/9e224e94a40129fd6e1e1529b962307e84af40da",
+    "Robust-Ranking-Aggregation--CoarsenRank": (
+        "Yuangang-Pan/Robust-Ranking-Aggregation--CoarsenRank/"
+        "3dccbedd52669ebf02dc66a4187bc9c7127b4ecb"
+    ),
 }
 
 

@@ -11,7 +11,7 @@ function credits its own source. Most of those state no licence, so they are onl
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +28,17 @@ __all__ = [
     "Dataset",
     "affect",
     "animals",
+    "arena",
     "catalina",
     "judges",
     "knowledge",
     "llmbar_scores",
     "llmbar_verdicts",
+    "llmfao",
     "movie_reviews",
     "music",
+    "readability",
+    "summeval",
     "truth_inference",
     "youtube",
 ]
@@ -237,6 +241,72 @@ def affect() -> Dataset:
     return Dataset(votes, truth.iloc[:0], truth, features=pairs)
 
 
+def arena() -> Dataset:
+    """26,919 comparisons of 20 chat models, each judged by three language models.
+
+    ``truth`` is the verdict of the Chatbot Arena user who made the comparison: ``"left"``,
+    ``"right"`` or ``"tie"``. Both are from Chatzi et al. (2024)
+    (``Networks-Learning/prediction-powered-ranking``; MIT).
+    """
+    names = {"num": "item", "model_a": "left", "model_b": "right"}
+    words = {"model_a": "left", "model_b": "right", "tie (bothbad)": "tie"}
+    tables = {
+        path.stem: pd.read_json(path, lines=True).rename(columns=names).replace({"winner": words})
+        for path in fetch_folder("prediction-powered-ranking/")
+    }
+    truth = tables.pop("human").set_index("item")["winner"]
+    return Dataset(_pairwise(tables), truth.iloc[:0], truth)
+
+
+def llmfao(*, judges: bool = False) -> Dataset:
+    """8,931 votes by 124 people on 2,139 comparisons of 59 language models. There is no truth.
+
+    With ``judges``, the votes are instead those of GPT-3.5 and GPT-4 on the same comparisons. They
+    are from Dmitry Ustalov's study and its crowd (``dustalov/llmfao``; CC BY 4.0).
+    """
+    files = {"gpt3": "gpt3-crowd", "gpt4": "gpt4-crowd"} if judges else {"crowd": "crowd"}
+    names = {"id": "item", "worker": "labeler"}
+    tables = {
+        who: pd.read_csv(fetch(f"llmfao/{file}-comparisons.csv")).rename(columns=names)
+        for who, file in files.items()
+    }
+    nothing = pd.Series(name="winner", dtype=object).rename_axis("item")
+    return Dataset(_pairwise(tables), nothing, nothing)
+
+
+def readability() -> Dataset:
+    """Which of two texts is the harder to read, as ``labeler, winner, loser``.
+
+    ``truth`` is each text's level. The votes are by the crowd workers of Chen et al. (2013)
+    (``Yuangang-Pan/Robust-Ranking-Aggregation--CoarsenRank``).
+    """
+    folder = "Robust-Ranking-Aggregation--CoarsenRank/Read_level/read_data"
+    pairs = np.loadtxt(fetch(f"{folder}/all_pair.txt"), dtype=int)
+    text, level = np.loadtxt(fetch(f"{folder}/doc_info.txt"), dtype=int).T
+    truth = pd.Series(level, pd.Index(text, name="system"), name="level")
+    votes = pd.DataFrame(pairs, columns=["labeler", "winner", "loser"])
+    return Dataset(votes, truth.iloc[:0], truth)
+
+
+def summeval(aspect: str = "relevance") -> Dataset:
+    """Six language models' ratings of 16 systems' summaries of 100 articles, from 1 to 5.
+
+    ``aspect`` is ``"coherence"``, ``"consistency"``, ``"fluency"`` or ``"relevance"``. ``truth``
+    is the median of SummEval's experts, and ``features`` holds each summary's ``system``
+    (``nitaytech/AltTest``).
+    """
+    check_choice("aspect", aspect, ("coherence", "consistency", "fluency", "relevance"))
+    data = _alt_test(f"summeval_{aspect}")
+    items = data.truth.index
+    return replace(data, features=pd.DataFrame({"system": items.str.split("__").str[1]}, items))
+
+
+def _pairwise(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """A table without labelers is by the one whom it is listed under."""
+    named = (table.assign(labeler=table.get("labeler", who)) for who, table in tables.items())
+    return pd.concat(named, ignore_index=True)[["item", "labeler", "left", "right", "winner"]]
+
+
 def _paper_data(name: str, min_completion: float) -> Dataset:
     if not 0 <= min_completion <= 1:
         raise InputError(f"min_completion must lie between 0 and 1, not {min_completion!r}.")
@@ -295,7 +365,7 @@ def _alt_test(name: str) -> Dataset:
         _long(json.loads(fetch(f"AltTest/data/{study}/{who}_annotations.json").read_bytes()))
         for who in ("llm", "human")
     )
-    if name in ("cebab_stars", "summeval_relevance"):
+    if study in ("cebab_stars", "summeval"):
         truth = people.groupby("item")["label"].median()
     else:
         shares = people.groupby("item")["label"].value_counts(normalize=True)
