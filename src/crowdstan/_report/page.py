@@ -1,19 +1,13 @@
 """The one-page report of a fit."""
 
-import base64
 import contextlib
-import hashlib
-import io
-import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from crowdstan import plots
 from crowdstan._checks.check import notes
@@ -22,7 +16,7 @@ from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.prevalence import prevalence
 from crowdstan._decisions.triage import Triage, triage
 from crowdstan._errors import CrowdstanWarning, InputError
-from crowdstan._html import render
+from crowdstan._report.layout import MOST_ROWS, page_html
 from crowdstan._report.previews import Preview, Previews
 from crowdstan._results.checks import run_checks
 from crowdstan._results.evaluation import evaluate
@@ -32,16 +26,12 @@ from crowdstan._results.state import FitState
 from crowdstan._results.summary import labels_of, look_alikes_table, main_look_alikes
 from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.verdict import verdict_of
-from crowdstan._version import __version__
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
 from crowdstan.plots._periods import monitor_figure
 
-_MOST_ROWS = 1000  # Keeps the page small.
 _PERIODS = {"M": 120, "W": 14, "D": 2}  # The days that the votes must span for each.
 _TO_REVIEW = 100  # As many as one sitting takes.
-# Matplotlib's settings are global, and two threads would each restore the other's.
-_SETTINGS = threading.Lock()
 
 
 def report_writer(
@@ -61,7 +51,7 @@ def report_html(
     unknown = labels[~labels["is_gold"]]
     # Flagged labelers come first where the table is cut short, since they need a decision.
     ranked = labelers.sort_values("accuracy", ascending=False, kind="stable")
-    listed = ranked["flag"].eq("").to_numpy().argsort(kind="stable")[:_MOST_ROWS]
+    listed = ranked["flag"].eq("").to_numpy().argsort(kind="stable")[:MOST_ROWS]
 
     figures = {
         "labelers": plots.labelers(state),
@@ -78,13 +68,11 @@ def report_html(
         figures["monitor"] = monitor_figure(by_period)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
     split = triage(state, precision)
-    script = Path(__file__).with_name("tables.js").read_text("utf-8")
     with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):  # The page says it.
         shares = prevalence(state)
-    return render(
-        "crowdstan._report",
+    return page_html(
         "report.html",
-        version=__version__,
+        figures,
         run=state.run,
         votes=state.problem.votes,
         n_unknown=len(unknown),
@@ -93,7 +81,7 @@ def report_html(
         notes=notes(run_checks(state)) + remedies_summary(state, remedies_table(state)),
         score=score,
         look_alikes=main_look_alikes(state),
-        labels=list(labels.head(_MOST_ROWS).itertuples()),
+        labels=list(labels.head(MOST_ROWS).itertuples()),
         review=_to_review(state, split, previews),
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
@@ -101,11 +89,8 @@ def report_html(
         precision=precision,
         shares=shares,
         agreement=_agreement(state),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         labelers=list(ranked.iloc[np.sort(listed)].itertuples()),
         n_flagged=int((labelers["flag"] != "").sum()),
-        images={name: _data_url(figure) for name, figure in figures.items()},
     )
 
 
@@ -143,12 +128,3 @@ def _agreement(state: FitState) -> Agreement | None:
         return agreement_of(state.problem.votes, tally, ordered=ordered)
     except InputError:  # No two labelers answered one question.
         return None
-
-
-def _data_url(figure: Figure) -> str:
-    """SVG whose text the browser draws, since it has fonts for every script."""
-    image = io.BytesIO()
-    with _SETTINGS, mpl.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
