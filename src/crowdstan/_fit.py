@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from crowdstan._core.problem import Problem
-from crowdstan._decisions import audit, comparisons, monitor, prevalence, triage
+from crowdstan._decisions import audit, comparisons, leaderboard, monitor, prevalence, triage
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
@@ -28,7 +28,7 @@ from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.tables import labels_table
 from crowdstan._results.verdict import Verdict, verdict_of
 from crowdstan._side.tables import SideTables
-from crowdstan._types import Array, PathLike, Seed, Series
+from crowdstan._types import Array, Name, PathLike, Seed, Series
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike
@@ -204,6 +204,18 @@ class Fit(BaseFit):
         and a warning says so.
         """
         return prevalence.prevalence(self._state, by, level)
+
+    def leaderboard(
+        self, by: GroupsLike, of: Name | None = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """By group, best first: ``score, low, high, rank, rank_low, rank_high``.
+
+        ``by`` gives each item's group, such as the system that made it. The score is the group's
+        share of the class ``of``, or in an ordered fit its mean rating. The intervals allow for
+        the items being a sample. Random gold corrects the labelers' bias toward each group, and
+        without it the scores are the crowd's view, and a warning says so.
+        """
+        return leaderboard.leaderboard(self._state, by, of, level)
 
     def compare_labelers(
         self, first: Any, second: Any, *, margin: float = 0.0
