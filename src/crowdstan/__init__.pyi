@@ -10,6 +10,7 @@ from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
 from ._models.majority import majority_vote
 from ._models.multilabel import MultiLabelFit, MultiLabelModel
+from ._models.ranking import RankingFit, RankingModel
 from ._planning.costs import compare_costs
 from ._planning.planner import Planner
 from ._planning.replay import replay
@@ -19,6 +20,8 @@ from ._results.evaluation import Evaluation
 from ._results.record import Timing
 from ._results.verdict import Verdict
 from ._version import __version__
+from ._votes.pairs.pairs import Pairs
+from ._votes.pairs.read import read_pairs
 from ._votes.read import read_votes
 from ._votes.votes import Votes
 
@@ -37,10 +40,13 @@ __all__ = [
     "InputError",
     "MultiLabelFit",
     "MultiLabelModel",
+    "Pairs",
     "Planner",
     "PlannerStatus",
     "PreferenceFit",
     "PreferenceModel",
+    "RankingFit",
+    "RankingModel",
     "Timing",
     "Triage",
     "Verdict",
@@ -55,6 +61,7 @@ __all__ = [
     "load",
     "majority_vote",
     "plots",
+    "read_pairs",
     "read_votes",
     "replay",
     "simulate",

@@ -8,6 +8,7 @@ MAX_COUNTED_VOTES = 100_000_000  # That a table with counts may stand for.
 MAX_ANSWER_CELLS = 50_000_000  # Probabilities of an answer: labelers x classes x answers.
 MAX_ITEM_CELLS = 200_000_000  # Items x classes.
 MAX_PERIOD_ROWS = 1_000_000  # Of fit.monitor: pairs of a labeler and a period.
+MAX_VERSUS = 1_000  # Systems in a table of each against each.
 MAX_FEATURES = 1_000  # Of BBMC, a categorical counting once per category.
 MAX_DENSE_FEATURES = 5_000  # Of CrowdModel. Sparse ones have no limit.
 MAX_GROUP_CELLS = 2_000  # Groups x classes.

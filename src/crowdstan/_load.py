@@ -9,7 +9,9 @@ from crowdstan._errors import InputError
 from crowdstan._fit import Fit
 from crowdstan._models.base import FAMILIES, spec_of
 from crowdstan._models.multilabel import KIND, MultiLabelFit
+from crowdstan._models.ranking import RankingFit
 from crowdstan._planning.planner import restore_planner
+from crowdstan._ranking import saving
 from crowdstan._results.netcdf import Contents, read_netcdf
 from crowdstan._results.saving import restore_state
 from crowdstan._types import PathLike
@@ -20,6 +22,8 @@ def load(path: PathLike) -> Any:
     with read_netcdf(path) as contents:
         if contents.kind == "preference fit":
             return restore_result(PreferenceFit, contents)
+        if contents.kind == saving.KIND:
+            return RankingFit(*saving.restore_ranking(contents))
         if contents.kind == "planner":
             return restore_planner(contents, _spec(contents))
         fit = Fit(restore_state(contents, _spec(contents)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import logit, ndtr
 
 from crowdstan._core import dirichlet
 from crowdstan._errors import InputError, check_choice, check_count, check_positive
@@ -13,10 +13,12 @@ from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.yes_no import YES_NO_KIND
 from crowdstan._parts.look_alikes import look_alike_prior
 from crowdstan._parts.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
+from crowdstan._ranking.likelihood import Outcomes
 from crowdstan._types import Array, Seed
+from crowdstan._votes.pairs.pairs import OUTCOMES
 from crowdstan.datasets import Dataset
 
-__all__ = ["Simulation", "crowd", "paper_crowd", "preferences"]
+__all__ = ["Simulation", "crowd", "pairs", "paper_crowd", "preferences"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,6 +146,72 @@ def preferences(
         ),
         parameters={"beta": beta, "z": z, "gamma": gamma},
     )
+
+
+def pairs(
+    items: int = 3000,
+    systems: int = 8,
+    labelers: int = 3,
+    *,
+    gold: int = 300,
+    bias: float = 0.2,
+    correlation: float = 0.5,
+    seed: Seed = None,
+) -> Simulation:
+    """Pairwise votes by judges who share a bias toward each system, and people's verdicts.
+
+    Every judge votes on every comparison, with the sides in random order. ``gold`` and ``truth``
+    hold the people's winners by name, and ``parameters["score"]`` is the people's scores.
+
+    Parameters
+    ----------
+    items, systems, labelers : int
+    gold : int
+        How many of the comparisons have a person's verdict as gold.
+    bias : float
+        The sd of the gap between the judges' and the people's score for a system.
+    correlation : float
+        Of the noise behind any two votes on one comparison, or behind a vote and its verdict.
+    seed : int, optional
+    """
+    check_count("systems", systems, 2)
+    check_count("labelers", labelers)
+    check_count("gold", gold, 0)
+    check_count("items, which include the gold ones,", items, max(gold, 1))
+    if not 0 <= correlation <= 1 or not bias >= 0:
+        raise InputError("correlation must lie between 0 and 1, and bias must not be negative.")
+    rng = np.random.default_rng(seed)
+    score = rng.normal(0, 0.8, systems)
+    judged = score + rng.normal(0, bias, systems)
+    discrimination = rng.normal(1, 0.25, labelers)
+    discrimination /= discrimination.mean()
+    position_bias = rng.normal(0, 0.5, labelers)
+    tie_rate = rng.uniform(0.05, 0.3, labelers)
+    first = rng.integers(systems, size=items)
+    second = (first + rng.integers(1, systems, items)) % systems
+    shared = np.sqrt(correlation) * rng.normal(size=items)
+
+    def outcomes(lead: Array, tie: Array, common: Array) -> Array:
+        chance = ndtr(common + np.sqrt(1 - correlation) * rng.normal(size=len(lead)))
+        below = np.exp(Outcomes.of(lead, logit(tie)).log_chances).cumsum(axis=0)
+        return np.asarray((chance > below[:2]).sum(axis=0))
+
+    item, labeler = np.divmod(np.arange(items * labelers), labelers)
+    swapped = rng.random(len(item)) < 0.5
+    left = np.where(swapped, second[item], first[item])
+    right = np.where(swapped, first[item], second[item])
+    lead = discrimination[labeler] * (judged[left] - judged[right]) + position_bias[labeler]
+    outcome = outcomes(lead, tie_rate[labeler], np.where(swapped, -1, 1) * shared[item])
+    columns = {"item": item, "labeler": labeler, "left": left, "right": right}
+    votes = pd.DataFrame(columns | {"winner": np.array(OUTCOMES)[outcome]})
+
+    verdict = outcomes(score[first] - score[second], np.full(items, 0.2), shared)
+    names = np.choose(verdict, [first.astype(object), np.full(items, "tie", object), second])
+    winners = pd.Series(names, name="winner").rename_axis("item")
+    parameters = {"score": score - score.mean(), "judged": judged - judged.mean()}
+    parameters |= {"discrimination": discrimination, "position_bias": position_bias}
+    parameters["tie_rate"] = tie_rate
+    return Simulation(votes, winners[:gold], winners[gold:], parameters=parameters)
 
 
 def _check_sizes(items: int, labelers: int, classes: int, gold: int, kind: str) -> None:

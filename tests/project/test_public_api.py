@@ -54,7 +54,11 @@ def test_the_api_page_names_every_public_name():
     page = (PACKAGE.parents[1] / "docs" / "api.md").read_text()
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", page))))
     names = [*cs.__all__, *cs.plots.__all__, *cs.simulate.__all__, *cs.datasets.__all__]
-    names += [name for owner in (cs.Fit, cs.PreferenceFit, cs.Planner) for name in dir(owner)]
+    names += [
+        name
+        for owner in (cs.Fit, cs.PreferenceFit, cs.RankingFit, cs.Planner)
+        for name in dir(owner)
+    ]
     assert [name for name in names if name not in words and name[0] != "_"] == []
 
 

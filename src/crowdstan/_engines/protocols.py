@@ -12,7 +12,7 @@ from crowdstan._types import Array, Draws
 
 @dataclass(frozen=True)
 class SamplerRun:
-    """Draws from Markov chains, or, where there is an ELBO or a k-hat, from an approximation."""
+    """Draws from Markov chains, or from an approximation, which may have an ELBO or a k-hat."""
 
     draws: Draws
     sample_stats: dict[str, Array] = field(default_factory=dict)
@@ -22,10 +22,11 @@ class SamplerRun:
     pareto_k: float | None = None
     cmdstan: Any = None
     limits: dict[str, Any] = field(default_factory=dict)  # For chain_diagnostics, if not the usual.
+    independent: bool = False  # For an approximation that has neither.
 
     @property
     def is_approximation(self) -> bool:
-        return self.elbo is not None or self.pareto_k is not None
+        return self.independent or self.elbo is not None or self.pareto_k is not None
 
 
 class Workload(NamedTuple):

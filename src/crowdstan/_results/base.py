@@ -183,6 +183,10 @@ class BaseFit(ABC):
     def _contents(self) -> Contents: ...
 
 
+def run_of(fit: BaseFit) -> Run:
+    return fit._run
+
+
 def contents_of(fit: BaseFit) -> Contents:
     return fit._contents()
 

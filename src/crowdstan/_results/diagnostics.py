@@ -108,7 +108,7 @@ def chain_diagnostics(
     """``coordinates`` names the variables to judge, and ``items`` has columns rhat and ess."""
     chains, length = next(iter(draws.values())).shape[:2]
     names = [
-        f"{variable}[{', '.join(map(str, position))}]"
+        f"{variable}[{', '.join(map(str, position))}]" if position else variable
         for variable, axes in coordinates.items()
         for position in itertools.product(*(axis.tolist() for axis in axes))
     ]

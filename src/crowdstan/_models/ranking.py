@@ -1,0 +1,136 @@
+"""Leaderboards from pairwise votes."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from crowdstan._core.stan_data import whole_program
+from crowdstan._engines import registry
+from crowdstan._engines.options import COMMON, Options
+from crowdstan._engines.protocols import SamplerRun
+from crowdstan._errors import InputError, warn
+from crowdstan._files import write_file
+from crowdstan._ranking.posing import Posed, pose
+from crowdstan._ranking.priors import PRIORS, describe
+from crowdstan._ranking.problem import RankingProblem
+from crowdstan._ranking.result import RankingResult
+from crowdstan._ranking.task import RankingCavi, RankingTask
+from crowdstan._ranking.workflow import public_draws
+from crowdstan._results.base import Run, Transient
+from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
+from crowdstan._results.record import timing_since
+from crowdstan._types import PathLike, Seed
+from crowdstan._votes.gold import GoldLike
+from crowdstan._votes.pairs.gold import match_pair_gold
+from crowdstan._votes.pairs.pairs import Pairs
+from crowdstan._votes.pairs.read import PairsLike, read_pairs
+
+_READING = ("columns", "labeler_per_file", "question", "missing", "sheet", "encoding")
+
+registry.register(RankingCavi())
+
+
+class RankingModel:
+    """Bradley-Terry with ties, for ranking systems from many judges and a few people.
+
+    Each labeler has a pooled discrimination, position bias and tie rate. Gold corrects a shared
+    stretch of the scores, and each system's own bias, which is pooled under heavy tails.
+
+    Examples
+    --------
+    >>> ranking = RankingModel().fit("pairs.csv", gold="people.csv")  # doctest: +SKIP
+    >>> ranking.leaderboard()  # doctest: +SKIP
+    """
+
+    def __repr__(self) -> str:
+        return "\n  ".join([type(self).__name__, *map(describe, PRIORS)])
+
+    def fit(
+        self,
+        votes: PairsLike,
+        gold: GoldLike | Pairs | None = None,
+        *,
+        method: str = "auto",
+        seed: Seed = None,
+        **options: Any,
+    ) -> "RankingFit":
+        """Infer every system's score.
+
+        Parameters
+        ----------
+        votes : DataFrame, path or Pairs
+            ``labeler, left, right, winner``, or another form that :func:`read_pairs` reads. Give
+            an ``item`` where several votes are on one comparison, or they count as independent.
+        gold : Series, mapping, DataFrame or path, optional
+            People's winners for a random sample of the items, or their own pairwise votes.
+        method : str
+            ``"cavi"`` is a quick approximation that needs no CmdStan. ``"nuts"`` is exact, and
+            ``"advi"`` and Stan's other approximations work too. ``"auto"`` takes CAVI, unless an
+            option of Stan's is given.
+        seed : int, optional
+        **options
+            As for :meth:`CrowdModel.fit`.
+        """
+        if misplaced := [name for name in options if name in _READING]:
+            raise InputError(
+                f"{misplaced[0]} belongs to read_pairs: in place of the votes, pass "
+                f"read_pairs(votes, {misplaced[0]}=...)."
+            )
+        if method == "auto":
+            given = {name for name, value in options.items() if value is not None}
+            method = "cavi" if given <= {*COMMON, "iterations"} - {"output_dir"} else "nuts"
+        read = match_pair_gold(read_pairs(votes), gold)
+        began = time.perf_counter()
+        posed = pose(*read)
+        task = RankingTask(type(self).__name__, posed.problem, posed.start)
+        engine = registry.choose(task, method)
+        chosen = registry.check_options(engine, seed, options)
+        for finding in posed.findings:
+            warn(finding)
+        registry.check_cost(engine, task, chosen)
+        sample = engine.run(task, chosen)
+        assert isinstance(sample, SamplerRun)
+        inferred = time.perf_counter()
+        diagnostics = _diagnostics(posed.problem, sample)
+        timing = timing_since(began, inferred, sample.compile_seconds)
+        run = Run(task.name, {}, method, chosen.seed, diagnostics, timing, sample.sample_stats)
+        run = replace(run, notes=_notes(posed), cmdstan=Transient(sample.cmdstan))
+        run.warn_if_unconverged()
+        return RankingFit(run, posed.problem, sample.draws)
+
+    def stan_code(self) -> str:
+        """The Stan program, as one text."""
+        return whole_program("ranking").text()
+
+    def stan_data(self, votes: PairsLike, gold: GoldLike | Pairs | None = None) -> dict[str, Any]:
+        """The data for :meth:`stan_code`."""
+        posed = pose(*match_pair_gold(read_pairs(votes), gold))
+        return RankingTask("", posed.problem, posed.start).stan_job(Options(0)).data
+
+
+class RankingFit(RankingResult):
+    """Systems' scores, and the labelers behind them. :meth:`RankingModel.fit` makes it.
+
+    ``posterior["score"]`` has the axes (chain, draw, system).
+    """
+
+    def report(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one self-contained HTML page."""
+        from crowdstan._report.ranking import ranking_writer  # It imports Matplotlib.
+
+        write_file(path, ranking_writer(self), overwrite=overwrite)
+
+
+def _diagnostics(problem: RankingProblem, sample: SamplerRun) -> Diagnostics:
+    if sample.is_approximation:
+        return variational_diagnostics(sample.elbo, sample.converged, (), sample.pareto_k)
+    return chain_diagnostics(*public_draws(problem, sample.draws), sample.sample_stats)
+
+
+def _notes(posed: Posed) -> tuple[str, ...]:
+    worth = posed.problem.weights.sum()
+    shared = (
+        f"Votes that share an item aren't independent, so these {len(posed.problem.votes):,} count "
+        f"as {worth:,.0f} independent ones."
+    )
+    return (*posed.findings, *[shared] * any(posed.correlations))

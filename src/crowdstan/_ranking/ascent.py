@@ -1,0 +1,158 @@
+"""The quick approximation: coordinate ascent, with one normal factor for all parameters.
+
+A step of Fisher scoring for all parameters alternates with an update of the pooled groups' sds
+(Wang and Blei, 2013). Each draw then has sds of its own, so their uncertainty reaches the scores.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logit
+
+from crowdstan._machine import in_threads
+from crowdstan._ranking.gaussian import Gaussian
+from crowdstan._ranking.pooling import Pool
+from crowdstan._ranking.priors import PRIORS, Normal, Pooled, Values
+from crowdstan._ranking.problem import RankingProblem
+from crowdstan._ranking.quadratic import Evaluated, Layout
+from crowdstan._types import Array
+
+MOST_STEPS = 200
+_PROBES = 16  # Draws that estimate the parameters' variances.
+_TOLERANCE = 0.02  # Of the largest move, in posterior sds, and of a prior variance's log.
+_HALVINGS = 30
+_LEAST_RATE = 0.1
+_PAIRS_PER_BLOCK = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    layout: Layout
+    point: Array
+    gaussian: Gaussian
+    evidence: Array
+    pools: dict[str, Pool]
+    converged: bool
+
+    @property
+    def values(self) -> Values:
+        return self.layout.values(self.point)
+
+    def sample(self, draws: int, rng: np.random.Generator) -> Values:
+        """On the axes (draw, ...), with each pooled group's sd.
+
+        Draws come in mirrored pairs, so that means are nearly free of simulation noise.
+        """
+        pairs = -(-draws // 2)
+        sizes = np.diff(np.append(np.arange(0, pairs, _PAIRS_PER_BLOCK), pairs))
+        tasks = zip(sizes.tolist(), rng.spawn(len(sizes)), strict=True)
+        blocks = list(in_threads(lambda task: self._block(*task), tasks))
+        order = rng.permutation(2 * pairs)[:draws]
+        return {name: np.concatenate([own[name] for own in blocks])[order] for name in blocks[0]}
+
+    def _block(self, pairs: int, rng: np.random.Generator) -> Values:
+        prior = np.repeat(self.gaussian.prior, pairs, axis=1)
+        sds = {}
+        for name, pool in self.pools.items():
+            sd, variances = pool.sample(pairs, rng)
+            prior[self.layout.places[name]] = 1 / variances
+            sds[f"{name}_sd"] = np.tile(sd, 2)[:, None]
+        gaussian = replace(self.gaussian, prior=prior)
+        pull = gaussian.likelihood.gradient[:, None] - prior * self.point[:, None]
+        means = self.point + gaussian.solve(pull).T
+        noise = gaussian.solve(gaussian.noise(pairs, rng)).T
+        return self.layout.values(np.vstack([means + noise, means - noise])) | sds
+
+
+def ascend(
+    problem: RankingProblem,
+    steps: int = MOST_STEPS,
+    start: Mode | None = None,
+    progress: Callable[[], object] = lambda: None,
+) -> Mode:
+    layout = Layout(problem)
+    point, prior = _first_guess(problem, layout)
+    variances = np.zeros(layout.size)
+    if start:  # Gold's parameters come last, and the start may lack them.
+        point[: start.layout.size] = start.point
+        prior[: start.layout.size] = start.gaussian.prior[:, 0]
+    slopes = layout.places["discrimination"]
+    unit = problem.labeler_shares / np.linalg.norm(problem.labeler_shares)
+    point[slopes] -= unit * (unit @ point[slopes])
+    rate = 1.0
+    earlier = np.zeros(layout.size)
+    for _ in range(steps):
+        here = Evaluated(problem, layout, point, variances)
+        likelihood = here.quadratic()
+        gaussian = Gaussian(likelihood, prior[:, None], (slopes, unit))
+        damped = replace(gaussian, prior=(prior + likelihood.damping)[:, None])
+        move = damped.solve((likelihood.gradient - prior * point)[:, None])[:, 0]
+        evidence = _evidence(gaussian, layout)
+        estimates = (point + move) * (1 + prior / evidence)
+        pools = {}
+        updated = prior.copy()
+        for name, own in layout.places.items():
+            if isinstance(group := PRIORS[name], Pooled):
+                pools[name] = Pool(group, estimates[own], evidence[own])
+                updated[own] = 1 / pools[name].typical_variances
+        change = np.log(updated / prior)
+        largest = np.abs([move * np.sqrt(evidence + prior), change]).max()
+        converged = variances.any() and largest < _TOLERANCE
+        mode = Mode(layout, point, gaussian, evidence, pools, bool(converged))
+        if converged:
+            break
+        point = _climb(here, move, prior)
+        # With few votes per labeler, the scores' scale and the labelers' spread chase each other.
+        rate = max(rate / 2, _LEAST_RATE) if change @ earlier < 0 else min(1.2 * rate, 1)
+        earlier = change
+        prior = prior * np.exp(rate * change)
+        variances = 1 / (evidence + prior)
+        along = unit**2 * variances[slopes]
+        variances[slopes] *= 1 - along / along.sum()  # Their mean is known.
+        progress()
+    return mode
+
+
+def _first_guess(problem: RankingProblem, layout: Layout) -> tuple[Array, Array]:
+    """The point and the prior's precisions. Ties start at their rates, and the rest at zero."""
+    point = np.zeros(layout.size)
+    prior = np.empty(layout.size)
+    for name, own in layout.places.items():
+        group = PRIORS[name]
+        prior[own] = (group.sd if isinstance(group, Normal) else group.median_sd) ** -2
+    labeler = problem.cells.labeler
+    overall = (problem.counts[1].sum() + 0.5) / (problem.counts.sum() + 1)
+    ties = np.bincount(labeler, problem.counts[1]) + overall
+    rates = ties / (np.bincount(labeler, problem.counts.sum(axis=0)) + 1)
+    point[layout.places["tie_mean"]] = logit(overall) - PRIORS["tie_mean"].mean
+    point[layout.places["tie"]] = logit(rates) - logit(overall)
+    return point, prior
+
+
+def _evidence(gaussian: Gaussian, layout: Layout) -> Array:
+    """The votes can't see a shift of a whole group, so its members' variances leave that out."""
+    draws = gaussian.solve(gaussian.noise(_PROBES, np.random.default_rng(0)))
+    contrasts = np.ones(layout.size)
+    for name, own in layout.places.items():
+        if name in ("judged", "bias"):  # Every vote is on the difference of two.
+            draws[own] -= draws[own].mean(axis=0)
+            contrasts[own] = 1 + 1 / (len(draws[own]) - 1)
+        elif mean := layout.places.get(f"{name}_mean"):
+            draws[mean] += draws[own].mean(axis=0)
+            draws[own] -= draws[own].mean(axis=0)
+    return np.asarray(contrasts * gaussian.evidence(draws))
+
+
+def _climb(here: Evaluated, move: Array, prior: Array) -> Array:
+    """Halve the move until the posterior rises."""
+
+    def height(at: Evaluated) -> float:
+        return at.log_likelihood - float(prior @ at.point**2) / 2
+
+    for _ in range(_HALVINGS):
+        there = Evaluated(here.problem, here.layout, here.point + move, here.variances)
+        if height(there) >= height(here):
+            return there.point
+        move = move / 2
+    return here.point

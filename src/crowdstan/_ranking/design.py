@@ -1,0 +1,79 @@
+"""What the pattern of comparisons can't tell."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from crowdstan._errors import counted, listing
+from crowdstan._types import Array
+from crowdstan._votes.pairs.pairs import LEFT, RIGHT, PairCodes, Pairs
+
+
+def with_usable_sides(votes: Pairs) -> tuple[Pairs, list[str]]:
+    """Forget the sides where a taste for one of them can't be told from the scores."""
+    codes = votes.codes.where(votes.codes.sided > 0)
+    if not len(codes.left):
+        return votes, []
+    if {LEFT, RIGHT} - set(np.unique(codes.outcome)):
+        finding = (
+            "One side never wins, so the rows are taken to be ordered by their winners, and no "
+            "position bias is estimated. If a judge really always picks one side, its votes say "
+            "nothing."
+        )
+    elif _sides_follow_systems(codes, len(votes.systems)):
+        finding = (
+            "The systems never change sides, so the scores include any preference for a side. "
+            "Swap the sides in some comparisons to measure and remove it."
+        )
+    else:
+        return votes, []
+    return replace(votes, codes=votes.codes._replace(sided=0 * votes.codes.sided)), [finding]
+
+
+def design_findings(votes: Pairs, gold: Pairs) -> list[str]:
+    codes = PairCodes(*map(np.concatenate, zip(votes.codes, gold.codes, strict=True)))
+    systems = votes.systems
+    findings = []
+    count, group = csgraph.connected_components(_graph(codes, len(systems)), directed=False)
+    if count > 1:
+        apart = group != np.bincount(group).argmax()
+        findings.append(
+            f"The systems fall into {count:,} groups that were never compared with each other. "
+            f"Only the prior places {listing(systems[apart], 5)} against the rest, so trust ranks "
+            "within a group alone, or add comparisons between groups."
+        )
+    sides = np.append(codes.left, codes.right)
+    won = np.bincount(sides, np.append(codes.share, 1 - codes.share))
+    for wording, spotless in (("lost", won == np.bincount(sides)), ("won", won == 0)):
+        if spotless.any():
+            findings.append(
+                f"{counted(int(spotless.sum()), 'system')} never {wording} or tied: "
+                f"{listing(systems[spotless], 5)}. Only the prior keeps such a score finite."
+            )
+    return findings
+
+
+def _graph(codes: PairCodes, size: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(codes.left)), (codes.left, codes.right)), (size, size))
+
+
+def _sides_follow_systems(codes: PairCodes, size: int) -> bool:
+    """Whether the systems stand on steps, with every left one a step above its opponent."""
+    graph = _graph(codes, size).astype(bool).astype(int)
+    if graph.multiply(graph.T).nnz:
+        return False
+    steps = (graph.T - graph).tocsr()
+    height: Array = np.full(size, np.nan)
+    for root in range(size):
+        if not np.isnan(height[root]):
+            continue
+        height[root] = 0
+        waiting = [root]
+        while waiting:
+            own = slice(*steps.indptr[(system := waiting.pop()) : system + 2])
+            new = np.isnan(height[steps.indices[own]])
+            height[steps.indices[own][new]] = height[system] + steps.data[own][new]
+            waiting += steps.indices[own][new].tolist()
+    return bool((height[codes.left] - height[codes.right] == 1).all())

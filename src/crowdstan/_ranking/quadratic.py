@@ -1,0 +1,153 @@
+"""The log-likelihood near one point, as a quadratic in all parameters at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from crowdstan._ranking.likelihood import (
+    Outcomes,
+    lead_given_votes,
+    share_slope,
+    slopes_given_votes,
+)
+from crowdstan._ranking.priors import PRIORS, Values
+from crowdstan._ranking.problem import RankingProblem, gold_terms, vote_leads, vote_ties
+from crowdstan._types import Array
+
+_LEAST_VARIANCE = 1e-8
+
+
+class Layout:
+    """The parameters end to end in one vector, each less its prior's mean."""
+
+    def __init__(self, problem: RankingProblem) -> None:
+        ends = np.cumsum(list(problem.sizes.values()))
+        sizes = problem.sizes.items()
+        self.places = {n: slice(end - k, end) for (n, k), end in zip(sizes, ends, strict=True)}
+        self.size = int(ends[-1])
+
+    def values(self, point: Array) -> Values:
+        return {name: PRIORS[name].mean + point[..., own] for name, own in self.places.items()}
+
+    def rows(self, *terms: tuple[str, Array | int, Array | float]) -> sparse.csr_array:
+        """Each term gives every row one entry: a parameter, the position within it, and a value."""
+        columns = [self.places[name].start + position for name, position, _ in terms]
+        arrays = np.broadcast_arrays(*columns, *(value for _, _, value in terms))
+        indices = np.stack(arrays[: len(terms)], axis=1, dtype=np.int32)
+        entries = np.stack(arrays[len(terms) :], axis=1, dtype=float)
+        starts = np.arange(0, indices.size + 1, len(terms), dtype=np.int32)
+        return sparse.csr_array(
+            (entries.ravel(), indices.ravel(), starts), (len(indices), self.size)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """Fisher's information is ``roots.T @ roots``."""
+
+    gradient: Array
+    roots: sparse.csr_array
+    damping: Array  # Further curvature, which only the steps toward the maximum need.
+
+    @cached_property
+    def information(self) -> sparse.csr_array:
+        return self.roots.T.tocsr() @ self.roots
+
+
+class Evaluated:
+    """The log-likelihood around a point, where each parameter has the given variance.
+
+    It is averaged over each cell's lead plus and minus its sd. That moves the maximum from the
+    posterior's mode to its mean, which lies further out where a system has few votes.
+    """
+
+    def __init__(
+        self, problem: RankingProblem, layout: Layout, point: Array, variances: Array
+    ) -> None:
+        cells = problem.cells
+        self.problem = problem
+        self.layout = layout
+        self.point = point
+        self.variances = variances
+        self.values = layout.values(point)
+        self.leads = vote_leads(self.values, cells)
+        self.slope = self.values["discrimination"][cells.labeler]
+        self.gap = self.values["judged"][cells.left] - self.values["judged"][cells.right]
+        judged = variances[layout.places["judged"]]
+        self.gap_variance = judged[cells.left] + judged[cells.right]
+        self.slope_variance = variances[layout.places["discrimination"]][cells.labeler]
+        variance = self.slope**2 * self.gap_variance + self.gap**2 * self.slope_variance
+        variance += cells.sided * variances[layout.places["position"]][cells.labeler]
+        self.sd = np.sqrt(variance + _LEAST_VARIANCE)
+        ties = vote_ties(self.values, cells)
+        self.outcomes = [Outcomes.of(self.leads + shift, ties) for shift in (self.sd, -self.sd)]
+        both = sum(float(np.vdot(problem.counts, own.log_chances)) for own in self.outcomes)
+        self.log_likelihood = both / 2
+        if problem.gold:
+            self.terms = gold_terms(self.values, problem, self.leads)
+            self.verdicts = Outcomes.of(lead_given_votes(*self.terms), self.values["gold_tie"])
+            self.log_likelihood += float(np.vdot(problem.gold_counts, self.verdicts.log_chances))
+
+    def quadratic(self) -> Quadratic:
+        cells = self.problem.cells
+        leads = self.layout.rows(
+            ("judged", cells.left, self.slope),
+            ("judged", cells.right, -self.slope),
+            ("discrimination", cells.labeler, self.gap),
+            ("position", cells.labeler, cells.sided),
+            ("position_mean", 0, cells.sided),
+        )
+        labelers = np.arange(len(self.values["tie"]))
+        ties = self.layout.rows(("tie", labelers, 1), ("tie_mean", 0, 1))
+        above, below = (own.derivatives(self.problem.counts) for own in self.outcomes)
+        found = [(one + other) / 2 for one, other in zip(above, below, strict=True)]
+        by_labeler = [np.bincount(cells.labeler, values) for values in found[2:]]
+        blocks = [(leads, found[0], found[1]), (ties, by_labeler[0], by_labeler[1])]
+        if self.problem.gold:
+            blocks += self._gold_blocks(leads)
+        jacobians, gradients, informations = zip(*blocks, strict=True)
+        rows = sparse.vstack(jacobians, format="csr")
+        gradient = rows.T @ np.concatenate(gradients)
+        rows.data *= np.repeat(np.sqrt(np.concatenate(informations)), np.diff(rows.indptr))
+        by_sd, curvature = self._through_sd((below[0] - above[0]) / (2 * self.sd))
+        return Quadratic(gradient + by_sd, rows, curvature)
+
+    def _through_sd(self, bend: Array) -> tuple[Array, Array]:
+        """A lead's variance costs half its ``bend``, and itself grows with the gap and slope."""
+        cells = self.problem.cells
+        gradient = np.zeros(self.layout.size)
+        curvature = np.zeros(self.layout.size)
+        terms = (
+            ("judged", cells.left, self.slope_variance, self.gap),
+            ("judged", cells.right, self.slope_variance, -self.gap),
+            ("discrimination", cells.labeler, self.gap_variance, self.slope),
+        )
+        for name, position, variance, value in terms:
+            place = self.layout.places[name].start + position
+            gradient -= np.bincount(place, bend * variance * value, self.layout.size)
+            curvature += np.bincount(place, bend.clip(0) * variance, self.layout.size)
+        return gradient, curvature
+
+    def _gold_blocks(self, leads: sparse.csr_array) -> list[tuple[sparse.csr_array, Array, Array]]:
+        gold = self.problem.gold.codes
+        echoes = self.problem.echoes
+        judged = self.values["judged"]
+        by_lead, by_expected, by_coupling = slopes_given_votes(*self.terms)
+        stretched = by_lead * self.values["stretch"]
+        direct = self.layout.rows(
+            ("judged", gold.left, stretched),
+            ("judged", gold.right, -stretched),
+            ("bias", gold.left, by_lead),
+            ("bias", gold.right, -by_lead),
+            ("stretch", 0, by_lead * (judged[gold.left] - judged[gold.right])),
+            ("coupling", 0, by_coupling),
+        )
+        weights = echoes.weights * by_expected[:, None] * share_slope(self.leads[echoes.cell])
+        found = self.verdicts.derivatives(self.problem.gold_counts)
+        tie = self.layout.rows(("gold_tie", np.zeros(1, dtype=int), 1))
+        return [
+            (direct + weights.tocsr() @ leads[echoes.cell], found[0], found[1]),
+            (tie, found[2].sum(keepdims=True), found[3].sum(keepdims=True)),
+        ]

@@ -1,0 +1,42 @@
+"""The fit of a ranking model as the contents of a saved file, and back."""
+
+import numpy as np
+
+from crowdstan._ranking.problem import RankingProblem
+from crowdstan._ranking.workflow import labelled
+from crowdstan._results import stored
+from crowdstan._results.base import Run
+from crowdstan._results.netcdf import Contents
+from crowdstan._types import Draws
+from crowdstan._votes.pairs.pairs import PairCodes, Pairs
+
+KIND = "ranking fit"
+_PER_ROW = ("weights", "gold_weights", "influence")
+
+
+def contents_of_ranking(run: Run, problem: RankingProblem, draws: Draws) -> Contents:
+    contents = Contents(KIND, datasets={"posterior": labelled(problem, draws)})
+    stored.put_run(contents, run)
+    contents.names |= {"systems": problem.votes.systems, "items": problem.votes.items}
+    for prefix, pairs in (("vote", problem.votes), ("gold", problem.gold)):
+        contents.names[f"{prefix}_labelers"] = pairs.labelers
+        contents.arrays |= {f"{prefix}_{name}": x for name, x in pairs.codes._asdict().items()}
+    contents.metadata["dropped"] = problem.votes.dropped
+    contents.arrays |= {name: getattr(problem, name) for name in _PER_ROW}
+    contents.arrays |= {f"draws_{name}": x for name, x in draws.items()}
+    return contents
+
+
+def restore_ranking(contents: Contents) -> tuple[Run, RankingProblem, Draws]:
+    names = contents.names
+    arrays = contents.arrays
+
+    def pairs(prefix: str, dropped: dict[str, int]) -> Pairs:
+        codes = PairCodes(*(arrays[f"{prefix}_{n}"].astype(np.int32) for n in PairCodes._fields))
+        labelers = names[f"{prefix}_labelers"]
+        return Pairs(names["systems"], labelers, names["items"], codes, dropped=dropped)
+
+    votes = pairs("vote", contents.metadata["dropped"])
+    problem = RankingProblem(votes, pairs("gold", {}), *(arrays[name] for name in _PER_ROW))
+    draws = {n.removeprefix("draws_"): x for n, x in arrays.items() if n.startswith("draws_")}
+    return stored.get_run(contents), problem, draws

@@ -1,0 +1,150 @@
+"""The ranking model on its votes, as engines take it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crowdstan._core.stan_data import StanJob, whole_program
+from crowdstan._engines.options import Options
+from crowdstan._engines.progress import sweep_counter
+from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
+from crowdstan._errors import InputError, advice, warn
+from crowdstan._ranking.ascent import MOST_STEPS, Mode, ascend
+from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values
+from crowdstan._ranking.problem import RankingProblem
+from crowdstan._types import Array, Draws
+
+_PER_CELL = 2e-7  # Rough seconds of a gradient of stan/ranking.stan,
+_PER_VERDICT = 1e-6
+_LEAPFROGS = 40
+_QUICK_PER_CELL = 2e-5  # and of the whole approximation.
+_MOST_DRAWN_VALUES = 60_000_000
+_LEAST_DRAWS = 100
+_PILOT_DRAWS = 8
+_QUICKER = advice("{method} gives nearly the same scores far sooner.", method="cavi")
+# Stan's name for each labeler's own value, which the approximation splits into a mean and the rest.
+_WHOLE = {"position": "position_bias", "tie": "tie_logit"}
+
+
+@dataclass(frozen=True, eq=False)
+class RankingTask:
+    name: str
+    problem: RankingProblem
+    start: Mode | None = None
+    has_stan: ClassVar[bool] = True
+
+    @property
+    def workload(self) -> Workload:
+        problem = self.problem
+        gradient = _PER_CELL * len(problem.cells.left) + _PER_VERDICT * len(problem.gold)
+        fewer = advice("Fit with fewer {draws}.")
+        return Workload(sum(problem.sizes.values()), gradient, _LEAPFROGS, fewer, _QUICKER)
+
+    @cached_property
+    def pilot(self) -> Mode:
+        return ascend(self.problem, start=self.start)
+
+    def stan_job(self, options: Options) -> StanJob:
+        if options.stan_code is not None or options.stan_data:
+            raise InputError(
+                "Run an edited ranking program with cmdstanpy, on model.stan_data(...)."
+            )
+        data = _votes_data(self.problem) | _priors_data() | _pilot_data(self.pilot, self.problem)
+        return StanJob(whole_program("ranking"), data, {}, self._decode, self._start)
+
+    def _start(self, rng: np.random.Generator | None) -> dict[str, Array]:
+        """A draw of the approximation, or their mean."""
+        draws = self.pilot.sample(_PILOT_DRAWS, rng or np.random.default_rng(0))
+        values = {name: x[0] if rng else x.mean(axis=0) for name, x in draws.items()}
+        unused = {name: np.array([PRIORS[name].mean]) for name in OF_GOLD}
+        values = unused | {"bias": 0 * values["judged"], "bias_sd": np.ones(1)} | values
+        for part, whole in _WHOLE.items():
+            values[whole] = values.pop(part) + values[f"{part}_mean"]
+        values["keenness"] = values.pop("discrimination") - 1
+        vectors = ("judged", "bias", "keenness", *_WHOLE.values())
+        return {name: x if name in vectors else x[0] for name, x in values.items()}
+
+    def _decode(self, variables: Mapping[str, Array]) -> Draws:
+        values: Values = {name: np.atleast_3d(x) for name, x in variables.items()}
+        for part, whole in _WHOLE.items():
+            values[part] = values[whole] - values[f"{part}_mean"]
+        return {n: x for n, x in values.items() if n.removesuffix("_sd") in self.problem.sizes}
+
+
+class RankingCavi:
+    name = "cavi"
+    options = ("iterations",)
+    defaults: ClassVar = {"iterations": MOST_STEPS}
+
+    def supports(self, task: Task) -> bool:
+        return isinstance(task, RankingTask)
+
+    def cost(self, task: Task, options: Options) -> Cost:
+        assert isinstance(task, RankingTask)
+        return Cost(_QUICK_PER_CELL * len(task.problem.cells.left), _draws(task, options))
+
+    def run(self, task: Task, options: Options) -> SamplerRun:
+        assert isinstance(task, RankingTask)
+        with sweep_counter(options) as progress:
+            mode = ascend(task.problem, options.iterations, task.start, progress)
+        if (count := _draws(task, options)) < options.draws:
+            warn(
+                f"The posterior holds {count:,} draws, since {options.draws:,} would be too large."
+            )
+        draws = {name: x[None] for name, x in mode.sample(count, options.rng()).items()}
+        return SamplerRun(draws, converged=mode.converged, independent=True)
+
+
+def _draws(task: RankingTask, options: Options) -> int:
+    return min(options.draws, max(_MOST_DRAWN_VALUES // task.workload.values, _LEAST_DRAWS))
+
+
+def _votes_data(problem: RankingProblem) -> dict[str, Any]:
+    cells = problem.cells
+    echoes = problem.echoes
+    links = echoes.weights.tocoo()
+    return {
+        "S": len(problem.votes.systems),
+        "J": len(problem.votes.labelers),
+        "C": len(cells.left),
+        "labeler": cells.labeler + 1,
+        "left": cells.left + 1,
+        "right": cells.right + 1,
+        "sided": cells.sided,
+        "counts": problem.counts.T,
+        "labeler_share": problem.labeler_shares,
+        "G": len(problem.gold),
+        "gold_left": problem.gold.codes.left + 1,
+        "gold_right": problem.gold.codes.right + 1,
+        "gold_counts": problem.gold_counts.T,
+        "observed": echoes.observed,
+        "E": links.nnz,
+        "echo_verdict": links.row + 1,
+        "echo_cell": echoes.cell[links.col] + 1,
+        "echo_weight": links.data,
+    }
+
+
+def _priors_data() -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for name, prior in PRIORS.items():
+        if isinstance(prior, Normal):
+            data[f"{name}_prior"] = list(prior)
+            continue
+        data[f"{name}_sd_prior"] = [np.log(prior.median_sd), prior.sd_of_log]
+        if np.isfinite(prior.degrees):
+            data[f"{name}_degrees"] = prior.degrees
+    return data
+
+
+def _pilot_data(pilot: Mode, problem: RankingProblem) -> dict[str, Array]:
+    estimates = pilot.point * (1 + pilot.gaussian.prior[:, 0] / pilot.evidence)
+    data = {"bias_pilot": np.zeros((len(problem.votes.systems), 2))}
+    for name, own in pilot.layout.places.items():
+        if isinstance(PRIORS[name], Pooled):
+            mean = pilot.values.get(f"{name}_mean", 0)
+            data[f"{name}_pilot"] = np.column_stack([mean + estimates[own], pilot.evidence[own]])
+    return data

@@ -1,0 +1,41 @@
+"""The one-page report of a ranking."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from crowdstan import plots
+from crowdstan._ranking.labelers import labeler_findings
+from crowdstan._ranking.result import RankingResult, headline
+from crowdstan._report.layout import MOST_ROWS, page_html
+from crowdstan._results.base import run_of
+
+
+def ranking_writer(ranking: RankingResult) -> Callable[[Path], object]:
+    return lambda path: path.write_text(_html(ranking), encoding="utf-8")
+
+
+def _html(ranking: RankingResult) -> str:
+    run = run_of(ranking)
+    board = ranking.leaderboard()
+    busiest = ranking.labelers.sort_values("votes", ascending=False, kind="stable")
+    labelers = busiest.sort_values("flag", key=lambda flags: flags == "", kind="stable")
+    figures = {"leaderboard": plots.leaderboard(board), "win_chances": plots.win_chances(ranking)}
+    if run.diagnostics.rhat is not None:
+        figures["rhat"] = plots.rhat(ranking)
+    level = "good" if board.attrs["checked"] else "doubtful"
+    return page_html(
+        "ranking.html",
+        figures,
+        run=run,
+        votes=ranking.votes,
+        level=level if run.diagnostics.converged else "poor",
+        headline=headline(board),
+        findings=[
+            *run.diagnostics.problems,
+            ranking.view,
+            *labeler_findings(labelers),
+            *run.caveats,
+        ],
+        board=list(board.head(MOST_ROWS).itertuples()),
+        labelers=list(labelers.head(MOST_ROWS).itertuples()),
+    )

@@ -1,0 +1,119 @@
+"""The ranking model's density, against other formulas, finite differences and Stan."""
+
+import numpy as np
+import pytest
+from ranking_prior import calibration_ranks, outcome_chances, share_given_votes
+from scipy import stats
+from scipy.special import expit, logit
+
+import crowdstan as cs
+from crowdstan._engines.cmdstan.session import session
+from crowdstan._engines.options import Options
+from crowdstan._ranking.gaussian import Gaussian
+from crowdstan._ranking.likelihood import Outcomes, lead_given_votes
+from crowdstan._ranking.posing import pose
+from crowdstan._ranking.priors import PRIORS, Normal
+from crowdstan._ranking.quadratic import Evaluated, Layout
+from crowdstan._ranking.task import RankingTask
+from crowdstan._votes.pairs.gold import match_pair_gold
+
+pytestmark = pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def problem():
+    study = cs.simulate.pairs(60, 4, gold=25, seed=1)
+    return pose(*match_pair_gold(cs.read_pairs(study.votes), study.gold)).problem
+
+
+def test_the_logistic_of_a_lead_is_the_expected_share_whatever_the_tie_rate():
+    lead, tie = RNG.normal(0, 2, (2, 50))
+    chances = np.exp(Outcomes.of(lead, tie).log_chances)
+    np.testing.assert_allclose(chances, outcome_chances(expit(lead), tie), atol=1e-12)
+    np.testing.assert_allclose(chances[0] + chances[1] / 2, expit(lead))
+    assert np.exp(Outcomes.of(np.zeros(1), logit([0.3])).log_chances[1]) == pytest.approx(0.3)
+
+
+def test_the_information_is_the_variance_of_the_gradient_and_has_no_cross_term():
+    outcomes = Outcomes.of(*RNG.normal(0, 1.5, (2, 20)))
+    each = np.array([outcomes.derivatives(np.eye(3)[:, [k] * 20]) for k in range(3)])
+    chances = np.exp(outcomes.log_chances)
+    np.testing.assert_allclose((chances * each[:, 0] ** 2).sum(axis=0), each[0, 1])
+    np.testing.assert_allclose((chances * each[:, 2] ** 2).sum(axis=0), each[0, 3])
+    np.testing.assert_allclose((chances * each[:, 0] * each[:, 2]).sum(axis=0), 0, atol=1e-12)
+
+
+def test_knowing_the_votes_leaves_a_verdicts_expected_share_as_it_is():
+    lead, coupling = RNG.normal(0, 2, (2, 50))
+    expected, observed = RNG.uniform(0.02, 0.98, (2, 50))
+    given = expit(lead_given_votes(lead, expected, observed, coupling))
+    np.testing.assert_allclose(given, share_given_votes(expit(lead), expected, observed, coupling))
+    won, lost = (expit(lead_given_votes(lead, expected, x, coupling)) for x in (1.0, 0.0))
+    np.testing.assert_allclose(expected * won + (1 - expected) * lost, expit(lead))
+
+
+def test_the_gradient_matches_finite_differences(problem):
+    layout = Layout(problem)
+    point = RNG.normal(0, 0.4, layout.size)
+    variances = RNG.uniform(0.05, 0.3, layout.size)
+
+    def height(x):
+        return Evaluated(problem, layout, x, variances).log_likelihood
+
+    numeric = [(height(point + h) - height(point - h)) / 2e-6 for h in 1e-6 * np.eye(layout.size)]
+    found = Evaluated(problem, layout, point, variances).quadratic().gradient
+    np.testing.assert_allclose(found, numeric, atol=1e-5)
+
+
+def test_the_normal_draws_have_the_covariance_of_a_dense_inverse(problem):
+    layout = Layout(problem)
+    point = RNG.normal(0, 0.4, layout.size)
+    likelihood = Evaluated(problem, layout, point, 0 * point).quadratic()
+    rows, unit = layout.places["discrimination"], np.full(3, 3**-0.5)
+    gaussian = Gaussian(likelihood, np.ones((layout.size, 1)), (rows, unit))
+    draws = gaussian.solve(gaussian.noise(40_000, RNG))
+    precision = likelihood.information.toarray() + np.eye(layout.size)
+    precision[rows, rows] += 1e9 * np.outer(unit, unit)
+    np.testing.assert_allclose(np.cov(draws), np.linalg.inv(precision), atol=0.025)
+
+
+def test_stans_density_is_the_same(problem):
+    job = RankingTask("", problem).stan_job(Options(0))
+    layout = Layout(problem)
+
+    def ours(start):
+        values = {name: np.atleast_1d(x) for name, x in start.items()}
+        values["position"] = values["position_bias"] - values["position_mean"]
+        values["tie"] = values["tie_logit"] - values["tie_mean"]
+        values["discrimination"] = 1 + values["keenness"]
+        point = np.concatenate([values[name] - PRIORS[name].mean for name in layout.places])
+        total = Evaluated(problem, layout, point, 0 * point).log_likelihood
+        for name, prior in PRIORS.items():
+            if isinstance(prior, Normal):
+                total += stats.norm.logpdf(values[name], *prior).sum()
+                continue
+            sd = start[f"{name}_sd"]
+            total += stats.t.logpdf(values[name], prior.degrees, prior.mean, sd).sum()
+            total += stats.lognorm.logpdf(sd, prior.sd_of_log, scale=prior.median_sd)
+        return total
+
+    starts = [job.start(np.random.default_rng(seed)) for seed in range(3)]
+    with session(job, Options(0)) as stan:
+        rows = [stan.model.log_prob(s, stan.data, jacobian=False, sig_figs=12) for s in starts]
+    gaps = [row["lp__"].item() - ours(start) for row, start in zip(rows, starts, strict=True)]
+    assert np.ptp(gaps) < 1e-4 and np.ptp(list(map(ours, starts))) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("runs", "options"),
+    [(30, {"method": "nuts", "chains": 1, "warmup": 100, "draws": 100}), (100, {"draws": 200})],
+    ids=["nuts", "cavi"],
+)
+def test_simulation_based_calibration(runs, options):
+    def fit(votes, gold, seed):
+        return cs.RankingModel().fit(votes, gold, seed=seed, **options)
+
+    ranks = calibration_ranks(fit, runs)
+    assert min(stats.kstest(ranks[name], "uniform").pvalue for name in ranks) > 0.002
+    assert 0.82 < ((ranks > 0.05) & (ranks < 0.95)).to_numpy().mean() < 0.96
