@@ -7,9 +7,11 @@ import pandas as pd
 
 from crowdstan._cli.inputs import fit_path, saved_fit, targets, votes_from
 from crowdstan._decisions.agreement import agreement
-from crowdstan._errors import counted, listing
+from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import csv_text, csv_writer, write_file, write_files
+from crowdstan._fit import Fit
 from crowdstan._locations import announce
+from crowdstan._models.ranking import RankingFit
 
 _FIRST_VOTES = 8
 
@@ -29,8 +31,11 @@ def run_agreement(chosen: Namespace) -> None:
 
 def run_report(chosen: Namespace) -> None:
     target = chosen.out or fit_path(chosen.fit).with_name("report.html")
-    options = {"items": chosen.items, "precision": chosen.precision}
-    saved_fit(chosen.fit).report(target, truth=chosen.truth, overwrite=chosen.force, **options)
+    fit = saved_fit(chosen.fit, (Fit, RankingFit))
+    options = {"truth": chosen.truth, "items": chosen.items, "precision": chosen.precision}
+    if isinstance(fit, RankingFit) and (chosen.truth or chosen.items):
+        raise InputError("--truth and --items are for the report of a label model's fit.")
+    fit.report(target, overwrite=chosen.force, **(options if isinstance(fit, Fit) else {}))
     print(f"Wrote {target}")
 
 
@@ -53,6 +58,11 @@ def run_audit(chosen: Namespace) -> None:
 
 def run_prevalence(chosen: Namespace) -> None:
     _write(saved_fit(chosen.fit).prevalence(chosen.by, chosen.level).round(4), chosen)
+
+
+def run_leaderboard(chosen: Namespace) -> None:
+    table = saved_fit(chosen.fit).leaderboard(chosen.by, chosen.of, chosen.level)
+    _write(table.round(4), chosen)
 
 
 def run_versus(chosen: Namespace) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdstan._cli.inputs import gold_from, saved_fit, targets, votes_from
+from crowdstan._cli.inputs import gold_from, options_from, saved_fit, targets, votes_from
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
@@ -75,7 +75,7 @@ def run_compare(chosen: Namespace) -> None:
         methods=methods,
         repeats=chosen.runs,
         cold_start=chosen.cold_start,
-        **_options(chosen),
+        **options_from(chosen),
         **_side(chosen),
     )
     print(table.round(3).to_string(na_rep="-"))
@@ -149,7 +149,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
     paths = targets(chosen, names)
-    options = _options(chosen)
+    options = options_from(chosen)
     task = read_task(spec_of(model), votes, gold_from(chosen), SideTables.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
@@ -193,7 +193,7 @@ def _fit_tags(votes: Votes, chosen: Namespace) -> None:
     suffix, writer = (".parquet", parquet_writer) if chosen.parquet else (".csv", csv_writer)
     paths = targets(chosen, (f"labels{suffix}", f"labelers{suffix}", "fit.nc"))
     model = MultiLabelModel(pooling=not chosen.no_pooling, robust=not chosen.no_robust)
-    fit = model.fit(votes, *chosen.gold, method=chosen.method, **_options(chosen))
+    fit = model.fit(votes, *chosen.gold, method=chosen.method, **options_from(chosen))
     print(*votes.read_as, fit, sep="\n")
     if chosen.truth:
         print(fit.evaluate(chosen.truth).round(3))
@@ -222,12 +222,6 @@ def _model(chosen: Namespace) -> LabelModel:
         if getattr(chosen, name):
             raise InputError(Option(name), " needs --model crowd.")
     return FAMILIES[chosen.model]()
-
-
-def _options(chosen: Namespace) -> dict[str, Any]:
-    names: tuple[str, ...] = ("seed", "chains", "warmup", "draws", "iterations", "adapt_delta")
-    names += ("max_treedepth", "output_dir")
-    return {name: value for name in names if (value := getattr(chosen, name)) is not None}
 
 
 def _form(questions: pd.DataFrame) -> pd.DataFrame:

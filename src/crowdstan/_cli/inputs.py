@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from crowdstan._errors import InputError, listing
 from crowdstan._files import check_targets
@@ -24,16 +25,20 @@ _AS_GIVEN = (
 )
 
 
-def votes_from(chosen: Namespace) -> Votes:
+def columns_from(chosen: Namespace) -> dict[str, str | None]:
     columns: dict[str, str | None] = {}
     for pair in chosen.column:
         role, equals, header = pair.partition("=")
         if not equals:
             raise InputError(f"--column takes ROLE=NAME, such as item=photo, not {pair!r}.")
         columns[role] = header or None
+    return columns
+
+
+def votes_from(chosen: Namespace) -> Votes:
     how = reading(
         **{name: getattr(chosen, name) for name in _AS_GIVEN},
-        columns=columns,
+        columns=columns_from(chosen),
         labelers=chosen.labeler_columns,
         items=chosen.item_columns,
         header=not chosen.no_header,
@@ -49,12 +54,18 @@ def gold_from(chosen: Namespace) -> list[Path] | None:
     return list(map(as_path, chosen.gold)) or None
 
 
+def options_from(chosen: Namespace) -> dict[str, Any]:
+    names: tuple[str, ...] = ("seed", "chains", "warmup", "draws", "iterations", "adapt_delta")
+    names += ("max_treedepth", "output_dir")
+    return {name: value for name in names if (value := getattr(chosen, name)) is not None}
+
+
 def fit_path(given: str) -> Path:
     return path / "fit.nc" if (path := as_path(given)).is_dir() else path
 
 
-def saved_fit(given: str) -> Fit:
-    if not isinstance(fit := load(path := fit_path(given)), Fit):
+def saved_fit(given: str, kinds: tuple[type, ...] = (Fit,)) -> Any:
+    if not isinstance(fit := load(path := fit_path(given)), kinds):
         raise InputError(f"{path} holds a {type(fit).__name__}. This needs a label model's fit.")
     return fit
 

@@ -48,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_fitting(partial(command, "fitting"))
     _add_deciding(partial(command, "deciding"))
+    _add_ranking(command("ranking", "rank", "Rank systems from pairwise votes."))
     _add_serving(
         command("serving", "serve", "Collect votes on a web page that asks the best next question.")
     )
@@ -132,6 +133,10 @@ def _add_deciding(command: Command) -> None:
     prevalence = on_fit("prevalence", "Write each class's share, with an interval.")
     prevalence.add_argument("--by", metavar="FILE", help="each item's group: item, group")
 
+    leaderboard = on_fit("leaderboard", "Rank groups of items by their mean rating or pass rate.")
+    leaderboard.add_argument("--by", required=True, metavar="FILE", help="item, group")
+    leaderboard.add_argument("--of", metavar="CLASS", help="the class whose share counts")
+
     versus = on_fit("versus", "The chance that one labeler or group is as accurate as another.")
     for side in ("--first", "--second"):
         versus.add_argument(side, nargs="+", required=True, metavar="NAME", help="labelers")
@@ -149,10 +154,25 @@ def _add_deciding(command: Command) -> None:
         own.add_argument(
             "--precision", type=float, default=0.95, help="to accept at (default: 0.95)"
         )
-    for own in (agreement, prevalence):
+    for own in (agreement, prevalence, leaderboard):
         own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
-    for own in (audit, prevalence, monitor, changes):
+    for own in (audit, prevalence, leaderboard, monitor, changes):
         _add_output(own, "FILE", "default: standard output")
+
+
+def _add_ranking(rank: argparse.ArgumentParser) -> None:
+    flag = rank.add_argument
+    flag("votes", nargs="+", metavar="VOTES", help="tables of labeler, left, right, winner")
+    flag("--gold", action="append", default=[], metavar="FILE", help="people's verdicts")
+    flag("--column", action="append", default=[], metavar="ROLE=NAME", help="such as left=baseline")
+    flag("--labeler-per-file", action="store_true", help="or per sheet, or zip member")
+    flag("--question", help="which Pairwise control, of an export that holds several")
+    flag("--missing", nargs="+", metavar="VALUE", help="winners that mean no vote")
+    flag("--sheet", metavar="NAME", help="of a workbook")
+    flag("--encoding", help="such as cp1251")
+    flag("--method", default="auto", help="auto (default), cavi, nuts, advi or another of Stan's")
+    _add_sampling(rank)
+    _add_output(rank, "DIR", "where to write (default: %(default)s)", "crowdstan-ranking")
 
 
 def _add_serving(serve: argparse.ArgumentParser) -> None:
