@@ -12,15 +12,20 @@ functions {
            - dot_product(counts * rep_vector(1, 3), log(cosh(natural) + odds));
   }
 
+  // A share that rounds to 0 or 1 would have no finite log-odds.
+  vector inside(vector share) {
+    return fmin(fmax(share, 1e-9), 1 - 1e-9);
+  }
+
   // A verdict's lead, once the share that its comparison's votes gave is known. The verdict and
   // a vote have this odds ratio (Plackett, 1965), which leaves the verdict's expected share as it is.
   vector lead_given_votes(vector lead, vector expected, vector observed, real ratio) {
     vector[rows(lead)] p = inv_logit(lead);
-    vector[rows(lead)] q = expected;
+    vector[rows(lead)] q = inside(expected);
     vector[rows(lead)] root = sqrt(1 + 2 * (ratio - 1) * (p + q - 2 * p .* q)
                                    + square((ratio - 1) * (p - q)));
     vector[rows(lead)] both = 2 * ratio * p .* q ./ (1 + (ratio - 1) * (p + q) + root);
-    return logit(p + (both - p .* q) ./ (q .* (1 - q)) .* (observed - q));
+    return logit(inside(p + (both - p .* q) ./ (q .* (1 - q)) .* (observed - q)));
   }
 
   // Where a pooled group lies, given its sd and a pilot run's estimates and precisions.

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ranking_prior import calibration_ranks, outcome_chances, share_given_votes
+from ranking_prior import calibration_ranks, from_the_prior, outcome_chances, share_given_votes
 from scipy import stats
 from scipy.special import expit, logit
 
@@ -117,3 +117,9 @@ def test_simulation_based_calibration(runs, options):
     ranks = calibration_ranks(fit, runs)
     assert min(stats.kstest(ranks[name], "uniform").pvalue for name in ranks) > 0.002
     assert 0.82 < ((ranks > 0.05) & (ranks < 0.95)).to_numpy().mean() < 0.96
+
+
+def test_stan_starts_where_scores_are_too_far_apart_for_any_doubt():
+    votes, gold, truth = from_the_prior(158)
+    fit = cs.RankingModel().fit(votes, gold, method="nuts", chains=1, warmup=50, draws=20, seed=158)
+    assert np.ptp(truth["judged"]) > 25 and fit.leaderboard().index[0] == truth["score"].argmax()
