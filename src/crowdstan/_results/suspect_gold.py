@@ -47,7 +47,11 @@ def suspects(state: FitState) -> Suspects:
 
     wrong = np.outer(_RATES, 1 - seen[own]) / (problem.n_classes - 1)
     likelihood = wrong + np.outer(1 - _RATES, seen[own]) + 1e-300
-    posterior = np.log(likelihood).sum(axis=1) - _RATES / _USUAL_RATE
+    # Gold that stands for itself alone may have been chosen for looking wrong.
+    weights = problem.gold_weights
+    drawn = np.ones(len(items)) if weights is None else 1.0 * (weights[items] > 0)
+    drawn = drawn if drawn.any() else 1 - drawn
+    posterior = np.log(likelihood) @ drawn - _RATES / _USUAL_RATE
     normalise(posterior, axis=0)
 
     seen[own] = -1
