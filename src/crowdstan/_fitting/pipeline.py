@@ -73,7 +73,7 @@ def fit(task: LabelTask, engine: Engine, options: Options) -> FitState:
         probabilities,
         inference.newcomer,
         truth,
-        replace(task.encoder, tables=None),
+        replace(task.encoder, tables=None, kept=None),
         classified.apparent,
         crowd.dependence if crowd and checked else None,
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
@@ -22,6 +23,7 @@ from crowdstan._votes.votes import Votes
 
 _SIDE_ARRAYS = ("group", "x", "logs", "offset")
 _SIDE_NAMES = ("groups", "features", "sources")
+_SPARSE_PARTS = ("data", "indices", "indptr")
 _SERIES = {"parameter": ("rhat", "ess"), "item": ("item_rhat", "item_ess")}
 
 
@@ -116,6 +118,22 @@ def get_encoder(contents: Contents) -> SideEncoder:
         contents.arrays.get("feature_coefficients"),
         saved.get("feature_weight", 1.0),
     )
+
+
+def put_features(contents: Contents, x: Any) -> None:
+    """Many features, as they were scaled. A planner goes on learning from them."""
+    if sparse.issparse(x):
+        contents.arrays |= {f"features_{part}": getattr(x, part) for part in _SPARSE_PARTS}
+        contents.metadata["features_shape"] = x.shape
+    elif x is not None:
+        contents.arrays["features_dense"] = x
+
+
+def get_features(contents: Contents) -> Any:
+    if shape := contents.metadata.get("features_shape"):
+        parts = tuple(contents.arrays[f"features_{part}"] for part in _SPARSE_PARTS)
+        return sparse.csr_array(parts, shape=shape)
+    return contents.arrays.get("features_dense")
 
 
 def put_factors(contents: Contents, factors: Factors) -> None:

@@ -35,6 +35,7 @@ class SideEncoder:
     model: Any = None  # and what predicts from them,
     weight: float = 1.0  # to be multiplied by this.
     tables: SideTables | None = None  # Kept only while there is something to learn from them.
+    kept: Any = None  # In their place, the matrix that a saved planner holds.
 
     @staticmethod
     def learn(tables: SideTables, classes: int) -> "SideEncoder":
@@ -112,14 +113,24 @@ class SideEncoder:
             sources = ["classifier"]
         return Side(group, x, logs, offset, groups, as_index(features), as_index(sources))
 
+    @property
+    def estimator(self) -> Any:
+        return self.tables.estimator if self.tables else None
+
+    def training(self, items: Index) -> Any:
+        """What a file must hold for :meth:`trained` to go on, or None."""
+        if self.length and self.tables and self.estimator is None:
+            return self.matrix(self.tables, items)
+        return self.kept
+
     def trained(
         self, side: Side, items: Index, labels: Array, usable: Array
     ) -> tuple["SideEncoder", Side]:
         """Fill in the evidence of many features, from the ``usable`` items' ``labels``."""
-        if not self.length or self.tables is None:
+        x = self.matrix(self.tables, items) if self.length and self.tables else self.kept
+        if x is None:
             return self, side
-        x = self.matrix(self.tables, items)
-        logs, model, weight = out_of_fold(items, x, labels, usable, self.tables.estimator)
+        logs, model, weight = out_of_fold(items, x, labels, usable, self.estimator)
         return replace(self, model=model, weight=weight), replace(side, offset=weight * logs)
 
     def for_new_items(
