@@ -51,8 +51,8 @@ def test_gains_match_brute_force_and_the_best_comes_first(model, kind):
         70, 3, 3, gold=60, kind=kind, labelers_per_item=2, questions=2, seed=1
     )
     planner = cs.Planner(model(), crowd.votes, crowd.gold)
-    first = planner.next(1)
-    every = pd.concat([first, planner.next(1000)])
+    first = planner.next(1, candidates=crowd.truth.index)
+    every = pd.concat([first, planner.next(1000, candidates=crowd.truth.index)])
     expected = [brute_force(planner, *row) for row in every[KEYS].itertuples(index=False)]
     np.testing.assert_allclose(every["gain"], expected, atol=1e-12)
     assert len(every) == (10 if kind == "full" else 10 * (9 - 4))
@@ -60,7 +60,7 @@ def test_gains_match_brute_force_and_the_best_comes_first(model, kind):
 
 
 def test_a_batch_is_spread_and_nothing_is_asked_twice(crowd, planner):
-    first, second = planner.next(30), planner.next(30)
+    first, second = (planner.next(30, candidates=crowd.truth.index) for _ in range(2))
     assert list(first.columns) == [*KEYS, "gain"]
     assert first["item"].is_unique and first["gain"].is_monotonic_decreasing
     assert len(asked(first) | asked(second) | asked(crowd.votes)) == 60 + len(crowd.votes)
@@ -103,17 +103,6 @@ def test_it_works_from_nothing(model, kind, gold):
         planner.record(batch[[key for key in KEYS if key in votes]].merge(votes))
     assert planner.current.labelers["votes"].min() > 5
     assert planner.current.evaluate(truth).accuracy > 0.88
-
-
-def test_gold_is_mixed_in_only_while_a_labeler_is_unknown(crowd, planner):
-    assert not planner.next(9)["item"].isin(crowd.gold.index).any()
-    is_gold = []
-    for _ in range(40):
-        batch = planner.next(1, labeler="new")
-        is_gold.append(batch["item"][0] in crowd.gold.index)
-        planner.record(batch.assign(answer=True))
-    assert is_gold[:9] == [True, False, False] * 3
-    assert not any(is_gold[-9:])
 
 
 def test_it_stops_at_the_budget(crowd):

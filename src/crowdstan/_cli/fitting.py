@@ -8,7 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from crowdstan._cli.inputs import gold_from, options_from, saved_fit, targets, votes_from
+from crowdstan._cli.inputs import (
+    gold_from,
+    options_from,
+    prices_from,
+    saved_fit,
+    targets,
+    votes_from,
+)
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
@@ -30,7 +37,7 @@ from crowdstan._models.compare import compare_methods
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.multilabel import MultiLabelModel, tags_contents
 from crowdstan._planning.planner import Planner
-from crowdstan._planning.questions import read_questions
+from crowdstan._planning.questions import read_questions, reply_columns
 from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.netcdf import write_netcdf
@@ -100,13 +107,14 @@ def run_next(chosen: Namespace) -> None:
         classes=chosen.classes,
         costs={kind: cost for kind, cost in costs.items() if cost is not None} or None,
         budget=chosen.budget,
+        prices=prices_from(chosen),
         min_gain=chosen.min_gain,
         seed=chosen.seed,
         **_side(chosen),
     )
     for path in chosen.pending:
         planner.add(pending=path)
-    status = planner.status()
+    status = planner.status(roster)
     questions = planner.next(
         chosen.n,
         labelers=roster,
@@ -226,11 +234,8 @@ def _model(chosen: Namespace) -> LabelModel:
 
 def _form(questions: pd.DataFrame) -> pd.DataFrame:
     """The questions, with an empty column for each kind's replies."""
-    full = questions["question"].isna()
     form = questions.round({"gain": 4})
-    if len(form) and full.all():
-        return form.drop(columns="question").assign(label="")
-    scored = questions.get("kind", pd.Series("", questions.index)) == "score"
-    replies = {"answer": ~full & ~scored, "label": full, "score": scored}
-    needed = [name for name, rows in replies.items() if rows.any()]
-    return form.assign(**dict.fromkeys(needed or ["answer"], ""))
+    replies = list(reply_columns(questions)) or ["answer"]
+    return form.drop(columns=["question"] * (replies == ["label"])).assign(
+        **dict.fromkeys(replies, "")
+    )

@@ -9,6 +9,7 @@ from crowdstan._files import check_targets
 from crowdstan._fit import Fit
 from crowdstan._load import load
 from crowdstan._locations import as_path
+from crowdstan._types import Name
 from crowdstan._votes.read import read_batch, reading
 from crowdstan._votes.votes import Votes
 
@@ -52,6 +53,19 @@ def votes_from(chosen: Namespace) -> Votes:
 
 def gold_from(chosen: Namespace) -> list[Path] | None:
     return list(map(as_path, chosen.gold)) or None
+
+
+def prices_from(chosen: Namespace) -> dict[Name, float]:
+    prices: dict[Name, float] = {}
+    for pair in chosen.prices:
+        name, _, price = pair.rpartition("=")
+        try:
+            prices[name] = float(price)
+        except ValueError:
+            name = ""
+        if not name:
+            raise InputError(f"--prices takes NAME=PRICE, such as large=15, not {pair!r}.")
+    return prices
 
 
 def options_from(chosen: Namespace) -> dict[str, Any]:

@@ -201,6 +201,8 @@ def _add_costs(parser: argparse.ArgumentParser, budget: str) -> None:
     parser.add_argument("--yes-no-cost", type=float, metavar="X", help="ask yes/no questions, at X")
     parser.add_argument("--full-cost", type=float, metavar="X", help="ask full questions, at X")
     parser.add_argument("--budget", type=float, metavar="X", help=budget)
+    purpose = "labelers' prices, which multiply the costs (default: 1)"
+    parser.add_argument("--prices", nargs="+", default=[], metavar="NAME=X", help=purpose)
 
 
 def _add_items(parser: argparse.ArgumentParser) -> None:

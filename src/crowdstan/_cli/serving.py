@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdstan._cli.inputs import gold_from
+from crowdstan._cli.inputs import gold_from, prices_from
 from crowdstan._errors import CrowdstanError, InputError, check_count, check_positive, listing
 from crowdstan._locations import as_path
 from crowdstan._serve import demo
@@ -70,6 +70,7 @@ def _plan(chosen: Namespace) -> Plan:
         chosen.per_labeler or (20 if chosen.demo else None),
         chosen.expiry,
         chosen.seed,
+        prices_from(chosen),
     )
 
 

@@ -25,12 +25,13 @@ class Batch:
     room: Array  # Per labeler.
     budget: float
     ledger: Ledger
+    cheapest: float
     codes: list[int] = field(default_factory=list)
     gains: list[float] = field(default_factory=list)
 
     @property
     def wanted(self) -> int:
-        return (self.size - len(self.codes)) * (self.budget >= min(self.ledger.costs.values()))
+        return (self.size - len(self.codes)) * (self.budget >= self.cheapest)
 
     def add(self, code: int, labeler: int, cost: float, gain: float) -> bool:
         if self.room[labeler] < 1 or cost > self.budget:
@@ -40,6 +41,16 @@ class Batch:
         self.codes.append(code)
         self.gains.append(gain)
         return True
+
+    def remove(self, place: int) -> None:
+        code = np.int64(self.codes.pop(place))
+        self.gains.pop(place)
+        self.room[unpack(np.array(code))[1]] += 1
+        self.budget += float(self.ledger.cost(np.array(code)))
+
+    @property
+    def rates(self) -> Array:
+        return self.ledger.rate(np.array(self.gains), np.array(self.codes, dtype=np.int64))
 
 
 def scored(
@@ -82,7 +93,7 @@ def add_informative(
     rng: np.random.Generator,
 ) -> None:
     """Fill the batch by gain per cost. An item gets a second question only once all had one."""
-    cost = batch.ledger.cost(candidates.questions)
+    ledger = batch.ledger
     waiting = np.bincount(unpack(pending)[0], minlength=len(table.apparent))
     while batch.wanted and len(
         labelers := candidates.labelers[batch.room[candidates.labelers] > 0]
@@ -90,24 +101,26 @@ def add_informative(
         before = len(batch.codes)
         for items in shortlists(table, candidates, labelers, batch.wanted):
             codes, gains = scored(table, candidates, items, labelers)
-            rates = gains / cost
+            cost = ledger.cost(codes)
+            rates = ledger.rate(gains, codes)
+            most = rates.max(initial=-np.inf)
             rates[among(codes, np.sort(batch.codes)) | (rates < min_gain)] = -np.inf
-            rates[:, cost > batch.budget] = -np.inf
+            rates[cost > batch.budget] = -np.inf
             # Ties, as among unknown labelers, are broken at random to spread the work.
-            rates += 1e-12 * rng.random(rates.shape)
+            rates += 1e-12 * (1 + np.nan_to_num(rates, neginf=0)) * rng.random(rates.shape)
             best = np.arange(len(codes)), rates.argmax(axis=1)
             item, labeler, _ = unpack(codes[best])
             # An answer on its way will take some of the gain of a further one.
             order = np.argsort(-rates[best] / (1 + waiting[item]))[: np.isfinite(rates[best]).sum()]
 
             served = set()
-            columns = (codes[best], labeler, cost[best[1]], gains[best], item)
+            columns = (codes[best], labeler, cost[best], gains[best], item)
             for *question, about in zip(*(c[order].tolist() for c in columns), strict=True):
                 if about not in served and batch.add(*question):
                     served.add(about)
                     if not batch.wanted:
                         return
-            if np.isfinite(gains).any() and gains.max() / cost.min() < min_gain:
+            if -np.inf < most < min_gain:
                 break  # Later shortlists promise less still.
         if len(batch.codes) == before:
             return

@@ -1,52 +1,92 @@
-"""The items that more votes won't settle."""
+"""Questions for a labeler whose answers are gold."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from scipy.special import entr
 
-from crowdstan._fit import Fit
-from crowdstan._planning import questions as coded
-from crowdstan._planning.batch import scored, shortlists
+from crowdstan._core.problem import Problem
+from crowdstan._planning.batch import Batch
 from crowdstan._planning.ledger import Ledger
-from crowdstan._planning.state import State
-from crowdstan._results.state import FitState, state_of
+from crowdstan._planning.questions import Candidates, unpack
+from crowdstan._results.gold_sample import gold_sample
+from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
-_STILL_POSSIBLE = 0.01  # More votes seldom revive a class that is less likely than this.
+_ENOUGH_RANDOM = 100  # So much random gold can back a precision of 95%. Until there is that much,
+_EARLY_SHARE = 0.1  # this share of the expert's first 100 questions is random,
+_LATER_SHARE = 0.5  # and this share of the later ones, which find fewer mistakes anyway.
+_FIRST_STEP = 15
+_NEARLY_ALL = 0.9  # Of the items. A draw from fewer can't stand for the rest.
 
 
-def beyond_the_crowd(
-    fit: Fit,
-    state: State,
-    ledger: Ledger,
-    allowed: coded.Candidates,
-    confidence: float,
-    least_gain: float,
-) -> pd.DataFrame:
-    labels = fit.labels
-    doubtful = np.flatnonzero(labels["confidence"] < confidence)
-    table = state.gain_table(list(ledger.costs), ledger.pending[:0])
-    allowed = replace(allowed, items=doubtful, closed=(state.answered, ledger.skipped))
-    cost = ledger.cost(allowed.questions)
-    best = np.zeros(state.problem.n_items)
-    for items in shortlists(table, allowed, allowed.labelers, 1):
-        codes, gains = scored(table, allowed, items, allowed.labelers)
-        np.maximum.at(best, coded.unpack(codes[:, 0])[0], (gains / cost).max(axis=1))
-    # The most that any apparent class which the item may still have would allow.
-    ceiling = np.where(state.apparent > _STILL_POSSIBLE, _ceilings(state_of(fit)), 0).max(axis=1)
-    stuck = (best < least_gain) | (ceiling < confidence)
-    return labels.take(doubtful[stuck[doubtful]]).sort_values("confidence", kind="stable")
+def add_for_expert(
+    batch: Batch,
+    problem: Problem,
+    candidates: Candidates,
+    fitted: Callable[[], FitState],
+    min_gain: float,
+    rng: np.random.Generator,
+) -> Array:
+    """Let the expert's questions join, in place of the weakest. The result is the random ones.
+
+    The expert removes all of an item's doubt, but votes may remove it for less. So a question must
+    promise more for its cost than every vote does, and none may be on its way for that item.
+    """
+    ledger = batch.ledger
+    nothing = np.empty(0, dtype=np.int64)
+    items = candidates.items[problem.gold[candidates.items] < 0]
+    codes = candidates.open_for(items, candidates.labelers)[0][:, 0]
+    to_beat = max(batch.rates.max(initial=0), min_gain)
+    if not len(codes) or ledger.rate(np.log([problem.n_classes]), codes[:1])[0] <= to_beat:
+        return nothing
+    item = unpack(codes)[0]
+    gains = entr(fitted().probabilities[item]).sum(axis=1)
+    worthwhile = (ledger.rate(gains, codes) > to_beat) & ~np.isin(item, unpack(ledger.pending)[0])
+    price = float(ledger.cost(codes[:1])[0])
+    affordable = ledger.remaining(problem.votes) / price if price else math.inf
+    count = int(min(worthwhile.sum(), batch.size, batch.room[ledger.expert], affordable))
+    if batch.codes:  # Each answer teaches the fit where else to look, so go in steps.
+        count = min(count, max(_FIRST_STEP, len(ledger.consulted) // 2))
+
+    drawn = rng.permutation(len(codes))[: _random_due(count, len(codes), fitted(), ledger)]
+    worthwhile[drawn] = False
+    best = np.argsort(-gains * worthwhile, kind="stable")[: count - len(drawn)]
+    chosen = np.append(drawn, best)
+    settled = np.isin(unpack(np.array(batch.codes, dtype=np.int64))[0], item[chosen])
+    for place in np.flatnonzero(settled)[::-1]:
+        batch.remove(int(place))
+    while batch.codes and (len(batch.codes) + count > batch.size or batch.budget < count * price):
+        batch.remove(int(batch.rates.argmin()))
+    for place in chosen:
+        batch.add(int(codes[place]), ledger.expert, price, float(gains[place]))
+    return np.asarray(codes[drawn])
 
 
-def _ceilings(fit: FitState) -> Array:
-    """Per apparent class, the confidence that more votes could bring."""
-    if fit.truth is None:
-        joint = fit.posterior.joint()
-        return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
-    if fit.truth.correction is None:
-        return np.ones(fit.problem.n_classes)
-    # Gold has set it, and the items that the crowd is sure of show where.
-    settled = (fit.apparent > 1 - _STILL_POSSIBLE) & (fit.problem.gold < 0)[:, None]
-    reached = (settled * fit.probabilities.max(axis=1, keepdims=True)).max(axis=0)
-    return np.where(settled.any(axis=0), reached, 1)
+def with_weights(problem: Problem, ledger: Ledger, *, given: bool) -> Problem:
+    """Gold that was chosen for its doubt stands for itself alone, and so may the ``given`` gold."""
+    if not len(ledger.consulted):
+        return problem
+    is_gold = problem.gold >= 0
+    weights = is_gold * 1.0 if problem.gold_weights is None else np.nan_to_num(problem.gold_weights)
+    weights[unpack(ledger.consulted)[0]] = 0
+    typical = weights[weights > 0].mean() if weights.any() else 1
+    weights *= given
+    weights[unpack(np.intersect1d(ledger.consulted, ledger.sampled))[0]] = typical
+    return replace(problem, gold_weights=np.where(is_gold, weights, np.nan))
+
+
+def _random_due(count: int, allowed: int, fit: FitState, ledger: Ledger) -> int:
+    out = ledger.pending[unpack(ledger.pending)[1] == ledger.expert]
+    if allowed + len(out) < _NEARLY_ALL * (fit.problem.gold < 0).sum():
+        return 0
+    sample = gold_sample(fit)
+    standing = 0 if sample.unfit else int((sample.weights > 1).sum())
+    asked = np.append(ledger.consulted, out)
+    early = min(len(asked) + count, _ENOUGH_RANDOM)
+    due = math.ceil(_EARLY_SHARE * early + _LATER_SHARE * (len(asked) + count - early))
+    share = due - np.isin(asked, ledger.sampled).sum()
+    lacking = _ENOUGH_RANDOM - standing - np.isin(out, ledger.sampled).sum()
+    return int(np.clip(min(share, lacking), 0, count))

@@ -3,47 +3,44 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
-from crowdstan._engines.label_task import LabelTask
-from crowdstan._errors import InputError, advice, check_count, check_positive, counted
+from crowdstan._engines.options import Options
+from crowdstan._engines.progress import wants_progress
+from crowdstan._errors import InputError, advice, check_count, check_positive, counted, warn
 from crowdstan._files import write_file
 from crowdstan._fit import Fit
-from crowdstan._fitting.posing import pose, usable_votes
-from crowdstan._kinds.codes import NO_QUESTION, Codes
-from crowdstan._kinds.registry import in_order, kinds_in
-from crowdstan._models.base import LabelModel, fit_task, spec_of
+from crowdstan._models.base import LabelModel, spec_of
 from crowdstan._planning import questions as coded
 from crowdstan._planning import saving
-from crowdstan._planning.batch import Batch
-from crowdstan._planning.expert import beyond_the_crowd
-from crowdstan._planning.ledger import Ledger, checked_costs
-from crowdstan._planning.policy import choose, open_questions
-from crowdstan._planning.screening import GOLD_EVERY
+from crowdstan._planning.current import current_fit
+from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.policy import Opening, choose, random_question
+from crowdstan._planning.recording import with_answers, with_skips
+from crowdstan._planning.review import affordable_reviews, beyond_the_crowd
+from crowdstan._planning.running import Functions, Run
+from crowdstan._planning.starting import as_votes, start
 from crowdstan._planning.state import State
-from crowdstan._planning.status import PlannerStatus
+from crowdstan._planning.status import PlannerStatus, advice_to_stop, least_gain
 from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.state import state_of
 from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
-from crowdstan._types import Index, Name, PathLike
-from crowdstan._votes.gold import GoldLike, read_gold
+from crowdstan._types import Name, PathLike
+from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.names import as_index, extend, names_in
-from crowdstan._votes.read import VotesLike, class_list, read_like
-from crowdstan._votes.scores import has_scores
-from crowdstan._votes.votes import Votes, with_classes
+from crowdstan._votes.names import names_in
+from crowdstan._votes.read import VotesLike
+from crowdstan._votes.votes import Votes
 
 P = ParamSpec("P")
 R = TypeVar("R")
-_RANDOM_TRIES = 20  # Items to look at before looking at them all.
-_SMALL_GAIN = 0.001  # Nats per unit of cost, where the user set no min_gain.
 
 
 def _locked(
@@ -68,7 +65,7 @@ class Planner:
     votes : DataFrame, path, Votes or None
         The votes so far.
     gold : Series, mapping, DataFrame or path, optional
-        Known labels. Their items are mixed in while a labeler is still unknown.
+        Known labels. Their items are mixed in, most often while a labeler is still unknown.
     items, labelers, classes : list, optional
         Those that the votes don't mention yet.
     costs : mapping, optional
@@ -78,11 +75,16 @@ class Planner:
         The most to spend from now on.
     min_gain : float, optional
         Withhold questions that promise fewer nats per unit of cost. Without it none is
-        withheld, and :meth:`status` advises stopping at 0.001.
+        withheld, and :meth:`status` advises stopping at about 0.001 for the lowest price.
     seed : int
         Settles ties.
     features, classifier, groups : optional
         As for :meth:`CrowdModel.fit`. They must cover every item, those to be added later too.
+    prices : mapping, optional
+        By labeler, 1 unless given. A question costs its kind's cost times its labeler's price.
+    expert : optional
+        A labeler with a price, whose answers are gold. Some of their questions are drawn at
+        random, so that ``current.triage`` stays valid.
     """
 
     def __init__(
@@ -101,41 +103,28 @@ class Planner:
         features: Any = None,
         classifier: Any = None,
         groups: GroupsLike | None = None,
+        prices: Mapping[Name, float] | None = None,
+        expert: Name | None = None,
     ) -> None:
         spec = spec_of(model)
         check_count("seed", seed, 0)
         for name, value in (("budget", budget), ("min_gain", min_gain)):
             if value not in (None, 0):
                 check_positive(name, value)
-        listed = None if classes is None else class_list(classes)
-        read = _as_votes(votes, listed)
-        if listed is not None:
-            read = replace(with_classes(read, listed), classes_listed=True)
-        read = usable_votes(spec, read)
-        read = replace(
-            read,
-            items=extend(read.items, names_in(items, "items"))[0],
-            labelers=extend(read.labelers, names_in(labelers, "labelers"))[0],
+        state, ledger = start(
+            spec,
+            votes,
+            gold,
+            SideTables.read(features, classifier, groups),
+            items=items,
+            labelers=labelers,
+            classes=classes,
+            costs=costs,
+            budget=budget,
+            prices=prices,
+            expert=expert,
         )
-        named = len(read.classes) or has_scores(read)
-        if not named and not (gold is not None and len(read_gold(gold))):
-            raise InputError(
-                advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
-            )
-
-        ledger = Ledger(
-            checked_costs(costs, spec, kinds_in(read.codes, spec.kinds)), budget, len(read)
-        )
-        kinds = in_order(*ledger.costs, *kinds_in(read.codes, spec.kinds))
-        if (tables := SideTables.read(features, classifier, groups)) and tables.groups:
-            read = replace(read, items=extend(read.items, tables.groups[1])[0])
-        task = pose(
-            spec, replace(read, gold=None), read.gold if gold is None else gold, kinds, tables
-        )
-        state = State.cold(task.spec, task.problem, task.encoder)
         self._begin(state, ledger, min_gain, seed)
-        if read.skipped:
-            self.skip(list(read.skipped))
 
     def _begin(self, state: State, ledger: Ledger, min_gain: float | None, seed: int) -> None:
         self._state = state
@@ -152,7 +141,6 @@ class Planner:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
 
-    @_locked
     def next(
         self,
         n: int,
@@ -176,6 +164,7 @@ class Planner:
         max_per_labeler : int, optional
             The most questions for one labeler in this batch. By default a labeler gets at most
             twice an even share, or a fifth of the batch, unless nobody else can take the rest.
+            Where prices differ, there is no default limit.
         labelers : list, optional
             The roster: ask only these, who may be new.
 
@@ -192,26 +181,32 @@ class Planner:
         if labeler is not None and labelers is not None:
             raise InputError(advice("Pass {labeler} or {labelers}, and not both."))
         roster = labelers if labeler is None else [labeler]
-        state, allowed = open_questions(self._state, self._ledger, roster, candidates)
-        if not len(allowed.labelers):
+        return self._ask(n, roster, candidates, max_per_labeler, self._min_gain or 0.0)
+
+    @_locked
+    def _ask(
+        self, n: int, roster: Iterable[Name] | None, among: Any, cap: int | None, min_gain: float
+    ) -> pd.DataFrame:
+        opening = Opening.of(self._state, self._ledger, roster, among)
+        if not len(opening.labelers):
             raise InputError(advice("There is nobody to ask. Pass {labelers} or {labeler}."))
-        batch = self._choose(state, allowed, n, max_per_labeler, self._min_gain or 0.0)
-        codes = np.array(batch.codes, dtype=np.int64)
-        gains = np.array(batch.gains)
-        order = np.argsort(-gains / self._ledger.cost(coded.unpack(codes)[2]), kind="stable")
-        self._state = state
-        self._ledger = self._ledger.issued(codes)
-        return coded.question_table(state.problem.votes, codes[order], gain=gains[order])
+        choice = choose(
+            opening,
+            lambda: state_of(self._quietly_fitted(opening.state)),
+            n=n,
+            per_labeler=cap,
+            min_gain=min_gain,
+            seed=self._seed,
+        )
+        self._state = opening.state
+        self._ledger = choice.ledger
+        return coded.question_table(self._state.problem.votes, choice.codes, gain=choice.gains)
 
     @_locked
     def record(self, votes: VotesLike) -> None:
         """Take in answers, asked for or not, and skips. A batch with an error changes nothing."""
-        new = _as_votes(votes, self._state.problem.votes.classes)
-        state = self._state.with_votes(new) if len(new) else self._state
-        self._state = state if new.gold is None else state.with_gold(new.gold)
-        self._ledger = self._ledger.cleared(state.answered)
-        if new.skipped:
-            self.skip(list(new.skipped))
+        new = as_votes(votes, self._state.problem.votes.classes)
+        self._state, self._ledger = with_answers(self._state, self._ledger, new)
 
     @_locked
     def skip(self, questions: Any) -> None:
@@ -219,15 +214,7 @@ class Planner:
 
         ``questions`` is a table with ``item`` and ``labeler``, or a list of such pairs.
         """
-        listed = coded.read_questions(questions)
-        state = self._state.knowing(listed)
-        problem = state.problem
-        kinds = state.spec.kinds
-        questions = np.concatenate([kind.questions(problem.n_classes) for kind in kinds])
-        codes = (listed.pairs(problem.votes)[:, None] + (questions - NO_QUESTION)).ravel()
-        ledger = self._ledger.cleared(np.sort(codes))
-        self._state = state
-        self._ledger = replace(ledger, skipped=np.union1d(ledger.skipped, codes))
+        self._state, self._ledger = with_skips(self._state, self._ledger, questions)
 
     @_locked
     def add(
@@ -275,59 +262,113 @@ class Planner:
         return fit
 
     @_locked
-    def _quietly_fitted(self) -> Fit:
-        state = self._state
+    def _quietly_fitted(self, state: State | None = None) -> Fit:
+        state = state or self._state
         if self._fitted is None or self._fitted[0] is not state:
             if not state.problem.n_items:
                 raise InputError("The planner has no items yet. Add some with add(items=...).")
-            task = LabelTask(state.spec, state.problem, encoder=state.encoder)
-            self._fitted = state, fit_task(task, "cavi", self._seed, {}, quiet=True)
+            self._fitted = state, current_fit(state, self._ledger, self._seed)
         return self._fitted[1]
 
     @_locked
-    def status(self) -> PlannerStatus:
-        """Whether to stop, and why."""
-        state, allowed = open_questions(self._state, self._ledger)
-        min_gain = _SMALL_GAIN if self._min_gain is None else self._min_gain
-        batch = self._choose(state, allowed, GOLD_EVERY + 1, GOLD_EVERY + 1, 0.0)
-        item, _, question = coded.unpack(np.array(batch.codes, dtype=np.int64))
-        best = float(np.max(batch.gains / self._ledger.cost(question), initial=0))
-        if self._ledger.remaining(state.problem.votes) < min(self._ledger.costs.values()):
-            stop = True
-            reason = "The budget is spent."
-        elif not batch.codes:
-            stop = True
-            reason = "No question is left to ask."
-        elif best < min_gain and (state.problem.gold[item] >= 0).any():
-            stop = False
-            reason = "Some labelers are still unknown, and need gold questions."
-        else:
-            stop = best < min_gain
-            reason = (
-                f"The best question promises {best:.2g} nats per unit of cost, "
-                f"{'under' if stop else 'above'} the {min_gain:g} worth paying for."
-            )
-        errors = state_of(self._quietly_fitted()).expected_errors if state.problem.n_items else 0.0
-        spent = self._ledger.spent(state.problem.votes)
-        return PlannerStatus(stop, reason, best, spent, len(self._ledger.pending), errors)
+    def status(self, labelers: Iterable[Name] | None = None) -> PlannerStatus:
+        """Whether to stop, and why. ``labelers`` is the roster, by default everybody."""
+        opening = Opening.of(self._state, self._ledger, labelers)
+        least = least_gain(self._ledger, self._min_gain)
+        stop = advice_to_stop(opening, lambda: state_of(self._quietly_fitted(opening.state)), least)
+        problem = self._state.problem
+        errors = state_of(self._quietly_fitted()).expected_errors if problem.n_items else 0.0
+        spent = self._ledger.spent(problem.votes)
+        return PlannerStatus(*stop, spent, len(self._ledger.pending), errors)
 
     @_locked
-    def for_expert(self, confidence: float = 0.9) -> pd.DataFrame:
-        """The items under this confidence that no more votes can settle, least certain first.
+    def for_expert(
+        self, confidence: float = 0.9, *, n: int | None = None, budget: float | None = None
+    ) -> pd.DataFrame:
+        """The items that more votes won't settle, least certain first.
 
-        Either look-alikes cap their confidence below it, or no question worth its cost is
-        left. Give the expert's labels back with ``add(gold=...)``.
+        Give the expert's labels back with ``add(gold=...)``.
+
+        Parameters
+        ----------
+        confidence : float
+            List the items under this, where look-alikes cap their confidence below it or no
+            question worth its cost is left. A whole number above 1 stands for ``n``.
+        n : int, optional
+            In place of that, list the ``n`` items in which votes would leave most doubt.
+        budget : float, optional
+            The same, for as many as this buys at the price of the planner's ``expert``.
         """
-        if not isinstance(confidence, Real) or not 0 < confidence <= 1:
+        if n is None and isinstance(confidence, Integral) and confidence > 1:
+            n = int(confidence)
+        elif not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
+        count = affordable_reviews(self._ledger, n, budget)
+        state, ledger, allowed, _ = Opening.of(self._state, self._ledger)
+        least = least_gain(ledger, self._min_gain or None)
         fit = self._quietly_fitted()
-        state, allowed = open_questions(self._state, self._ledger)
-        least = self._min_gain or _SMALL_GAIN
-        return beyond_the_crowd(fit, state, self._ledger, allowed, confidence, least)
+        return beyond_the_crowd(fit, state, ledger, allowed, confidence, least, count)
+
+    def run(
+        self,
+        functions: Functions,
+        path: PathLike | None = None,
+        *,
+        batch: int | None = None,
+        workers: int | None = None,
+        progress: bool | None = None,
+    ) -> PlannerStatus:
+        """Ask, record and repeat, until the budget is spent or :meth:`status` advises stopping.
+
+        Parameters
+        ----------
+        functions : mapping
+            For each labeler, a function that takes a table of questions, as from :meth:`next`,
+            and returns their answers in order. Where one raises or returns something else, its
+            unanswered questions are released. After three calls in a row without any answer, it
+            is set aside with a warning.
+        path : optional
+            The planner is saved here after every call. If the file exists, the run takes its
+            answers in and goes on, so starting a script again asks nothing twice.
+        batch : int, optional
+            Questions per round. By default a tenth of the items, from 10 to 1,000.
+        workers : int, optional
+            How many functions run at once, each in a thread. By default all do.
+        progress : bool, optional
+            Show a bar. By default it is shown on a terminal or in a notebook.
+        """
+        from tqdm import tqdm
+
+        for name, count in (("batch", batch), ("workers", workers)):
+            if count is not None:
+                check_count(name, count)
+        size = batch or int(np.clip(self._state.problem.n_items // 10, 10, 1000))
+
+        def ask(roster: list[Name]) -> pd.DataFrame:
+            return self._ask(size, roster, None, None, least_gain(self._ledger, self._min_gain))
+
+        run = Run(self, functions, ask, lambda: None if path is None else self._write(path, True))
+        if path is not None:
+            change(self, partial(saving.resumed, path))
+        self.add(labelers=functions)
+        hidden = not wants_progress(Options(0, progress=progress))
+        with tqdm(
+            desc="Spent", total=self._ledger.budget, unit="", unit_scale=True, disable=hidden
+        ) as bar:
+            return run.to_the_end(workers, bar)
 
     @_locked
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one file, from which :func:`load` resumes, pending questions included."""
+        if self._state.encoder.estimator is not None:
+            warn(
+                "A file can't hold your classifier, so the loaded planner will keep its latest "
+                "evidence, and won't train it again."
+            )
+        self._write(path, overwrite)
+
+    @_locked
+    def _write(self, path: PathLike, overwrite: bool) -> None:
         contents = saving.contents_of(self._state, self._ledger)
         contents.metadata |= {"min_gain": self._min_gain, "seed": self._seed}
         write_file(path, lambda draft: write_netcdf(draft, contents), overwrite=overwrite)
@@ -336,19 +377,6 @@ class Planner:
         votes = repr(self._state.problem.votes).splitlines()[0]
         pending = counted(len(self._ledger.pending), "question")
         return f"Planner for {self._state.spec.name}: {votes}; {pending} pending"
-
-    def _choose(
-        self, state: State, candidates: coded.Candidates, n: int, cap: int | None, min_gain: float
-    ) -> Batch:
-        return choose(
-            state,
-            self._ledger,
-            candidates,
-            n=n,
-            per_labeler=cap,
-            min_gain=min_gain,
-            seed=self._seed,
-        )
 
 
 def ledger_of(planner: Planner) -> tuple[Ledger, Votes]:
@@ -359,34 +387,19 @@ def quietly_fitted(planner: Planner) -> Fit:
     return planner._quietly_fitted()
 
 
-def take_back(planner: Planner, questions: Any) -> None:
-    """Forget the answers to these questions, or that they were skipped. They are pending again."""
+def change(planner: Planner, step: Callable[[State, Ledger], tuple[State, Ledger]]) -> None:
     with planner._lock:
-        votes = planner._state.problem.votes
-        ledger = planner._ledger
-        codes = coded.read_questions(questions).codes(votes)
-        item, labeler, _ = coded.unpack(ledger.skipped)
-        again = np.isin(coded.pack(item, labeler, 0), coded.pack(*coded.unpack(codes)[:2], 0))
-        planner._state = planner._state.without_votes(codes)
-        planner._ledger = replace(ledger, skipped=ledger.skipped[~again]).issued(codes)
+        planner._state, planner._ledger = step(planner._state, planner._ledger)
 
 
 def at_random(planner: Planner, labeler: Name, rng: np.random.Generator) -> pd.DataFrame:
     """One open question about a random item, as the paper's websites asked them, or none."""
     with planner._lock:
-        state, allowed = open_questions(planner._state, planner._ledger, [labeler])
-        ledger = planner._ledger
-        votes = state.problem.votes
-        chosen = np.empty(0, dtype=np.int64)
-        for items in (rng.choice(allowed.items, _RANDOM_TRIES), allowed.items):
-            codes, is_open = allowed.open_for(items, allowed.labelers)
-            codes = codes[is_open & (ledger.cost(allowed.questions) <= ledger.remaining(votes))]
-            if len(codes):
-                chosen = rng.choice(codes, 1)
-                break
-        planner._state = state
-        planner._ledger = ledger.issued(chosen)
-        return coded.question_table(votes, chosen)
+        opening = Opening.of(planner._state, planner._ledger, [labeler])
+        chosen = random_question(opening, rng)
+        planner._state = opening.state
+        planner._ledger = planner._ledger.issued(chosen)
+        return coded.question_table(opening.state.problem.votes, chosen)
 
 
 def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
@@ -394,11 +407,3 @@ def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
     saved = contents.metadata
     planner._begin(*saving.restored(contents, spec), saved["min_gain"], saved["seed"])
     return planner
-
-
-def _as_votes(source: VotesLike | None, classes: Index | None) -> Votes:
-    if isinstance(source, Votes):
-        return source
-    if source is None or (isinstance(source, pd.DataFrame) and not len(source)):
-        return Votes(as_index([]), as_index([]), as_index([]), Codes.empty())
-    return read_like(source, classes)

@@ -1,79 +1,137 @@
-"""Which questions to ask: gold ones for unknown labelers, and otherwise the most informative."""
+"""Which questions to ask: some gold ones, and otherwise the most informative for their cost."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from crowdstan._kinds.codes import NO_QUESTION
 from crowdstan._planning.batch import Batch, add_informative
+from crowdstan._planning.expert import add_for_expert
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, read_questions, unpack
-from crowdstan._planning.screening import GOLD_EVERY, add_gold, fair_room
+from crowdstan._planning.screening import GoldQuestions, fair_room
 from crowdstan._planning.state import State
-from crowdstan._types import Name
+from crowdstan._results.state import FitState
+from crowdstan._types import Array, Name
 from crowdstan._votes.names import as_index, locate, names_in
 
 # The best labeler would otherwise get most of a batch, and the others wait.
 _MOST_SHARES = 2
 _FEWEST_SHARING = 5
+_RANDOM_TRIES = 20  # Items to look at before looking at them all.
 
 
-def open_questions(
-    state: State, ledger: Ledger, roster: Iterable[Name] | None = None, among: Any = None
-) -> tuple[State, Candidates]:
-    """What may be asked of these labelers, and the state once it knows any new names."""
-    listed = None if among is None else read_questions(among)
-    if listed is not None:
-        state = state.knowing(listed)
-    named = names_in(roster, "labelers")
-    state = state.with_names(as_index([]), named)
-    votes = state.problem.votes
-    labelers = np.arange(len(votes.labelers)) if roster is None else locate(votes.labelers, named)
-    closed = state.answered, ledger.pending, ledger.skipped
-    allowed = Candidates.of(votes, labelers, ledger.costs, closed)
-    return state, allowed if listed is None else allowed.within(*listed.positions(votes))
+class Opening(NamedTuple):
+    """What may be asked now."""
+
+    state: State  # It knows any new names.
+    ledger: Ledger
+    of_crowd: Candidates
+    of_expert: Candidates
+
+    @staticmethod
+    def of(
+        state: State, ledger: Ledger, roster: Iterable[Name] | None = None, among: Any = None
+    ) -> "Opening":
+        listed = None if among is None else read_questions(among)
+        if listed is not None:
+            state = state.knowing(listed)
+        named = names_in(roster, "labelers")
+        state = state.with_names(as_index([]), named)
+        votes = state.problem.votes
+        there = np.arange(len(votes.labelers)) if roster is None else locate(votes.labelers, named)
+        is_expert = there == ledger.expert
+        closed = state.answered, ledger.pending, ledger.skipped
+        crowd = Candidates.of(votes, there[~is_expert], ledger.costs, closed)
+        expert = Candidates(crowd.items, there[is_expert], np.array([NO_QUESTION]), closed)
+        if listed is not None:
+            places = listed.positions(votes)
+            crowd = crowd.within(*places)
+            expert = expert.within(*places) if is_expert.any() else expert
+        return Opening(state, ledger, crowd, expert)
+
+    @property
+    def labelers(self) -> Array:
+        return np.append(self.of_crowd.labelers, self.of_expert.labelers)
+
+    def batch(self, n: int, per_labeler: int) -> Batch:
+        problem = self.state.problem
+        room = np.full(problem.n_labelers, per_labeler)
+        left = self.ledger.remaining(problem.votes)
+        return Batch(n, room, left, self.ledger, self.ledger.cheapest(self.labelers))
+
+    def of_items(self, *, gold: bool) -> Candidates:
+        items = self.of_crowd.items
+        return replace(self.of_crowd, items=items[(self.state.problem.gold[items] >= 0) == gold])
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """Every answer, skip and pending question changes the draws."""
+        ledger = self.ledger
+        counts = map(len, (ledger.pending, ledger.skipped, ledger.consulted))
+        return np.random.default_rng([seed, len(self.state.problem.votes), *counts])
+
+
+class Choice(NamedTuple):
+    codes: Array  # In the order in which to ask them.
+    gains: Array
+    ledger: Ledger  # With them pending.
 
 
 def choose(
-    state: State,
-    ledger: Ledger,
-    candidates: Candidates,
+    opening: Opening,
+    fitted: Callable[[], FitState],
     *,
     n: int,
     per_labeler: int | None,
     min_gain: float,
     seed: int,
-) -> Batch:
+) -> Choice:
+    """``fitted`` gives the whole fit, which is slow, and is needed only for an expert."""
+    state, ledger, crowd, _ = opening
     problem = state.problem
-    pending = ledger.pending
-    share = max(_MOST_SHARES * n / max(len(candidates.labelers), 1), n / _FEWEST_SHARING)
-    soft = per_labeler is None
-    per_labeler = per_labeler or math.ceil(share)
-    room = np.full(problem.n_labelers, per_labeler)
-    batch = Batch(n, room, ledger.remaining(problem.votes), ledger)
-    is_gold = problem.gold[candidates.items] >= 0
-    gold, unknown = (replace(candidates, items=candidates.items[p]) for p in (is_gold, ~is_gold))
-    rng = np.random.default_rng([seed, len(problem.votes), len(pending)])
+    share = max(_MOST_SHARES * n / max(len(crowd.labelers), 1), n / _FEWEST_SHARING)
+    # An even spread is no reason to pay more.
+    priced = len(np.unique(ledger.price(crowd.labelers))) > 1
+    cap = per_labeler or (n if priced else math.ceil(share))
+    batch = opening.batch(n, cap)
+    rng = opening.rng(seed)
+    gold = GoldQuestions(batch, problem, opening.of_items(gold=True), rng)
+    gold.for_the_unknown()
 
-    # Counting what these labelers had so far keeps the mix right in batches of one.
-    had = np.append(problem.votes.codes.labeler, unpack(pending)[1])
-    load = np.bincount(had, minlength=problem.n_labelers)
-    issued = int(load[candidates.labelers].sum())
-    due = math.ceil((issued + n) / GOLD_EVERY) - math.ceil(issued / GOLD_EVERY)
-    add_gold(batch, due, problem, gold, pending, rng)
-
-    gains = state.gain_table(list(ledger.costs), pending)
-    if not len(problem.gold_items):
-        fair = fair_room(problem, load, candidates.labelers, n).clip(0, per_labeler)
-        held_back = batch.room - fair
+    gains = state.gain_table(list(ledger.costs), ledger.pending)
+    unknown = opening.of_items(gold=False)
+    if not len(problem.gold_items) and len(crowd.labelers):
+        held_back = batch.room - fair_room(problem, ledger, crowd.labelers, n).clip(0, cap)
         batch.room -= held_back
-        add_informative(batch, gains, unknown, pending, min_gain, rng)
+        add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
         batch.room += held_back
-    add_informative(batch, gains, unknown, pending, min_gain, rng)
-    if soft and batch.wanted:
+    add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
+    if per_labeler is None:
         batch.room += n
-        add_informative(batch, gains, unknown, pending, min_gain, rng)
-    add_gold(batch, batch.wanted, problem, gold, pending, rng)
-    return batch
+        add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
+    sampled = add_for_expert(batch, problem, opening.of_expert, fitted, min_gain, rng)
+    gold.in_place_of_some()
+    gold.for_the_unknown(batch.wanted)
+
+    codes = np.array(batch.codes, dtype=np.int64)
+    order = np.argsort(-batch.rates, kind="stable")
+    hidden = (problem.gold[unpack(codes[order])[0]] >= 0) | np.isin(codes[order], sampled)
+    places = rng.integers((~hidden).sum() + 1, size=hidden.sum())
+    order = np.insert(order[~hidden], places, order[hidden])
+    # A question that was once drawn, released and then chosen for its doubt is no random one.
+    ledger = replace(ledger, sampled=np.union1d(np.setdiff1d(ledger.sampled, codes), sampled))
+    return Choice(codes[order], np.array(batch.gains)[order], ledger.issued(codes))
+
+
+def random_question(opening: Opening, rng: np.random.Generator) -> Array:
+    """The code of one open question about a random item, or of none."""
+    state, ledger, allowed, _ = opening
+    left = ledger.remaining(state.problem.votes)
+    for items in (rng.choice(allowed.items, min(_RANDOM_TRIES, len(allowed.items))), allowed.items):
+        codes, is_open = allowed.open_for(items, allowed.labelers)
+        if len(codes := codes[is_open & (ledger.cost(codes) <= left)]):
+            return np.asarray(rng.choice(codes, 1))
+    return np.empty(0, dtype=np.int64)

@@ -11,7 +11,7 @@ from crowdstan._errors import InputError
 from crowdstan._kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.registry import KINDS
-from crowdstan._types import Array
+from crowdstan._types import Array, Series
 from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
 from crowdstan._votes.names import Coded, locate, recode
 from crowdstan._votes.scores import has_scores, score_questions, scorers_among
@@ -58,6 +58,14 @@ def question_table(votes: Votes, codes: Array, **more: Array) -> pd.DataFrame:
     if graded.any():
         table["kind"] = np.select([k.owns(question) for k in KINDS], [k.key for k in KINDS], "")
     return table.assign(**more)
+
+
+def reply_columns(questions: pd.DataFrame) -> dict[str, Series]:
+    """The columns that take the replies to these questions, each with its rows."""
+    scored = questions.get("kind", pd.Series("", questions.index)) == "score"
+    full = questions["question"].isna() & ~scored
+    replies = {"answer": ~full & ~scored, "label": full, "score": scored}
+    return {name: rows for name, rows in replies.items() if rows.any()}
 
 
 def _is_graded(question: Array) -> Array:

@@ -14,9 +14,14 @@ from crowdstan._kinds.registry import kinds_in
 from crowdstan._models.base import LabelModel
 from crowdstan._planning import questions as coded
 from crowdstan._planning.planner import Planner, ledger_of
-from crowdstan._types import Array, Series
+from crowdstan._planning.questions import unpack
+from crowdstan._results.evaluation import evaluate
+from crowdstan._results.state import state_of
+from crowdstan._types import Array, Name, Series
 from crowdstan._votes.gold import GoldLike, match_gold, read_gold
 from crowdstan._votes.item_tables import GroupsLike
+from crowdstan._votes.merge import merge_votes
+from crowdstan._votes.names import index_of, locate
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, has_scores, scale_of
 from crowdstan._votes.votes import Votes
@@ -38,6 +43,8 @@ def replay(
     features: Any = None,
     classifier: Any = None,
     groups: GroupsLike | None = None,
+    prices: Mapping[Name, float] | None = None,
+    expert: Name | None = None,
 ) -> pd.DataFrame:
     """Ask recorded or simulated votes a batch at a time, and score the labels after each.
 
@@ -51,8 +58,11 @@ def replay(
         DataFrame of ``item, labeler, question``. Returning none ends the replay.
     batch : int
         Questions per round.
-    budget, costs, features, classifier, groups
+    budget, costs, prices, features, classifier, groups
         As for :class:`Planner`. Without a budget, every question is asked.
+    expert : optional
+        As for :class:`Planner`. One who has no recorded votes answers with the truth. The items
+        that the expert labels count in the accuracy, as right or wrong as those labels are.
 
     Returns
     -------
@@ -73,6 +83,8 @@ def replay(
     name = getattr(policy, "__name__", str(policy))
 
     recorded, gold_codes, _ = match_gold(read_votes(votes), gold)
+    if expert is not None and locate(recorded.labelers, index_of([expert])).max() < 0:
+        recorded = _with_perfect_expert(recorded, truth, expert)
     recorded = binned(recorded)
     scale = scale_of(recorded) if has_scores(recorded) else None
     known = read_gold(truth, "truth", recorded.classes)
@@ -80,6 +92,8 @@ def replay(
     table = recorded.to_frame()
     free = gold_codes[recorded.codes.item] >= 0
     is_open = ~free & ~pd.Index(codes).duplicated()
+    by_expert = np.isin(recorded.codes.labeler, locate(recorded.labelers, index_of([expert])))
+    free &= ~by_expert
     questions = coded.question_table(recorded, codes)
     is_gold = gold_codes >= 0
 
@@ -94,12 +108,14 @@ def replay(
         items=recorded.items,
         labelers=recorded.labelers,
         classes=recorded.classes,
-        costs=costs or {kind.key: 1 for kind in kinds_in(recorded.codes)},
+        costs=costs or {kind.key: 1 for kind in kinds_in(recorded.codes.where(~by_expert))},
         budget=budget,
         seed=seed,
         features=features,
         classifier=classifier,
         groups=groups,
+        prices=prices,
+        expert=expert,
     )
 
     rows = []
@@ -107,7 +123,16 @@ def replay(
     while True:
         ledger, so_far = ledger_of(planner)
         with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):
-            rows.append(curve_row(name, asked, ledger.spent(so_far), planner.current, known))
+            rows.append(
+                curve_row(
+                    name,
+                    asked,
+                    ledger.spent(so_far),
+                    planner.current,
+                    known,
+                    unpack(ledger.consulted)[0],
+                )
+            )
         if not is_open.any():
             break
         wanted = coded.read_questions(choose(planner, batch, questions[is_open])).codes(recorded)
@@ -115,7 +140,7 @@ def replay(
         if len(chosen) < len(wanted):
             raise InputError("The policy chose a question twice, or one that isn't open.")
         planner.release()
-        cost = ledger.cost(recorded.codes.question[chosen])
+        cost = ledger.cost(coded.read_questions(questions.iloc[chosen]).codes(so_far))
         if not len(chosen := chosen[cost.cumsum() <= ledger.remaining(so_far)]):
             break
         planner.record(answers(chosen))
@@ -124,11 +149,22 @@ def replay(
     return pd.DataFrame(rows)
 
 
+def _with_perfect_expert(recorded: Votes, truth: GoldLike, expert: Name) -> Votes:
+    known = read_gold(truth, "truth", recorded.classes)
+    known = known[locate(recorded.items, known.index) >= 0]
+    verdicts = known.reset_index().assign(labeler=index_of([expert]).repeat(len(known)))
+    return merge_votes(recorded, read_like(verdicts, recorded.classes))
+
+
 def curve_row(
-    strategy: str, questions: int, cost: float, fit: Fit, truth: Series
+    strategy: str, questions: int, cost: float, fit: Fit, truth: Series, bought: Any = ()
 ) -> dict[str, Any]:
-    score = fit.evaluate(truth)
-    items = int((~fit.labels["is_gold"]).sum())
+    """``bought`` holds the items whose gold was paid for, which are scored like the others."""
+    state = state_of(fit)
+    gold = state.problem.gold.copy()
+    gold[list(bought)] = -1
+    score = evaluate(replace(state.problem, gold=gold), state.probabilities, truth)
+    items = int((gold < 0).sum())
     return {
         "strategy": strategy,
         "questions": questions,

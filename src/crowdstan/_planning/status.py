@@ -1,8 +1,20 @@
 """Whether to go on asking."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from crowdstan._planning.batch import add_informative
+from crowdstan._planning.expert import add_for_expert
+from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.policy import Opening
+from crowdstan._planning.screening import GoldQuestions
 from crowdstan._results.record import Record
+from crowdstan._results.state import FitState
+
+_SMALL_GAIN = 0.001  # Nats per unit of cost, for the cheapest labeler.
+_LARGE_GAIN = 0.3  # Such an answer is worth the dearest price. It settles a doubt of about 10%.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +42,43 @@ class PlannerStatus(Record):
     spent: float
     pending: int
     expected_errors: float
+
+
+def least_gain(ledger: Ledger, min_gain: float | None) -> float:
+    """The gain per cost under which to stop. By default it doesn't depend on the prices' unit."""
+    paid = ledger.prices[ledger.prices > 0]
+    if min_gain is not None or not len(paid):
+        return _SMALL_GAIN if min_gain is None else min_gain
+    return float(min(_SMALL_GAIN / paid.min(), _LARGE_GAIN / paid.max()))
+
+
+def advice_to_stop(
+    opening: Opening, fitted: Callable[[], FitState], least: float
+) -> tuple[bool, str, float]:
+    """Whether to stop, why, and the best gain per cost."""
+    state, ledger, _, expert = opening
+    rng = np.random.default_rng(0)
+    best = opening.batch(1, 1)
+    if len(opening.labelers) and not best.wanted:
+        return True, "The budget is spent.", 0.0
+    gains = state.gain_table(list(ledger.costs), ledger.pending)
+    add_informative(best, gains, opening.of_items(gold=False), ledger.pending, 0, rng)
+    rate = float(best.rates.max(initial=0))
+    if len(expert.labelers):
+        alone = opening.batch(state.problem.n_items, state.problem.n_items)
+        add_for_expert(alone, state.problem, expert, fitted, rate, rng)
+        rate = float(alone.rates.max(initial=rate))
+    screening = opening.batch(1, 1)
+    GoldQuestions(screening, state.problem, opening.of_items(gold=True), rng).for_the_unknown(1)
+    if screening.codes and not rate >= least > 0:
+        return False, "Some labelers are still unknown, and need gold questions.", rate
+    if not best.codes and not rate:
+        affordable = ledger.remaining(state.problem.votes) >= ledger.dearest(opening.labelers)
+        left = "is left to ask" if affordable else "is left that the budget can pay for"
+        return True, f"No question {left}.", 0.0
+    side = "under" if rate < least else "above"
+    reason = (
+        f"The best question promises {rate:.2g} nats per unit of cost, "
+        f"{side} the {least:.2g} worth paying for."
+    )
+    return rate < least, reason, rate

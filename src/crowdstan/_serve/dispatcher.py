@@ -8,15 +8,17 @@ import itertools
 import logging
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._planning.planner import Planner, at_random, take_back
+from crowdstan._planning.planner import Planner, at_random, change
+from crowdstan._planning.recording import taken_back
 from crowdstan._serve.store import Row, Store
+from crowdstan._types import Name
 from crowdstan._votes.read import read_batch, reading
 
 AHEAD = 3  # The question on screen, the next, and one to bridge a round of the planner.
@@ -32,6 +34,7 @@ class Plan:
     per_labeler: int | None = None
     expiry: float = 600.0
     seed: int = 0
+    prices: dict[Name, float] = field(default_factory=dict)
 
 
 class Dispatcher:
@@ -90,6 +93,7 @@ class Dispatcher:
         plan = self.plan
         gold = items.set_index("name")["gold"].dropna()
         options: dict[str, Any] = {"costs": plan.costs, "budget": plan.budget, "seed": plan.seed}
+        options["prices"] = plan.prices
         planner = Planner(
             CrowdModel(), None, gold, items=items["name"], classes=self.store.classes, **options
         )
@@ -161,4 +165,4 @@ class Dispatcher:
         elif state == "expired":
             planner.release(rows[_ASKED])
         else:
-            take_back(planner, rows[_ASKED])
+            change(planner, lambda state, ledger: taken_back(state, ledger, rows[_ASKED]))

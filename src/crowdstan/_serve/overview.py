@@ -24,7 +24,8 @@ class Overview:
         store = self.dispatcher.store
         labelers = store.labelers()
         kinds = store.table(
-            "select asked is null, count(*) from questions where state = 'answered' group by 1"
+            "select labeler, question is null, count(*) from asked where state = 'answered' "
+            "group by 1, 2"
         )
         answers = sum(row["answers"] for row in labelers)
         if (
@@ -38,7 +39,8 @@ class Overview:
         return fitted | {
             "answers": answers,
             "spent": sum(
-                n * plan.costs.get("full" if full else "yes-no", 1) for full, n in kinds.to_numpy()
+                n * plan.costs.get("full" if full else "yes-no", 1) * plan.prices.get(name, 1)
+                for name, full, n in kinds.to_numpy()
             ),
             "budget": plan.budget,
             "labelers": [

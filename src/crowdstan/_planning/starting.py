@@ -1,0 +1,83 @@
+"""From a planner's arguments to its first state and ledger."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from crowdstan._core.parts import LabelSpec
+from crowdstan._errors import InputError, advice
+from crowdstan._fitting.posing import pose, usable_votes
+from crowdstan._kinds.codes import Codes
+from crowdstan._kinds.registry import in_order, kinds_in
+from crowdstan._planning.ledger import Ledger, checked_costs, price_list, priced_names
+from crowdstan._planning.recording import apart_from_expert, with_skips
+from crowdstan._planning.state import State
+from crowdstan._side.tables import SideTables
+from crowdstan._types import Index, Name
+from crowdstan._votes.gold import GoldLike, read_gold
+from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
+from crowdstan._votes.read import VotesLike, class_list, read_like
+from crowdstan._votes.scores import has_scores
+from crowdstan._votes.votes import Votes, with_classes
+
+
+def start(
+    spec: LabelSpec,
+    votes: VotesLike | None,
+    gold: GoldLike | None,
+    tables: SideTables | None,
+    *,
+    items: Iterable[Name] | None,
+    labelers: Iterable[Name] | None,
+    classes: Iterable[Name] | None,
+    costs: Mapping[str, float] | None,
+    budget: float | None,
+    prices: Mapping[Name, float] | None,
+    expert: Name | None,
+) -> tuple[State, Ledger]:
+    listed = None if classes is None else class_list(classes)
+    read = as_votes(votes, listed)
+    if listed is not None:
+        read = replace(with_classes(read, listed), classes_listed=True)
+    gold = read.gold if gold is None else gold
+    read, verdicts = apart_from_expert(read, expert)
+    if len(verdicts):
+        gold = [verdicts] if gold is None else [gold, verdicts]
+    read = usable_votes(spec, read)
+    everybody = read.labelers
+    for names in (names_in(labelers, "labelers"), priced_names(prices), index_of([expert])):
+        everybody = extend(everybody, names)[0]
+    read = replace(read, items=extend(read.items, names_in(items, "items"))[0], labelers=everybody)
+    named = len(read.classes) or has_scores(read)
+    if not named and not (gold is not None and len(read_gold(gold))):
+        raise InputError(
+            advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
+        )
+    if expert is not None and locate(priced_names(prices), index_of([expert])).max(initial=-1) < 0:
+        raise InputError(
+            "The planner weighs the expert's price against the votes', so give one: ",
+            advice("{prices}.", prices={expert: ...}),
+        )
+
+    voted = kinds_in(read.codes, spec.kinds)
+    ledger = Ledger(
+        checked_costs(costs, spec, voted),
+        budget,
+        len(read),
+        price_list(prices, everybody),
+        int(locate(everybody, index_of([expert])).max(initial=-1)),
+    )
+    if tables and tables.groups:
+        read = replace(read, items=extend(read.items, tables.groups[1])[0])
+    task = pose(spec, replace(read, gold=None), gold, in_order(*ledger.costs, *voted), tables)
+    state = State.cold(task.spec, task.problem, task.encoder)
+    return with_skips(state, ledger, list(read.skipped)) if read.skipped else (state, ledger)
+
+
+def as_votes(source: VotesLike | None, classes: Index | None) -> Votes:
+    if isinstance(source, Votes):
+        return source
+    if source is None or (isinstance(source, pd.DataFrame) and not len(source)):
+        return Votes(as_index([]), as_index([]), as_index([]), Codes.empty())
+    return read_like(source, classes)
