@@ -247,7 +247,7 @@ class Fit(BaseFit):
         truth: GoldLike | None = None,
         overwrite: bool = False,
         items: pd.DataFrame | Series | PathLike | None = None,
-        precision: float = 0.95,
+        precision: float | None = None,
     ) -> None:
         """Write one self-contained HTML page.
 
@@ -258,12 +258,14 @@ class Fit(BaseFit):
         items : DataFrame, Series or path, optional
             Each item's text or the path of its image, to show in the list for review. Paths
             start from the table's folder, or for a DataFrame from the working directory.
-        precision : float
-            For the counts of labels to accept and to review. See :meth:`triage`.
+        precision : float, optional
+            For the labels to accept and to review, as in :meth:`triage`. By default it is 0.95,
+            or the highest of 0.9, 0.85 and 0.8 at which gold backs a quarter of the labels.
         """
-        from crowdstan._report.page import report_writer  # It imports Matplotlib.
+        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
 
-        write_file(path, report_writer(self._state, truth, items, precision), overwrite=overwrite)
+        plan = delivery_for(self._state, truth, precision)
+        write_file(path, report_writer(self._state, truth, items, plan), overwrite=overwrite)
 
     def _predicted(self, votes: VotesLike | None, *side: Any) -> tuple[Problem, Array]:
         problem = pose_new(self._state, votes, SideTables.read(*side))

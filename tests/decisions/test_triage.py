@@ -115,5 +115,6 @@ def test_the_advice_names_the_audit_and_weighs_it_against_a_review():
     assert "by audit, should back 250" in _next_step([part], 100, 1000, 0)[0]
     assert "audit(n, by=" in _next_step([part, part], 100, 1000, 0)[0]
     # A quarter of 100 gold items falls among the 250 labels, which spares 25 reviews.
-    assert len(_next_step([part], 100, 1000, 224)) == 1
-    assert "no more work" in _next_step([part], 100, 1000, 225)[1]
+    assert "About 100 more" in _next_step([part], 100, 1000, 224)[0]
+    assert "About" not in _next_step([part._replace(aim=24)], 1000, 1000, 0)[0]
+    assert "no more work" in _next_step([part], 100, 1000, 225)[0]

@@ -35,7 +35,7 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
     page = opened(browser, tmp_path / "report.html")
     assert page.evaluate("[window.hit, document.scripts.length]") == [None, 1]
     assert set(page.locator("#labelers td:first-child").all_inner_texts()) == set(NAMES)
-    assert set(page.locator("#labels td:nth-child(2)").all_inner_texts()) == set(NAMES)
+    assert set(page.locator("#labels td:nth-child(3)").all_inner_texts()) == set(NAMES)
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert page.locator("#verdict").inner_text().startswith(fit.verdict.headline)
@@ -56,6 +56,7 @@ def test_the_verdict_says_what_is_wrong(mixed, browser, tmp_path, iterations, ve
     fit.report(tmp_path / "report.html")
     page = opened(browser, tmp_path / "report.html")
     assert verdict in page.locator("#verdict .lead").inner_text()
+    assert "0\nto accept" in page.locator("#counts").inner_text() or iterations > 1
     first = page.locator("#review td").first.inner_text()
     assert first == str(fit.labels["confidence"].idxmin())
 

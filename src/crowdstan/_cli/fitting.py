@@ -17,9 +17,10 @@ from crowdstan._cli.inputs import (
     votes_from,
 )
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
+from crowdstan._decisions.delivery import labels_file
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
-from crowdstan._errors import InputError, Option, check_choice, counted
+from crowdstan._errors import InputError, Option, check_choice, check_share, counted
 from crowdstan._files import (
     check_targets,
     csv_text,
@@ -157,6 +158,8 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
     paths = targets(chosen, names)
+    if (precision := getattr(chosen, "precision", None)) is not None:
+        check_share("precision", precision)
     options = options_from(chosen)
     task = read_task(spec_of(model), votes, gold_from(chosen), SideTables.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
@@ -166,23 +169,20 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
         print(f"Against the truth, {repr(fit.evaluate(truth)).splitlines()[0]}")
     if paths:
         _say_what_changed(fit, paths[2])
-        from crowdstan._report.page import report_writer  # It imports Matplotlib.
+        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
 
+        state = state_of(fit)
+        plan = delivery_for(state, truth, precision)
+        print(f"Next: {plan.decision}")
         writers = (
-            lambda path: table_writer(_with_probabilities(fit))(path),  # Large, so not kept.
+            lambda path: table_writer(labels_file(state, plan))(path),  # Large, so not kept.
             table_writer(fit.labelers.reset_index()),
             file_writer(fit),
-            report_writer(state_of(fit), truth, getattr(chosen, "items", None)),
+            report_writer(state, truth, getattr(chosen, "items", None), plan),
         )
         write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
         print(f"Wrote {', '.join(names)} to {chosen.out}")
     return fit
-
-
-def _with_probabilities(fit: Fit) -> pd.DataFrame:
-    names = fit.votes.classes.map("p({})".format)
-    probabilities = pd.DataFrame(state_of(fit).probabilities, fit.labels.index, names, copy=False)
-    return pd.concat([fit.labels, probabilities], axis=1).reset_index()
 
 
 def _say_what_changed(fit: Fit, earlier: Path) -> None:

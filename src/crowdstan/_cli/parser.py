@@ -63,6 +63,7 @@ def _add_fitting(command: Command) -> None:
     fit = command("fit", "Write labels.csv, labelers.csv, fit.nc and report.html.")
     _add_input(fit, more_models=("multi-label",))
     _add_items(fit)
+    _add_precision(fit)
     _add_method(fit)
     _add_truth(fit)
     fit.add_argument("--parquet", action="store_true", help="write the tables as Parquet")
@@ -150,10 +151,10 @@ def _add_deciding(command: Command) -> None:
     changes = on_fit("changes", "Write the labels that differ from an earlier fit's.")
     changes.add_argument("earlier", metavar="EARLIER", help="the earlier fit")
 
-    for own in (report, triage):
-        own.add_argument(
-            "--precision", type=float, default=0.95, help="to accept at (default: 0.95)"
-        )
+    _add_precision(report)
+    triage.add_argument(
+        "--precision", type=float, default=0.95, help="to accept at (default: 0.95)"
+    )
     for own in (agreement, prevalence, leaderboard):
         own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
     for own in (audit, prevalence, leaderboard, monitor, changes):
@@ -203,6 +204,11 @@ def _add_costs(parser: argparse.ArgumentParser, budget: str) -> None:
     parser.add_argument("--budget", type=float, metavar="X", help=budget)
     purpose = "labelers' prices, which multiply the costs (default: 1)"
     parser.add_argument("--prices", nargs="+", default=[], metavar="NAME=X", help=purpose)
+
+
+def _add_precision(parser: argparse.ArgumentParser) -> None:
+    purpose = "to accept at (default: 0.95, or the most that gold can back)"
+    parser.add_argument("--precision", type=float, help=purpose)
 
 
 def _add_items(parser: argparse.ArgumentParser) -> None:

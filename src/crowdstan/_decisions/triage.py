@@ -1,6 +1,7 @@
 """Which labels to accept at a stated precision, and which to review."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -123,6 +124,20 @@ def triage(
     )
 
 
+def acceptable(state: FitState, precisions: Sequence[float], confidence: float = 0.9) -> Array:
+    """How many labels :func:`triage` accepts at each of these."""
+    problem = state.problem
+    sample = gold_sample(state)
+    sure = -np.sort(-labels_of(state)["confidence"].to_numpy()[problem.gold < 0])
+    places = np.arange(len(sure))
+    truth = problem.gold[sample.items]
+    if not len(sure):
+        return np.zeros(len(precisions), dtype=int)
+    return np.array(
+        [len(_part(places, sure, truth, sample, p, confidence).accepted) for p in precisions]
+    )
+
+
 def _part(
     places: Array,
     sure: Array,
@@ -153,11 +168,10 @@ def _next_step(parts: list[_Part], needed: int, labels: int, backed: int) -> lis
         return [advice] if hopeless else []
     aim = sum(part.aim for part in parts)
     how = "audit(n, by=fit.labels['label'])" if len(parts) > 1 else "audit"
-    steps = [f"About {needed:,} more gold items, picked at random by {how}, should back {aim:,}."]
     # Only the gold that falls among the aimed-for labels is work that a review wouldn't be.
-    if needed * aim / labels >= aim - backed:
-        steps.append("Reviewing those labels instead is no more work.")
-    return steps
+    if needed * aim / labels >= aim - backed or needed >= labels - backed:
+        return [f"More gold could back {aim:,}, but reviewing those labels is no more work."]
+    return [f"About {needed:,} more gold items, picked at random by {how}, should back {aim:,}."]
 
 
 def _certified(

@@ -1,5 +1,6 @@
 """The one-page report of a fit."""
 
+import base64
 import contextlib
 import warnings
 from collections.abc import Callable
@@ -12,10 +13,11 @@ import pandas as pd
 from crowdstan import plots
 from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
+from crowdstan._decisions.delivery import Delivery, delivery, labels_file
 from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.prevalence import prevalence
-from crowdstan._decisions.triage import Triage, triage
 from crowdstan._errors import CrowdstanWarning, InputError
+from crowdstan._files import csv_text
 from crowdstan._report.layout import MOST_ROWS, page_html
 from crowdstan._report.previews import Preview, Previews
 from crowdstan._results.checks import run_checks
@@ -31,32 +33,35 @@ from crowdstan._votes.names import locate
 from crowdstan.plots._periods import monitor_figure
 
 _PERIODS = {"M": 120, "W": 14, "D": 2}  # The days that the votes must span for each.
+_MOST_EMBEDDED = 100_000  # Items times classes.
 _TO_REVIEW = 100  # As many as one sitting takes.
 
 
+def delivery_for(state: FitState, truth: GoldLike | None, precision: float | None) -> Delivery:
+    score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
+    return delivery(state, precision, wrong=1 - score.accuracy if score else 0)
+
+
 def report_writer(
-    state: FitState, truth: GoldLike | None, items: Any = None, precision: float = 0.95
+    state: FitState, truth: GoldLike | None, items: Any, plan: Delivery
 ) -> Callable[[Path], object]:
     previews = None if items is None else Previews(items, state.problem.votes.items)
-    return lambda path: path.write_text(
-        report_html(state, truth, previews, precision), encoding="utf-8"
-    )
+    return lambda path: path.write_text(report_html(state, truth, previews, plan), encoding="utf-8")
 
 
 def report_html(
-    state: FitState, truth: GoldLike | None, previews: Previews | None, precision: float = 0.95
+    state: FitState, truth: GoldLike | None, previews: Previews | None, plan: Delivery
 ) -> str:
     labels = labels_of(state)
-    labelers = labelers_table(state)
     unknown = labels[~labels["is_gold"]]
-    # Flagged labelers come first where the table is cut short, since they need a decision.
-    ranked = labelers.sort_values("accuracy", ascending=False, kind="stable")
-    listed = ranked["flag"].eq("").to_numpy().argsort(kind="stable")[:MOST_ROWS]
+    first = np.lexsort((labels["confidence"].to_numpy(), ~plan.review))[:MOST_ROWS]
+    everybody = labelers_table(state)
+    labelers = everybody[everybody["votes"] > 0]
+    ranked = labelers.iloc[np.lexsort((labelers["accuracy"], labelers["flag"] == ""))]
 
-    figures = {
-        "labelers": plots.labelers(state),
-        "rhat": plots.rhat(state),
-    }
+    figures = {"acceptance": plots.acceptance(state), "labelers": plots.labelers(state)}
+    if state.run.diagnostics.rhat is not None:
+        figures["rhat"] = plots.rhat(state)
     if look_alikes_table(state) is not None:
         figures["look_alikes"] = plots.look_alikes(state)
     if "auc" in labelers:
@@ -67,7 +72,6 @@ def report_html(
     if by_period is not None:
         figures["monitor"] = monitor_figure(by_period)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
-    split = triage(state, precision)
     with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):  # The page says it.
         shares = prevalence(state)
     return page_html(
@@ -81,24 +85,24 @@ def report_html(
         notes=notes(run_checks(state)) + remedies_summary(state, remedies_table(state)),
         score=score,
         look_alikes=main_look_alikes(state),
-        labels=list(labels.head(MOST_ROWS).itertuples()),
-        review=_to_review(state, split, previews),
+        labels=list(labels.iloc[first].assign(review=plan.review[first]).itertuples()),
+        labels_file=_as_link(state, plan),
+        review=_to_review(state, unknown, previews),
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
-        triage=split,
-        precision=precision,
+        plan=plan,
         shares=shares,
         agreement=_agreement(state),
-        labelers=list(ranked.iloc[np.sort(listed)].itertuples()),
+        labelers=list(ranked.head(MOST_ROWS).itertuples()),
+        n_voters=len(ranked),
         n_flagged=int((labelers["flag"] != "").sum()),
     )
 
 
-def _to_review(state: FitState, split: Triage, previews: Previews | None) -> list[dict[str, Any]]:
-    """Where everything is accepted, the least confident labels still deserve a look."""
-    shown = (
-        split.review[:_TO_REVIEW] if len(split.review) else split.accepted[::-1][: _TO_REVIEW // 4]
-    )
+def _to_review(
+    state: FitState, unknown: pd.DataFrame, previews: Previews | None
+) -> list[dict[str, Any]]:
+    shown = unknown.nsmallest(_TO_REVIEW, "confidence")
     contents = previews.of(shown.index) if previews else [Preview()] * len(shown)
     chances = state.probabilities[locate(state.problem.votes.items, shown.index)]
     rows = []
@@ -107,6 +111,15 @@ def _to_review(state: FitState, split: Triage, previews: Previews | None) -> lis
         choices = list(zip(state.problem.votes.classes[best], probabilities[best], strict=True))
         rows.append({"item": row.Index, "votes": row.votes, "choices": choices, "preview": preview})
     return rows
+
+
+def _as_link(state: FitState, plan: Delivery) -> str:
+    """labels.csv within the page, so that it can't be parted from it. A large one is left out."""
+    if state.probabilities.size > _MOST_EMBEDDED:
+        return ""
+    text = csv_text(labels_file(state, plan).round(4))
+    content = base64.b64encode(text.encode("ascii" if text.isascii() else "utf-8-sig")).decode()
+    return f"data:text/csv;base64,{content}"
 
 
 def _by_period(state: FitState) -> pd.DataFrame | None:

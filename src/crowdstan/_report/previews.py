@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from PIL import Image, ImageOps
 
 from crowdstan._errors import InputError, listing, warn
 from crowdstan._locations import as_path
@@ -47,19 +48,27 @@ class Previews:
         return found
 
     def _row(self, row: int, unreadable: list[str]) -> Preview:
-        from PIL import Image
-
         texts = []
         image = ""
         for cell in filter(None, map(str, self.cells.iloc[row].dropna())):
             if not image and is_image(cell):
                 try:
-                    with Image.open(self.folder / as_path(cell)) as picture:
-                        picture.thumbnail(_MOST_PIXELS)
-                        picture.convert("RGBA").save(small := io.BytesIO(), "WEBP")
-                    image = f"data:image/webp;base64,{base64.b64encode(small.getvalue()).decode()}"
+                    image = _thumbnail(self.folder / as_path(cell))
                     continue
                 except (OSError, ValueError, Image.DecompressionBombError):
                     unreadable.append(cell)
             texts.append(cell[:_MOST_CHARACTERS] + "…" * (len(cell) > _MOST_CHARACTERS))
         return Preview("\n".join(texts), image)
+
+
+def _thumbnail(path: Path) -> str:
+    """As a browser shows it: turned upright, and with 16 bits scaled to 8."""
+    with Image.open(path) as opened:
+        opened.draft(None, _MOST_PIXELS)
+        picture = ImageOps.exif_transpose(opened)
+    if picture.mode.startswith("I"):
+        picture = picture.convert("I").point(lambda value: value / 256)
+    picture = picture.convert("RGBA")
+    picture.thumbnail(_MOST_PIXELS)
+    picture.save(small := io.BytesIO(), "WEBP")
+    return f"data:image/webp;base64,{base64.b64encode(small.getvalue()).decode()}"

@@ -2,11 +2,13 @@
 for (const table of document.querySelectorAll("table[data-filter]")) {
   const body = table.tBodies[0], rows = [...body.rows], box = document.createElement("input");
   const order = new Intl.Collator(undefined, {numeric: true});
+  // A name and its marked columns. Typing "1" mustn't match every number.
+  const searched = [...table.tHead.rows[0].cells].filter((cell) => "filtered" in cell.dataset || !(cell.cellIndex || cell.className)).map((cell) => cell.cellIndex);
   box.type = "search";
   box.placeholder = box.ariaLabel = table.dataset.filter;
   box.oninput = () => {
     const wanted = box.value.toLowerCase();
-    for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+    for (const row of rows) row.hidden = !searched.some((n) => row.cells[n].textContent.toLowerCase().includes(wanted));
   };
   table.parentElement.before(box);
   for (const heading of table.tHead.rows[0].cells) {

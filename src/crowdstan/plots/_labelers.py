@@ -45,6 +45,7 @@ def labelers(fit: FitLike) -> Figure:
     """Labelers ranked by accuracy, with 90% intervals. Beyond 40, ranks replace names."""
     state = state_of(fit)
     table = labelers_table(state).sort_values("accuracy", ascending=False, kind="stable")
+    table = table[table["votes"] > 0] if table["votes"].any() else table
     count = len(table)
     step = -(-len(table) // _MOST_DRAWN)
     named = count <= _MOST_NAMED
