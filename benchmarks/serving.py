@@ -22,11 +22,13 @@ CLASSES = ["ash", "elm", "fir", "oak"]
 class Server:
     """``crowdstan serve`` in a process of its own."""
 
-    def __init__(self, folder, *arguments):
-        command = [sys.executable, "-m", "crowdstan", "serve", "--port", "0", *map(str, arguments)]
+    def __init__(self, folder, *arguments, program=("-m", "crowdstan")):
+        command = [sys.executable, *program, "serve", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
         self.links = {}
+        self.said = ""
         for line in self.process.stdout:
+            self.said += line
             if found := re.match(r"For (.*): (http.*)", line):
                 self.links[found[1]] = found[2]
             if found := re.search(r"secret: (http.*)", line):

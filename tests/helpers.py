@@ -1,5 +1,7 @@
 """What several test modules use."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,11 @@ def check_same_posterior(one, other):
         scale = np.log if name == "concentration" else np.positive  # Its own tail is heavy.
         first, second = (scale(f.posterior[name]).std(["chain", "draw"]) for f in (one, other))
         assert np.median(second / first) == pytest.approx(1, abs=0.2), name
+
+
+def eventually(look, seconds=30):
+    """The first result that is true, or else the last."""
+    end = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < end:
+        time.sleep(0.1)
+    return found

@@ -1,17 +1,20 @@
 """The real server, on loopback, by HTTP and in a browser."""
 
 import io
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+from helpers import eventually
 from PIL import Image
 from playwright.sync_api import expect
 from serving import Server, accuracy_with, client, crowd_at_work, write_task
 
 import crowdstan as cs
 from crowdstan._cli import main
+from crowdstan._serve.items import read_items
 
 MARKUP = "<img src=x onerror='window.hit=1'>"
 TASK = ("items.csv", "--images", "images", "--classes", "cat", "dog", "--gold", "gold.csv")
@@ -53,6 +56,7 @@ def test_from_invitation_to_download_in_a_browser(folder, browser):
         expect(page.get_by_text("Look <b>twice</b>.")).to_be_visible()
         page.wait_for_function("() => document.getElementById('image').naturalWidth == 40")
         for key, count in zip("ynusyny", [1, 2, 1, 1, 2, 3, 4], strict=True):
+            expect(page.get_by_role("button", name="Yes")).to_be_enabled()
             with page.expect_response(lambda reply: reply.request.method == "POST"):
                 page.keyboard.press(key)
             page.wait_for_function("() => !busy")
@@ -63,13 +67,14 @@ def test_from_invitation_to_download_in_a_browser(folder, browser):
 
         expect(owner.locator(".record")).to_contain_text("% right", timeout=30_000)
         expect(owner.locator("#spent")).to_have_text("4")
-        for name in ("votes", "report"):
+        for name in ("votes", "report", "labels"):
             with owner.expect_download() as download:
                 owner.get_by_text(f"Download the {name}").click()
             download.value.save_as(folder / name)
         owner.get_by_role("button", name="Pause").click()
         expect(owner.locator(".flag")).to_contain_text("paused")
         assert page.reload().status == 403
+    assert len(pd.read_csv(folder / "labels")) == 12
     stored = cs.read_votes(folder / "votes.sqlite").to_frame()
     assert stored["answer"].tolist() == [True, True, False, True] and (stored["seconds"] > 0).all()
     assert (
@@ -80,7 +85,10 @@ def test_from_invitation_to_download_in_a_browser(folder, browser):
         main(["fit", str(folder / "votes.sqlite"), "--method", "cavi", "--out", str(folder / "r")])
         == 0
     )
-    assert cs.load(folder / "r" / "fit.nc").labels["is_gold"].sum() == 2
+    assert cs.load(folder / "r" / "fit.nc").labels["is_gold"].agg(["sum", "size"]).tolist() == [
+        2,
+        12,
+    ]
 
 
 def test_the_demo_takes_full_questions_by_number(tmp_path, browser):
@@ -158,21 +166,55 @@ def test_a_bad_task_is_refused_at_the_start(folder, monkeypatch, capsys, items, 
     assert message in capsys.readouterr().err
 
 
-def test_an_unanswered_question_expires_and_frees_the_budget(folder, http):
-    with Server(folder, *TASK, "--invite", "p", "q", "--budget", 1, "--expiry", 0.5) as server:
+def test_an_unanswered_question_frees_the_budget_and_its_late_answer_is_kept(folder, http):
+    with Server(folder, *TASK, "--invite", "p", "q", "--budget", 1, "--expiry", 2) as server:
         p, q = server.links.values()
         (question,) = http.get(f"{p}/questions").json()["questions"]
-        for _ in range(100):
-            if taken := http.get(f"{q}/questions").json()["questions"]:
-                break
-            time.sleep(0.1)
-        assert (
-            taken
-            and http.post(
-                f"{p}/answer", json={"question": question["id"], "answer": "no"}
-            ).status_code
-            == 410
-        )
+        assert "held by questions" in http.get(f"{server.owner}/status").json()["reason"]
+        assert eventually(lambda: http.get(f"{q}/questions").json()["questions"])
+        late = http.post(f"{p}/answer", json={"question": question["id"], "answer": "no"})
+        assert late.json()["answered"] == 1 and not http.get(f"{q}/questions").json()["questions"]
+        assert len(cs.read_votes(shutil.copy(folder / "votes.sqlite", folder / "copy"))) == 1
+
+
+def test_a_second_server_is_refused_through_a_symlink(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    with Server(folder, *TASK):
+        (folder / "link.sqlite").symlink_to("votes.sqlite")
+        assert main(["serve", *TASK, "--store", "link.sqlite", "--port", "0"]) == 2
+    assert "Another server" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "bad", ["--budget -1", "--full-cost 0", "--prices p=-1", "--url x", "--seed -1"]
+)
+def test_a_bad_option_stores_nothing(folder, monkeypatch, bad):
+    monkeypatch.chdir(folder)
+    assert main(["serve", *TASK, "--port", "0", *bad.split()]) == 2
+    assert not list(folder.glob("votes*"))
+
+
+def test_damaged_pictures_are_named_and_left_out(folder):
+    Image.effect_noise((200, 200), 50).save(folder / "images/cut.jpg")
+    whole = (folder / "images/cut.jpg").read_bytes()
+    (folder / "images/cut.jpg").write_bytes(whole[: len(whole) // 2])
+    (folder / "images/empty.png").touch()
+    with pytest.warns(cs.CrowdstanWarning, match="'cut.jpg', 'empty.png'"):
+        assert [item.name for item in read_items(folder / "images", None)] == ["one.png"]
+
+
+def test_a_restart_spends_what_is_left_at_new_prices_and_spares_withdrawn_items(tmp_path, http):
+    truth, task = write_task(tmp_path, 40, 4)
+    with Server(tmp_path, *task, "--budget", 20, "--invite", "p") as server:
+        crowd_at_work(server, truth)
+    pd.read_csv(tmp_path / "items.csv")[:20].to_csv(tmp_path / "items.csv", index=False)
+    with Server(tmp_path, *task, "--budget", 50, "--prices", "p=3", "--invite", "p") as server:
+        later = crowd_at_work(server, truth)
+        status = http.get(f"{server.owner}/status").json()
+    assert "Withdrew 20 items" in server.said and later["item"].astype(int).max() < 20
+    assert (status["answers"], status["spent"]) == (30, 50) and "budget is spent" in status[
+        "reason"
+    ]
 
 
 def test_after_a_kill_no_acknowledged_answer_is_missing_or_doubled(tmp_path, http):

@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from crowdstan._cli.inputs import gold_from, prices_from
-from crowdstan._errors import CrowdstanError, InputError, check_count, check_positive, listing
+from crowdstan._errors import CrowdstanError, InputError, listing, warn
 from crowdstan._locations import as_path
 from crowdstan._serve import demo
-from crowdstan._serve.dispatcher import Plan
 from crowdstan._serve.items import Item, read_items
+from crowdstan._serve.plan import Plan
+from crowdstan._serve.reconcile import Job
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import locate
 from crowdstan._votes.read import class_list
@@ -45,9 +46,7 @@ def run_serve(chosen: Namespace) -> None:
             raise InputError("--classes needs at least two classes.")
         serve(
             as_path(chosen.store or default / "votes.sqlite"),
-            items,
-            classes,
-            gold,
+            Job(items, classes, gold),
             plan,
             instructions=chosen.instructions or demo.INSTRUCTIONS * chosen.demo,
             images=images,
@@ -60,14 +59,11 @@ def run_serve(chosen: Namespace) -> None:
 
 def _plan(chosen: Namespace) -> Plan:
     costs = {"yes-no": chosen.yes_no_cost, "full": chosen.full_cost}
-    check_positive("--expiry", chosen.expiry)
-    if chosen.per_labeler is not None:
-        check_count("--per-labeler", chosen.per_labeler)
     return Plan(
         {kind: cost for kind, cost in costs.items() if cost is not None} or {"yes-no": 1.0},
         chosen.random,
         chosen.budget,
-        chosen.per_labeler or (20 if chosen.demo else None),
+        20 if chosen.demo and chosen.per_labeler is None else chosen.per_labeler,
         chosen.expiry,
         chosen.seed,
         prices_from(chosen),
@@ -82,12 +78,15 @@ def _gold(chosen: Namespace, items: list[Item], classes: list[str]) -> dict[str,
     rows = locate(names, gold.index)
     labels = locate(pd.Index(classes), pd.Index(gold), classes=True)
     if (rows < 0).any():
-        raise InputError(
+        finding = (
             f"The gold names {listing(gold.index[rows < 0], 3)}, which aren't among the items."
         )
+        if (rows < 0).all():
+            raise InputError(finding)
+        warn(finding, " That gold is left out.")  # Its items may have been withdrawn.
     if (labels < 0).any():
         raise InputError(
             f"The gold names {listing(gold[labels < 0].unique())}, but the classes are "
             f"{listing(classes)}."
         )
-    return {names[row]: classes[label] for row, label in zip(rows, labels, strict=True)}
+    return {names[row]: classes[label] for row, label in zip(rows, labels, strict=True) if row >= 0}

@@ -383,6 +383,10 @@ def ledger_of(planner: Planner) -> tuple[Ledger, Votes]:
     return planner._ledger, planner._state.problem.votes
 
 
+def state_in(planner: Planner) -> State:
+    return planner._state
+
+
 def quietly_fitted(planner: Planner) -> Fit:
     return planner._quietly_fitted()
 

@@ -1,9 +1,14 @@
 """What labelers are shown."""
 
+import hashlib
+import io
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crowdstan._errors import InputError, advice, listing
+from PIL import Image
+
+from crowdstan._errors import InputError, advice, listing, warn
+from crowdstan._machine import in_threads
 from crowdstan._votes.cells import is_empty
 from crowdstan._votes.headers import RESPONSE, candidates
 from crowdstan._votes.item_tables import is_image, open_item_table
@@ -16,6 +21,7 @@ class Item(NamedTuple):
     name: str
     text: str = ""
     image: str = ""
+    digest: str = ""  # The picture's SHA-256.
 
 
 def read_items(source: Path, images: Path | None) -> list[Item]:
@@ -70,4 +76,23 @@ def _checked(items: list[Item], folder: Path | None) -> list[Item]:
         raise InputError(
             f"These aren't images inside {folder}: {listing(wrong, 3)}. Copy them there."
         )
-    return items
+    paths = {item.image: image_in(folder, item.image) for item in items if item.image}
+    digests = dict(zip(paths, in_threads(_digest, paths.values()), strict=True))
+    if broken := [name for name, digest in digests.items() if not digest]:
+        warn(f"These pictures are empty or damaged, and won't be asked about: {listing(broken)}.")
+    sound = [item for item in items if not item.image or digests[item.image]]
+    if not sound:
+        raise InputError(f"None of the pictures in {folder} can be opened.")
+    return [item._replace(digest=digests.get(item.image, "")) for item in sound]
+
+
+def _digest(path: Any) -> str:
+    """Empty where the picture can't be decoded."""
+    try:
+        content = path.read_bytes()
+        with Image.open(io.BytesIO(content)) as picture:
+            picture.draft(None, (1, 1))  # A JPEG then decodes at an eighth of its size.
+            picture.load()
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return ""
+    return hashlib.sha256(content).hexdigest()

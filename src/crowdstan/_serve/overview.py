@@ -1,78 +1,83 @@
 """What the owner sees."""
 
+import logging
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from crowdstan._planning.planner import ledger_of, quietly_fitted
-from crowdstan._serve.dispatcher import Dispatcher
+from crowdstan._serve.advice import advise
+from crowdstan._serve.refused import Refused
+from crowdstan._serve.results import Estimates, estimates
+from crowdstan._serve.site import Site
 
-_REST = 10  # Times as long as a fit took, before the next. Labelers come first.
+T = TypeVar("T")
+_REST = 3  # Times as long as a fit took, before the next,
+_LONGEST_REST = 60  # but no more seconds than this, which is also the rest after a failure.
+_SHOWN = ("name", "token", "paused", "answers", "seconds")
+_ANY_ANSWER = "select 1 from asked where state = 'answered' and not withdrawn limit 1"
 
 
 class Overview:
     """Counts are always current. Figures that need a fit are refreshed in the background."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher = dispatcher
+    def __init__(self, site: Site) -> None:
+        self.site = site
         self._busy = threading.Lock()
-        self._fitted: dict[str, Any] = {"votes": None, "quality": {}}
+        self._version: tuple[int, ...] = ()
+        self._estimates = Estimates({"votes": None}, {}, None)
+        self._failure = ""
         self._due = 0.0
 
     def __call__(self) -> dict[str, Any]:
-        plan = self.dispatcher.plan
-        store = self.dispatcher.store
-        labelers = store.labelers()
-        kinds = store.table(
-            "select labeler, question is null, count(*) from asked where state = 'answered' "
-            "group by 1, 2"
-        )
-        answers = sum(row["answers"] for row in labelers)
-        if (
-            answers != self._fitted["votes"]
-            and time.monotonic() > self._due
-            and self._busy.acquire(False)
-        ):
-            threading.Thread(target=self._refit, daemon=True).start()
-        fitted = dict(self._fitted)
-        quality = fitted.pop("quality")
-        return fitted | {
-            "answers": answers,
-            "spent": sum(
-                n * plan.costs.get("full" if full else "yes-no", 1) * plan.prices.get(name, 1)
-                for name, full, n in kinds.to_numpy()
-            ),
-            "budget": plan.budget,
+        dispatcher = self.site.dispatcher
+        labelers = self.site.people.everybody()
+        version = dispatcher.changes, len(labelers), *(row["paused"] for row in labelers)
+        if version != self._version and time.monotonic() > self._due and self._busy.acquire(False):
+            threading.Thread(target=self._refit, args=[version], daemon=True).start()
+        figures, quality, outlook = self._estimates
+        if outlook and self._version:  # Those invited since the fit have everything to add.
+            newcomers = {row["name"] for row in labelers[self._version[1] :]}
+            outlook = outlook._replace(useful=outlook.useful | newcomers)
+        advice = advise(dispatcher.plan, labelers, dispatcher.store.total("open"), outlook)
+        trouble = self._failure
+        if dispatcher.failure:
+            trouble = f"No questions can be chosen, because of {dispatcher.failure}."
+        return figures | {
+            "answers": sum(row["answers"] for row in labelers),
+            "spent": sum(row["spent"] for row in labelers),
+            "budget": dispatcher.plan.budget,
+            "stop": advice.stop,
+            "reason": advice.text,
+            "failure": trouble and f"{trouble} All answers are safe. The server's log has more.",
+            "url": self.site.url,
             "labelers": [
-                {name: row[name] for name in ("name", "token", "paused", "answers", "seconds")}
-                | quality.get(row["name"], {})
+                {name: row[name] for name in _SHOWN} | quality.get(row["name"], {})
                 for row in labelers
             ],
         }
 
-    def _refit(self) -> None:
+    def computed(self, result: Callable[..., T], *more: Any) -> T:
+        """One of the functions of ``results``, for all answers so far."""
+        database = self.site.people.database
+        if not database.value(_ANY_ANSWER):
+            raise Refused(409, "There are no answers yet, so there are no labels and no report.")
+        return self.site.worker.run(result, database.snapshot(), self.site.dispatcher.plan, *more)
+
+    def _refit(self, version: tuple[int, ...]) -> None:
+        began = time.monotonic()
+        rest: float = _LONGEST_REST
         try:
-            began = time.monotonic()
-            planner = self.dispatcher.snapshot()
-            count = len(ledger_of(planner)[1])
-            found: dict[str, Any] = {"votes": count, "quality": {}}
-            if count:
-                status = planner.status()
-                fit = quietly_fitted(planner)
-                table = fit.labelers.query("votes > 0")[
-                    ["accuracy", "accuracy_low", "accuracy_high", "flag"]
-                ]
-                found |= {
-                    "stop": bool(status.stop),
-                    "reason": status.reason,
-                    "quality": table.to_dict("index"),
-                }
-                found |= {
-                    "expected_errors": status.expected_errors,
-                    "items": len(fit.labels),
-                    "verdict": fit.verdict.headline,
-                }
-            self._fitted = found
-            self._due = time.monotonic() + _REST * (time.monotonic() - began)
+            try:
+                self._estimates = self.computed(estimates)
+            except Refused:
+                self._estimates = Estimates({"votes": 0}, {}, None)
+            self._version = version
+            self._failure = ""
+            rest = min(rest, _REST * (time.monotonic() - began))
+        except Exception as error:
+            logging.getLogger("crowdstan").exception("The estimates couldn't be refreshed.")
+            self._failure = f"The estimates are out of date, because of {error!r:.200}."
         finally:
+            self._due = time.monotonic() + rest
             self._busy.release()

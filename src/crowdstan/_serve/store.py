@@ -1,242 +1,202 @@
-"""The SQLite store. Every change is on disk before its method returns."""
+"""Questions and their answers, within the budget and each labeler's quota."""
 
-import contextlib
-import json
-import os
-import secrets
-import sqlite3
-import threading
+import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import pandas as pd
+from crowdstan._serve.database import Database, Row
+from crowdstan._serve.plan import Plan
+from crowdstan._serve.refused import Refused
 
-from crowdstan._errors import InputError, listing
-from crowdstan._serve.items import Item
-from crowdstan._votes.names import id_key
-from crowdstan._votes.store import APPLICATION_ID, STORE_VERSION, check_store
+Question = tuple[str, str, str | None]  # An item, a labeler, and the asked class or None.
 
-Row = sqlite3.Row
-_TOKEN_BYTES = 24
+_QUEUE = """
+select q.id, q.asked, i.text, i.image
+from questions q join items i on i.id = q.item
+where q.labeler = ? and q.state = 'open'
+order by q.id
+"""
+_IMAGE = """
+select i.image, i.digest
+from questions q join items i on i.id = q.item
+where q.id = ? and q.labeler = ?
+"""
+_IDS = "select i.id, l.id from items i, labelers l where i.name = ? and l.name = ?"
+_SAME = """
+select id, state from questions
+where labeler = ? and item = ? and asked is ? and state in ('open', 'answered')
+"""
+_ISSUE = "insert into questions (item, labeler, asked, issued, price) values (?, ?, ?, ?, ?)"
+_CLOSE = "update questions set state = ?, answer = ?, seconds = ?, closed = ? where id = ?"
+_REOPEN = """
+update questions set state = 'open', answer = null, seconds = null, closed = null, issued = ?
+where id = ?
+"""
+_RENEW = "update questions set issued = ? where labeler = ? and state = 'open'"
+_LATE = """
+select id from questions indexed by still_open
+where state = 'open' and (issued < ? or labeler in (select id from labelers where paused))
+"""
+_NEWEST_OPEN = """
+select id, labeler from questions indexed by still_open
+where state = 'open' and id != ?
+order by labeler = ? desc, id desc
+"""
+_LAST = """
+select id, closed from questions
+where labeler = ? and state = ?
+order by closed desc limit 1
+"""
 
 
-class Refused(Exception):
-    """A request that can't be granted, with its HTTP status."""
-
-    def __init__(self, status: int, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
+class Queue(NamedTuple):
+    questions: list[Row]  # The open ones.
+    answered: int
+    last: int | None  # The question that can be undone.
 
 
 class Store:
-    def __init__(self, path: Path, classes: list[str]) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        try:
-            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # It holds everybody's links.
-            self._database = sqlite3.connect(path, check_same_thread=False)
-            self._database.row_factory = Row
-            if not self._rows("select 1 from sqlite_schema"):
-                schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-                marks = (
-                    f"pragma application_id = {APPLICATION_ID}; pragma user_version = "
-                    f"{STORE_VERSION};"
-                )
-                self._database.executescript(f"begin; {schema} {marks} commit;")
-            check_store(self._database, path)
-            self._database.executescript("pragma journal_mode = wal; pragma synchronous = full;")
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(
-                f"{path} can't be opened as a store ({error}). Name another."
-            ) from error
-        self.owner: str = self._setting("owner", secrets.token_urlsafe(_TOKEN_BYTES))
-        self.classes: list[str] = self._setting("classes", classes)
-        if set(self.classes) != set(classes):
-            raise InputError(
-                f"{path} was begun with the classes {listing(self.classes)}. Give those, "
-                "or another store."
-            )
+    """The methods that change questions return them as rows of ``asked``, for the planner."""
 
-    def close(self) -> None:
-        with self._lock:
-            self._database.close()
+    def __init__(self, database: Database, plan: Plan) -> None:
+        self.database = database
+        self.plan = plan
+        self.classes: list[str] = database.setting("classes")
+        self._quota = plan.per_labeler or math.inf
 
-    def add_items(self, items: list[Item], gold: Mapping[str, str]) -> None:
-        """An item that was asked about keeps its content, or old answers would be about another."""
-        asked = self._rows(
-            "select name, text, image from items where id in (select item from questions "
-            "where state = 'answered')"
-        )
-        now = {item.name: item for item in items}
-        if changed := [
-            row["name"] for row in asked if now.get(row["name"], Item(*row)) != Item(*row)
-        ]:
-            raise InputError(
-                f"The items {listing(changed, 3)} have answers in {self.path}, but have "
-                "changed since. Give them new names."
-            )
-        with self._transaction() as database:
-            database.executemany(
-                "insert into items (name, text, image, gold) values (?, ?, ?, ?) on "
-                "conflict (name) "
-                "do update set text = excluded.text, image = excluded.image, gold = "
-                "coalesce(excluded.gold, gold)",
-                [(*item, gold.get(item.name)) for item in items],
-            )
+    def queue(self, labeler: int) -> Queue:
+        database = self.database
+        with database.transaction():
+            questions = database.rows(_QUEUE, labeler)
+            return Queue(questions, self._count(labeler, "answered"), self._last(labeler))
 
-    def table(self, query: str) -> pd.DataFrame:
-        with self._lock:
-            cursor = self._database.execute(query)
-            return pd.DataFrame(
-                map(tuple, cursor), columns=[c[0] for c in cursor.description], dtype=object
-            )
+    def image(self, labeler: int, question: int) -> Row | None:
+        return next(iter(self.database.rows(_IMAGE, question, labeler)), None)
 
-    def invite(self, name: str) -> Row:
-        """Inviting somebody again gives the same link."""
-        name = id_key(name.strip())
-        if not name or not name.isprintable():
-            raise Refused(422, "A labeler needs a name on one line.")
-        with self._transaction() as database:
-            token = secrets.token_urlsafe(_TOKEN_BYTES)
-            database.execute(
-                "insert or ignore into labelers (name, token) values (?, ?)", (name, token)
-            )
-        return self._rows("select * from labelers where name = ?", name)[0]
-
-    def pause(self, name: str, paused: bool) -> None:
-        with self._transaction() as database:
-            if not database.execute(
-                "update labelers set paused = ? where name = ?", (paused, name)
-            ).rowcount:
-                raise Refused(404, "There is no labeler of that name.")
-
-    def labeler(self, token: str) -> Row:
-        found = self._rows("select * from labelers where token = ?", token)
-        if not found:
-            raise Refused(404, "This link is wrong. Check that you copied all of it.")
-        if found[0]["paused"]:
-            raise Refused(403, "This link is paused. Ask the person who sent it.")
-        return found[0]
-
-    def labelers(self) -> list[Row]:
-        return self._rows(
-            "select l.*, count(q.id) as answers, avg(q.seconds) as seconds from labelers "
-            "l left join "
-            "questions q on q.labeler = l.id and q.state = 'answered' group by l.id order by l.id"
+    def total(self, state: str) -> float:
+        """The price of all questions in this state."""
+        return float(
+            self.database.value("select total(price) from questions where state = ?", state)
         )
 
-    def queue(self, labeler: int) -> tuple[list[Row], int, int | None]:
-        """A labeler's open questions, their number of answers, and the last that they closed."""
-        with self._lock:
-            open_ = self._database.execute(
-                "select q.id, q.asked, i.text, i.image from questions q join items i on "
-                "i.id = q.item "
-                "where q.labeler = ? and q.state = 'open' order by q.id",
-                (labeler,),
-            ).fetchall()
-            count = "select count(*) from questions where labeler = ? and state = 'answered'"
-            return (
-                open_,
-                self._database.execute(count, (labeler,)).fetchone()[0],
-                self._last(labeler),
-            )
+    def left(self) -> float:
+        """Of the budget, after the answers and the open questions."""
+        if self.plan.budget is None:
+            return math.inf
+        return self.plan.limit - self.total("answered") - self.total("open")
 
-    def image(self, labeler: int, question: int) -> str:
-        query = (
-            "select image from questions q join items i on i.id = q.item where q.id = ? and "
-            "labeler = ?"
-        )
-        return str(next((row["image"] for row in self._rows(query, question, labeler)), ""))
-
-    def issue(self, questions: Iterable[tuple[Any, ...]]) -> None:
-        """Rows of item, labeler and asked class."""
-        with self._transaction() as database:
-            database.executemany(
-                "insert into questions (item, labeler, asked, issued) select i.id, l.id, ?3, ?4 "
-                "from items i, labelers l where i.name = ?1 and l.name = ?2",
-                [(*row, time.time()) for row in questions],
-            )
+    def issue(self, questions: Iterable[Question]) -> list[Question]:
+        """Returns those that it declined, since answers that came meanwhile have left no room."""
+        declined = []
+        with self.database.transaction() as connection:
+            left = self.left()
+            for name, who, asked in questions:
+                item, labeler = self.database.rows(_IDS, name, who)[0]
+                price = self.plan.price(who, asked)
+                had = self.database.rows(_SAME, labeler, item, asked)
+                if had or price > left or self._load(labeler) >= self._quota:
+                    declined.append((name, who, asked))
+                    continue
+                connection.execute(_ISSUE, (item, labeler, asked, time.time(), price))
+                left -= price
+        return declined
 
     def answer(
         self, labeler: int, question: int, answer: str | None, seconds: float | None
-    ) -> Row | None:
-        """None stands for a skip. The result is None where this very answer was in already."""
+    ) -> list[Row]:
+        """None stands for a skip. An answer counts once, however often or late it comes."""
         state = "skipped" if answer is None else "answered"
-        with self._transaction() as database:
-            row = database.execute(
-                "select * from questions where id = ? and labeler = ?", (question, labeler)
-            ).fetchone()
-            if row is None:
-                raise Refused(404, "You weren't asked that question.")
+        with self.database.transaction() as connection:
+            row = self._own(labeler, question)
             if answer not in (None, *(self.classes if row["asked"] is None else ("yes", "no"))):
                 raise Refused(422, "That isn't an answer to this question.")
             if (row["state"], row["answer"]) == (state, answer):
-                return None
-            if row["state"] == "expired":
-                raise Refused(410, "That question waited too long, so here is a new one.")
-            if row["state"] != "open":
+                return []
+            if row["state"] not in ("open", "expired"):
                 raise Refused(409, "That question has another answer already.")
-            change = (
-                "update questions set state = ?, answer = ?, seconds = ?, closed = ? where id = ?"
-            )
-            database.execute(change, (state, answer, seconds, time.time(), question))
-            return self._asked(question)
+            late = row["state"] == "expired"
+            changes = self._before_late_answer(row) if late else []
+            connection.execute(_CLOSE, (state, answer, seconds, time.time(), question))
+            connection.execute(_RENEW, (time.time(), labeler))  # They are at work.
+            changes.append(self._asked(question))
+            return changes + (self._within_limits(labeler, question) if late else [])
 
-    def undo(self, labeler: int, question: int) -> Row | None:
-        """Open the labeler's last question again. The result is None where it is open already."""
-        with self._transaction() as database:
-            mine = "select 1 from questions where id = ? and labeler = ? and state = 'open'"
-            if database.execute(mine, (question, labeler)).fetchone():
-                return None
+    def undo(self, labeler: int, question: int) -> list[Row]:
+        """Open the labeler's last question again."""
+        with self.database.transaction() as connection:
+            mine = "select state from questions where id = ? and labeler = ?"
+            state = self.database.value(mine, question, labeler)
+            if state == "open":
+                return []
             if question != self._last(labeler):
                 raise Refused(409, "Only your last answer can be undone.")
-            change = (
-                "update questions set state = 'open', answer = null, seconds = null, closed "
-                "= null, issued = ? where id = ?"
-            )
-            database.execute(change, (time.time(), question))
-            return self._asked(question)
+            connection.execute(_REOPEN, (time.time(), question))
+            if state == "answered":
+                return [self._asked(question)]
+            changes = self._within_limits(labeler, question, own_only=True)
+            if self.left() < 0 or self._load(labeler) > self._quota:
+                raise Refused(409, "That skip can't be undone, since no more answers are needed.")
+            return [*changes, self._asked(question)]
 
     def expire(self, before: float) -> list[Row]:
-        """Close the open questions that were issued before then, and those of paused labelers."""
-        with self._transaction() as database:
-            late = (
-                "state = 'open' and (issued < ? or labeler in (select id from labelers where "
-                "paused))"
-            )
-            found = database.execute(
-                f"select id from questions indexed by still_open where {late}", (before,)
-            ).fetchall()
-            database.executemany("update questions set state = 'expired' where id = ?", found)
-            return [self._asked(row["id"]) for row in found]
+        """Free the open questions of labelers who are paused, or have been idle since then."""
+        with self.database.transaction():
+            return [self._recall(row["id"]) for row in self.database.rows(_LATE, before)]
+
+    def trim(self) -> None:
+        """Take back the open questions that a lower budget or quota leaves no room for."""
+        with self.database.transaction():
+            for row in self.database.rows(_NEWEST_OPEN, -1, -1):
+                if self.left() < 0 or self._load(row["labeler"]) > self._quota:
+                    self._recall(row["id"])
+
+    def _before_late_answer(self, row: Row) -> list[Row]:
+        """The same question may have been put to the same person again."""
+        again = self.database.rows(_SAME, row["labeler"], row["item"], row["asked"])
+        if row["void"]:
+            raise Refused(410, "That question was taken back, so here is another.")
+        if any(other["state"] == "answered" for other in again):
+            raise Refused(409, "That question has another answer already.")
+        if self._count(row["labeler"], "answered") >= self._quota:
+            raise Refused(409, "You have given all your answers already.")
+        return [self._recall(other["id"], void=True) for other in again]
+
+    def _within_limits(self, labeler: int, keep: int, *, own_only: bool = False) -> list[Row]:
+        """The labeler's own questions go first, and for good: their page is being redrawn."""
+        recalled = []
+        for row in self.database.rows(_NEWEST_OPEN, keep, labeler):
+            own = row["labeler"] == labeler
+            if (own and self._load(labeler) > self._quota) or (
+                (own or not own_only) and self.left() < 0
+            ):
+                recalled.append(self._recall(row["id"], void=own))
+        return recalled
+
+    def _recall(self, question: int, *, void: bool = False) -> Row:
+        self.database.rows(
+            "update questions set state = 'expired', void = ? where id = ?", void, question
+        )
+        return self._asked(question)
+
+    def _own(self, labeler: int, question: int) -> Row:
+        found = self.database.rows(
+            "select * from questions where id = ? and labeler = ?", question, labeler
+        )
+        if not found:
+            raise Refused(404, "You weren't asked that question.")
+        return found[0]
 
     def _asked(self, question: int) -> Row:
-        row: Row = self._database.execute(
-            "select * from asked where id = ?", (question,)
-        ).fetchone()
-        return row
+        return self.database.rows("select * from asked where id = ?", question)[0]
+
+    def _count(self, labeler: int, state: str) -> int:
+        query = "select count(*) from questions where labeler = ? and state = ?"
+        return int(self.database.value(query, labeler, state))
+
+    def _load(self, labeler: int) -> int:
+        return self._count(labeler, "answered") + self._count(labeler, "open")
 
     def _last(self, labeler: int) -> int | None:
-        latest = "select id, max(closed) from questions where labeler = ? and state = ?"
-        rows = [
-            self._database.execute(latest, (labeler, s)).fetchone() for s in ("answered", "skipped")
-        ]
-        return max(((row[1], row[0]) for row in rows if row[0]), default=(0, None))[1]
-
-    def _setting(self, name: str, first: Any) -> Any:
-        with self._transaction() as database:
-            database.execute(
-                "insert or ignore into settings values (?, ?)", (name, json.dumps(first))
-            )
-        return json.loads(self._rows("select value from settings where name = ?", name)[0][0])
-
-    def _rows(self, query: str, *values: Any) -> list[Row]:
-        with self._lock:
-            return self._database.execute(query, values).fetchall()
-
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._database:
-            yield self._database
+        rows = [r for s in ("answered", "skipped") for r in self.database.rows(_LAST, labeler, s)]
+        return max(rows, key=lambda row: row["closed"])["id"] if rows else None

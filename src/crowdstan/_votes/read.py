@@ -17,7 +17,7 @@ from crowdstan._votes.gold import gold_from_table
 from crowdstan._votes.headers import QUESTION, RESPONSE, candidates
 from crowdstan._votes.layout import FORMATS, Long, as_long, columns_with_roles, like_the_first
 from crowdstan._votes.merge import joined
-from crowdstan._votes.names import index_of, kept_apart
+from crowdstan._votes.names import extend, index_of, kept_apart
 from crowdstan._votes.reading import Columns, Reading, as_list, as_scale
 from crowdstan._votes.repeats import REPEATS
 from crowdstan._votes.rows import PER_VOTE, votes_from_rows
@@ -196,6 +196,8 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
             votes, dropped=dict(dropped), skipped=sum((part.skipped for part in parts), ())
         )
     votes = replace(votes, read_as=tuple(map(str, longs)))
+    for listed in (table.items for table in tables if table.items is not None):
+        votes = replace(votes, items=extend(votes.items, listed)[0])
     marks = [
         long.table.gold for long in longs if long.table.gold is not None and len(long.table.gold)
     ]

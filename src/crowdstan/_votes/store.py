@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from crowdstan._votes.names import as_index
 from crowdstan._votes.table import Table
 
 APPLICATION_ID = 0x43725374
-STORE_VERSION = 1
-_VOTES = """
+STORE_VERSION = 2
+BUSY_SECONDS = 30  # A reader and the server wait so long for each other.
+VOTES_QUERY = """
 select a.item, a.labeler, a.question,
        case when a.question is not null then a.answer end as answer,
        case when a.question is null then a.answer end as label,
@@ -33,7 +35,8 @@ def is_store(path: Path) -> bool:
     return False
 
 
-def check_store(connection: sqlite3.Connection, origin: object) -> None:
+def check_store(connection: sqlite3.Connection, origin: object) -> int:
+    """Returns its version."""
     application, version = (
         connection.execute(f"pragma {n}").fetchone()[0] for n in ("application_id", "user_version")
     )
@@ -41,24 +44,32 @@ def check_store(connection: sqlite3.Connection, origin: object) -> None:
         raise InputError(f"{origin} is a database, but not one of crowdstan's. Export it as CSV.")
     if version > STORE_VERSION:
         raise InputError(f"{origin} was written by a later crowdstan. Upgrade crowdstan.")
+    return int(version)
 
 
 def read_store(path: Path, origin: str) -> Table:
     """The server may be writing to it meanwhile."""
     try:
-        with contextlib.closing(
-            sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
-        ) as store:
-            check_store(store, origin)
-            votes = pd.read_sql(_VOTES, store)
-            gold = pd.read_sql(
-                "select name as item, gold as label from items where gold is not null", store
-            )
+        with contextlib.closing(_connect(path)) as store:
+            active = "where not withdrawn" if check_store(store, origin) > 1 else ""
+            votes = pd.read_sql(VOTES_QUERY, store)
+            items = pd.read_sql(f"select name as item, gold as label from items {active}", store)
             (classes,) = store.execute(
                 "select value from settings where name = 'classes'"
             ).fetchone()
-    except (sqlite3.Error, pd.errors.DatabaseError) as error:
+    except (sqlite3.Error, pd.errors.DatabaseError, TypeError) as error:
         raise InputError(
             f"{origin} is a damaged database ({error}). Restore it from a copy."
         ) from error
-    return Table(votes, origin, gold=gold, classes=as_index(json.loads(classes)))
+    listed = as_index(json.loads(classes))
+    return Table(votes, origin, gold=items.dropna(), classes=listed, items=pd.Index(items["item"]))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """Where it may write, SQLite first undoes any transaction that a crash cut short."""
+    path = path.resolve()
+    beside = any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal"))
+    # To read a store of version 1, it would otherwise try to make a log beside it.
+    frozen = not beside and not os.access(path.parent, os.W_OK)
+    address = f"{path.as_uri()}?mode={'ro&immutable=1' if frozen else 'rw'}"
+    return sqlite3.connect(address, BUSY_SECONDS, uri=True)

@@ -33,7 +33,8 @@ class Table:
     apart: frozenset[str] = frozenset()  # See Reading.
     unread: tuple[Hashable, ...] = ()  # The columns of a large file that had no role.
     sources: dict[str, str] = field(default_factory=dict)  # Where each role came from, in words.
-    classes: Index | None = None  # Those that the source itself lists.
+    classes: Index | None = None  # Those that the source itself lists,
+    items: Index | None = None  # and likewise its items, which may have no votes.
 
     @property
     def headers(self) -> list[Hashable]:

@@ -1,64 +1,97 @@
 const $ = (id) => document.getElementById(id);
-const base = location.pathname, rows = new Map(), REFRESH = 2000;
-const number = (value) => value.toLocaleString("en", {maximumFractionDigits: 1});
+const base = location.pathname;
+const rows = new Map();
+const REFRESH = 2000;
+const AWAY = "The server can't be reached.";
+const number = (value) => value.toLocaleString("en", {maximumSignificantDigits: 7});
 const percent = (share) => `${Math.round(100 * share)}%`;
+const say = (text) => { $("notice").textContent = text; };
 
-async function call(route, body) {
+// Setting the same text again would make a screen reader repeat it.
+function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+async function request(route, body) {
   const options = body && {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)};
   try {
-    const reply = await fetch(`${base}/${route}`, options), found = await reply.json();
-    if (body || !reply.ok || $("notice").dataset.away) $("notice").textContent = reply.ok ? "" : found.detail;
-    delete $("notice").dataset.away;
-    return reply.ok && found;
+    const reply = await fetch(`${base}/${route}`, options);
+    if (body || $("notice").textContent === AWAY) say("");
+    if (reply.ok) return reply;
+    say(reply.status === 500 ? "That failed. The server's log says why." : (await reply.json()).detail);
   } catch {
-    $("notice").dataset.away = $("notice").textContent = "The server can't be reached.";
+    say(AWAY);
   }
 }
 
+const call = async (route, body) => (await request(route, body))?.json();
+
 // Rows are changed in place, so that a refresh takes nobody's focus or selection.
-function showLabeler(labeler) {
-  if (!rows.has(labeler.name)) {
-    const row = $("labelers").appendChild($("labeler").content.firstElementChild.cloneNode(true));
-    const link = row.querySelector(".link");
-    row.querySelector(".name").textContent = labeler.name;
-    link.value = new URL(`../l/${labeler.token}`, location);
-    link.ariaLabel = `The link for ${labeler.name}`;
-    link.onfocus = () => link.select();
-    rows.set(labeler.name, row);
-  }
-  const row = rows.get(labeler.name), pause = row.querySelector(".pause");
+function showLabeler(labeler, url) {
+  const name = labeler.name;
+  if (!rows.has(name)) rows.set(name, $("labelers").appendChild($("labeler").content.firstElementChild.cloneNode(true)));
+  const part = (kind) => rows.get(name).querySelector(`.${kind}`);
+  const link = url ? `${url}/l/${labeler.token}` : new URL(`../l/${labeler.token}`, location).href;
   const record = [`${number(labeler.answers)} answered`];
-  if (labeler.seconds !== null) record.push(`${number(labeler.seconds)} s each`);
+  if (labeler.seconds !== null) record.push(`${labeler.seconds.toFixed(1)} s each`);
   if (labeler.accuracy) record.push(`${percent(labeler.accuracy)} right (${percent(labeler.accuracy_low)} to ${percent(labeler.accuracy_high)})`);
-  row.querySelector(".record").textContent = record.join(", ");
-  row.querySelector(".flag").textContent = [labeler.paused && "paused", labeler.flag].filter(Boolean).join(", ");
-  pause.textContent = labeler.paused ? "Resume" : "Pause";
-  pause.ariaLabel = `${pause.textContent} ${labeler.name}`;
-  pause.onclick = () => call("pause", {name: labeler.name, paused: !labeler.paused}).then(refresh);
+  write(part("name"), name);
+  write(part("record"), record.join(", "));
+  write(part("flag"), [labeler.paused && "paused", labeler.flag].filter(Boolean).join(", "));
+  write(part("pause"), labeler.paused ? "Resume" : "Pause");
+  if (part("link").value !== link) part("link").value = link;
+  part("link").ariaLabel = `The link for ${name}`;
+  part("link").onfocus = () => part("link").select();
+  part("pause").ariaLabel = `${part("pause").textContent} ${name}`;
+  part("pause").onclick = () => call("pause", {name, paused: !labeler.paused}).then(refresh);
+  part("replace").ariaLabel = `New link: ${name}`;
+  part("replace").onclick = async () => {
+    if (await call("new-link", {name})) say(`The old link of ${name} no longer works. Send them the new one.`);
+    refresh();
+  };
 }
 
 async function refresh() {
   const status = await call("status");
   if (!status) return;
-  $("answers-given").textContent = number(status.answers);
-  $("spent").textContent = number(status.spent);
-  $("budget").textContent = status.budget === null ? "spent" : `spent of ${number(status.budget)}`;
-  if (status.votes) {
-    $("errors").textContent = number(Math.round(status.expected_errors));
-    $("items").textContent = `of ${number(status.items)} labels expected to be wrong`;
-    const advice = `${status.stop ? "Consider stopping." : "Keep going."} ${status.reason} ${status.verdict}`;
-    if ($("advice").textContent !== advice) $("advice").textContent = advice;
-    $("advice").classList.toggle("stop", status.stop);
-  }
-  status.labelers.forEach(showLabeler);
+  write($("answers-given"), number(status.answers));
+  write($("spent"), number(status.spent));
+  write($("budget"), status.budget === null ? "spent" : `spent of ${number(status.budget)}`);
+  write($("errors"), status.votes ? number(Math.round(status.expected_errors)) : "–");
+  if (status.votes) write($("items"), `of ${number(status.items)} labels expected to be wrong`);
+  const behind = status.votes !== status.answers ? ` These estimates rest on ${number(status.votes ?? 0)} answers.` : "";
+  write($("verdict"), status.votes ? status.verdict + behind : "");
+  write($("advice"), status.reason);
+  $("advice").classList.toggle("stop", status.stop);
+  write($("failure"), status.failure);
+  $("failure").hidden = !status.failure;
+  for (const labeler of status.labelers) showLabeler(labeler, status.url);
 }
 
-$("votes").href = `${base}/votes.csv`;
-$("report").href = `${base}/report.html`;
+// Fetching the file first lets the page show why there is none.
+for (const link of document.querySelectorAll("[data-file]")) {
+  const file = link.dataset.file;
+  link.href = `${base}/${file}`;
+  link.onclick = async (event) => {
+    event.preventDefault();
+    say("Preparing the file…");
+    const reply = await request(file);
+    if (!reply) return;
+    const href = URL.createObjectURL(await reply.blob());
+    Object.assign(document.createElement("a"), {href, download: file}).click();
+    say("");
+  };
+}
 $("invite").onsubmit = async (event) => {
   event.preventDefault();
-  if (await call("invite", {name: $("name").value})) $("name").value = "";
+  const invited = await call("invite", {name: $("name").value});
+  if (invited) $("name").value = "";
+  if (invited && !invited.new) say(`${invited.name} is invited already, and their link is below. For another person, use another name.`);
   refresh();
+};
+$("own-link").onclick = async () => {
+  const found = confirm("The present link to this page will stop working. Go on?") && await call("new-owner-link", {});
+  if (found) location.replace(found.token);
 };
 refresh();
 setInterval(() => document.hidden || refresh(), REFRESH);

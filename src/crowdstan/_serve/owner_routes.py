@@ -1,0 +1,91 @@
+"""The owner's page, its controls and its downloads."""
+
+import secrets
+from typing import Any
+
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+
+from crowdstan._files import csv_text
+from crowdstan._html import render
+from crowdstan._serve.overview import Overview
+from crowdstan._serve.refused import WRONG_LINK, Refused
+from crowdstan._serve.results import labels_text, report_text
+from crowdstan._serve.site import Site
+from crowdstan._votes.store import VOTES_QUERY
+
+_GOLD = "select name as item, gold as label from items where gold is not null"
+
+
+class Person(BaseModel):
+    name: str = Field(min_length=1, max_length=100)
+    paused: bool = False
+
+
+def owner_routes(site: Site) -> APIRouter:
+    people = site.people
+    database = people.database
+    overview = Overview(site)
+
+    def check(token: str) -> None:
+        if not secrets.compare_digest(token.encode(), people.owner.encode()):
+            raise Refused(404, WRONG_LINK)
+
+    routes = APIRouter(prefix="/o/{token}", dependencies=[Depends(check)])
+
+    @routes.get("")
+    def page() -> Response:
+        return HTMLResponse(render("crowdstan._serve", "owner.html"))
+
+    @routes.get("/status")
+    def status() -> dict[str, Any]:
+        return overview()
+
+    @routes.post("/invite")
+    def invite(person: Person) -> dict[str, Any]:
+        labeler, new = people.invite(person.name)
+        return {"token": labeler["token"], "name": labeler["name"], "new": new}
+
+    @routes.post("/pause")
+    def pause(person: Person) -> dict[str, Any]:
+        people.pause(person.name, person.paused)
+        return {"paused": person.paused}
+
+    @routes.post("/new-link")
+    def new_link(person: Person) -> dict[str, Any]:
+        return {"token": people.new_link(person.name)}
+
+    @routes.post("/new-owner-link")
+    def new_owner_link() -> dict[str, Any]:
+        return {"token": people.new_owner_link()}
+
+    @routes.get("/votes.csv")
+    def votes() -> Response:
+        table = database.snapshot().table(VOTES_QUERY).infer_objects()
+        replies = ("question", "answer", "label")
+        unused = [name for name in replies if len(table) and table[name].isna().all()]
+        return _csv(csv_text(table.drop(columns=unused)), "votes.csv")
+
+    @routes.get("/gold.csv")
+    def gold() -> Response:
+        return _csv(csv_text(database.snapshot().table(_GOLD)), "gold.csv")
+
+    @routes.get("/labels.csv")
+    def labels() -> Response:
+        return _csv(overview.computed(labels_text), "labels.csv")
+
+    @routes.get("/report.html")
+    def report() -> Response:
+        return _download(overview.computed(report_text, site.images), "report.html", "text/html")
+
+    return routes
+
+
+def _csv(text: str, name: str) -> Response:
+    return _download(text if text.isascii() else "\ufeff" + text, name, "text/csv")
+
+
+def _download(text: str, name: str, kind: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(text, media_type=kind, headers=headers)

@@ -1,0 +1,190 @@
+"""What a labeler meets, in a real browser."""
+
+import io
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import pandas as pd
+import pytest
+from helpers import eventually
+from PIL import Image
+from playwright.sync_api import expect
+from serving import Server, client
+
+LONG = "\n".join(["English first.", "שלום עולם.", *["A further line."] * 150])
+CLASSES = [f"A long description of class {letter}" for letter in "ABCDEFGHIJKLMN"]
+SIZES = {"tall": (600, 6000), "wide": (6000, 300), "tiny": (28, 28)}
+
+
+@pytest.fixture(scope="module")
+def digits(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("digits")
+    pd.DataFrame({"item": range(40), "text": LONG}).to_csv(folder / "items.csv", index=False)
+    task = ["items.csv", "--classes", *range(10), "--full-cost", 1, "--instructions", "Read it."]
+    with Server(folder, *task, "--expiry", 2, "--invite", *"abcdef") as server:
+        yield server
+
+
+def opened(browser, link, width=1280, **options):
+    page = browser.new_page(viewport={"width": width, "height": 700}, **options)
+    page.goto(link)
+    expect(page.locator("#answers button").first).to_be_enabled()
+    return page
+
+
+def labels_by(server, name):
+    with client() as http:
+        votes = pd.read_csv(io.StringIO(http.get(f"{server.owner}/votes.csv").text))
+    return votes.query(f"labeler == '{name}'")["label"].tolist()
+
+
+def test_a_digit_key_stores_that_digit_and_a_slow_readers_answer_is_kept(digits, browser):
+    page = opened(browser, digits.links["a"])
+    page.wait_for_timeout(3500)  # The question has expired.
+    page.keyboard.press("7")
+    expect(page.locator("#progress")).to_have_text("1 answered")
+    assert labels_by(digits, "a") == [7]
+
+
+def test_a_double_click_is_one_vote(digits, browser):
+    page = opened(browser, digits.links["b"])
+    page.get_by_role("button", name="3").dblclick(delay=60)
+    page.wait_for_timeout(700)
+    box = page.get_by_role("button", name="4").bounding_box()
+    for _ in range(2):  # Two taps, which the browser doesn't count as a double click.
+        page.mouse.click(box["x"] + 9, box["y"] + 9)
+        page.wait_for_timeout(150)
+    page.wait_for_timeout(500)
+    assert labels_by(digits, "b") == [3, 4]
+
+
+def test_space_scrolls_the_text_after_a_click_on_skip(digits, browser):
+    page, posts = opened(browser, digits.links["c"]), []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    page.get_by_role("button", name="Skip").click()
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    page.keyboard.press("Space")
+    page.wait_for_function("() => document.getElementById('item').scrollTop > 100")
+    assert len(posts) == 1
+
+
+def test_each_paragraph_has_its_direction_and_closed_instructions_stay_closed(digits, browser):
+    page = opened(browser, digits.links["d"])
+    directions = "all => all.slice(0, 2).map(p => getComputedStyle(p).direction)"
+    assert page.locator("#text p").evaluate_all(directions) == ["ltr", "rtl"]
+    page.get_by_text("Instructions").click()
+    page.wait_for_function("() => localStorage.closed")
+    page.goto(digits.links["d"] + "/")
+    expect(page.locator("#answers button").first).to_be_visible()
+    expect(page.get_by_text("Read it.")).to_be_hidden()
+
+
+def test_a_hung_server_is_noticed_and_the_answer_arrives(digits, browser):
+    page = opened(browser, digits.links["e"])
+    digits.process.send_signal(signal.SIGSTOP)
+    try:
+        page.keyboard.press("5")
+        expect(page.get_by_text("Waiting for the server")).to_be_in_viewport()
+    finally:
+        digits.process.send_signal(signal.SIGCONT)
+    expect(page.locator("#progress")).to_have_text("1 answered")
+    assert labels_by(digits, "e") == [5]
+
+
+def test_a_paused_page_goes_on_by_itself(digits, browser):
+    page = opened(browser, digits.links["f"])
+    with client() as http:
+        http.post(f"{digits.owner}/pause", json={"name": "f", "paused": True})
+        page.keyboard.press("2")
+        expect(page.locator("#notice")).to_contain_text("paused")
+        http.post(f"{digits.owner}/pause", json={"name": "f", "paused": False})
+    expect(page.locator("#progress")).to_have_text("1 answered", timeout=10_000)
+
+
+def test_work_that_others_left_comes_back_by_itself(tmp_path, browser):
+    with Server(tmp_path, "--demo", "--budget", 2, "--expiry", 3, "--invite", "p", "q") as server:
+        with client() as http:
+            eventually(
+                lambda: len(http.get(f"{server.links['p']}/questions").json()["questions"]) == 2
+            )
+        (page := browser.new_page()).goto(server.links["q"])
+        expect(page.get_by_role("heading")).to_contain_text("If more work comes")
+        expect(page.get_by_role("button", name="Yes")).to_be_enabled(timeout=15_000)
+
+
+def test_awkward_pictures_are_in_view_beside_many_long_classes(tmp_path, browser):
+    (tmp_path / "images").mkdir()
+    for name, size in SIZES.items():
+        Image.new("RGB", size, "teal").save(tmp_path / "images" / f"{name}.png")
+    task = ["images", "--classes", *CLASSES, "--full-cost", 1, "--invite", 390, 1280]
+    with Server(tmp_path, *task) as server:
+        for width, link in server.links.items():
+            page = opened(browser, link, int(width))
+            for answered in range(len(SIZES)):
+                expect(page.locator("#progress")).to_have_text(f"{answered} answered")
+                last = page.locator("#answers button").last
+                expect(last).to_be_enabled()
+                expect(page.locator("#image")).to_be_in_viewport(ratio=0.99)
+                expect(page.locator("#answers button").first).to_be_in_viewport()
+                page.keyboard.press("z")
+                box = page.locator("#image").bounding_box()
+                assert min(box["width"], box["height"]) > 150
+                assert page.evaluate("document.documentElement.scrollWidth") <= int(width)
+                last.click()
+
+
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+http {{
+  access_log off;
+  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
+  uwsgi_temp_path tmp; scgi_temp_path tmp;
+  server {{
+    listen 127.0.0.1:{outer} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+    location /jobs/one/ {{ proxy_pass http://127.0.0.1:{inner}{strip}; }}
+  }}
+}}
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_behind_a_real_proxy_with_https_and_a_prefix(tmp_path, browser):
+    nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+    if nginx is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No nginx on PATH")
+    certificate = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+    )
+    subprocess.run(["openssl", *certificate.split()], cwd=tmp_path, check=True, capture_output=True)
+    inner, outer = free_port(), free_port()
+    url = f"https://127.0.0.1:{outer}/jobs/one"
+    with Server(tmp_path, "--demo", "--port", inner, "--url", url + "/") as server:
+        for answered, strip in enumerate(["/", ""], 1):  # The proxy drops the prefix, or keeps it.
+            (tmp_path / "nginx.conf").write_text(
+                NGINX.format(outer=outer, inner=inner, strip=strip)
+            )
+            proxy = subprocess.Popen([nginx, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"])
+            try:
+                assert eventually(lambda: listening(outer))
+                page = opened(browser, server.links["guest"] + "/", ignore_https_errors=True)
+                page.keyboard.press("y")
+                expect(page.locator("#progress")).to_have_text(f"{answered} of 20")
+                page.goto(server.owner)
+                expect(page.locator("#answers-given")).to_have_text(str(answered))
+            finally:
+                proxy.terminate()
+                proxy.wait()
+        page.goto(server.owner.replace(url, f"http://127.0.0.1:{inner}"))
+        expect(page.locator(".link")).to_have_value(server.links["guest"])
