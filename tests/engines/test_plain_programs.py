@@ -103,6 +103,9 @@ def test_an_edited_programs_quantities_reach_the_posterior(tmp_path):
     model.fit(SMALL.votes, SMALL.gold, **edits, **SHORT).save(tmp_path / "fit.nc")
     fit = cs.load(tmp_path / "fit.nc")
     np.testing.assert_allclose(mean_of(fit, "n"), 500 * mean_of(fit, "pi"), rtol=1e-5)
+    assert fit.diagnostics.rhat["n[0]"] == pytest.approx(
+        fit.diagnostics.rhat.filter(like="pi[").iloc[0], 1e-3
+    )
     assert "was edited" in repr(fit) and fit.cmdstan is None
     with pytest.raises(cs.InputError, match="Stan rejected the program"):
         model.fit(SMALL.votes, stan_code=code.replace("log_sum_exp", "lse"))

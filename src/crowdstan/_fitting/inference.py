@@ -79,14 +79,14 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagno
         return probabilities, found
     dims = task.spec.dims
     names = coordinates(problem)
+    axes = {name: [names[dim] for dim in dims[name]] for name in draws if name in dims}
+    for name, values in draws.items():  # An edited program's own, unless some are constants.
+        if name not in dims and (np.ptp(values, axis=(0, 1)) > 0).all():
+            axes[name] = [pd.RangeIndex(size) for size in values.shape[2:]]
     items = problem.votes.items[unknown].rename("item")
     return probabilities, chain_diagnostics(
         draws,
-        {
-            variable: [names[dim] for dim in dims[variable]]
-            for variable in draws
-            if variable in dims
-        },
+        axes,
         sample.sample_stats,
         items=pd.DataFrame(mixing[unknown], items, ["rhat", "ess"]),
         problems=permuted,
