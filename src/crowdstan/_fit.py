@@ -286,7 +286,7 @@ class Fit(BaseFit):
         return workflow.labelled(self._state, self._state.posterior.draws)
 
     def _n_observations(self) -> int:
-        return int((self._state.problem.gold < 0).sum())
+        return self._state.problem.n_items
 
     def _log_likelihood(self) -> "xr.Dataset":
         return workflow.log_likelihood(self._state)

@@ -2,7 +2,9 @@
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from helpers import accurate_crowd
 from scipy import stats
 
@@ -73,3 +75,29 @@ def test_the_plot_of_agreement_shows_items_that_differ_in_difficulty():
         )
         > 1.15
     )
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
+@pytest.mark.parametrize(
+    "names",
+    [[1, "b", 2.5], [(1, 2), (1, 3), (2, 3)], list(pd.date_range("2026", periods=3, tz="UTC"))],
+    ids=["mixed", "tuples", "zoned"],
+)
+def test_any_ids_can_be_written_to_netcdf(names, tmp_path):
+    votes = pd.DataFrame(
+        [(item, who, "ab"[n % 2]) for n, item in enumerate(names) for who in names],
+        columns=["item", "labeler", "label"],
+    )
+    fit = cs.CrowdModel().fit(votes, method="cavi", seed=0, draws=20)
+    fit.to_arviz(posterior_predictive=True).to_netcdf(str(tmp_path / "data.nc"))
+    with xr.open_dataset(tmp_path / "data.nc", group="posterior") as saved:
+        assert set(saved["labeler"].to_numpy()) == set(map(str, names))
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
+def test_the_log_likelihood_has_the_gold_items_too():
+    votes = pd.DataFrame({"item": [0, 0, 1, 1], "labeler": list("pqpq"), "label": list("abbb")})
+    data = cs.DawidSkeneModel().fit(votes, {0: "a"}, method="gibbs", seed=0, draws=20).to_arviz()
+    pi, confusion = (data["posterior"][name].to_numpy() for name in ("pi", "confusion"))
+    joint = pi[..., 0] * confusion[:, :, 0, 0, 0] * confusion[:, :, 1, 0, 1]
+    np.testing.assert_allclose(data["log_likelihood"]["votes"].sel(item=0), np.log(joint), 1e-6)

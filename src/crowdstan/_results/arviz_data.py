@@ -40,5 +40,16 @@ def inference_data(groups: Mapping[str, "xr.Dataset"]) -> Any:
     import arviz as az
     import xarray as xr
 
-    tree = xr.DataTree.from_dict(dict(groups))
+    tree = xr.DataTree.from_dict({name: _writable(own) for name, own in groups.items()})
     return az.InferenceData.from_datatree(tree) if az.__version__.startswith("0.") else tree
+
+
+def _writable(dataset: "xr.Dataset") -> "xr.Dataset":
+    """netCDF has no type for mixed ids, tuples or dates with a zone, so those become text."""
+    for name, coordinate in dataset.coords.items():
+        if coordinate.dtype.kind == "O" or hasattr(coordinate.dtype, "tz"):
+            names = coordinate.to_index().tolist()
+            whole = all(isinstance(own, int) and abs(own) < 2**63 for own in names)
+            plain = np.array(names) if whole else np.array(list(map(str, names)), dtype=object)
+            dataset = dataset.assign_coords({name: (coordinate.dims, plain)})
+    return dataset

@@ -47,15 +47,21 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 
 
 def log_likelihood(state: FitState) -> "xr.Dataset":
-    """The log-likelihood of each item's votes together, since its unknown class ties them."""
+    """The log-likelihood of each item's votes together, with its gold label where it has one."""
     draws = state.posterior.draws
-    items = np.flatnonzero(state.problem.gold < 0)
-    if not len(items):
-        raise InputError("Every item is gold, so there is no pointwise log-likelihood.")
-    blocks = item_draws(state.spec, draws, state.fitted, items)
-    values = np.concatenate([block.log_likelihood for block in blocks])
+    gold = state.problem.gold
+    by_class = state.remedies.gold_by_class or state.spec.settings.get("gold_by_class")
+    prevalence = draws["pi"].reshape(-1, state.problem.n_classes).T
+    values = np.empty((len(gold), prevalence.shape[1]))
+    for block in item_draws(state.spec, draws, state.fitted, np.arange(len(gold))):
+        known = np.flatnonzero(gold[block.items] >= 0)
+        label = gold[block.items[known]]
+        # Gold that was picked by class is given, and isn't predicted.
+        chances = block.true[known, label] / (prevalence[label] if by_class else 1)
+        values[block.items] = block.log_likelihood
+        values[block.items[known]] += np.log(np.maximum(chances, 1e-300))
     by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
-    return draws_dataset(by_draw, {"votes": ["item"]}, {"item": state.problem.votes.items[items]})
+    return draws_dataset(by_draw, {"votes": ["item"]}, {"item": state.problem.votes.items})
 
 
 def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
