@@ -70,7 +70,7 @@ def test_label_studio_with_several_questions_or_choices(read):
     with pytest.raises(cs.InputError, match="holds a list"):
         read(text, question="traits")
     with pytest.raises(cs.InputError, match="shape of a label-studio export"):
-        read('[{"id": 1, "annotations": [3]}]')
+        read('[{"id": 1, "annotations": [3]}]', format="label-studio")
 
 
 def test_prodigy(read):

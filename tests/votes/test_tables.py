@@ -80,17 +80,6 @@ VARIANTS = {
 }
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        (tmp_path / "table.csv").write_bytes(
-            content.encode() if isinstance(content, str) else content
-        )
-        return tmp_path / "table.csv"
-
-    return save
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("kind", CLEAN)
 def test_variants_read_as_the_clean_file(saved, kind, variant):

@@ -10,6 +10,7 @@ from crowdstan._checks.gold_draw import drift, gold_draw
 from crowdstan._core.problem import Problem
 from crowdstan._errors import listing
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import ANYONE, anyone
 
 _LEAST_OVERLAP = 0.25  # Of the items. Under it, most labelers are hardly ever compared.
 _GOLD_VOTES = 10  # Per labeler and with every class among them, gold alone shows who is right.
@@ -166,3 +167,14 @@ def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check
         else "This model ignores silence, and so learns nothing from them. Use CrowdModel().",
         grave=not allowed_for,
     )
+
+
+def check_anonymous(problem: Problem) -> list[Check]:
+    """Nothing, where every vote has its labeler."""
+    share = (problem.votes.codes.labeler == anyone(problem.votes.labelers)).mean()
+    note = (
+        f"{share:.0%} of the votes name no labeler, so they share one, {ANYONE!r}. The fit can't "
+        "tell good labelers from bad among them, or see one person's repeats, and it takes each "
+        "such vote for an independent one by an average labeler."
+    )
+    return [Check("anonymous_votes", float(share), note=note)] if share else []

@@ -29,6 +29,8 @@ def as_flag(option: Option) -> str:
 
 
 def _quoted(value: object) -> str:
+    if isinstance(value, list):
+        return repr("+".join(map(str, value)))
     return "" if value is None else "..." if value is ... else repr(value)
 
 

@@ -20,6 +20,7 @@ from crowdstan._kinds.tally import Tally
 from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._side.side import Side
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.votes import Votes, votes_where
 
 _BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
@@ -133,8 +134,10 @@ class Problem:
 
     @cached_property
     def labelers_per_item(self) -> Array:
-        pairs = np.ones(len(self.votes), dtype=bool), self.votes.codes[:2]
-        return np.asarray(np.diff(sparse.csr_array(pairs, (self.n_items, self.n_labelers)).indptr))
+        item, voter, _, _ = by_voter(self.votes.codes, self.votes.labelers)
+        pairs = np.ones(len(self.votes), dtype=bool), (item, voter)
+        shape = self.n_items, voter.max(initial=0) + 1
+        return np.asarray(np.diff(sparse.csr_array(pairs, shape).indptr))
 
     @cached_property
     def gold_items(self) -> Array:

@@ -13,6 +13,7 @@ from scipy import sparse
 from crowdstan._kinds.codes import question_keys
 from crowdstan._kinds.kind import Cells
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.votes import Votes
 
 _UNSEEN = 5  # Fresh repeats that would differ. So few are needed to move a correlation.
@@ -28,7 +29,7 @@ class Repeats(NamedTuple):
 
     @staticmethod
     def of(votes: Votes) -> "Repeats":
-        item, labeler, question, answer = votes.codes
+        item, labeler, question, answer = by_voter(votes.codes, votes.labelers)
         asked = question_keys(labeler, question)
         shape = len(votes.items), int(asked.max(initial=0)) + 1
         # A sparse matrix merges repeats far quicker than sorting finds them, and most have none.

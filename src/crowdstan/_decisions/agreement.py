@@ -18,6 +18,7 @@ from crowdstan._kinds.codes import question_keys
 from crowdstan._kinds.registry import by_kind, kinds_in
 from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.grades import class_positions
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.scores import binned
@@ -81,6 +82,11 @@ class Agreement:
         ).sort_index()
 
     def __repr__(self) -> str:
+        if np.isnan(self.alpha):
+            return (
+                f"All the votes on {counted(self.items, 'item')} agree, and are for one class. "
+                "Krippendorff's alpha is then undefined, since chance would agree just as well."
+            )
         return (
             f"Krippendorff's alpha is {self.alpha:.3f} ({self.low:.3f} to {self.high:.3f}), "
             f"on {counted(self.items, 'item')}\n{self.by_class.round(3)}"
@@ -146,13 +152,14 @@ class _Answers:
     def __init__(self, votes: Votes, tally: Tally) -> None:
         self.votes = votes
         self.tally = tally
-        item, labeler, _, _ = votes.codes
+        item, labeler, _, _ = by_voter(votes.codes, votes.labelers)
         both_kinds = len(kinds_in(votes.codes)) > 1
         self.overlapping = both_kinds or len(Repeats.of(votes).votes) > 0
         if self.overlapping:
-            keys = item * np.int64(len(votes.labelers)) + labeler
+            voters = np.int64(labeler.max()) + 1
+            keys = item * voters + labeler
             pairs, self.pair = np.unique(keys, return_inverse=True)
-            self.item_of_pair = pairs // len(votes.labelers)
+            self.item_of_pair = pairs // voters
 
     @cached_property
     def compared(self) -> Array:

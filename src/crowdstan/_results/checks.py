@@ -69,6 +69,7 @@ def run_checks(state: FitState) -> list[Check]:
         classes.check_unordered(problem),
         classes.check_single_tag(problem),
         check_direction(problem),
+        *design.check_anonymous(problem),
     ]
 
 

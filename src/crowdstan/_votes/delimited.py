@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
-from crowdstan._errors import InputError
+from crowdstan._errors import InputError, warn
 from crowdstan._files import unescape_formula
 from crowdstan._votes.headers import header_score
 from crowdstan._votes.large import read_large
@@ -19,6 +19,7 @@ from crowdstan._votes.table import Table
 from crowdstan._votes.unpack import check_shape
 
 _SAMPLE_BYTES = _LARGE_BYTES = 1 << 20  # Under this, pandas is as quick as importing Arrow.
+_HEAD_ROWS = 20_000  # Of a large file, in which its other columns are looked at.
 SAMPLE_ROWS = 60  # In which to look for the header, below any title rows.
 
 # From a header, the columns that the caller will code. None of them means the whole table.
@@ -85,6 +86,10 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
     if not how.header:
         header = list(map(str, range(max(len(row) for row, _ in rows))))
         header_lines = 0
+        widths = {len(row) for row in cells if row}
+        if len(widths) == 1 and len(cells) > 2 and 0 < len(rows[0][0]) < min(widths):
+            warn(f"{origin}: its first row has fewer cells than the others, and was left out.")
+            header_lines = rows[0][1]
     start = len("".join(lines[:header_lines]).encode())
     width = max(map(len, [header, *cells]))
     check_shape(data.count(b"\n") + 1, width, origin)
@@ -94,9 +99,10 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
         unique = all(names.count(name) == 1 for name in wanted)
         if unique and (frame := read_large(data, start, separator, width, wanted)) is not None:
             frame.index += header_lines + 1
-            return Table(
-                frame, origin, from_text=True, unread=tuple(n for n in names if n not in wanted)
-            )
+            if len(wanted) == width:
+                return Table(frame, origin, from_text=True)
+            head = _cells(data, start, separator, width, _HEAD_ROWS).set_axis(names, axis=1)
+            return Table(frame, origin, from_text=True, head=head)
     try:
         body = _parse(data, start, separator, width)
     except pd.errors.EmptyDataError:
@@ -125,7 +131,9 @@ def _parse(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
         )
 
 
-def _cells(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
+def _cells(
+    data: bytes, start: int, separator: str, width: int, rows: int | None = None
+) -> pd.DataFrame:
     stream = io.BytesIO(data)
     stream.seek(start)
     return pd.read_csv(
@@ -133,6 +141,7 @@ def _cells(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
         sep=separator,
         header=None,
         names=range(width),
+        nrows=rows,
         dtype=str,
         na_filter=False,
         skip_blank_lines=False,

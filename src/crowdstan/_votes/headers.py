@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from crowdstan._errors import InputError, Message, Option, advice, check_choice, listing
-from crowdstan._votes.reading import Columns
+from crowdstan._votes.reading import JOIN, Columns
 
 ROLES = ("item", "labeler", "question", "answer", "label")
 _OTHER_ROLES = ("count", "score", "seconds", "tag", "time", "weight")
@@ -53,7 +53,8 @@ def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How many roles a row of a file would fill if it were the header."""
     replies = (*RESPONSE, *SCORE)
     known = sum(bool(candidates(cells, tiers)) for tiers in (ITEM, LABELER, QUESTION, replies))
-    named = {normal(header) for header in columns.values() if header is not None}
+    wanted = [str(header) for header in columns.values() if header is not None]
+    named = {normal(part) for name in wanted for part in (name, *name.split(JOIN))}
     return known + len(named & set(map(normal, cells)))
 
 
@@ -101,10 +102,11 @@ class RoleFinder:
     def _other_layouts(self, role: str) -> Message:
         hints = []
         if self.headers[:2] == ["0", "1"]:
-            return Message(" Columns are numbered from 0.")
+            return advice(" Columns are numbered from 0. Name a wide table's with {labelers}.")
         if len(self.headers) > 2:
             hints += [advice(" For a column per labeler, pass {format}.", format="wide")]
             hints += [advice(" For a row per labeler, pass {format}.", format="by-labeler")]
+            hints += [advice(" For a column per class, pass {format}.", format="counts")]
         if role == "labeler":
             hints += [
                 advice(
@@ -113,15 +115,7 @@ class RoleFinder:
                 )
             ]
         if not header_score(list(map(str, self.headers)), {}):
-            numbered = {"item": 0, "labeler": 1, "label": 2}
-            hints += [
-                advice(
-                    " If that row is a vote, pass {header} and number the columns from 0, "
-                    "as in {columns}.",
-                    header=False,
-                    columns=numbered,
-                )
-            ]
+            hints += [advice(" If that row is a vote, pass {header}.", header=False)]
         return Message(*hints)
 
     def named(self, wanted: Hashable, option: str = "columns") -> Hashable:

@@ -10,7 +10,8 @@ import pandas as pd
 from crowdstan._errors import InputError, listing
 from crowdstan._types import Array, Index, PathLike, Series
 from crowdstan._votes.headers import ITEM, RoleFinder, candidates
-from crowdstan._votes.names import Coded, locate
+from crowdstan._votes.names import Coded, encode, locate
+from crowdstan._votes.rows import warn_merged
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
 
@@ -68,10 +69,13 @@ def read_groups(source: GroupsLike) -> tuple[Coded, Index]:
     if len(named) != 1:
         raise InputError(
             f"{table.origin} needs one column of groups beside the items, but has "
-            f"{listing(table.headers)}. Name it 'group'."
+            f"{listing(table.headers) or 'none'}. Name it 'group'."
         )
     group = table.coded(named[0])
     table.reject(group.codes < 0, "the group is empty", "Fill it in.")
+    group = encode(table.column(named[0]), from_text=table.from_text, classes=True)
+    warn_merged(table, group)
+    table.warn_of_stray_punctuation(named[0], group.names)
     return group, listed
 
 

@@ -9,16 +9,27 @@ import pandas as pd
 
 from crowdstan._errors import InputError, advice, warn
 from crowdstan._limits import MAX_COUNTED_VOTES
-from crowdstan._votes import wide
-from crowdstan._votes.headers import ITEM, LABEL, ROLES, SCORE, candidates, header_score, vote_roles
+from crowdstan._votes import qualtrics, wide
+from crowdstan._votes.derived import with_derived_columns
+from crowdstan._votes.headers import (
+    ITEM,
+    LABEL,
+    RESPONSE,
+    ROLES,
+    SCORE,
+    candidates,
+    header_score,
+    vote_roles,
+)
 from crowdstan._votes.names import as_numbers
+from crowdstan._votes.other_tasks import refuse_comparisons, refuse_regions
 from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.score_cells import with_score_column
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import time_candidates, with_times
 
-_BY_COLUMN = {"wide": wide.by_item, "by-labeler": wide.by_labeler}
+_BY_COLUMN = {"wide": wide.by_item, "counts": wide.by_item, "by-labeler": wide.by_labeler}
 FORMATS = ("long", *_BY_COLUMN, *PLATFORMS)
 _OWNER = "labeler (the file's name)"
 _FULL = "label (of a full question)"
@@ -39,6 +50,9 @@ class Long(NamedTuple):
 
 
 def as_long(table: Table, how: Reading) -> Long:
+    if qualtrics.is_qualtrics(table) and how.format in (None, "long"):
+        table = qualtrics.responses(table)
+    table = with_derived_columns(table, how)
     format = detect_format(table, how)
     columns = dict(how.columns)
     for option, needs in (("labelers", "wide"), ("items", "by-labeler")):
@@ -74,6 +88,9 @@ def as_long(table: Table, how: Reading) -> Long:
         sources = table.sources and table.sources | {"labeler": "the file's name"}
         table = replace(table, frame=table.frame.assign(**{_OWNER: table.name}), sources=sources)
         columns["labeler"] = _OWNER
+    refuse_regions(table, columns)
+    if "label" not in columns and not candidates(table.headers, (*RESPONSE, *SCORE)):
+        refuse_comparisons(table)
     roles = vote_roles(table.headers, table.origin, columns, tags=how.tags)
     if "answer" in roles and "label" not in roles and candidates([roles["answer"]], LABEL):
         # A planner's questions, with one column of replies: one to no question is a class.
@@ -114,7 +131,7 @@ def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
     """Those of a long table. An export or a faulty header gives none, and so is read whole."""
     if detect_format(Table(pd.DataFrame(columns=headers), ""), how) != "long" or how.tags:
         return []
-    if any(str(header).endswith(".users") for header in headers):
+    if any(str(header).endswith((".users", "ResponseId")) for header in headers):
         return []
     try:
         roles = vote_roles(headers, "", how.columns).values()

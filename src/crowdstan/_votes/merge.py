@@ -8,6 +8,7 @@ import pandas as pd
 from crowdstan._errors import counted, warn
 from crowdstan._kinds.codes import Codes
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
 from crowdstan._votes.repeats import are_copies, repeated_votes
@@ -27,7 +28,7 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
     columns = {name: _joined_column(name, old, new) for name in old.columns | new.columns}
 
     def repeats(rule: str) -> Array:
-        found = repeated_votes(codes, columns.get("score"), rule)
+        found = repeated_votes(by_voter(codes, labelers), columns.get("score"), rule)
         found[: len(old)] = False
         return found
 

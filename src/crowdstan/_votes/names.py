@@ -14,6 +14,7 @@ from crowdstan._files import unescape_formula
 from crowdstan._types import Array, Index, Series
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+")
+_NOISY_FLOAT = re.compile(r"-?[0-9]{1,3}\.[0-9]{7,}")
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?")
 _MANY_IDS = 1000  # With fewer, a Python loop over them takes no time.
@@ -59,6 +60,8 @@ def id_key(name: object) -> str:
 
 def class_key(name: object) -> str:
     text = " ".join(unicodedata.normalize("NFKC", str(_tidy(name))).casefold().split())
+    if _NOISY_FLOAT.fullmatch(text):  # As arithmetic, or single precision, leaves a grade.
+        return np.format_float_positional(float(text), 6, unique=False, fractional=False, trim="-")
     return text.partition(".")[0] if _WHOLE_FLOAT.fullmatch(text) else text
 
 
@@ -205,7 +208,11 @@ def _commonest(keys: list[str], names: list[Any], counts: Array) -> dict[str, An
     uses: defaultdict[tuple[str, Any], int] = defaultdict(int)
     for key, name, count in zip(keys, names, counts.tolist(), strict=True):
         uses[key, name] += count
-    return dict(sorted(uses, key=lambda pair: (uses[pair], repr(pair[1]))))
+
+    def merit(pair: tuple[str, Any]) -> tuple[bool, int, str]:
+        return not _NOISY_FLOAT.fullmatch(str(pair[1])), uses[pair], repr(pair[1])
+
+    return dict(sorted(uses, key=merit))
 
 
 def _as_text(numbers: Array) -> Index:

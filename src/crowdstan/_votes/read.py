@@ -1,7 +1,7 @@
 """The one way in for votes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, check_choice, listing, warn
+from crowdstan._errors import InputError, advice, check_choice, counted, listing, warn
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Index, Name, PathLike
 from crowdstan._votes import tags as tagged
@@ -18,7 +18,7 @@ from crowdstan._votes.headers import QUESTION, RESPONSE, candidates
 from crowdstan._votes.layout import FORMATS, Long, as_long, columns_with_roles, like_the_first
 from crowdstan._votes.merge import joined
 from crowdstan._votes.names import extend, index_of, kept_apart
-from crowdstan._votes.reading import Columns, Reading, as_list, as_scale
+from crowdstan._votes.reading import NamedColumns, Reading, as_columns, as_list, as_scale
 from crowdstan._votes.repeats import REPEATS
 from crowdstan._votes.rows import PER_VOTE, votes_from_rows
 from crowdstan._votes.score_cells import replies_as_scores
@@ -28,13 +28,14 @@ from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
 
 VotesLike: TypeAlias = Votes | pd.DataFrame | PathLike | list[Any]
+_CHECKED_ROWS = 50_000
 
 
 def read_votes(
     source: VotesLike,
     *,
     format: str | None = None,
-    columns: Columns | None = None,
+    columns: NamedColumns | None = None,
     classes: Iterable[Name] | None = None,
     repeats: str = "auto",
     question: str | None = None,
@@ -58,10 +59,12 @@ def read_votes(
         several of those; or a platform's export.
     format : str, optional
         ``"long"``; ``"wide"`` for a column per labeler; ``"by-labeler"`` for a column per item;
+        ``"counts"`` for a column per class; ``"lists"`` for a list of votes in each row;
         or a platform, such as ``"label-studio"`` or ``"mturk"``, which is otherwise detected.
     columns : mapping, optional
         The column for a role, such as ``{"item": "photo"}``. None ignores a role. With a
-        ``"count"``, a row stands for that many items.
+        ``"count"``, a row stands for that many items. A list joins several columns, and a path
+        such as ``"runs.0.pick"`` leads into nested JSON.
     classes : list, optional
         Every class, in the order wanted, those that nobody voted for included.
     repeats : str
@@ -131,6 +134,8 @@ def reading(**options: Any) -> Reading:
         options["format"] = format
     elif implied := [f for n, f in (("labelers", "wide"), ("items", "by-labeler")) if n in options]:
         options["format"] = implied[0]
+    if isinstance(options.get("columns"), Mapping):
+        options["columns"] = as_columns(options["columns"])
     if "scale" in options:
         options["scale"] = as_scale(options["scale"])
     if "classes" in options:
@@ -195,6 +200,8 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
         votes = replace(
             votes, dropped=dict(dropped), skipped=sum((part.skipped for part in parts), ())
         )
+    if not how.tags or all("answer" in long.roles for long in longs):
+        _check_together(votes, longs, how)
     votes = replace(votes, read_as=tuple(map(str, longs)))
     for listed in (table.items for table in tables if table.items is not None):
         votes = replace(votes, items=extend(votes.items, listed)[0])
@@ -222,9 +229,28 @@ def _votes_in(long: Long, how: Reading) -> Votes:
         table = tagged.as_ticks(table, roles, how.classes)
         how = replace(how, classes=tagged.with_placeholder(how.classes), repeats="all")
         return votes_from_rows(table, {role: role for role in map(str, table.headers)}, how)
-    votes = votes_from_rows(table, roles, how)
+    return votes_from_rows(table, roles, how)
+
+
+def _check_together(votes: Votes, longs: list[Long], how: Reading) -> None:
+    """Files are looked at as one table, in which each role has the first file's header."""
+    table, roles, _ = longs[0]
+    table = table.with_every_column(roles.values())
+    if len(longs) > 1:
+        roles = {role: header for long in longs[::-1] for role, header in long.roles.items()}
+        frames = [_under(long, roles).iloc[: _CHECKED_ROWS // len(longs) + 1] for long in longs]
+        origin = f"{table.origin} and {counted(len(longs) - 1, 'other')}"
+        frame = pd.concat(frames, ignore_index=True)
+        table = replace(table, frame=frame, origin=origin)
     check_sense(votes, table, roles, how)
-    return votes
+
+
+def _under(long: Long, roles: dict[str, Hashable]) -> pd.DataFrame:
+    frame = long.table.with_every_column(long.roles.values()).frame
+    own = {header: roles[role] for role, header in long.roles.items()}
+    kept = frame.columns.isin(list(own)) | ~frame.columns.isin(list(roles.values()))
+    frame = frame.loc[:, kept].rename(columns=own)
+    return frame.loc[:, ~frame.columns.duplicated()]
 
 
 def _own_classes(table: Table) -> Index | None:

@@ -10,6 +10,8 @@ from crowdstan._errors import InputError, advice
 from crowdstan._types import Index
 
 Columns = Mapping[str, Hashable | None]
+NamedColumns = Mapping[str, Hashable | list[Hashable] | None]  # As the user may give them.
+JOIN = "+"  # Between the names of columns that fill one role together.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class Reading:
                 advice("{encoding}", encoding=self.encoding),
                 " is unknown. Try one such as 'cp1251'.",
             ) from None
+
+
+def as_columns(given: NamedColumns) -> Columns:
+    """With one name for each list of columns."""
+    return {
+        role: JOIN.join(map(str, name)) if isinstance(name, list) else name
+        for role, name in given.items()
+    }
 
 
 def as_scale(given: Any) -> tuple[float, float]:

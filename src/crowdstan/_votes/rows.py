@@ -11,6 +11,7 @@ from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.score import PER_SIDE, SECOND_CLASS
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index, Series
+from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
 from crowdstan._votes.names import (
     Coded,
@@ -110,7 +111,7 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         if role in roles
     }
     further |= {"score": score[rows]} if scored.any() else {}
-    repeated = repeated_votes(codes, further.get("score"), repeats)
+    repeated = repeated_votes(by_voter(codes, labeler.names), further.get("score"), repeats)
     if repeated.any():
         if repeats == "error":
             table.reject(
@@ -160,7 +161,7 @@ def warn_merged(table: Table, *columns: Coded) -> None:
     if merged := sum(column.merged for column in columns):
         warn(
             f"{table.origin}: merged {counted(merged, 'name')} with another that differs only in "
-            "outer spaces, Unicode form or, for classes, letter case."
+            "outer spaces, Unicode form or, for classes, letter case or rounding."
         )
 
 

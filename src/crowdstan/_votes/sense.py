@@ -1,6 +1,7 @@
 """A look at what was read, whatever its format, for signs that the wrong column was taken."""
 
 import contextlib
+import re
 from collections.abc import Hashable, Mapping
 
 import numpy as np
@@ -9,9 +10,11 @@ import pandas as pd
 from crowdstan._errors import InputError, Message, advice, listing, warn
 from crowdstan._kinds.full import FULL
 from crowdstan._votes.cells import BLANKS
+from crowdstan._votes.derived import first_path
 from crowdstan._votes.failures import warn_of_failures
 from crowdstan._votes.headers import COUNT, ITEM, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
+from crowdstan._votes.other_tasks import check_comparisons
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 from crowdstan._votes.votes import Votes
@@ -20,17 +23,25 @@ _FEW = 6  # Votes or items: to suspect a pattern,
 _SOME = 20  # to be sure of it,
 _MANY = 100  # and to be surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
+_OCCASION = re.compile(
+    "run|repeat|replicat|repetition|sample|trial|seed|round|attempt|epoch|session|time|date",
+    re.IGNORECASE,
+)
 Roles = Mapping[str, Hashable]
 
 
 def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     """An error where the reading can't be meant, and a warning where it could."""
     _check_encoding(votes, table)
-    spare = [h for h in (*table.headers, *table.unread) if h not in roles.values() and h != ""]
+    spare = [h for h in table.headers if h not in roles.values() and h != ""]
     _check_ignored(table, roles, spare, how)
     rivals = [h for h in spare if table.headers.count(h) == 1][:_MANY]
     if len(votes) >= _FEW and "item" not in how.columns:
         _check_items(votes, table, roles, rivals)
+    if "label" in roles:
+        check_comparisons(table, roles)
+    if how.repeats == "auto":
+        _check_repeats(table, roles, rivals)
     if (reply := roles.get("score", roles.get("label"))) is not None and how.missing is None:
         warn_of_failures(table, reply, rivals)
     if "label" not in roles or not len(votes) or (votes.codes.question != FULL).any():
@@ -116,6 +127,33 @@ def _check_items(votes: Votes, table: Table, roles: Roles, rivals: list[Hashable
             return
 
 
+def _check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
+    """A column that tells a labeler's repeats apart, and that labelers share, names items too."""
+    rivals = [h for h in rivals if not _OCCASION.search(str(h))]
+    asked = [roles[role] for role in ("item", "labeler", "question") if role in roles]
+    if not rivals or table.sources:
+        return
+    rows = table.frame.iloc[:_SAMPLE]
+    keys = rows[asked].astype(str)
+    repeats = keys.duplicated().sum()
+    labelers = keys.iloc[:, :2].drop_duplicates()
+    per_item = len(labelers) / max(labelers.iloc[:, 0].nunique(), 1)
+    for header in rivals if repeats >= _FEW and per_item > 1 else ():
+        finer = pd.concat([rows[header].astype(str), keys], axis=1)
+        told_apart = finer.duplicated().sum() <= repeats / 10
+        items = len(finer.iloc[:, :2].drop_duplicates())
+        shared = len(finer.iloc[:, :3].drop_duplicates()) / items > (1 + per_item) / 2
+        if told_apart and shared:
+            both = {"item": [roles["item"], header]}
+            warn(
+                f"{table.origin}: labelers vote more than once on an item, and {header!r} tells "
+                "those repeats apart. ",
+                advice("If it is part of the item's name, pass {columns}. ", columns=both),
+                advice("If they do rate the same item again, say so with {repeats}."),
+            )
+            return
+
+
 def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: Message) -> None:
     keys = list(map(class_key, votes.classes))
     numbers = as_numbers(votes.classes)
@@ -131,11 +169,7 @@ def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: M
         warn(f"{table.origin}: the class {listing(words)} is also a header. Remove that row.")
     if how.missing is not None:
         return
-    blanks = [
-        name
-        for name, key in zip(votes.classes, keys, strict=True)
-        if key in BLANKS and table.from_text
-    ]
+    blanks = [name for name, key in zip(votes.classes, keys, strict=True) if key in BLANKS]
     if "-1" in keys and "0" in keys and numbers.min() == -1:
         share = (votes.codes.answer == keys.index("-1")).mean()
         blanks += [votes.classes.tolist()[keys.index("-1")]] * bool(
@@ -190,8 +224,10 @@ def _check_unanimity(
             )
             per_labeler = (values.groupby(rows[roles["labeler"]].astype(str)).nunique() == 1).all()
             if alike or (overlapping >= _SOME and not per_labeler):
+                if path := first_path(header, rows[header].iloc[0]):
+                    fix = Message(fix, f" A path such as {path!r} names a field within a column.")
                 confirm = advice(" To keep it, pass {columns}.", columns={"label": roles["label"]})
                 _say(alike, f"{finding}, but {header!r} does. ", fix, confirm)
                 return
-    if overlapping >= _MANY and table.from_text and (rivals or table.unread):
+    if overlapping >= _MANY and table.from_text and rivals:
         warn(f"{finding}. ", fix)

@@ -98,9 +98,10 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
 def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
     # The encodings are tried in order. A guess from letter statistics misreads short labels.
     encodings = [encoding.lower()] if encoding else [json.detect_encoding(data), "windows-1252"]
-    found = UnicodeDammit(data, encodings)
+    found = UnicodeDammit(data, user_encodings=encodings)  # A byte order mark outranks them.
     text = found.unicode_markup or ""
-    if data and (found.original_encoding not in encodings or "\0" in text):
+    meant = (found.detector.sniffed_encoding, *encodings)
+    if data and (found.original_encoding not in meant or "\0" in text):
         raise InputError(
             f"{origin} isn't text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. ",
             advice("Name its code page with {encoding}. "),

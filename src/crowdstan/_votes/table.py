@@ -1,6 +1,6 @@
 """A table on its way in, which knows where it came from so that errors can say so."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -31,7 +31,7 @@ class Table:
     dropped: dict[str, int] = field(default_factory=dict)  # Rows that are no votes, by reason.
     name: str = ""  # Of its file or sheet, which may be its labeler's.
     apart: frozenset[str] = frozenset()  # See Reading.
-    unread: tuple[Hashable, ...] = ()  # The columns of a large file that had no role.
+    head: pd.DataFrame | None = None  # A large file's first rows, with the columns left unread.
     sources: dict[str, str] = field(default_factory=dict)  # Where each role came from, in words.
     classes: Index | None = None  # Those that the source itself lists,
     items: Index | None = None  # and likewise its items, which may have no votes.
@@ -46,6 +46,12 @@ class Table:
         cells = cells.where(cells.notna(), "")
         kept = ~cells.map(is_empty).all(axis=1) if len(cells.columns) else cells.index[:0]
         return replace(self, frame=cells.loc[kept])
+
+    def with_every_column(self, needed: Iterable[Hashable]) -> "Table":
+        """A large file's first rows, unless they lack a column that has been added since."""
+        if self.head is None or not set(needed) <= set(self.head.columns):
+            return self
+        return replace(self, frame=self.head, head=None)
 
     def column(self, header: Hashable) -> Series:
         if self.headers.count(header) > 1:
@@ -63,7 +69,7 @@ class Table:
         found = list(each(lambda column: self._encode(*column), columns))
         for (header, classes), coded in zip(columns, found, strict=True):
             if classes:
-                self._warn_of_stray_punctuation(header, coded.names)
+                self.warn_of_stray_punctuation(header, coded.names)
             elif self._may_hold_rounded_ids(header):
                 self._warn_of_rounded_ids(header, coded.names)
         return found
@@ -90,7 +96,7 @@ class Table:
     def _may_hold_rounded_ids(self, header: Hashable) -> bool:
         return self.from_text
 
-    def _warn_of_stray_punctuation(self, header: Hashable, names: Index) -> None:
+    def warn_of_stray_punctuation(self, header: Hashable, names: Index) -> None:
         keys = set(map(class_key, names.tolist()))
         if odd := sorted(
             key for key in keys if key != (bare := key.rstrip(".,;:")) and bare in keys

@@ -1,5 +1,6 @@
 """Tables with a row per item and a column per labeler, or the other way round."""
 
+import string
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -8,7 +9,8 @@ import pandas as pd
 
 from crowdstan._errors import InputError, Message, advice, listing, warn
 from crowdstan._types import Array
-from crowdstan._votes.cells import is_empty, parsed
+from crowdstan._votes import counts, qualtrics
+from crowdstan._votes.cells import is_empty
 from crowdstan._votes.headers import COUNT, ITEM, LABELER, QUESTION, RoleFinder, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.reading import Reading
@@ -26,11 +28,12 @@ _ABOUT_THE_RESPONDENT = (
 )
 _REMARKS = ("text note notes comment comments remark remarks reason rationale explanation",)
 _VERDICTS = ("final finallabel gold goldlabel truth groundtruth consensus majority adjudicated",)
+_SOME_CELLS = 12
 _SAMPLE = 2000  # Rows that show what a column holds.
 
 
 def by_item(table: Table, how: Reading) -> Table:
-    """With a question column, the cells are yes/no answers."""
+    """With a question column, the cells are yes/no answers. They may also be counts of votes."""
     finder = RoleFinder(table.headers, table.origin, how.columns)
     chosen = (
         None if how.labelers is None else [finder.named(name, "labelers") for name in how.labelers]
@@ -39,7 +42,7 @@ def by_item(table: Table, how: Reading) -> Table:
     item = finder.find("item", ITEM)
     question = finder.find("question", QUESTION)
     spare = [h for h in finder.headers if h not in finder.chosen.values()]
-    surveyed = _is_qualtrics(table) or (item is None and candidates(spare[:1], _NO_ITEM))
+    surveyed = qualtrics.is_qualtrics(table) or (item is None and candidates(spare[:1], _NO_ITEM))
     if surveyed and "item" not in how.columns and chosen is None:
         raise InputError(
             f"{table.origin}: its column {table.headers[0]!r} suggests a row per labeler. ",
@@ -55,6 +58,9 @@ def by_item(table: Table, how: Reading) -> Table:
     labelers = chosen or [h for h in spare if h not in (item, "")]
     if not labelers:
         raise InputError(f"{table.origin}: a wide table needs a column per labeler.")
+    plain = chosen is None and question is None and how.scale is None
+    if how.format == "counts" or (plain and counts.are_counts(table, labelers)):
+        return counts.as_votes(table, item, labelers)
     if chosen is None:
         _check_columns(table, labelers, how, "labelers")
     extra = {role: finder.chosen.get(role) for role in ("question", "count", "time")}
@@ -64,27 +70,9 @@ def by_item(table: Table, how: Reading) -> Table:
 def by_labeler(table: Table, how: Reading) -> Table:
     """As survey tools write it."""
     questions = table.headers
-    if _is_qualtrics(table):  # Below the header are each column's wording, and then its ImportId.
-        table = table.filled()
-        ids = [
-            str(cell.get("ImportId")) if isinstance(cell, dict) else ""
-            for cell in map(parsed, table.frame.iloc[1])
-        ]
-        questions = [
-            h
-            for h, own in zip(table.headers, ids, strict=True)
-            if own.upper().startswith("QID") or "_QID" in own
-        ]
-        table = replace(table, frame=table.frame.iloc[2:])
-        if "Status" in table.headers:
-            trial = (
-                table.column("Status")
-                .astype(str)
-                .isin(["Survey Preview", "Survey Test", "Spam", "1", "2", "8"])
-            )
-            table = replace(
-                table, frame=table.frame[~trial], dropped={"preview or spam": int(trial.sum())}
-            )
+    if qualtrics.is_qualtrics(table):
+        questions = qualtrics.questions(table)
+        table = qualtrics.responses(table)
     finder = RoleFinder(table.headers, table.origin, how.columns)
     chosen = None if how.items is None else [finder.named(name, "items") for name in how.items]
     named = [h for h in table.headers if h not in (chosen or ())]
@@ -102,6 +90,15 @@ def by_labeler(table: Table, how: Reading) -> Table:
         if first not in (chosen or ()) and not _holds_votes(table, first, others):
             labeler = first
             items = others
+            _check_one_row_each(table, first)
+    numbered = [h for h in items if candidates([normal(h).rstrip(string.digits)], LABELER)]
+    telling = candidates([first], ITEM[:1]) or numbered[: len(numbered) > 1]
+    if "labeler" not in how.columns and chosen is None and telling:
+        raise InputError(
+            f"{table.origin}: its column {telling[0]!r} suggests a row per item. ",
+            advice("For a column per labeler, pass {format}. ", format="wide"),
+            advice("If a row is one labeler's, list the items' columns with {items}."),
+        )
     if not items:
         raise InputError(f"{table.origin}: a table by labeler needs a column per item.")
     if chosen is None:
@@ -109,6 +106,15 @@ def by_labeler(table: Table, how: Reading) -> Table:
     times = time_candidates([h for h in table.headers if h not in (labeler, *items)])
     time = finder.chosen.get("time", next(iter(times), None))
     return _lengthened(table, ("labeler", labeler), ("item", items), {"time": time})
+
+
+def _check_one_row_each(table: Table, header: Hashable) -> None:
+    names = pd.Series(_values(table, header))
+    if 3 * names.duplicated().sum() > len(names):
+        raise InputError(
+            f"{table.origin}: the values of {header!r} recur, so it has no row per labeler. ",
+            advice("Name the column of each role with {columns}."),
+        )
 
 
 def _lengthened(
@@ -148,13 +154,6 @@ def _worded(headers: list[Hashable]) -> bool:
     return bool(np.isnan(as_numbers(pd.Index(headers, dtype=object))).any())
 
 
-def _is_qualtrics(table: Table) -> bool:
-    if not table.headers:
-        return False
-    first = [cell for cell in table.frame.iloc[:6, 0] if not is_empty(cell)]
-    return len(first) > 1 and str(first[1]).replace(" ", "").lower().startswith('{"importid"')
-
-
 def _values(table: Table, header: Hashable) -> list[str]:
     return [class_key(cell) for cell in table.column(header).iloc[:_SAMPLE] if not is_empty(cell)]
 
@@ -190,12 +189,12 @@ def _holds_ids(table: Table, header: Hashable, others: list[Hashable]) -> bool:
 
 def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: str) -> None:
     """Refuse a column that holds something other than votes."""
-    counts = pd.DataFrame(
+    cells = pd.DataFrame(
         [(n, v) for n, h in enumerate(headers) for v in _values(table, h)],
         columns=["column", "value"],
     )
-    counts = counts[~counts["value"].isin(list(map(class_key, how.missing or [])))]
-    as_votes = [h for h in headers if class_key(h) in set(counts["value"])]
+    cells = cells[~cells["value"].isin(list(map(class_key, how.missing or [])))]
+    as_votes = [h for h in headers if class_key(h) in set(cells["value"])]
     if (
         table.from_text
         and how.header
@@ -207,7 +206,7 @@ def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: 
             f"{table.origin}: its first row, {listing(headers)}, looks like votes. ",
             advice("Pass {header}.", header=False),
         )
-    foreign = _foreign(counts, len(headers))
+    foreign = _foreign(cells, len(headers))
     named = set(candidates(headers, COUNT) + candidates(headers, _REMARKS))
     odd = [
         h
@@ -225,6 +224,9 @@ def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: 
             fix,
             count if numeric else "",
         )
+    apart = (cells.groupby("value")["column"].nunique() == 1).all()
+    if apart and len(headers) > 1 and len(cells) >= _SOME_CELLS and _worded(list(cells["value"])):
+        warn(f"{table.origin}: no two of {listing(headers)} share a value, as votes would. ", fix)
     if verdicts := candidates(headers, _VERDICTS) + candidates(headers, ("weight",)):
         warn(f"{table.origin}: {listing(verdicts)} was read as votes, but may not hold any. ", fix)
 

@@ -2,11 +2,13 @@
 
 import io
 import warnings
+from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, listing
+from crowdstan._errors import InputError, advice, listing, warn
 from crowdstan._votes.delimited import SAMPLE_ROWS, find_header, label_columns
 from crowdstan._votes.headers import LABELER, RESPONSE, candidates
 from crowdstan._votes.reading import Reading
@@ -18,7 +20,7 @@ Rows = dict[int, list[str]]  # Those that hold anything, by their numbers.
 
 def read_workbook(data: bytes, origin: str, how: Reading) -> list[Table]:
     """The one sheet that is meant or, with a labeler to each, all of them."""
-    sheets = _sheets(data, origin)
+    sheets, blanks = _sheets(data, origin)
     if how.sheet is not None:
         names = [
             name
@@ -43,6 +45,7 @@ def read_workbook(data: bytes, origin: str, how: Reading) -> list[Table]:
             and (how.labeler_per_file or candidates(table.headers, LABELER))
         )
     ]
+    _warn_of_uncomputed(data, origin, {name: blanks[name] for name in meant})
     if len(meant) == 1:
         return [
             replace(
@@ -62,17 +65,21 @@ def read_workbook(data: bytes, origin: str, how: Reading) -> list[Table]:
     ]
 
 
-def _sheets(data: bytes, origin: str) -> dict[str, Rows]:
+def _sheets(data: bytes, origin: str) -> tuple[dict[str, Rows], dict[str, set[str]]]:
+    """Each sheet's rows, and its cells that were written without any value."""
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles, which don't matter.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets: dict[str, Rows] = {}
+            blanks: dict[str, set[str]] = defaultdict(set)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs record them wrongly.
                 rows = sheets[sheet.title] = {}
-                for number, row in enumerate(sheet.values, 1):
+                for number, cells in enumerate(sheet.iter_rows(), 1):
+                    row = [cell.value for cell in cells]
+                    blanks[sheet.title].update(c.coordinate for c in cells if _is_blank(c))
                     # A cell with only a style may lie far beyond the table.
                     if row.count(None) < len(row):
                         width = max(n for n, value in enumerate(row, 1) if value is not None)
@@ -81,7 +88,30 @@ def _sheets(data: bytes, origin: str) -> dict[str, Rows]:
         raise InputError(
             f"{origin} isn't a readable xlsx workbook. Save it as xlsx or CSV."
         ) from error
-    return sheets
+    return sheets, blanks
+
+
+def _is_blank(cell: Any) -> bool:
+    """A formula that gave empty text has another type, and a gap between cells has no place."""
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+
+
+def _warn_of_uncomputed(data: bytes, origin: str, blanks: dict[str, set[str]]) -> None:
+    """A program that writes formulas leaves their values for a spreadsheet to work out."""
+    import openpyxl
+
+    for name in (name for name in blanks if blanks[name]):
+        with warnings.catch_warnings(action="ignore"):
+            sheet = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[name]
+            sheet.reset_dimensions()
+            formulas = [
+                c.coordinate for row in sheet.iter_rows() for c in row if c.data_type == "f"
+            ]
+        if lost := [cell for cell in formulas if cell in blanks[name]]:
+            warn(
+                f"{origin}: the cells {listing(lost)} hold formulas without values, and were read "
+                "as empty. Open the workbook in a spreadsheet, and save it again."
+            )
 
 
 def _table(rows: Rows, origin: str, how: Reading) -> tuple[Table, int]:

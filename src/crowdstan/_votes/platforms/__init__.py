@@ -1,16 +1,17 @@
-"""Exports of labeling platforms. Each module has ``detect(table)`` and ``convert(table, how)``."""
+"""Exports of labeling platforms. Each module can ``detect`` its own, and ``convert`` it."""
 
 from dataclasses import replace
 
 from crowdstan._errors import InputError, advice
 from crowdstan._votes.platforms import (
     appen,
-    argilla,
     doccano,
     label_studio,
     label_studio_table,
+    lists,
     mturk,
     nested,
+    potato,
     prodigy,
     toloka,
     zooniverse,
@@ -18,7 +19,7 @@ from crowdstan._votes.platforms import (
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
-PLATFORMS = {
+_EXPORTS = {
     "label-studio": label_studio,
     "label-studio-table": label_studio_table,
     "prodigy": prodigy,
@@ -26,10 +27,11 @@ PLATFORMS = {
     "toloka": toloka,
     "zooniverse": zooniverse,
     "appen": appen,
-    "argilla": argilla,
     "doccano": doccano,
+    "potato": potato,
     "nested": nested,
 }
+PLATFORMS = _EXPORTS | {"lists": lists, "argilla": lists}
 
 
 def detect_format(table: Table, how: Reading) -> str:
@@ -38,9 +40,11 @@ def detect_format(table: Table, how: Reading) -> str:
         return "nested"
     if how.format == "label-studio" and label_studio_table.detect(table):
         return "label-studio-table"
-    if how.format is not None or "labeler" in how.columns:
-        return how.format or "long"
-    return next((name for name, module in PLATFORMS.items() if module.detect(table)), "long")
+    if how.format is not None:
+        return how.format
+    found = (name for name, module in _EXPORTS.items() if module.detect(table))
+    export = None if "labeler" in how.columns else next(found, None)
+    return export or ("lists" if lists.detect(table, how) else "long")
 
 
 def convert_export(table: Table, format: str, how: Reading) -> Table:
@@ -50,9 +54,9 @@ def convert_export(table: Table, format: str, how: Reading) -> Table:
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        lack = f": a row lacks the field {error}" if isinstance(error, KeyError) else ""
         raise InputError(
-            f"{table.origin} doesn't have the shape of a {format} export "
-            f"({type(error).__name__}: {error}). ",
+            f"{table.origin} doesn't have the shape of a {format} export{lack}. ",
             advice("Export it again, or name another {format}."),
         ) from error
     return replace(long, name=table.name, apart=table.apart)

@@ -1,19 +1,27 @@
 """doccano's export, which has a file for each member of the project."""
 
+from crowdstan._errors import advice, warn
 from crowdstan._votes.platforms.export import Export, numbered_rows
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
+_USERS = ("user", "username", "annotator")
+
 
 def detect(table: Table) -> bool:
-    return set(table.headers) - {"data", "text", "filename"} >= {
-        "id",
-        "label",
-        "Comments",
-    } and not any(name in table.headers for name in ("user", "username", "annotator"))
+    """A member's file lists each item once, so a column of users in it is the item's own data."""
+    if not {"id", "label", "Comments"} <= set(table.headers):
+        return False
+    named = any(name in table.headers for name in _USERS)
+    return not named or table.column("id").astype(str).is_unique
 
 
 def convert(table: Table, how: Reading) -> Table:
+    for name in (name for name in _USERS if name in table.headers):
+        warn(
+            f"{table.origin} is one member's export, so {name!r} was taken for its items' data. ",
+            advice("If it names the labelers, pass {columns}."),
+        )
     item = how.columns.get("item") or "id"
     export = Export(table, how, item=item, labeler="the file's name")
     for row, cells in numbered_rows(table):

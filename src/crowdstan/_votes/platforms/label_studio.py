@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from crowdstan._errors import InputError, advice
+from crowdstan._votes.other_tasks import REGION_KEYS, holds_regions, regions_error
 from crowdstan._votes.platforms.export import Export, numbered_rows
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 
 _KINDS = ("choices", "rating", "taxonomy")
-_OF_A_REGION = {"start", "end", "x", "points", "rle", "ranges", "sequence"}
 
 
 def detect(table: Table) -> bool:
@@ -22,20 +22,24 @@ def detect(table: Table) -> bool:
         return (
             not first[0].keys().isdisjoint({"result", "completed_by", "was_cancelled", "skipped"})
         )
-    return "annotations" in table.headers or "completions" in table.headers
+    listed = "annotations" in table.headers or "completions" in table.headers
+    return listed and first is None and "data" in table.headers
 
 
 def convert(table: Table, how: Reading) -> Table:
     field = how.columns.get("item")
     regional = set()
+    drawn = False
     export = Export(table, how, item=field or "id", labeler="completed_by")
     for row, task in numbered_rows(table):
-        item = task["id"] if field is None else task["data"][field]
+        item = task["id"] if field is None else (task | task.get("data", {}))[field]
         for annotation in standing_annotations(task, export.dropped):
             labeler = labeler_of(annotation)
             export.time = annotation.get("created_at")
             is_gold = bool(annotation.get("ground_truth"))
-            results = [r for r in annotation.get("result") or [] if r.get("type") in _KINDS]
+            every = annotation.get("result") or []
+            results = [r for r in every if r.get("type") in _KINDS]
+            drawn |= any(holds_regions([r.get("value")]) for r in every)
             export.dropped["no choice"] += not results and not how.tags
             if not is_gold:
                 export.add_form(row, item, labeler)
@@ -43,10 +47,12 @@ def convert(table: Table, how: Reading) -> Table:
                 name = result["from_name"]
                 value = result["value"]
                 export.add_label(name, row, item, labeler, answer_in(value), gold=is_gold)
-                if result["type"] != "choices" or _OF_A_REGION & value.keys():
+                if result["type"] != "choices" or REGION_KEYS & value.keys():
                     export.unlisted.add(name)
-                if _OF_A_REGION & value.keys():
+                if REGION_KEYS & value.keys():
                     regional.add(name)
+    if drawn and not export.votes:
+        raise regions_error(table.origin, "each result")
     if (name := export.choose(how.question)) in regional:
         raise InputError(
             f"{table.origin}: the answers to {name!r} are about regions, and not whole tasks. ",

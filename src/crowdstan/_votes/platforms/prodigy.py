@@ -1,5 +1,6 @@
 """Prodigy's JSON Lines: binary tasks are yes/no votes, and choice tasks full votes."""
 
+from crowdstan._votes.other_tasks import regions_error
 from crowdstan._votes.platforms.export import Export, numbered_rows
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
@@ -17,6 +18,8 @@ def convert(table: Table, how: Reading) -> Table:
         item = task[field]
         labeler = task.get("_annotator_id", task.get("_session_id", "anonymous"))
         export.time = task.get("_timestamp")
+        if "spans" in task and task.keys().isdisjoint({"label", "accept", "options"}):
+            raise regions_error(table.origin, "'spans'")
         if "accept" not in task and "options" not in task:
             export.add_answer("label", row, item, labeler, task["label"], task.get("answer"))
         elif task.get("answer") == "accept":
