@@ -268,7 +268,8 @@ class Fit(BaseFit):
         write_file(path, report_writer(self._state, truth, items, plan), overwrite=overwrite)
 
     def _predicted(self, votes: VotesLike | None, *side: Any) -> tuple[Problem, Array]:
-        problem = pose_new(self._state, votes, SideTables.read(*side))
+        tables = SideTables.read(*side, as_given=self._state.encoder.classes is not None)
+        problem = pose_new(self._state, votes, tables)
         probabilities = pipeline.predict(self._state, problem)
         check_batch(self._state, problem)
         return problem, probabilities

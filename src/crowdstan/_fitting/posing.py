@@ -87,7 +87,7 @@ def pose(
     problem = Problem(votes, codes, kinds, scale=scale, gold_weights=weights)
     if tables is None:
         return LabelTask(spec, problem)
-    encoder = SideEncoder.learn(tables, problem.n_classes)
+    encoder = SideEncoder.learn(tables, votes.classes)
     problem = replace(problem, side=encoder.side(tables, votes.items, votes.classes))
     return LabelTask(spec.for_problem(problem), problem, encoder=replace(encoder, tables=tables))
 

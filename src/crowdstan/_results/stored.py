@@ -102,6 +102,9 @@ def put_encoder(contents: Contents, encoder: SideEncoder) -> None:
     contents.metadata["feature_weight"] = encoder.weight
     if design:
         contents.arrays["transform"] = np.stack([design.transform[0], design.transform.diagonal()])
+    if encoder.classes is not None:
+        return
+    contents.metadata["feature_names"] = encoder.names
     if isinstance(encoder.model, np.ndarray):
         contents.arrays["feature_coefficients"] = encoder.model
 
@@ -117,6 +120,7 @@ def get_encoder(contents: Contents) -> SideEncoder:
         saved.get("feature_length", 0.0),
         contents.arrays.get("feature_coefficients"),
         saved.get("feature_weight", 1.0),
+        names=saved.get("feature_names"),
     )
 
 

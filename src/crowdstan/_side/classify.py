@@ -1,12 +1,11 @@
 """Predict items' classes from many features, out of fold, as evidence for the crowd stage."""
 
-import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError
 from crowdstan._kinds.tally import winners
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._types import Array, Index
@@ -28,11 +27,12 @@ def as_evidence(probabilities: Array) -> Array:
 
 
 def out_of_fold(
-    items: Index, x: Any, labels: Array, usable: Array, estimator: Any
+    items: Index, x: Any, labels: Array, usable: Array, learn: Callable[[Any, Array], Any] | None
 ) -> tuple[Array, Any, float]:
     """Each item's evidence, what :func:`evidence_for` needs for other items, and its weight.
 
     ``labels`` are the crowd stage's probabilities. No item's evidence rests on its own votes.
+    ``learn`` fits the user's classifier, where there is one.
     """
     labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
     # By name, so that the order of the rows doesn't matter.
@@ -43,16 +43,17 @@ def out_of_fold(
     fold[known] = np.arange(len(known)) % _FOLDS
     given = fold[known, None] != np.arange(_FOLDS + 1)
     if len(known) < 2 * _FOLDS:
-        models: list[Any] = [np.zeros((x.shape[1] + 1, labels.shape[1]))] * (_FOLDS + 1)
-    elif estimator is None:
-        models = _ridge(x[known], labels[known], given)
+        width = 0 if learn else x.shape[1]
+        return np.zeros(labels.shape), np.zeros((width + 1, labels.shape[1])), 0.0
+    if learn is None:
+        models: list[Any] = _ridge(x[known], labels[known], given)
     else:
-        models = [_fitted(estimator, x[known[own]], labels[known[own]]) for own in given.T]
+        models = [learn(rows_of(x, known[own]), labels[known[own]].argmax(1)) for own in given.T]
     logs = np.empty_like(labels)
     for number in np.unique(fold):
         rows = np.flatnonzero(fold == number)
-        logs[rows] = evidence_for(models[number], x[rows], labels.shape[1])
-    return logs, models[-1], _weight(logs[known], labels[known]) if len(known) else 0.0
+        logs[rows] = evidence_for(models[number], rows_of(x, rows))
+    return logs, models[-1], _weight(logs[known], labels[known])
 
 
 def _weight(logs: Array, labels: Array) -> float:
@@ -75,21 +76,14 @@ def _weight(logs: Array, labels: Array) -> float:
     return float(_WEIGHTS[chosen] * (best.mean() > _SIGNIFICANT * best.std() / np.sqrt(len(best))))
 
 
-def evidence_for(model: Any, x: Any, classes: int) -> Array:
+def evidence_for(model: Any, x: Any) -> Array:
     if isinstance(model, np.ndarray):
         return np.asarray(x @ model[:-1] + model[-1])
-    probabilities = np.zeros((x.shape[0], classes))
-    probabilities[:, model.classes_] = model.predict_proba(x)
-    return as_evidence(probabilities)
+    return as_evidence(model.probabilities(x))
 
 
-def _fitted(estimator: Any, x: Any, labels: Array) -> Any:
-    model = copy.deepcopy(estimator)
-    try:
-        model.fit(x, labels.argmax(axis=1))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The classifier can't be fitted to these features: {error}") from error
-    return model
+def rows_of(x: Any, rows: Array) -> Any:
+    return x.iloc[rows] if isinstance(x, pd.DataFrame | pd.Series) else x[rows]
 
 
 def _ridge(x: Any, labels: Array, given: Array) -> list[Array]:

@@ -1,6 +1,7 @@
 """From the user's tables to the arrays that a model regresses on."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import sparse
 
 from crowdstan._errors import InputError, listing
 from crowdstan._limits import MAX_DENSE_FEATURES, MAX_GROUP_CELLS
-from crowdstan._side.classify import as_evidence, evidence_for, out_of_fold
+from crowdstan._side.classify import as_evidence, evidence_for, out_of_fold, rows_of
 from crowdstan._side.coding import FeatureCoding
+from crowdstan._side.estimator import fitted_copy
 from crowdstan._side.side import Side
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Array, Index
@@ -36,32 +38,38 @@ class SideEncoder:
     weight: float = 1.0  # to be multiplied by this.
     tables: SideTables | None = None  # Kept only while there is something to learn from them.
     kept: Any = None  # In their place, the matrix that a saved planner holds.
+    names: list[Any] | None = None  # Of the features' columns, where no design knows them.
+    classes: Index | None = None  # Where the user's classifier learns them from the table as given.
 
     @staticmethod
-    def learn(tables: SideTables, classes: int) -> "SideEncoder":
+    def learn(tables: SideTables, classes: Index) -> "SideEncoder":
         if tables.features is None:
             return SideEncoder()
         table = tables.features[0]
-        design = None
-        if not table.shape[1] or (sparse.issparse(table) and not table.count_nonzero()):
+        if 0 in table.shape[1:] or (sparse.issparse(table) and not table.count_nonzero()):
             raise InputError("There are no features. Give at least one column of numbers.")
+        if tables.estimator is not None:
+            return SideEncoder(length=1.0, names=_names(tables), classes=classes)
         if sparse.issparse(table):
-            return SideEncoder(length=float(np.sqrt((table.data**2).sum() / table.shape[0])))
+            length = float(np.sqrt((table.data**2).sum() / table.shape[0]))
+            return SideEncoder(length=length, names=tables.names)
         design = FeatureCoding.learn(
             table, intercept=True, standardize=True, most=MAX_DENSE_FEATURES
         )
         width = len(design.names) - 1
-        few = width <= min(_FEW_FEATURES, _FEW_COEFFICIENTS / classes) and tables.estimator is None
-        few &= len(table) * (width * classes) ** 2 <= _FEW_PRODUCTS
-        # A user's classifier expects each feature to have an sd of 1.
-        return SideEncoder(
-            design, 0.0 if few else 1.0 if tables.estimator is not None else width**0.5
-        )
+        few = width <= min(_FEW_FEATURES, _FEW_COEFFICIENTS / len(classes))
+        few &= len(table) * (width * len(classes)) ** 2 <= _FEW_PRODUCTS
+        return SideEncoder(design, 0.0 if few else width**0.5)
 
     def matrix(self, tables: SideTables, items: Index) -> Any:
         assert tables.features is not None
         table = tables.features[0]
         rows = rows_for(items, tables.features[1], "features")
+        if self.names is not None and (given := _names(tables)) not in (None, self.names):
+            columns = _columns(self.names, given or [])
+            table = table[:, columns] if sparse.issparse(table) else table.iloc[:, columns]
+        if self.classes is not None:
+            return rows_of(table, rows)
         if sparse.issparse(table) != (self.design is None):
             raise InputError("Give the features as they were fitted, either sparse or dense.")
         x = self.design.scaled(table.iloc[rows])[:, 1:] if self.design else table[rows]
@@ -80,7 +88,9 @@ class SideEncoder:
             groups = (
                 fitted.groups if fitted else tables.groups[0].names.intersection(names, sort=False)
             )
-            if ((group := locate(groups, names.unique())[pd.factorize(names)[0]]) < 0).any():
+            if (
+                (group := locate(groups, names.unique(), classes=True)[pd.factorize(names)[0]]) < 0
+            ).any():
                 raise InputError(
                     f"The fit has no group {listing(names[group < 0][:1])}, but ",
                     listing(groups),
@@ -97,12 +107,13 @@ class SideEncoder:
         if tables.features and self.length:
             offset = np.zeros((len(items), len(classes)))
             many = self.matrix(tables, items)
-            if isinstance(self.model, np.ndarray) and many.shape[1] != len(self.model) - 1:
+            learned = self.model is not None
+            if self.classes is None and learned and many.shape[1] != len(self.model) - 1:
                 raise InputError(
                     f"The fit has {len(self.model) - 1:,} features, not {many.shape[1]:,}."
                 )
-            if self.model is not None:
-                offset = self.weight * evidence_for(self.model, many, len(classes))
+            if learned and self.weight:
+                offset = self.weight * evidence_for(self.model, many)
         elif tables.features and self.design:
             x = self.matrix(tables, items)
             features = self.design.names[1:]
@@ -130,7 +141,10 @@ class SideEncoder:
         x = self.matrix(self.tables, items) if self.length and self.tables else self.kept
         if x is None:
             return self, side
-        logs, model, weight = out_of_fold(items, x, labels, usable, self.estimator)
+        learn = None
+        if self.classes is not None:
+            learn = partial(fitted_copy, self.estimator, self.classes)
+        logs, model, weight = out_of_fold(items, x, labels, usable, learn)
         return replace(self, model=model, weight=weight), replace(side, offset=weight * logs)
 
     def for_new_items(
@@ -160,6 +174,20 @@ class SideEncoder:
                 "A saved fit doesn't hold your classifier. Fit again to label new items."
             )
         return self.side(tables, items, fitted.classes, side)
+
+
+def _names(tables: SideTables) -> list[Any] | None:
+    table = tables.features[0] if tables.features else None
+    return list(table.columns) if isinstance(table, pd.DataFrame) else tables.names
+
+
+def _columns(fitted: list[Any], given: list[Any]) -> list[int]:
+    positions = {str(name): position for position, name in enumerate(given)}
+    if absent := [name for name in fitted if str(name) not in positions]:
+        raise InputError(f"The features lack {listing(absent)}. Give those that were fitted.")
+    if len(positions) < len(given):
+        raise InputError("Two features have the same name. Rename one, or keep the fitted order.")
+    return [positions[str(name)] for name in fitted]
 
 
 def _probabilities(table: pd.DataFrame, items: Index, classes: Index) -> Array:

@@ -1,27 +1,61 @@
 """Read a table of item features."""
 
+import contextlib
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdstan._errors import InputError, listing
+from crowdstan._errors import InputError, listing, warn
 from crowdstan._types import Index, PathLike, Series
+from crowdstan._votes.headers import normal
 from crowdstan._votes.item_tables import open_item_table
 from crowdstan._votes.names import index_of
 from crowdstan._votes.table import Table
 
 FeaturesLike: TypeAlias = pd.DataFrame | PathLike
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "all")
+_ROUNDING = 0.02
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def read_features(source: FeaturesLike, what: str = "features") -> pd.DataFrame:
     """A row per item, with columns that are finite numbers or categoricals."""
     table, items = open_item_table(source, what)
-    return pd.DataFrame({str(h): _feature(table, h).array for h in table.headers}, index=items)
+    features = pd.DataFrame({str(h): _feature(table, h).array for h in table.headers}, index=items)
+    return _without_total(features, table.origin)
+
+
+def features_as_given(source: Any) -> pd.DataFrame | Series:
+    """For the user's classifier, which may take text, gaps or categories."""
+    table, items = open_item_table(source, "features")
+    frame = table.frame.set_axis(items)
+    for header in table.headers if table.from_text else ():
+        with contextlib.suppress(InputError):
+            filled = replace(table, frame=frame[frame[header] != ""])
+            frame[header] = _numbers_from_text(filled, header)
+    frame = _without_total(frame, table.origin)
+    return frame.iloc[:, 0] if isinstance(source, pd.Series) else frame
+
+
+def _without_total(features: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """A spreadsheet's last row may sum up the others. An item may also have such a name."""
+    name = features.index[-1]
+    if normal(name) not in _TOTALS or len(features) < 3:
+        return features
+    numbers = features.select_dtypes("number").to_numpy(dtype=float)
+    above = numbers[:-1]
+    slack = _ROUNDING * above.std(axis=0)
+    sums = (above.sum(axis=0), above.mean(axis=0))
+    if any(np.isclose(numbers[-1], own, _ROUNDING, slack).sum() * 2 > len(own) for own in sums):
+        warn(f"{origin}: its last row, {name!r}, sums up the others, and was left out.")
+        return features.iloc[:-1]
+    warn(f"{origin}: its last row, {name!r}, was read as an item. Remove it if it is none.")
+    return features
 
 
 def read_sparse_features(source: Any) -> tuple[Any, Index] | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crowdstan._errors import InputError, advice
-from crowdstan._side.features import read_features, read_sparse_features
+from crowdstan._side.features import features_as_given, read_features, read_sparse_features
 from crowdstan._types import Index
 from crowdstan._votes.item_tables import read_groups
 from crowdstan._votes.names import Coded, extend
@@ -15,20 +15,22 @@ from crowdstan._votes.names import Coded, extend
 class SideTables(NamedTuple):
     """The user's arguments, read. Each table comes with its items."""
 
-    features: tuple[Any, Index] | None = None  # A DataFrame or a sparse matrix.
+    features: tuple[Any, Index] | None = None  # A table or a sparse matrix.
     probabilities: pd.DataFrame | None = None
     estimator: Any = None
     groups: tuple[Coded, Index] | None = None
+    names: list[str] | None = None  # Of the features' columns, where a matrix has lost them.
 
     @staticmethod
-    def read(features: Any, classifier: Any, groups: Any) -> "SideTables | None":
+    def read(
+        features: Any, classifier: Any, groups: Any, *, as_given: bool = False
+    ) -> "SideTables | None":
+        """The features stay ``as_given`` for the user's own classifier."""
         if features is None and classifier is None and groups is None:
             return None
         tables = SideTables(groups=None if groups is None else read_groups(groups))
         if features is not None:
-            matrix = read_sparse_features(features)
-            table = read_features(features) if matrix is None else pd.DataFrame()
-            tables = tables._replace(features=matrix or (table, table.index))
+            tables = tables._with_features(features, as_given or hasattr(classifier, "fit"))
         if hasattr(classifier, "fit"):
             if features is None or not hasattr(classifier, "predict_proba"):
                 raise InputError(
@@ -45,6 +47,15 @@ class SideTables(NamedTuple):
             if classifier is None
             else tables._replace(probabilities=read_features(classifier, "classifier"))
         )
+
+    def _with_features(self, source: Any, as_given: bool) -> "SideTables":
+        if matrix := read_sparse_features(source):
+            named = isinstance(source, pd.DataFrame)
+            return self._replace(
+                features=matrix, names=list(map(str, source.columns)) if named else None
+            )
+        table = features_as_given(source) if as_given else read_features(source)
+        return self._replace(features=(table, table.index))
 
     def with_items(self, items: Index) -> Index:
         """Add the items that features or a classifier describe, since they need no vote."""
