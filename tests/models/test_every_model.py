@@ -81,7 +81,7 @@ def test_it_survives_saving_and_pickling(case, tmp_path):
 
 
 def test_it_reaches_arviz(case):
-    _, crowd, fit = case
+    _, _, fit = case
     data = fit.to_arviz(posterior_predictive=True)
     assert data["log_likelihood"]["votes"].sizes["item"] == len(fit.labels)
     same = data["posterior_predictive"]["answer"] == data["observed_data"]["answer"]
