@@ -41,7 +41,7 @@ class Database:
         self._lock = threading.RLock()
         try:
             os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # It holds everybody's links.
-            self._connection = sqlite3.connect(path, BUSY_SECONDS, check_same_thread=False)
+            self._connection = sqlite3.connect(path, timeout=BUSY_SECONDS, check_same_thread=False)
             self._connection.row_factory = Row
             if not self.rows("select 1 from sqlite_schema"):
                 self._run("schema.sql", f"pragma application_id = {APPLICATION_ID};")

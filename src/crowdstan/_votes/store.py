@@ -72,4 +72,4 @@ def _connect(path: Path) -> sqlite3.Connection:
     # To read a store of version 1, it would otherwise try to make a log beside it.
     frozen = not beside and not os.access(path.parent, os.W_OK)
     address = f"{path.as_uri()}?mode={'ro&immutable=1' if frozen else 'rw'}"
-    return sqlite3.connect(address, BUSY_SECONDS, uri=True)
+    return sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)
