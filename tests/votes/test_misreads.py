@@ -94,6 +94,18 @@ def test_an_item_in_two_columns(capsys):
     assert sizes(quietly(again, columns={"item": "site"})) == (16, 4, 2)
 
 
+@pytest.mark.parametrize(
+    ("name", "repeats"),
+    [("candidate", False), ("background", False), ("sub_run", True), ("SubmitTime", True)],
+)
+def test_only_a_word_of_its_own_marks_a_column_as_numbering_repeats(name, repeats):
+    table = pd.read_csv(FILES / "item_in_two_columns.csv").rename(columns={"screen": name})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        cs.read_votes(table, columns={"item": "site"})
+    assert any("tells those repeats apart" in str(w.message) for w in caught) != repeats
+
+
 def test_the_other_columns_of_a_large_file_are_evidence_too(tmp_path):
     rows = pd.MultiIndex.from_product([range(30_000), ["big", "small"], ["p", "q"]])
     table = rows.to_frame(index=False, name=["item", "screen", "labeler"])

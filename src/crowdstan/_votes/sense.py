@@ -23,9 +23,10 @@ _FEW = 6  # Votes or items: to suspect a pattern,
 _SOME = 20  # to be sure of it,
 _MANY = 100  # and to be surer.
 _SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
-_OCCASION = re.compile(
-    "run|repeat|replicat|repetition|sample|trial|seed|round|attempt|epoch|session|time|date",
-    re.IGNORECASE,
+_OCCASION = re.compile(  # At the start of a word, since a "candidate" is no date.
+    "(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    "(?i:run|rerun|repeat|replicat|repetition|sample|trial|seed|round|attempt|epoch|session|time"
+    "|date|updated)"
 )
 Roles = Mapping[str, Hashable]
 
