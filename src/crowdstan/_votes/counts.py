@@ -49,16 +49,13 @@ def as_votes(table: Table, item: Hashable, classes: list[Hashable]) -> Table:
         )
     table = table.filled()
     counts = _numbers(table, classes)
-    whole = np.isfinite(counts) & (counts >= 0) & (counts == counts.round())
+    whole = are_whole(counts)
     table.reject(
-        ~whole.all(axis=1),
+        np.asarray(~whole.all(axis=1)),
         f"{listing(np.array(classes, dtype=object)[~whole.all(axis=0)])} holds no count of votes",
         "Give a whole number for each class, and remove any other column but the item's.",
     )
-    if counts.sum() > MAX_COUNTED_VOTES:
-        raise InputError(
-            f"{table.origin}: the counts make over {MAX_COUNTED_VOTES:,} votes, which is the limit."
-        )
+    check_total(table, counts)
     if len(counts) >= _LEAST_ROWS and counts.min() > 0 and 1 < evenness(counts) < np.inf:
         warn(
             f"{table.origin}: every item has votes for every class, as if the columns held "
@@ -75,6 +72,17 @@ def as_votes(table: Table, item: Hashable, classes: list[Hashable]) -> Table:
         "label": f"the counts under {listing(classes)}",
     }
     return replace(table, frame=pd.DataFrame(votes, table.frame.index[row]), sources=sources)
+
+
+def are_whole(counts: Array) -> Array:
+    return np.asarray(np.isfinite(counts) & (counts >= 0) & (counts == counts.round()))
+
+
+def check_total(table: Table, counts: Array) -> None:
+    if counts.sum() > MAX_COUNTED_VOTES:
+        raise InputError(
+            f"{table.origin}: the counts make over {MAX_COUNTED_VOTES:,} votes, which is the limit."
+        )
 
 
 def _numbers(table: Table, headers: list[Hashable]) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, warn
-from crowdstan._limits import MAX_COUNTED_VOTES
 from crowdstan._votes import qualtrics, wide
+from crowdstan._votes.counts import are_whole, check_total
 from crowdstan._votes.derived import with_derived_columns
 from crowdstan._votes.headers import (
     ITEM,
@@ -162,14 +162,11 @@ def _counted(table: Table, roles: dict[str, Hashable]) -> Table:
     table = table.filled()
     counts = as_numbers(table.column(roles["count"]))
     items = table.column(roles["item"]).astype(str)
-    whole = np.isfinite(counts) & (counts >= 0) & (counts == counts.round())
+    whole = are_whole(counts)
     table.reject(~whole, "its count isn't a whole number", "Give the number of such items.")
     differs = pd.Series(counts).groupby(items.to_numpy()).transform("nunique").to_numpy() > 1
     table.reject(differs, "its item has two counts", "A count is of items that got the same votes.")
-    if counts.sum() > MAX_COUNTED_VOTES:
-        raise InputError(
-            f"{table.origin}: the counts make over {MAX_COUNTED_VOTES:,} votes, which is the limit."
-        )
+    check_total(table, counts)
     rows = np.repeat(np.arange(len(counts)), counts.astype(int))
     copy = pd.Series(rows).groupby(rows).cumcount() + 1
     frame = table.frame.iloc[rows].copy()
