@@ -22,6 +22,10 @@ ROUNDING = 1e-9  # Sums of costs such as 0.1 mustn't lose a budget its last ques
 _FREE = 1e-6  # Of the lowest price. Free questions come first, in the order of their gains.
 
 
+def spending_limit(budget: float | None) -> float:
+    return math.inf if budget is None else budget + ROUNDING * min(budget, 1)
+
+
 def _no_codes() -> Array:
     return np.empty(0, dtype=np.int64)
 
@@ -65,9 +69,7 @@ class Ledger:
         return float(self.cost(np.concatenate([paid, self.consulted, self.pending])).sum())
 
     def remaining(self, votes: Votes) -> float:
-        if self.budget is None:
-            return math.inf
-        return self.budget - self.spent(votes) + ROUNDING * min(self.budget, 1)
+        return math.inf if self.budget is None else spending_limit(self.budget) - self.spent(votes)
 
     def issued(self, codes: Array) -> "Ledger":
         return replace(self, pending=np.union1d(self.pending, codes))

@@ -1,10 +1,9 @@
 """The owner's settings for one run of the server."""
 
-import math
 from dataclasses import dataclass, field
 
 from crowdstan._errors import check_count, check_positive
-from crowdstan._planning.ledger import ROUNDING, priced_names
+from crowdstan._planning.ledger import priced_names, spending_limit
 from crowdstan._types import Name
 
 
@@ -32,7 +31,7 @@ class Plan:
 
     @property
     def limit(self) -> float:
-        return math.inf if self.budget is None else self.budget + ROUNDING * min(self.budget, 1)
+        return spending_limit(self.budget)
 
     def price(self, labeler: str, asked: str | None) -> float:
         cost = self.costs.get("full" if asked is None else "yes-no", 1.0)
