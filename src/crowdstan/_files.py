@@ -35,9 +35,9 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text[:1] == "'" and escape_formula(text[1:]) == text else text
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def csv_text(table: pd.DataFrame, *, mark: bool = False) -> str:
     stream = io.BytesIO()
-    _write_csv(table, stream, mark=False)
+    _write_csv(table, stream, mark=mark)
     return stream.getvalue().decode()
 
 

@@ -117,8 +117,8 @@ def _as_link(state: FitState, plan: Delivery) -> str:
     """labels.csv within the page, so that it can't be parted from it. A large one is left out."""
     if state.probabilities.size > _MOST_EMBEDDED:
         return ""
-    text = csv_text(labels_file(state, plan).round(4))
-    content = base64.b64encode(text.encode("ascii" if text.isascii() else "utf-8-sig")).decode()
+    text = csv_text(labels_file(state, plan).round(4), mark=True)
+    content = base64.b64encode(text.encode()).decode()
     return f"data:text/csv;base64,{content}"
 
 

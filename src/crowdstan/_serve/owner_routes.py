@@ -65,11 +65,11 @@ def owner_routes(site: Site) -> APIRouter:
         table = database.snapshot().table(VOTES_QUERY).infer_objects()
         replies = ("question", "answer", "label")
         unused = [name for name in replies if len(table) and table[name].isna().all()]
-        return _csv(csv_text(table.drop(columns=unused)), "votes.csv")
+        return _csv(csv_text(table.drop(columns=unused), mark=True), "votes.csv")
 
     @routes.get("/gold.csv")
     def gold() -> Response:
-        return _csv(csv_text(database.snapshot().table(_GOLD)), "gold.csv")
+        return _csv(csv_text(database.snapshot().table(_GOLD), mark=True), "gold.csv")
 
     @routes.get("/labels.csv")
     def labels() -> Response:
@@ -83,7 +83,7 @@ def owner_routes(site: Site) -> APIRouter:
 
 
 def _csv(text: str, name: str) -> Response:
-    return _download(text if text.isascii() else "\ufeff" + text, name, "text/csv")
+    return _download(text, name, "text/csv")
 
 
 def _download(text: str, name: str, kind: str) -> Response:

@@ -37,7 +37,7 @@ def estimates(store: Snapshot, plan: Plan) -> Estimates:
 
 def labels_text(store: Snapshot, plan: Plan) -> str:
     fit, decided, _ = _fitted(store, plan)
-    return csv_text(labels_file(state_of(fit), decided))
+    return csv_text(labels_file(state_of(fit), decided), mark=True)
 
 
 def report_text(store: Snapshot, plan: Plan, images: Path | None) -> str:
