@@ -15,11 +15,13 @@ from crowdstan._core.sweep import sweep
 from crowdstan._errors import warn
 from crowdstan._kinds.cells import as_table, for_labelers
 from crowdstan._kinds.kind import Cells, VoteKind
+from crowdstan._machine import in_threads
 from crowdstan._softmax import normalise
 from crowdstan._types import Array, Draws
 
 _BLOCK_VALUES = 1 << 20  # Bounds the memory of per-item draws.
 _MOST_DRAWN_VALUES = 60_000_000  # About half a gigabyte.
+_DRAWS_AT_A_TIME = 32
 _TINY = np.finfo(float).tiny
 
 
@@ -198,8 +200,10 @@ def item_draws(
 ) -> Iterator[ItemDraws]:
     """Per-item values never leave Stan; they follow from the draws, a block at a time."""
     cells = cells or {kind: cell_draws(draws, kind) for kind in problem.kinds}
-    log_table = np.ascontiguousarray(np.moveaxis(as_table(cells), 0, -1))
-    log_table = np.log(np.maximum(log_table, _TINY)).reshape(len(log_table), -1)
+    matrix = problem.matrix[items]
+    used = np.unique(matrix.indices)
+    matrix = matrix[:, used]
+    log_table = _log_table(cells, used)
     joint = np.ascontiguousarray(np.moveaxis(joint_draws(spec, draws), 0, -1))
     prevalence = np.maximum(joint.sum(axis=0), _TINY)
     log_prevalence = np.log(prevalence)
@@ -209,7 +213,8 @@ def item_draws(
     step = max(_BLOCK_VALUES // prevalence.size, 1)
     for start in range(0, len(items), step):
         block = items[start : start + step]
-        apparent = (problem.matrix[block] @ log_table).reshape(len(block), *prevalence.shape)
+        scores = matrix[start : start + step] @ log_table
+        apparent = scores.reshape(len(block), *prevalence.shape)
         apparent += (
             spec.items.log_priors(problem, draws, block)
             if isinstance(spec.items, PerItem)
@@ -218,3 +223,17 @@ def item_draws(
         log_likelihood = normalise(apparent, axis=1)
         true = np.einsum("kys,iys->iks", true_given_apparent, apparent) if differ else apparent
         yield ItemDraws(block, apparent, true, log_likelihood)
+
+
+def _log_table(cells: Cells, columns: Array) -> Array:
+    """These columns by class and draw. A few draws at a time stay in the processor's cache."""
+    count, *_, classes = next(iter(cells.values())).shape
+    logs = np.empty((len(columns), classes, count))
+
+    def fill(start: int) -> None:
+        own = slice(start, start + _DRAWS_AT_A_TIME)
+        table = as_table({kind: part[own] for kind, part in cells.items()}).take(columns, axis=1)
+        logs[..., own] = np.moveaxis(np.log(np.maximum(table, _TINY)), 0, -1)
+
+    list(in_threads(fill, range(0, count, _DRAWS_AT_A_TIME)))
+    return logs.reshape(len(columns), classes * count)
