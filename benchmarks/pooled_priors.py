@@ -27,7 +27,7 @@ def milliseconds(votes):
     occupied = {k: pooled_prior.OccupiedCounts.of(k, n) for k, n in factor.counts.items()}
 
     def loss(step):
-        value, slope = kernel(mode + step * sd, True)
+        value, slope = kernel(mode + step * sd)
         return -value, -slope * sd
 
     runs = {
@@ -36,7 +36,7 @@ def milliseconds(votes):
             loss, 0 * mode + 0.1, jac=True, method="L-BFGS-B", options={"maxiter": STEPS}
         ),
         "gradient, NumPy": lambda: pooled_prior.slope(factor.mode.like(mode), occupied),
-        "gradient, Numba": lambda: kernel(mode, False),
+        "gradient, Numba": lambda: kernel(mode),
     }
     return {name: 1000 * timed(run, 9)[1] for name, run in runs.items()}
 

@@ -75,10 +75,7 @@ def memory_bytes() -> int:
 
 @functools.cache
 def slowness() -> float:
-    """This machine's time over that of the one on which costs were measured, as a power of two.
-
-    The rounding keeps ``method="auto"`` from changing its mind between runs.
-    """
+    """This machine's time over that of the one on which costs were measured, as a power of two."""
     values = np.linspace(1, 2, 20_000)
     seconds = min(timeit.repeat(lambda: gammaln(values).sum(), number=1, repeat=30))
     return float(2 ** int(np.log2(seconds / _REFERENCE_SECONDS)))

@@ -1,17 +1,20 @@
-"""The collapsed sampler, against enumeration, its own prior and NUTS; and the choice of method."""
+"""The collapsed sampler, against enumeration, its own prior and NUTS."""
 
 import itertools
 
 import numpy as np
 import pytest
-from helpers import full_votes, mean_of, sd_of, short_chains, task_of
+from helpers import full_votes, mean_of, sd_of, short_chains
 from scipy import optimize, stats
 from scipy.special import digamma, gammaln, softmax
 
 import crowdstan as cs
-from crowdstan import _machine
-from crowdstan._engines import registry
-from crowdstan._parts import pooled_kernel
+from crowdstan._core.dirichlet import log_evidence
+from crowdstan._engines.gibbs_kernel import turn
+from crowdstan._kinds.full import FULL_KIND
+from crowdstan._kinds.yes_no import YES_NO_KIND
+from crowdstan._parts.pooled_kernel import rising
+from crowdstan._parts.traits import Normal, TraitPrior
 
 pytestmark = short_chains
 
@@ -33,23 +36,41 @@ def test_repeated_votes_give_the_enumerated_posterior():
     np.testing.assert_allclose(fit.probabilities[1], softmax(scores) @ every, atol=0.015)
 
 
-def test_the_evidences_slopes_match_finite_differences():
+@pytest.mark.parametrize("chances", [[0.5, 0.5], [0.9, 0.1], [0.05, 0.6, 0, 0.35]])
+def test_a_turn_keeps_the_distribution_and_stays_put_less_than_a_fresh_draw(chances):
+    chances, uniforms = np.array(chances), (np.arange(4000) + 0.5) / 4000
+    moves = [
+        np.bincount([turn(chances, old, u) for u in uniforms], minlength=len(chances)) / 4000
+        for old in range(len(chances))
+    ]
+    np.testing.assert_allclose(chances @ moves, chances, atol=0.001)
+    assert chances @ np.diag(moves) < chances @ chances - 0.01
+
+
+@pytest.mark.parametrize("x", [0.01, 3.0, 5.99, 40.0])
+@pytest.mark.parametrize("count", [1, 8, 9, 0.5, 3000])
+def test_the_rising_factorial_matches_scipy(x, count):
+    value, product, slope = rising(x, float(count))
+    assert value + np.log(product) == pytest.approx(gammaln(x + count) - gammaln(x), abs=1e-7)
+    assert slope == pytest.approx(digamma(x + count) - digamma(x), abs=1e-7)
+
+
+def test_the_pooled_density_is_the_dirichlet_evidence_and_has_its_slope():
     rng = np.random.default_rng(1)
-    counts, effects = (
-        rng.poisson(3, (3, 4, 2)) * rng.choice([0, 0.5, 1], (3, 4, 2)),
-        rng.normal(size=(2, 3, 2)),
-    )
+    shapes = {FULL_KIND: FULL_KIND.shape(4, 3), YES_NO_KIND: YES_NO_KIND.shape(4, 3)}
+    counts = {kind: rng.poisson(6, s) * rng.choice([0, 0.5, 1], s) for kind, s in shapes.items()}
+    effects = {kind: rng.normal(size=(2, s[0], s[2] * s[3])) for kind, s in shapes.items()}
+    size = 9 + 18 + 2 + 8
+    prior = TraitPrior(effects, Normal(np.zeros(size), np.ones(size)), 3)
 
-    def evidence(x):
-        slopes = np.zeros((3, 2)), np.zeros((4, 2))
-        arguments = x[:6].reshape(3, 2), x[6:14].reshape(4, 2), effects, np.exp(x[14]), 0.1
-        value, last = pooled_kernel.evidence(counts, *arguments, slopes, True)
-        return value, np.concatenate([slopes[0].ravel(), slopes[1].ravel(), [last]])
+    def plainly(x):
+        cells = prior.cells(x)
+        return sum(log_evidence(cells[kind], counts[kind]) for kind in cells) - x @ x / 2
 
-    point = rng.normal(size=15)
-    expected = optimize.approx_fprime(point, lambda x: evidence(x)[0], 1e-7)
-    np.testing.assert_allclose(evidence(point)[1], expected, atol=1e-4)
-    assert [pooled_kernel.digamma(x) for x in (0.01, 3.0)] == pytest.approx(digamma([0.01, 3]))
+    point = rng.normal(size=size)
+    value, slope = prior.target(counts)(point)
+    assert value == pytest.approx(plainly(point))
+    np.testing.assert_allclose(slope, optimize.approx_fprime(point, plainly, 1e-7), atol=1e-4)
 
 
 def test_simulation_based_calibration():
@@ -76,22 +97,3 @@ def test_it_matches_nuts_on_mixed_votes(mixed_fit):
         assert np.abs((mean_of(ours, name) - mean_of(exact, name)) / sd_of(exact, name)).max() < 0.2
         assert np.median(sd_of(ours, name) / sd_of(exact, name)) == pytest.approx(1, abs=0.1)
     assert ours.to_arviz()["sample_stats"]["lp"].shape == (4, 1000)
-
-
-@pytest.mark.parametrize(
-    ("sizes", "options", "method"),
-    [
-        ((300, 8, 3), {}, "nuts"),
-        ((400, 400, 5), {}, "gibbs"),
-        ((400, 400, 5), {"draws": 50, "warmup": 50}, "nuts"),
-        ((400, 400, 5), {"adapt_delta": 0.9}, "nuts"),
-        ((3000, 1200, 56), {}, "cavi"),
-    ],
-)
-def test_auto_takes_the_first_method_that_is_quick(sizes, options, method, monkeypatch):
-    monkeypatch.setattr(_machine, "usable_cores", lambda: 2)
-    monkeypatch.setattr(registry, "slowness", lambda: 1)
-    task = task_of(cs.CrowdModel(), cs.simulate.crowd(*sizes, seed=1).votes)
-    assert registry.automatic(task, options) == method
-    monkeypatch.setattr(registry, "slowness", lambda: 1000)
-    assert registry.automatic(task, options) == ("nuts" if method == "nuts" else "cavi")

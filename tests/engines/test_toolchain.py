@@ -194,14 +194,14 @@ def test_draws_that_wont_fit_are_refused_before_compiling(bare_home):
         cs.DawidSkeneModel().fit(crowd.votes, method="nuts")
 
 
-def test_a_default_call_that_keeps_nuts_says_how_long_it_may_take(real, monkeypatch):
+def test_nuts_on_a_large_crowd_says_how_long_it_may_take(real, monkeypatch):
     monkeypatch.setattr(_machine, "usable_cores", lambda: 2)
     monkeypatch.setattr(registry, "slowness", lambda: 1.0)
     with (
         warnings.catch_warnings(action="error", category=cs.CrowdstanWarning),
         pytest.raises(cs.CrowdstanWarning, match=r"'nuts' will take roughly 2 to 7 minutes.*gibbs"),
     ):
-        cs.CrowdModel().fit(real.truth_inference("web").votes)
+        cs.CrowdModel().fit(real.truth_inference("web").votes, method="nuts")
 
 
 def test_a_long_run_is_announced_before_it_starts(bare_home, monkeypatch):

@@ -1,6 +1,6 @@
 """The compiled sweep of BBMC's sampler. Importing this module imports Numba.
 
-SideTables the probit latents the model is linear and normal, and a labeler's votes enter only
+Given the probit latents the model is linear and normal, and a labeler's votes enter only
 through ``gram`` (X'X) and ``moment`` (X' latents).
 """
 
@@ -9,12 +9,8 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from crowdstan._bbmc.gibbs_rows import (
-    count_holders,
-    move_own_preferences,
-    move_rows,
-    reallocate_pair,
-)
+from crowdstan._bbmc.gibbs_pairs import recombine_pairs
+from crowdstan._bbmc.gibbs_rows import count_holders, move_own_preferences, move_rows
 from crowdstan._compiled import compiled
 from crowdstan._types import Array
 
@@ -24,7 +20,7 @@ _SMALL = 20_000
 
 
 @compiled
-def run_sweeps(
+def sweep(
     signed_x: Array,
     first_vote: Array,
     gram: Array,
@@ -32,28 +28,19 @@ def run_sweeps(
     sigma: float,
     z: Array,
     gamma: Array,
-    z_draws: Array,
-    gamma_draws: Array,
     rng: Generator,
 ) -> None:
-    """Advance ``z`` and ``gamma`` in place, a sweep per slot of draws. ``weight`` is alpha/K."""
+    """Advance ``z`` and ``gamma`` in place. ``weight`` is alpha/K."""
     moment = np.zeros((len(z), gamma.shape[1]))
-    passes, proposals = (3, _COLUMN_MOVES / 5) if signed_x.size < _SMALL else (1, _COLUMN_MOVES / 1)
-    for sweep in range(len(z_draws)):
-        if passes > 1:
-            reallocate_pair(signed_x, first_vote, weight, sigma, z, gamma, rng)
-        for _ in range(passes):
-            move_rows(signed_x, first_vote, weight, z, gamma, rng)
-            move_own_preferences(signed_x, first_vote, weight, sigma, z, gamma, rng)
-            squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
-            _flip_entries(gram, moment, weight, z, gamma, rng)
-            _move_columns(gram, moment, weight, sigma, z, proposals, rng)
-            _draw_gamma(gram, moment, squares, len(signed_x), sigma, z, gamma, rng)
-        for b in range(len(gamma)):
-            for j in range(len(z)):
-                z_draws[sweep, j, b] = z[j, b]
-            for d in range(gamma.shape[1]):
-                gamma_draws[sweep, b, d] = gamma[b, d]
+    passes, proposals = (2, _COLUMN_MOVES / 5) if signed_x.size < _SMALL else (1, _COLUMN_MOVES / 1)
+    recombine_pairs(signed_x, first_vote, weight, sigma, z, gamma, rng)
+    for _ in range(passes):
+        move_rows(signed_x, first_vote, weight, z, gamma, rng)
+        move_own_preferences(signed_x, first_vote, weight, sigma, z, gamma, rng)
+        squares = _draw_latents(signed_x, first_vote, z, gamma, moment, rng)
+        _flip_entries(gram, moment, weight, z, gamma, rng)
+        _move_columns(gram, moment, weight, sigma, z, proposals, rng)
+        _draw_gamma(gram, moment, squares, len(signed_x), sigma, z, gamma, rng)
 
 
 @compiled

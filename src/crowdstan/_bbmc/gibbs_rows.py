@@ -1,18 +1,31 @@
-"""The compiled moves of BBMC's sampler that have the probit latents integrated out."""
+"""BBMC's compiled moves on one labeler, with the probit latents integrated out."""
 
 import math
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import log_ndtr
 
-from crowdstan._compiled import compiled
+from crowdstan._compiled import compiled, inlined
 from crowdstan._types import Array
 
 _ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of its update.
 _OWN_LENGTH = 2.0  # Of a proposed preference, in prior sds.
 _OWN_SPREAD = 0.4
-_PAIR_STEP = 0.15  # In prior sds: about the posterior sd of a preference that many hold.
-_HOPELESS = 25  # Nats below a labeler's best pattern, at which another needn't be scored in full.
+# The table of log Phi. Between its points, a straight line is off by under 0.000002.
+_REACH = 8
+_POINTS = 256  # To a unit.
+_LOG_PHI = log_ndtr(np.arange(-_REACH * _POINTS, _REACH * _POINTS + 2) / _POINTS)
+
+
+@inlined
+def log_phi(margin: float) -> float:
+    if not margin > -_REACH:  # The tail's series.
+        series = margin**-2 - 2.5 * margin**-4
+        return -(margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + series)
+    place = (min(margin, _REACH) + _REACH) * _POINTS
+    below = np.uint32(place)
+    return float(_LOG_PHI[below] + (place - below) * (_LOG_PHI[below + 1] - _LOG_PHI[below]))
 
 
 @compiled
@@ -31,21 +44,14 @@ def _probit(rows: Array, held: Array, gamma: Array, beta: Array, floor: float) -
         for b in range(len(held)):
             beta[d] += held[b] * gamma[b, d]
     total = 0.0
-    product = 1.0
     for v in range(len(rows)):
         margin = 0.0
         for d in range(len(beta)):
             margin += rows[v, d] * beta[d]
-        if margin > -8:
-            product *= 0.5 * math.erfc(-margin / math.sqrt(2))
-        else:  # The tail's series, where the product would underflow.
-            total -= margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + margin**-2
-        if v % 8 == 7:
-            total = total + math.log(product)
-            product = 1.0
-            if total < floor:
-                return -math.inf
-    return total + math.log(product)
+        total += log_phi(margin)
+        if total < floor:
+            return -math.inf
+    return total
 
 
 @compiled
@@ -131,90 +137,3 @@ def move_own_preferences(
             z[j, b] = 0
             for d in range(width):
                 gamma[b, d] = sigma * rng.standard_normal()
-
-
-@compiled
-def reallocate_pair(
-    signed_x: Array,
-    first_vote: Array,
-    weight: float,
-    sigma: float,
-    z: Array,
-    gamma: Array,
-    rng: Generator,
-) -> None:
-    """Recombine two preferences, and deal out their holders afresh.
-
-    This is a split-merge move by sequential allocation (Dahl and Newcomb, 2022). Labelers with
-    few votes must all change together for a chain to pass to another split of the preferences.
-    """
-    used = np.flatnonzero(z.sum(axis=0))
-    if len(used) < 2:
-        return
-    first = int(rng.random() * len(used))
-    a = used[first]
-    b = used[(first + 1 + int(rng.random() * (len(used) - 1))) % len(used)]
-    proposal = gamma.copy()
-    kind = rng.random()
-    for d in range(gamma.shape[1]):  # Each proposal is as likely as its inverse.
-        if kind < 0.3:
-            proposal[a, d] += gamma[b, d]
-            proposal[b, d] *= -1
-        elif kind < 0.6:
-            proposal[a, d] += gamma[b, d] * (1 if kind < 0.45 else -1)
-        else:
-            step = rng.standard_normal() * _PAIR_STEP * sigma
-            proposal[a, d] += step
-            proposal[b, d] -= step * (kind < 0.8)
-    votes = (signed_x, first_vote)
-    order = np.argsort(rng.random(len(z)))
-    dealt = z.copy()
-    gain = ((gamma**2).sum() - (proposal**2).sum()) / (2 * sigma**2)
-    gain += _deal(votes, weight, dealt, proposal, (a, b), order, rng.random(len(z)))
-    gain -= _deal(votes, weight, z, gamma, (a, b), order, np.empty(0))
-    if count_holders(dealt, a) and count_holders(dealt, b) and gain > -rng.standard_exponential():
-        z[:] = dealt
-        gamma[:] = proposal
-
-
-@compiled
-def _deal(
-    votes: tuple[Array, Array],
-    weight: float,
-    z: Array,
-    gamma: Array,
-    columns: tuple[int, int],
-    order: Array,
-    uniforms: Array,
-) -> float:
-    """The log weight of dealing two columns in this order. Without ``uniforms``, z is kept."""
-    signed_x, first_vote = votes
-    a, b = columns
-    total = 0.0
-    beta = np.zeros(gamma.shape[1])
-    scores = np.zeros(4)
-    held_a = weight
-    held_b = weight
-    seen = weight + 1
-    for j in order:
-        rows = signed_x[first_vote[j] : first_vote[j + 1]]
-        own = z[j, a] + 2 * z[j, b]
-        best = -math.inf
-        for n in range(4):
-            p = n ^ own
-            z[j, a] = p % 2
-            z[j, b] = p // 2
-            ways = (held_a if p % 2 else seen - held_a) * (held_b if p // 2 else seen - held_b)
-            prior = math.log(ways / seen**2)
-            scores[p] = prior + _probit(rows, z[j], gamma, beta, best - _HOPELESS - prior)
-            best = max(best, scores[p])
-        chances = np.exp(scores - best).cumsum()
-        total += best + math.log(chances[3])
-        if len(uniforms):
-            own = (chances < uniforms[j] * chances[3]).sum()
-        z[j, a] = own % 2
-        z[j, b] = own // 2
-        held_a = held_a + z[j, a]
-        held_b = held_b + z[j, b]
-        seen = seen + 1
-    return total

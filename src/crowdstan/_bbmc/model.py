@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._bbmc.gibbs import LIMITS
 from crowdstan._bbmc.one_step import UTILITIES, Scorer
 from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
 from crowdstan._bbmc.result import PreferenceResult, own_scale_beta
@@ -27,7 +28,7 @@ from crowdstan._errors import (
     warn,
 )
 from crowdstan._results.base import Run, Transient
-from crowdstan._results.diagnostics import chain_diagnostics, variational_diagnostics
+from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
 from crowdstan._results.record import timing_since
 from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.features import FeaturesLike, read_features
@@ -37,9 +38,6 @@ from crowdstan._votes.names import extend, locate, names_in
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.votes import labeler_position
 
-# Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
-_RHAT_LIMIT = 1.1
-_LEAST_ESS = 40
 _WARMUP = 1000
 _WARM_WARMUP = 50  # For chains that go on from an earlier fit's.
 _STAN_METHODS = ("nuts", "advi", "fullrank", "pathfinder", "laplace")
@@ -174,20 +172,11 @@ class PreferenceModel:
         sample = engine.run(task, options)
         assert isinstance(sample, SamplerRun)
         inferred = time.perf_counter()
-        z = sample.draws["z"]
-        gamma = sample.draws["gamma"]
-        if sample.is_approximation:
-            diagnostics = variational_diagnostics(
-                sample.elbo, sample.converged, (), sample.pareto_k
-            )
-        else:
-            diagnostics = chain_diagnostics(
-                {"beta": own_scale_beta(z, gamma, design)},
-                {"beta": [problem.votes.labelers, pd.Index(design.names)]},
-                sample.sample_stats,
-                rhat_limit=_RHAT_LIMIT,
-                least_ess=_LEAST_ESS,
-            )
+        diagnostics = _diagnostics(problem, design, sample)
+        while longer := sample.run_on(diagnostics.max_rhat, diagnostics.min_ess):
+            sample = longer
+            inferred = time.perf_counter()
+            diagnostics = _diagnostics(problem, design, sample)
         timing = timing_since(began, inferred, sample.compile_seconds)
         settings = prior._asdict() | {"intercept": self.intercept, "standardize": self.standardize}
         run = Run(
@@ -195,7 +184,21 @@ class PreferenceModel:
         )
         run = replace(run, cmdstan=Transient(sample.cmdstan))
         run.warn_if_unconverged()
-        return PreferenceFit(run, problem, design, z, gamma)
+        return PreferenceFit(run, problem, design, sample.draws["z"], sample.draws["gamma"])
+
+
+def _diagnostics(
+    problem: PreferenceProblem, design: FeatureCoding, sample: SamplerRun
+) -> Diagnostics:
+    if sample.is_approximation:
+        return variational_diagnostics(sample.elbo, sample.converged, (), sample.pareto_k)
+    return chain_diagnostics(
+        {"beta": own_scale_beta(sample.draws["z"], sample.draws["gamma"], design)},
+        {"beta": [problem.votes.labelers, pd.Index(design.names)]},
+        sample.sample_stats,
+        thin=sample.thin,
+        **LIMITS,
+    )
 
 
 class PreferenceFit(PreferenceResult):

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import log_ndtr
 
-from crowdstan._bbmc.gibbs import run_gibbs
+from crowdstan._bbmc.gibbs import gibbs_cost, run_gibbs
 from crowdstan._bbmc.problem import (
     PreferencePrior,
     PreferenceProblem,
@@ -19,7 +19,6 @@ from crowdstan._engines.options import Options
 from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
 from crowdstan._errors import InputError, Message, advice
 from crowdstan._limits import MAX_GRAM_CELLS
-from crowdstan._machine import rounds_of
 from crowdstan._types import Array, Draws
 
 _MOST_PRIOR_MARGIN = 1e7  # Its square is the condition number of gamma's precision.
@@ -104,13 +103,8 @@ class PreferenceGibbs:
         return isinstance(task, PreferenceTask)
 
     def cost(self, task: Task, options: Options) -> Cost:
-        """A run's cost, from that of a sweep's latents, rows of Z and draw of gamma."""
         assert isinstance(task, PreferenceTask)
-        votes = task.problem.votes
-        width = task.problem.x.shape[1]
-        sweep = len(votes) * (1e-7 + 5e-9 * width) + len(votes.labelers) * (8e-6 + 3e-8 * width**2)
-        steps = rounds_of(options.chains) * (options.warmup + options.draws)
-        return Cost(steps * (sweep + 2e-8 * width**3), options.chains * options.draws)
+        return gibbs_cost(task.problem, options)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
         assert isinstance(task, PreferenceTask)

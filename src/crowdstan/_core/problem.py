@@ -195,12 +195,12 @@ class Problem:
         )
 
     def split(self, table: Array) -> Cells:
-        """The inverse of :func:`as_table`."""
+        """The inverse of :func:`as_table`. Leading axes pass through."""
         parts = {}
         start = 0
         for kind in self.kinds:
             stop = start + math.prod(self.shape(kind)[:3])
-            parts[kind] = table[start:stop].reshape(self.shape(kind))
+            parts[kind] = table[..., start:stop, :].reshape(*table.shape[:-2], *self.shape(kind))
             start = stop
         return parts
 

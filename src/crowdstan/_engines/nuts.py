@@ -4,7 +4,7 @@ from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
-from crowdstan._machine import rounds_of, usable_cores
+from crowdstan._machine import usable_cores
 
 _OVERRUN = 3  # Trees are deeper where votes identify the classes weakly, which no size foretells.
 _ARVIZ_NAMES = {
@@ -27,16 +27,16 @@ class Nuts:
 
     def cost(self, task: Task, options: Options) -> Cost:
         work = task.workload
-        rounds = rounds_of(options.chains)
         iteration = work.leapfrogs * work.gradient_seconds + CSV_SECONDS * work.values
-        seconds = rounds * (options.warmup + options.draws) * iteration
-        return Cost(seconds, options.chains * options.draws, _OVERRUN)
+        seconds = (options.warmup + options.draws) * iteration
+        return Cost(seconds, options.chains * options.draws, _OVERRUN, options.chains)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
         job = task.stan_job(options)
         rng = options.rng()
         starts = [job.start(rng) for _ in range(options.chains)]
-        with session(job, options) as stan, progress_bar("NUTS", options) as bar:
+        iterations = options.warmup + options.draws
+        with session(job, options) as stan, progress_bar("NUTS", options, iterations) as bar:
             written = DrawCounter(stan.folder)
             watched = wants_progress(options)
             result = stan.run(

@@ -17,11 +17,11 @@ def wants_progress(options: Options) -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def progress_bar(name: str, options: Options) -> Any:
+def progress_bar(name: str, options: Options, iterations: int) -> Any:
+    """``iterations`` are those of one chain."""
     from tqdm import tqdm
 
-    total = options.chains * (options.warmup + options.draws)
-    return tqdm(total=total, desc=name, disable=not wants_progress(options))
+    return tqdm(total=options.chains * iterations, desc=name, disable=not wants_progress(options))
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """What an engine is given, and what it hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -23,10 +24,19 @@ class SamplerRun:
     cmdstan: Any = None
     limits: dict[str, Any] = field(default_factory=dict)  # For chain_diagnostics, if not the usual.
     independent: bool = False  # For an approximation that has neither.
+    thin: int = 1  # Iterations from one draw to the next.
+    longer: Callable[[], "SamplerRun"] | None = None  # Runs on, and overwrites these draws.
 
     @property
     def is_approximation(self) -> bool:
         return self.independent or self.elbo is not None or self.pareto_k is not None
+
+    def run_on(self, rhat: float | None, ess: float | None) -> "SamplerRun | None":
+        """A longer run, where the chains haven't mixed and may go on."""
+        if self.longer is None or rhat is None or ess is None:
+            return None
+        mixed = rhat <= self.limits["rhat_limit"] and ess >= self.limits["least_ess"]
+        return None if mixed else self.longer()
 
 
 class Workload(NamedTuple):
@@ -40,9 +50,17 @@ class Workload(NamedTuple):
 
 
 class Cost(NamedTuple):
-    seconds: float
+    """Rough, and from the problem alone."""
+
+    seconds: float  # Of one chain, on one core.
     draws: int = 0  # Held in memory at once.
     overrun: float = 1  # The factor by which a hard posterior may exceed the seconds.
+    chains: int = 1
+
+    @property
+    def work(self) -> float:
+        """The seconds of all chains together."""
+        return self.seconds * self.chains
 
 
 class Task(Protocol):

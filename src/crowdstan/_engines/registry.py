@@ -4,18 +4,20 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
+from crowdstan._checks.design import is_identified
 from crowdstan._engines.advi import Advi
 from crowdstan._engines.bbvi import Bbvi
 from crowdstan._engines.cavi import Cavi
 from crowdstan._engines.gibbs import Gibbs
+from crowdstan._engines.label_task import LabelTask
 from crowdstan._engines.laplace import Laplace
 from crowdstan._engines.nuts import Nuts
 from crowdstan._engines.options import COMMON, Options
 from crowdstan._engines.pathfinder import Pathfinder
 from crowdstan._engines.protocols import Engine, Task
 from crowdstan._errors import InputError, advice, check_choice, check_count, listing, warn
-from crowdstan._limits import LONG_RUN_SECONDS
-from crowdstan._machine import check_draws_fit, draws_fit, slowness
+from crowdstan._limits import LONG_RUN_SECONDS, MAX_EXACT_WORK, MAX_RUN_ON, SMALL_PROBLEM
+from crowdstan._machine import check_draws_fit, draws_fit, rounds_of, slowness
 from crowdstan._types import Seed
 
 ENGINES: list[Engine] = [
@@ -69,7 +71,8 @@ def check_options(engine: Engine, seed: Seed, given: Mapping[str, Any], **defaul
         check_count("seed", seed, 0)
     chosen = getattr(engine, "defaults", {}) | defaults
     chosen |= {name: value for name, value in given.items() if value is not None}
-    return Options(secrets.randbits(32) if seed is None else int(seed), **chosen)
+    own_seed = secrets.randbits(32) if seed is None else int(seed)
+    return Options(own_seed, **chosen, runs_on=given.get("draws") is None)
 
 
 def options_for(engine: Engine, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,19 +82,34 @@ def options_for(engine: Engine, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name in (*COMMON, *engine.options)}
 
 
-def automatic(task: Task, given: Mapping[str, Any]) -> str:
-    """The first of NUTS, Gibbs and CAVI that fits in memory and won't take long."""
-    engines = engines_for(task)
+def automatic(task: LabelTask, given: Mapping[str, Any]) -> str:
+    """Only a lack of memory lets the machine change the choice, and then with a warning."""
     given = {n: value for n, value in given.items() if value is not None}
     if not given.keys() <= set(COMMON) - {"output_dir"}:
         return "nuts"
-    for name in [name for name in ("nuts", "gibbs") if name in engines]:
-        cost = engines[name].cost(task, check_options(engines[name], 0, given))
-        # A busy machine doesn't take NUTS from a call that has it on a typical one.
-        seconds = cost.seconds * (min(slowness(), 1) if name == "nuts" else slowness())
-        if seconds <= LONG_RUN_SECONDS and draws_fit(task.workload.values, cost.draws):
-            return name
+    engine = choose(task, _by_size(task))
+    draws = engine.cost(task, check_options(engine, 0, given)).draws
+    if draws_fit(task.workload.values, draws):
+        return engine.name
+    warn(
+        f"The draws of {engine.name!r} would fill over half of this machine's memory, so the fit "
+        "is by 'cavi', whose intervals are too narrow. ",
+        advice("For an exact fit, ask for fewer {draws}."),
+    )
     return "cavi"
+
+
+def _by_size(task: LabelTask) -> str:
+    """NUTS for a small problem, then the exact method that should converge soonest, then CAVI."""
+    exact = [engine for name, engine in engines_for(task).items() if name in ("nuts", "gibbs")]
+    costs = {engine.name: engine.cost(task, check_options(engine, 0, {})) for engine in exact}
+    affordable = [name for name, cost in costs.items() if cost.work <= MAX_EXACT_WORK]
+    if "nuts" in affordable and max(task.problem.n_items, task.problem.n_cells) <= SMALL_PROBLEM:
+        return "nuts"
+    expected = {name: costs[name].work * costs[name].overrun for name in affordable}
+    if "gibbs" in expected and not is_identified(task.problem):
+        expected["gibbs"] *= MAX_RUN_ON  # It creeps along a ridge that only the prior bounds.
+    return min(expected, key=expected.__getitem__, default="cavi")
 
 
 def check_cost(engine: Engine, task: Task, options: Options) -> None:
@@ -99,7 +117,8 @@ def check_cost(engine: Engine, task: Task, options: Options) -> None:
     workload = task.workload
     cost = engine.cost(task, options)
     check_draws_fit(workload.values, cost.draws, workload.smaller)
-    seconds = cost.seconds * (slowness() if cost.seconds > _WORTH_TIMING else 1)
+    seconds = cost.seconds * rounds_of(cost.chains)
+    seconds *= slowness() if seconds > _WORTH_TIMING else 1
     if seconds * cost.overrun > LONG_RUN_SECONDS:
         ends = dict.fromkeys(f"{seconds * factor / 60:,.0f}" for factor in (1, cost.overrun))
         wait = f" will take roughly {' to '.join(ends)} minutes here. "

@@ -41,6 +41,10 @@ def infer(task: LabelTask, engine: Engine, options: Options) -> Inference:
     finished = time.perf_counter()
     if isinstance(output, SamplerRun):
         classified, diagnostics = _from_draws(task, output)
+        while longer := output.run_on(diagnostics.max_rhat, diagnostics.min_ess):
+            output = longer
+            finished = time.perf_counter()
+            classified, diagnostics = _from_draws(task, output)
         newcomer = task.pilot.labelers.newcomer(spec.kinds)
         draws = DrawsPosterior(spec, output.draws)
         return Inference(draws, classified, newcomer, diagnostics, output, finished)
@@ -90,6 +94,7 @@ def _from_draws(task: LabelTask, sample: SamplerRun) -> tuple[Classified, Diagno
         sample.sample_stats,
         items=pd.DataFrame(mixing[unknown], items, ["rhat", "ess"]),
         problems=permuted,
+        thin=sample.thin,
         **sample.limits,
     )
 

@@ -11,6 +11,7 @@ from crowdstan._core import dirichlet
 from crowdstan._core.parts import Dims, LabelerFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import AnswerRows, StanPart, shipped
+from crowdstan._kinds.cells import as_table
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._kinds.kind import Cells, VoteKind
 from crowdstan._kinds.score import SCORE_KIND
@@ -40,10 +41,13 @@ class FixedFactor(LabelerFactor):
 
 @dataclass(frozen=True)
 class FixedChain:
-    prior: Cells
+    prior: Array
 
-    def step(self, counts: Cells, tuning: bool) -> tuple[Cells, Draws, float]:
-        return self.prior, {}, 1.0
+    def step(self, counts: Array, tuning: bool) -> tuple[Array, float]:
+        return self.prior, 1.0
+
+    def draw(self) -> Draws:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class FixedLabelers:
         return FixedFactor(*LabelerFactor.saved_cells(problem, arrays))
 
     def chain(self, problem: Problem, pilot: LabelerFactor, rng: np.random.Generator) -> FixedChain:
-        return FixedChain({kind: np.array(prior, order="C") for kind, prior in pilot.prior.items()})
+        return FixedChain(np.array(as_table(pilot.prior), dtype=float, order="C"))
 
     def prior_draw(self, problem: Problem, rng: np.random.Generator) -> Draws:
         nothing = {kind: np.zeros(problem.shape(kind)) for kind in problem.kinds}

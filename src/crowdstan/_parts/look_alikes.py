@@ -6,14 +6,14 @@ y alone. Only gold items tell the two apart, so without them this is plain preva
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import xlogy
 
 from crowdstan._core import dirichlet
-from crowdstan._core.chains import ItemChain, class_counts
+from crowdstan._core.chains import ClassChances, ItemChain, class_counts
 from crowdstan._core.parts import Dims, ItemFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import (
@@ -24,7 +24,6 @@ from crowdstan._core.stan_data import (
     raw_starts,
     shipped,
 )
-from crowdstan._core.sweep import ClassWeights
 from crowdstan._kinds.full import FULL_KIND
 from crowdstan._parts.prevalence import Prevalence
 from crowdstan._types import Array, Draws
@@ -131,30 +130,33 @@ class LookAlikes(Prevalence):
         return StanPart(file, data | counts_data(counts), raw_starts(counts), decode)
 
 
-@dataclass(frozen=True)
 class _Chain:
-    part: LookAlikes
-    problem: Problem
-    joint: Array
-    rng: np.random.Generator
+    def __init__(
+        self, part: LookAlikes, problem: Problem, joint: Array, rng: np.random.Generator
+    ) -> None:
+        self.problem = problem
+        self.by_class = part.gold_by_class
+        self.pseudo = part.pseudo_counts(problem)
+        self.rho = part.prior(problem)
+        self.joint = joint
+        self.rng = rng
+        self.counts = self.rows = np.ones((len(joint) + 1, len(joint)))
 
-    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
+    def step(self, classes: Array, tuning: bool) -> ClassChances:
         from crowdstan._parts.look_alike_kernel import move_joint
 
-        counts = class_counts(self.problem, classes)
-        pseudo = self.part.pseudo_counts(self.problem)
-        by_class = self.part.gold_by_class
+        self.counts = counts = class_counts(self.problem, classes)
         joint = self.joint
-        excess = pseudo.sum(axis=1) - self.rho + by_class * counts[1:].sum(axis=1)
-        move_joint(joint, pseudo + counts[1:], counts[0], excess, self.rng)
-        pi = joint.sum(axis=1)
-        rows = np.vstack([joint.sum(axis=0), joint / pi[:, None] if by_class else joint])
-        weights = ClassWeights(np.log(rows), self.problem.gold_group)
-        return weights, {"pi": pi, "look_alike": joint / pi[:, None]}
+        excess = self.pseudo.sum(axis=1) - self.rho + self.by_class * counts[1:].sum(axis=1)
+        move_joint(joint, self.pseudo + counts[1:], counts[0], excess, self.rng)
+        of_gold = joint / joint.sum(axis=1, keepdims=True) if self.by_class else joint
+        self.rows = np.concatenate([joint.sum(axis=0, keepdims=True), of_gold])
+        return ClassChances(self.rows, self.problem.gold_group)
 
-    @cached_property
-    def rho(self) -> Array:
-        return self.part.prior(self.problem)
+    def draw(self) -> tuple[Draws, float]:
+        pi = self.joint.sum(axis=1)
+        drawn = {"pi": pi, "look_alike": self.joint / pi[:, None]}
+        return drawn, float(xlogy(self.counts, self.rows).sum())
 
 
 def raise_elbo(

@@ -99,13 +99,13 @@ class OrderedLabelers:
         sd = _rough_sds(prior, cells[:, :, 0], prior.cells(start)[RATING_KIND][:, :, 0])
 
         def loss(step: Array) -> tuple[float, Array]:
-            value, slope = target(start + step * sd, True)
+            value, slope = target(start + step * sd)
             return -value, -slope * sd
 
         found = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
         mode = prior.along_ridges(start + found.x * sd, np.zeros(len(TRAITS)))
         return OrderedFactor(
-            prior.cells(mode), {RATING_KIND: cells}, prior, mode, sd, target(mode, True)[0]
+            prior.cells(mode), {RATING_KIND: cells}, prior, mode, sd, target(mode)[0]
         )
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> OrderedFactor:

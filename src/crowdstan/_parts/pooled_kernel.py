@@ -1,112 +1,181 @@
 """The compiled evidence of a pooled prior, with each row's answer probabilities integrated out.
 
-A row's prior is ``floor + concentration * softmax(crowd + traits @ effects)``. Counts are on
-(answer, labeler, row), ``crowd`` on (answer, row) and ``effects`` on (trait, answer, row).
+A row's prior is ``floor + concentration * softmax(crowd + traits @ effects)``. For each kind of
+vote, counts are on (answer, labeler, row), ``crowd`` on (answer, row) and ``effects`` on (trait,
+answer, row). The kinds lie end to end in flat arrays, so that one compilation serves any of them.
 """
 
 import math
 
 import numpy as np
 
-from crowdstan._compiled import compiled
+from crowdstan._compiled import compiled, inlined
+from crowdstan._core.hamiltonian import follow
 from crowdstan._types import Array
 
-_FEW = 6  # Up to this count, a sum or a product is quicker than a special function.
+# Per kind its answers and rows; its floor; all effects; and the normal prior's mean and precision.
+Layout = tuple[Array, Array, Array, Array, Array]
+_FEW = 8  # Up to this count, a product is quicker than a special function.
+_SHIFT = 6  # From here on, the asymptotic series hold to about 1e-9.
+_MOST_LOG_CONCENTRATION = 20  # Far beyond the prior's reach. Above it, lgamma loses its precision.
+_follow = inlined(follow)
 
 
 @compiled
-def digamma(x: float) -> float:
-    total = 0.0
-    while x < 6:
-        total = total - 1 / x
-        x = x + 1
-    square = 1 / x**2
-    series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
-    return total + math.log(x) - 0.5 / x - series
-
-
-@compiled
-def _rising(x: float, count: float, with_value: bool) -> tuple[float, float]:
-    """lgamma(x + count) - lgamma(x), and its slope in x."""
-    if count > _FEW or count != int(count):
-        value = math.lgamma(x + count) - math.lgamma(x) if with_value else 0.0
-        return value, digamma(x + count) - digamma(x)
+def _product(x: float, count: int) -> tuple[float, float]:
+    """x (x + 1) ... (x + count - 1), and the slope of its log."""
     product = 1.0
     slope = 0.0
-    for step in range(int(count)):
-        product, slope = product * (x + step), slope * (x + step) + product
-    return math.log(product) if with_value else 0.0, slope / product
+    for step in range(count):
+        slope = slope * (x + step) + product
+        product *= x + step
+    return product, slope / product
 
 
 @compiled
-def _shares(odds: Array, traits: Array, effects: Array, j: int, row: int, shares: Array) -> None:
-    total = 0.0
-    for a in range(len(shares)):
+def _gamma(x: float) -> tuple[float, float]:
+    """lgamma(x) up to a constant, and digamma(x)."""
+    product, slope = _product(x, _SHIFT) if x < _SHIFT else (1.0, 0.0)
+    x += _SHIFT * (x < _SHIFT)
+    log = math.log(x)
+    inverse = 1 / x
+    square = inverse**2
+    value = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
+    series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
+    value += (x - 0.5) * log - x - (math.log(product) if product != 1 else 0.0)
+    return value, log - inverse / 2 - series - slope
+
+
+@compiled
+def rising(x: float, count: float) -> tuple[float, float, float]:
+    """lgamma(x + count) - lgamma(x) as ``value + log(product)``, and its slope in x."""
+    if count <= _FEW and count == int(count):
+        product, slope = _product(x, int(count))
+        return 0.0, product, slope
+    high, high_slope = _gamma(x + count)
+    low, low_slope = _gamma(x)
+    return high - low, 1.0, high_slope - low_slope
+
+
+@inlined
+def _tilts(traits: Array, effects: Array, odds: Array, tilted: Array) -> None:
+    """One labeler's odds of each answer in each row. Most share a tilt, whose exp is kept."""
+    last = 0.0
+    factor = 1.0
+    for cell in range(len(odds)):
         tilt = 0.0
-        for t in range(len(effects)):
-            tilt += traits[j, t] * effects[t, a, row]
-        shares[a] = odds[a, row] * math.exp(tilt) if tilt else odds[a, row]
-        total += shares[a]
-    for a in range(len(shares)):
-        shares[a] *= 1 / total
+        for t in range(len(traits)):
+            tilt += traits[t] * effects[t * len(odds) + cell]
+        if tilt and tilt != last:
+            last = tilt
+            factor = math.exp(tilt)
+        tilted[cell] = odds[cell] * factor if tilt else odds[cell]
 
 
 @compiled
-def fill_prior(
-    crowd: Array, traits: Array, effects: Array, concentration: float, floor: float, prior: Array
-) -> None:
-    odds = np.exp(crowd)
-    shares = np.empty(len(crowd))
-    for j in range(len(traits)):
-        for row in range(crowd.shape[1]):
-            _shares(odds, traits, effects, j, row, shares)
-            for a in range(len(shares)):
-                prior[a, j, row] = floor + concentration * shares[a]
+def _sizes(layout: Layout, position: Array) -> tuple[int, int, int]:
+    """The numbers of the crowd's logits, of traits and of labelers."""
+    shapes, _, effects, _, _ = layout
+    logits = 0
+    for n in range(len(shapes)):
+        logits += shapes[n, 0] * shapes[n, 1]
+    count = len(effects) // logits
+    return logits, count, (len(position) - logits - len(shapes)) // count
 
 
 @compiled
-def evidence(
-    counts: Array,
-    crowd: Array,
-    traits: Array,
-    effects: Array,
-    concentration: float,
-    floor: float,
-    slopes: tuple[Array, Array],
-    with_value: bool,
-) -> tuple[float, float]:
-    """The log evidence, and its slope in log concentration. The other two slopes are added to."""
-    by_crowd, by_trait = slopes
-    answers = len(crowd)
-    value = 0.0
-    by_concentration = 0.0
-    odds = np.exp(crowd)
-    shares = np.empty(answers)
-    pulls = np.empty(answers)
-    for j in range(len(traits)):
-        for row in range(crowd.shape[1]):
-            total = 0.0
-            for a in range(answers):
-                total += counts[a, j, row]
-            if total < 1e-9:
-                continue
-            _shares(odds, traits, effects, j, row, shares)
-            pull = 0.0
-            for a in range(answers):
-                pulls[a] = 0.0
-                if counts[a, j, row] > 1e-9:
-                    term, slope = _rising(
-                        floor + concentration * shares[a], counts[a, j, row], with_value
-                    )
-                    pulls[a] = concentration * shares[a] * slope
-                    value = value + term
-                    pull = pull + pulls[a]
-            term, slope = _rising(answers * floor + concentration, total, with_value)
-            value = value - term
-            by_concentration = by_concentration + pull - concentration * slope
-            for a in range(answers):
-                by_logit = pulls[a] - shares[a] * pull
-                by_crowd[a, row] += by_logit
-                for t in range(len(effects)):
-                    by_trait[j, t] += by_logit * effects[t, a, row]
-    return value, by_concentration
+def fill_prior(layout: Layout, position: Array, prior: Array) -> None:
+    shapes, floors, all_effects, _, _ = layout
+    logits, count, labelers = _sizes(layout, position)
+    start = 0
+    for n in range(len(shapes)):
+        answers, rows = shapes[n, 0], shapes[n, 1]
+        end = start + answers * rows
+        effects = all_effects[count * start : count * end]
+        concentration = math.exp(min(position[logits + n], _MOST_LOG_CONCENTRATION))
+        odds = np.exp(position[start:end])
+        tilted = np.empty(len(odds))
+        for j in range(labelers):
+            own = logits + len(shapes) + j * count
+            _tilts(position[own : own + count], effects, odds, tilted)
+            for row in range(rows):
+                whole = 0.0
+                for a in range(answers):
+                    whole += tilted[a * rows + row]
+                scale = concentration / whole
+                for a in range(answers):
+                    cell = start * labelers + (a * labelers + j) * rows + row
+                    prior[cell] = floors[n] + scale * tilted[a * rows + row]
+        start = end
+
+
+@compiled
+def log_density(
+    data: tuple[Layout, Array], position: Array, with_value: bool
+) -> tuple[float, Array]:
+    """The log posterior of the hyperparameters given flat counts, and its slope."""
+    layout, counts = data
+    shapes, floors, all_effects, mean, precision = layout
+    logits, count, labelers = _sizes(layout, position)
+    slope = (mean - position) * precision
+    value = np.dot(slope, position - mean) / 2
+    start = 0
+    for n in range(len(shapes)):
+        answers, rows = shapes[n, 0], shapes[n, 1]
+        end = start + answers * rows
+        effects = all_effects[count * start : count * end]
+        floor = floors[n]
+        concentration = math.exp(min(position[logits + n], _MOST_LOG_CONCENTRATION))
+        odds = np.exp(position[start:end])
+        tilted = np.empty(len(odds))
+        pulls = np.empty(answers)
+        for j in range(labelers):
+            own = logits + len(shapes) + j * count
+            _tilts(position[own : own + count], effects, odds, tilted)
+            for row in range(rows):
+                first = start * labelers + j * rows + row
+                total = 0.0
+                whole = 0.0
+                for a in range(answers):
+                    total += counts[first + a * labelers * rows]
+                    whole += tilted[a * rows + row]
+                if total < 1e-9:
+                    continue
+                inverse = 1 / whole
+                term, product, by_total = rising(answers * floor + concentration, total)
+                value -= term
+                ratio = 1 / product
+                pull = 0.0
+                for a in range(answers):
+                    pulls[a] = 0.0
+                    seen = counts[first + a * labelers * rows]
+                    if seen > 1e-9:
+                        pooled = concentration * inverse * tilted[a * rows + row]
+                        term, product, by_count = rising(floor + pooled, seen)
+                        value += term
+                        ratio *= product
+                        if with_value and not 1e-100 < ratio < 1e100:
+                            value += math.log(ratio)
+                            ratio = 1.0
+                        pulls[a] = pooled * by_count
+                        pull += pulls[a]
+                if with_value:
+                    value += math.log(ratio)
+                slope[logits + n] += pull - concentration * by_total
+                for a in range(answers):
+                    pulls[a] -= tilted[a * rows + row] * inverse * pull
+                    slope[start + a * rows + row] += pulls[a]
+                for t in range(count):
+                    by_trait = 0.0
+                    for a in range(answers):
+                        by_trait += pulls[a] * effects[(t * answers + a) * rows + row]
+                    slope[own + t] += by_trait
+        start = end
+    return value, slope
+
+
+@compiled
+def trajectory(
+    layout: Layout, counts: Array, start: Array, momentum: Array, stride: Array, count: int
+) -> tuple[Array, float, Array]:
+    return _follow(log_density, (layout, counts), start, momentum, stride, count)

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crowdstan._core import dirichlet
-from crowdstan._core.chains import ItemChain, class_counts
+from crowdstan._core.chains import ClassChances, ItemChain
 from crowdstan._core.parts import Dims, ItemFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanPart, counts_data, from_log_odds, raw_starts, shipped
-from crowdstan._core.sweep import ClassWeights, pinned_weights
+from crowdstan._core.sweep import pinned_weights
 from crowdstan._types import Array, Draws
 
 
@@ -68,16 +68,23 @@ class Prevalence:
         )
 
 
-@dataclass(frozen=True)
 class _Chain:
-    problem: Problem
-    prior: Array
-    gold_by_class: bool
-    rng: np.random.Generator
+    """The sweeps integrate ``pi`` out. Held fixed, it would keep the classes' sizes from moving."""
 
-    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
-        counts = class_counts(self.problem, classes)
-        counted = counts[0] if self.gold_by_class else counts.sum(axis=0)
-        log_pi = dirichlet.sample_log(self.prior + counted, self.rng)
-        weights = pinned_weights(log_pi, gold_counts_for_pi=not self.gold_by_class)
-        return ClassWeights(weights, self.problem.gold_group), {"pi": np.exp(log_pi)}
+    def __init__(
+        self, problem: Problem, prior: Array, gold_by_class: bool, rng: np.random.Generator
+    ) -> None:
+        self.problem = problem
+        self.prior = prior
+        self.rng = rng
+        self.counted = problem.gold < 0 if gold_by_class else slice(None)
+        self.possible = np.exp(pinned_weights(np.zeros(problem.n_classes)))
+        self.counts: Array = np.zeros(problem.n_classes)
+
+    def step(self, classes: Array, tuning: bool) -> ClassChances:
+        self.counts = np.bincount(classes[self.counted] + 1, minlength=len(self.prior) + 1)[1:]
+        return ClassChances(self.possible, self.problem.gold_group, self.prior + self.counts)
+
+    def draw(self) -> tuple[Draws, float]:
+        log_pi = dirichlet.sample_log(self.prior + self.counts, self.rng)
+        return {"pi": np.exp(log_pi)}, float(self.counts @ log_pi)

@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 from scipy import linalg, sparse
 
-from crowdstan._core.chains import Hamiltonian, ItemChain
+from crowdstan._core.chains import ClassChances, ItemChain
+from crowdstan._core.hamiltonian import Hamiltonian, follow
 from crowdstan._core.parts import Dims, ItemFactor
 from crowdstan._core.problem import Problem
 from crowdstan._core.stan_data import StanPart, by_vote_count, shipped
@@ -212,16 +213,33 @@ class _Chain:
         self.sds = _prior_sds(pilot.side, pilot.shrinkage)
         chances = np.exp(self.side.log_priors(pilot.theta))
         information = self.side.information(rng.multinomial(1, chances) - chances)
-        root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
-        self.sampler = Hamiltonian(pilot.theta, root, rng)
+        # The sampler's coordinates are whitened by this.
+        self.root = linalg.inv(linalg.cholesky(information + np.diag(self.sds**-2.0)))
+        self.sampler = Hamiltonian(0 * pilot.theta, np.ones_like(pilot.theta), rng)
+        self.log_chance = 0.0
 
-    def step(self, classes: Array, tuning: bool) -> tuple[ClassWeights, Draws]:
+    def step(self, classes: Array, tuning: bool) -> ClassChances:
         counts = np.eye(self.problem.n_classes)[classes[self.counted]]
         side = self.side
         regression = SoftmaxRegression(side.log_priors, side.slope, counts, precision=self.sds**-2)
-        self.sampler.step(lambda theta, _: regression.log_density(theta), tuning)
-        logs = self.pilot.side.log_priors(theta := self.sampler.position)
-        return _weights(self.problem, logs, self.pilot.gold_by_class), self.pilot.reported(theta)
+        with np.errstate(all="ignore"):  # A trajectory that diverges is rejected.
+            self.sampler.step(partial(follow, self._density, regression), tuning)
+        logs = self.pilot.side.log_priors(self._theta(self.sampler.position))
+        self.log_chance = float(logs[self.counted, classes[self.counted]].sum())
+        rows, row_of_item = _weights(self.problem, logs, self.pilot.gold_by_class)
+        return ClassChances(np.exp(rows, order="C"), row_of_item)
+
+    def draw(self) -> tuple[Draws, float]:
+        return self.pilot.reported(self._theta(self.sampler.position)), self.log_chance
+
+    def _theta(self, position: Array) -> Array:
+        return np.asarray(self.pilot.theta + self.root @ position)
+
+    def _density(
+        self, regression: SoftmaxRegression, position: Array, with_value: bool
+    ) -> tuple[float, Array]:
+        value, slope = regression.log_density(self._theta(position))
+        return value, slope @ self.root
 
 
 def _side(problem: Problem) -> Side:

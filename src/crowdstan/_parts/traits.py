@@ -1,17 +1,16 @@
 """A pooled prior in which each labeler has traits, and the Gibbs sampler's step for it."""
 
-import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._core.chains import Hamiltonian, Target
+from crowdstan._core.hamiltonian import Hamiltonian
+from crowdstan._kinds.cells import as_table
 from crowdstan._kinds.kind import Cells
 from crowdstan._parts.pooled_prior import floor_count
 from crowdstan._types import Array, Draws
-
-_MOST_LOG_CONCENTRATION = 20  # Far beyond the prior's reach. Above it, lgamma loses its precision.
 
 
 class Normal(NamedTuple):
@@ -40,40 +39,38 @@ class TraitPrior:
         """Traits are against the average labeler, which is the part that votes identify."""
         traits = self.traits(position)
         end = self.edges[-1]
-        relative = np.moveaxis(traits - traits.mean(axis=-2, keepdims=True), -1, 0)
+        relative = traits - traits.sum(axis=-2, keepdims=True) / traits.shape[-2]
         concentration = np.exp(position[..., end : end + len(self.effects)])
-        return dict(zip(names, relative, strict=True)) | {"concentration": concentration}
+        by_name = {name: relative[..., place] for place, name in enumerate(names)}
+        return by_name | {"concentration": concentration}
 
-    def target(self, counts: Cells) -> Target:
-        from crowdstan._parts.pooled_kernel import evidence
+    @cached_property
+    def layout(self) -> tuple[Array, Array, Array, Array, Array]:
+        """As the kernel takes it."""
+        shapes = np.array([effect.shape[1:] for effect in self.effects.values()])
+        floors = np.array([floor_count(answers) for answers in shapes[:, 0]])
+        effects = np.concatenate([effect.ravel() for effect in self.effects.values()], dtype=float)
+        return shapes, floors, effects, self.normal.mean, self.normal.sd**-2.0
 
-        mean, sd = self.normal
-        flat = list(map(_flat, counts.values()))
+    def target(self, counts: Cells) -> Callable[[Array], tuple[float, Array]]:
+        """The log density of the hyperparameters, with its slope."""
+        from crowdstan._parts.pooled_kernel import log_density
 
-        def density(position: Array, with_value: bool) -> tuple[float, Array]:
-            slope = (mean - position) / sd**2
-            value = slope @ (position - mean) / 2
-            for n, cells in enumerate(flat):
-                slopes = self._arguments(slope, n)[:2]
-                term, by_concentration = evidence(
-                    cells, *self._arguments(position, n), slopes, with_value
-                )
-                value += term
-                slope[self.edges[-1] + n] += by_concentration
-            return value, slope
-
-        return density
+        data = self.layout, as_table(counts).ravel()
+        return lambda position: log_density(data, position, True)
 
     def cells(self, position: Array) -> Cells:
         """Each row's Dirichlet prior."""
         from crowdstan._parts.pooled_kernel import fill_prior
 
-        priors = {}
         labelers = len(self.traits(position))
-        for n, kind in enumerate(self.effects):
-            priors[kind] = np.empty(kind.shape(labelers, self.classes))
-            fill_prior(*self._arguments(position, n), _flat(priors[kind]))
-        return priors
+        flat = np.empty(self.edges[-1] * labelers)
+        fill_prior(self.layout, position, flat)
+        parts = np.split(flat, labelers * np.array(self.edges[1:-1], dtype=int))
+        return {
+            kind: part.reshape(kind.shape(labelers, self.classes))
+            for kind, part in zip(self.effects, parts, strict=True)
+        }
 
     @cached_property
     def ridges(self) -> Array:
@@ -84,39 +81,43 @@ class TraitPrior:
         shared = -np.tile(np.eye(self.count), len(self.traits(self.normal.mean)))
         return np.hstack([*crowds, np.zeros((self.count, len(self.effects))), shared])
 
+    @cached_property
+    def _ridge_normals(self) -> list[tuple[Array, Array, float]]:
+        """Each ridge, the weights that give a position's distance along it, and the sd there."""
+        weights = self.ridges / self.normal.sd**2
+        precisions = np.einsum("tp,tp->t", weights, self.ridges)
+        return list(zip(self.ridges, weights / precisions[:, None], precisions**-0.5, strict=True))
+
     def along_ridges(self, position: Array, noise: Array) -> Array:
         """Along each, the density is the normal prior's. Without noise, this finds its peak."""
-        mean, sd = self.normal
-        for ridge, deviate in zip(self.ridges, noise, strict=True):
-            precision = ridge**2 @ sd**-2
-            centre = (ridge / sd**2) @ (mean - position) / precision
-            position = position + (centre + deviate / np.sqrt(precision)) * ridge
+        for (ridge, weights, sd), deviate in zip(self._ridge_normals, noise, strict=True):
+            position = position + (weights @ (self.normal.mean - position) + deviate * sd) * ridge
         return position
-
-    def _arguments(self, values: Array, n: int) -> tuple[Array, Array, Array, float, float]:
-        """The kernel's, for the n-th kind of vote."""
-        effects = list(self.effects.values())[n]
-        crowd = values[self.edges[n] : self.edges[n + 1]].reshape(effects.shape[1:])
-        concentration = np.exp(min(values[self.edges[-1] + n], _MOST_LOG_CONCENTRATION))
-        return crowd, self.traits(values), effects, concentration, floor_count(len(crowd))
 
 
 class TraitChain:
     def __init__(
         self, prior: TraitPrior, pilot: Normal, names: tuple[str, ...], rng: np.random.Generator
     ) -> None:
+        from crowdstan._parts import pooled_kernel
+
+        self.kernel = pooled_kernel
         self.prior = prior
         self.names = names
         self.rng = rng
         self.sampler = Hamiltonian(pilot.mean, pilot.sd, rng)
 
-    def step(self, counts: Cells, tuning: bool) -> tuple[Cells, Draws, float]:
+    def step(self, counts: Array, tuning: bool) -> tuple[Array, float]:
         prior = self.prior
         sampler = self.sampler
-        accepted = sampler.step(prior.target(counts), tuning)
-        sampler.position = prior.along_ridges(sampler.position, self.rng.normal(size=prior.count))
-        return prior.cells(sampler.position), prior.reported(sampler.position, self.names), accepted
+        accepted = sampler.step(
+            partial(self.kernel.trajectory, prior.layout, counts.ravel()), tuning
+        )
+        noise = self.rng.standard_normal(prior.count)
+        sampler.position = prior.along_ridges(sampler.position, noise)
+        table = np.empty(counts.shape)
+        self.kernel.fill_prior(prior.layout, sampler.position, table.ravel())
+        return table, accepted
 
-
-def _flat(cells: Array) -> Array:
-    return np.ascontiguousarray(cells).reshape(*cells.shape[:2], math.prod(cells.shape[2:]))
+    def draw(self) -> Draws:
+        return self.prior.reported(self.sampler.position, self.names)

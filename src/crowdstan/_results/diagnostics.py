@@ -104,6 +104,7 @@ def chain_diagnostics(
     rhat_limit: float = RHAT_LIMIT,
     least_ess: int | None = None,
     problems: Sequence[str] = (),
+    thin: int = 1,
 ) -> Diagnostics:
     """``coordinates`` names the variables to judge, and ``items`` has columns rhat and ess."""
     chains, length = next(iter(draws.values())).shape[:2]
@@ -123,7 +124,9 @@ def chain_diagnostics(
     min_ess = float(every[:, 1].min())
 
     found = list(problems)
-    longer = advice("Try {draws} with a longer warmup", draws=4 * length)
+    longer = advice("Try {draws} with a longer warmup", draws=max(4, 2 * thin) * length)
+    if thin > 1:
+        longer = Message(f"They have run on to {thin} times the usual length. ", longer)
     least_ess = least_ess or _ESS_PER_CHAIN * chains
     if not max_rhat <= rhat_limit:
         worst = int(every[:, 0].argmax())
