@@ -8,7 +8,11 @@ from scipy import stats
 from scipy.special import betaln, log_ndtr
 
 import crowdstan as cs
+from crowdstan._bbmc import gibbs
 from crowdstan._bbmc.gibbs_kernel import positive_normal
+from crowdstan._bbmc.gibbs_pairs import recombine_pairs
+from crowdstan._bbmc.gibbs_rows import log_phi
+from crowdstan._engines import running_on
 
 
 @pytest.mark.parametrize("mean", [-9.0, -1.0, 0.0, 2.0])
@@ -16,6 +20,29 @@ def test_latents_are_truncated_normals(mean):
     rng = np.random.default_rng(1)
     draws = [positive_normal(mean, rng) for _ in range(4000)]
     assert stats.kstest(draws, stats.truncnorm(-mean, np.inf, loc=mean).cdf).pvalue > 0.01
+
+
+def test_the_table_of_log_phi_matches_scipy():
+    margins = np.linspace(-40, 12, 2001)
+    np.testing.assert_allclose(list(map(log_phi, margins)), log_ndtr(margins), 2e-6, 2e-6)
+
+
+def test_recombining_pairs_keeps_the_joint_distribution():
+    """A state from the prior, with votes from that state, is a draw from their posterior."""
+    rng, states = np.random.default_rng(1), []
+    while len(states) < 6000:
+        z = (rng.random((6, 3)) < rng.beta(0.7, 1, 3)).astype(np.int8)
+        gamma, x = rng.normal(size=(3, 2)), rng.normal(size=(6, 30, 2))
+        votes = np.sign(np.einsum("jvd,jd->jv", x, z @ gamma) + rng.normal(size=(6, 30)))
+        signed, pair = (x * votes[..., None]).reshape(-1, 2), []
+        for _ in range(2):
+            fit = log_ndtr(np.einsum("jvd,jd->jv", signed.reshape(x.shape), z @ gamma)).sum()
+            pair.append([fit, z.sum(), z[0].sum(), z[-1].sum(), (z.sum(axis=0) ** 2).sum()])
+            pair[-1].append((gamma**2).sum())
+            recombine_pairs(signed, np.arange(7) * 30, 0.7, 1.0, z, gamma, rng)
+        states.append(np.subtract(*pair))
+    assert (np.array(states) != 0).mean(axis=0).min() > 0.1
+    assert stats.ttest_1samp(states, 0).pvalue.min() > 0.002
 
 
 def test_gibbs_matches_enumeration_and_quadrature():
@@ -105,3 +132,13 @@ def test_a_scale_beyond_floating_point_is_refused_and_cant_hang_the_sampler(opin
     with pytest.raises(cs.InputError, match="standardize=True"):
         cs.PreferenceModel(standardize=False).fit(opinions.votes, 1e9 * opinions.features)
     assert np.isnan(positive_normal(np.nan, np.random.default_rng(1)))
+
+
+def test_chains_run_on_unless_draws_are_given(opinions, monkeypatch):
+    monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
+    monkeypatch.setattr(running_on, "MAX_RUN_ON", 2)
+    model = cs.PreferenceModel(max_preferences=3)
+    with pytest.warns(cs.ConvergenceWarning) as caught:
+        for options in ({}, {"draws": 1000}):
+            model.fit(opinions.votes, opinions.features, seed=1, **options)
+    assert ["run on to 2" in str(warning.message) for warning in caught] == [True, False]
