@@ -33,27 +33,30 @@ class MeanVote:
 
     @classmethod
     def of(cls, problem: Problem, positions: Array, weight: float) -> Self:
-        item, labeler, _, answer = problem.votes.codes
-        size = problem.n_labelers + 1
-        worth = _worth(problem)
-        votes = np.bincount(labeler, worth, size)
+        # A vote enters by its grade and labeler alone, so the vote matrix gives every sum.
+        matrix = problem.matrix
+        shape = len(positions), problem.n_labelers
+        grades = positions[:, None]
+        counts = matrix.sum(axis=0).reshape(shape)
+        votes = counts.sum(axis=0)
         # One more vote, half a grade off, keeps the variance above 0 where all votes agree.
         least = np.diff(np.sort(positions)).mean() ** 2 / 4
-        found = cls(positions, np.zeros(size), np.full(size, positions.var()), weight)
-        offset_variance = positions.var() / _CROWD_WORTH
+        offset = np.zeros(problem.n_labelers)
+        variance = np.full(problem.n_labelers, pooled := positions.var())
+        offset_variance = pooled / _CROWD_WORTH
         for _ in range(_STEPS):
-            mean, precision = found.by_item(problem)
-            gaps = positions[answer] - mean[item]
-            certainty = votes / found.variance + 1 / offset_variance
-            offset = np.bincount(labeler, worth * gaps, size) / found.variance / certainty
+            precision = np.maximum(matrix @ np.tile(1 / variance, len(positions)), _LEAST_SHARE**2)
+            mean = matrix @ ((grades - offset) / variance).ravel() / precision
+            first, second = ((x @ matrix).reshape(shape) for x in (mean, mean**2 + 1 / precision))
+            certainty = votes / variance + 1 / offset_variance
+            offset = (counts * grades - first).sum(axis=0) / variance / certainty
             offset -= offset @ votes / max(votes.sum(), 1)
             offset_variance = float(np.mean(offset**2 + 1 / certainty))
-            errors = (gaps - offset[labeler]) ** 2 + 1 / precision[item]
-            squares = np.bincount(labeler, worth * errors, size)
+            ratings = grades - offset
+            squares = (counts * ratings**2 - 2 * ratings * first + second).sum(axis=0)
             pooled = (squares.sum() + least) / (votes.sum() + 1)
             variance = (squares + _CROWD_WORTH * pooled) / (votes + _CROWD_WORTH)
-            found = cls(positions, offset, variance, weight)
-        return found
+        return cls(positions, np.append(offset, 0), np.append(variance, pooled), weight)
 
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
         """Each item's weighted mean, and its precision, which is 0 without votes."""

@@ -31,6 +31,7 @@ _EDGES = np.linspace(0, 1, 11)
 _GRID = (_EDGES[1:] + _EDGES[:-1]) / 2
 _RATINGS_UNLIKELY = -3  # The prior log-odds that classes which were given no order have one.
 _LEAST_WEIGHT = 0.05
+_NEGLIGIBLE = 0.01  # Of the mean vote within the vote shares, themselves a fifth of a reading.
 
 
 class Evidence(NamedTuple):
@@ -66,12 +67,12 @@ class Wariness:
         drifted = _drifted(distance)
         ratings = order_of(counted).log_odds
         weight = misfit_chance(shared, ratings)
+        trust = drifted * float(expit(ratings + _RATINGS_UNLIKELY))
         mean_vote: MeanVote | None = None
         if counted.scale.positions is not None:
             weight = 1.0
             mean_vote = MeanRating.of(counted, counted.scale.positions, 1.0)
-        elif ratings:
-            trust = drifted * float(expit(ratings + _RATINGS_UNLIKELY))
+        elif ratings and trust > _NEGLIGIBLE:
             mean_vote = MeanVote.of(counted, as_numbers(counted.votes.classes), trust)
         return Wariness(
             weight,
@@ -197,7 +198,7 @@ def _chance(log_odds: float) -> float:
 
 
 def _class_mix(problem: Problem) -> Array:
-    mix = problem.tally.named.sum(axis=0)
+    mix = np.einsum("ik->k", problem.tally.named)
     if problem.allows("unvoted") and len(problem.votes):
         mix += np.bincount(problem.gold[problem.gold_items], minlength=len(mix)) > 0
     else:  # A class that nobody affirmed may still be what is left.
