@@ -16,7 +16,7 @@ from crowdstan._types import Array
 TOLERANCE = 0.003
 MOST_SWEEPS = 1000  # Only a bound: the tolerance is what stops a run.
 _MOST_MOMENTUM = 0.8  # Short of 1, so that an overshoot dies away within a few sweeps.
-_PRIOR_SLACK = 3  # A learned prior reaches the labels only through many labelers' factors.
+_PRIOR_SLACK = 6  # A learned prior reaches the labels only through many labelers' factors.
 _NEGLIGIBLE = 1e-4  # A count whose change can't matter.
 _FIRST_PHASE_SLACK = 20  # Where more sweeps follow, the first ones needn't converge as far.
 

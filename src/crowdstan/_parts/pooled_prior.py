@@ -25,9 +25,10 @@ from crowdstan._types import Array
 TYPICAL_LOG_CONCENTRATION = math.log(10)  # The crowd counts as about ten of a labeler's votes.
 FLOOR = 0.4  # Votes spread evenly over each row, so that no mistake becomes impossible.
 _NEGLIGIBLE_COUNT = 1e-4  # Dropping such counts costs the ELBO only their squares.
-_DAMPING = 0.5  # Of Newton's step, since crowd and skill each try to explain the same residual.
+_DAMPING = 0.7  # Of Newton's step, since crowd and skill each try to explain the same residual.
 _SAFE_STEP = 0.05  # In log-odds. Over so short a step the curvature holds, so it needs no check.
 _NEGLIGIBLE_RELIANCE = 0.01  # Of a row on its own votes. Such a row says nothing of concentration.
+_ENOUGH_ROWS = 1000  # To estimate the curvature in the concentration.
 _BLOCK = 1 << 16  # Values for one thread at a time.
 _HALVINGS = 6  # A step of a 64th that still fails is within the ascent's tolerance.
 
@@ -229,7 +230,9 @@ def slope(
         worth = reliance * (1 + prior_sum)
         information.crowd[kind] = 1 + _shared_out(rows, worth)
         information.skill[:] += np.einsum("jqk->j", worth * rows.accuracy * (1 - rows.accuracy))
-        j, q, k = busy = np.nonzero(reliance > _NEGLIGIBLE_RELIANCE)
+        busy = np.nonzero(reliance > _NEGLIGIBLE_RELIANCE)
+        stride = len(busy[0]) // _ENOUGH_ROWS | 1
+        j, q, k = busy = tuple(axis[::stride] for axis in busy)
         shares = (
             rows.odds[:, 0, q, k] * rows.scale[busy] + rows.right[:, 0, q, k] * rows.accuracy[busy]
         )
@@ -237,7 +240,7 @@ def slope(
             len(crowd) - 1 - np.exp(-worth[j, q, k] * shares).sum(axis=0)
         )  # Wrong answers seen.
         # Far from the prior's centre the evidence flattens exponentially: it curves as it pulls.
-        pinned = float(reliance[busy] ** 2 @ varied.clip(0.5)) / 2
+        pinned = stride * float(reliance[busy] ** 2 @ varied.clip(0.5)) / 2
         information.log_concentration[kind] = 1 + max(pinned, abs(excess))
     return gradient, information
 
