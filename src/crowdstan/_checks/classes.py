@@ -41,7 +41,7 @@ def order_of(problem: Problem) -> Order:
     if not np.isfinite(values).all() or not problem.allows("order"):
         return Order()
     order = np.argsort(values)
-    votes = problem.tally.named.sum(axis=0)
+    votes = np.einsum("ik->k", problem.tally.named)
     band = np.arange(len(order))
     if len(order) > _BANDS:  # Of about equal shares, so that a fine scale has enough votes.
         middles = votes[order].cumsum() - votes[order] / 2

@@ -24,7 +24,7 @@ def distance(problem: Problem, probabilities: Array) -> float:
     shares = problem.tally.shares
     rows = _judged(problem)
     lost = (
-        shares[rows, shares.argmax(axis=1)[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
+        shares[rows, problem.tally.leader[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
     )
     return float(lost.sum() / max(len(rows), 1))
 
@@ -88,7 +88,7 @@ def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) ->
 def check_swallowing(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
     """The most that one class took of the items that a clear majority gives to the others."""
     rows = _judged(problem)
-    voted = problem.tally.shares.argmax(axis=1)
+    voted = problem.tally.leader
     labels = probabilities.argmax(axis=1)
     second, first = np.partition(problem.tally.shares[rows], -2, axis=1)[:, -2:].T
     rows = rows[first > _CLEAR * second]

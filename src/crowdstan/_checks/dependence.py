@@ -29,6 +29,7 @@ _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't se
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
 _CELLS = 2_000_000  # Budgets. Beyond them, items are sampled evenly.
 _PAIRS = 500_000
+_PAIRS_FOR_A_RATE = 50_000
 _LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
 _MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
@@ -119,18 +120,22 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
         _meetings(np.unique(rows, return_inverse=True)[1], labeler[kept], problem.n_labelers)
         for rows in (asked, asked * size + answer[kept])
     )
-    one = met.row
-    other = met.col
-    count = met.data
-    if not len(count):
+    pairs = met.nnz - np.count_nonzero(met.diagonal())
+    again = (met.data > 1) & (met.row != met.col)  # One meeting can't show a copy.
+    if not again.any():
         return np.arange(problem.n_labelers)
+    one = met.row[again]
+    other = met.col[again]
+    count = met.data[again]
     differ = np.maximum(count - agreed.tocsr()[one, other], 0)
 
-    def with_the_others(values: Array) -> Array:
-        totals = np.bincount(one, values, problem.n_labelers)
-        return np.asarray(totals[one] + totals[other] - 2 * values)
+    def with_the_others(meetings: sparse.coo_array, own: Array) -> Array:
+        totals = meetings.sum(axis=1) - meetings.diagonal()
+        return np.asarray(totals[one] + totals[other] - 2 * own)
 
-    usual = with_the_others(differ) / (with_the_others(count) + _UNSEEN)
+    all_meetings = with_the_others(met, count)
+    usual = (all_meetings - with_the_others(agreed, count - differ)).clip(0)
+    usual /= all_meetings + _UNSEEN
     habits = sparse.csr_array(
         (np.ones(len(kept)), (labeler[kept], answer[kept])), (problem.n_labelers, size)
     ).toarray()
@@ -138,7 +143,7 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
     # Two who give the same answer to everything agree, but neither copies the other.
     usual = np.minimum(usual, 1 - np.einsum("pa,pa->p", habits[one], habits[other]).clip(0, 1))
     chance = bdtr(differ.astype(int), count.astype(int), usual)
-    alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / len(count))
+    alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / pairs)
     links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
     return np.asarray(connected_components(links, directed=False)[1])
 
@@ -194,7 +199,7 @@ def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     votes = uncrowded(problem, votes, math.isqrt(most) // 2)
     votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
     asked = question_keys(item[votes], question[votes])
-    order = np.lexsort((labeler[votes], asked))
+    order = np.argsort(asked * problem.n_labelers + labeler[votes], kind="stable")
     votes = votes[order]
     asked = asked[order]
     later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
@@ -219,7 +224,7 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
     wrong = answer != label
     votes, errors = (np.bincount(labeler, w, problem.n_labelers) for w in (None, wrong))
     best = errors + 1 < wrong.mean() * votes / 2
-    one, other = _pairs(problem, np.flatnonzero(best[labeler]), _PAIRS)
+    one, other = _pairs(problem, np.flatnonzero(best[labeler]), _PAIRS_FOR_A_RATE)
     if not (answer[one] != answer[other]).sum() < _COPY_RATE * wrong.mean() * len(one):
         return nobody
 
@@ -257,6 +262,4 @@ def _meetings(rows: Array, labelers: Array, size: int) -> sparse.coo_array:
     """For each ordered pair of labelers, the number of rows that hold both."""
     shape = int(rows.max(initial=0)) + 1, size
     present = sparse.csr_array((np.ones(len(rows)), (rows, labelers)), shape=shape).sign()
-    both = (present.T @ present).tocoo()
-    apart = both.row != both.col
-    return sparse.coo_array((both.data[apart], (both.row[apart], both.col[apart])), both.shape)
+    return (present.T @ present).tocoo()

@@ -25,4 +25,5 @@ def uncrowded(problem: Problem, votes: Array, most: int) -> Array:
 def of_some_items(problem: Problem, votes: Array, cost: float, budget: float) -> Array:
     """Keep the votes on evenly spaced items, where all of them would cost too much."""
     step = int(cost // budget)
-    return votes if step < 2 else votes[problem.votes.codes.item[votes] % step == 0]
+    item = problem.votes.codes.item
+    return votes if step < 2 else votes[(np.arange(problem.n_items) % step == 0)[item[votes]]]

@@ -23,7 +23,7 @@ from crowdstan._types import Array
 from crowdstan._votes.anonymous import by_voter
 from crowdstan._votes.votes import Votes, votes_where
 
-_BLOCK_CELLS = 1 << 16  # Scores of one block of items fit in the processor's cache.
+_BLOCK_CELLS = 1 << 17  # Scores of one block of items fit in the processor's cache.
 
 
 class ExpectedCounts(NamedTuple):
@@ -122,7 +122,7 @@ class Problem:
         first = np.append(0, np.bincount(item, minlength=self.n_items).cumsum()).astype(np.int32)
         return sparse.csr_array((np.ones(len(item)), columns, first), shape=shape)
 
-    @property
+    @cached_property
     def votes_per_item(self) -> Array:
         if self.weights is not None:
             return np.bincount(self.votes.codes.item, self.weights, self.n_items)
@@ -130,6 +130,8 @@ class Problem:
 
     @cached_property
     def repeats(self) -> Repeats:
+        if self.labelers_per_item.sum() == len(self.votes):
+            return Repeats.none()
         return Repeats.of(self.votes)
 
     @cached_property

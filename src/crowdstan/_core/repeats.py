@@ -28,6 +28,10 @@ class Repeats(NamedTuple):
     size: Array  # and how many there are.
 
     @staticmethod
+    def none() -> "Repeats":
+        return Repeats(*np.empty((4, 0), dtype=int))
+
+    @staticmethod
     def of(votes: Votes) -> "Repeats":
         item, labeler, question, answer = by_voter(votes.codes, votes.labelers)
         asked = question_keys(labeler, question)
@@ -35,7 +39,7 @@ class Repeats(NamedTuple):
         # A sparse matrix merges repeats far quicker than sorting finds them, and most have none.
         merged = sparse.csr_array((np.ones(len(item), dtype=bool), (item, asked)), shape=shape)
         if merged.nnz == len(item):
-            return Repeats(*np.empty((4, 0), dtype=int))
+            return Repeats.none()
         keys = item * np.int64(shape[1]) + asked
         rows = np.flatnonzero(pd.Index(keys).duplicated(keep=False))
         rows = rows[np.lexsort((answer[rows], keys[rows]))]

@@ -41,6 +41,11 @@ class Tally:
         rates = (self.named + 1 / self.named.shape[1]) / (self.asked + 1)
         return np.asarray(rates / np.einsum("ik->i", rates)[:, None])
 
+    @cached_property
+    def leader(self) -> Array:
+        """The class with the highest share, or the first of several."""
+        return np.asarray(self.shares.argmax(axis=1))
+
     @property
     def majority(self) -> Array:
         """Ties are split evenly, and an item with no votes has a row of zeros."""
