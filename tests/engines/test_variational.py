@@ -8,7 +8,8 @@ from scipy.special import digamma, gammaln, logsumexp
 
 import crowdstan as cs
 from crowdstan._core import problem as problem_module
-from crowdstan._core.sweep import ClassWeights, pinned_weights, sweep
+from crowdstan._core.ascent import iterate
+from crowdstan._core.sweep import ClassWeights, first_sweep, pinned_weights, sweep
 from crowdstan._engines import bbvi
 from crowdstan._kinds.cells import as_table
 from crowdstan._results.state import state_of
@@ -20,6 +21,10 @@ from crowdstan._results.state import state_of
 def test_elbo_never_falls(model, kind, gold, seed):
     crowd = cs.simulate.crowd(120, 15, 3, gold=gold, kind=kind, labelers_per_item=3, seed=seed)
     elbo = model().fit(crowd.votes, crowd.gold, method="cavi").diagnostics.elbo
+    assert np.diff(elbo).min() > -1e-8
+    task = task_of(model(), crowd.votes, crowd.gold)  # A fit's own first phase stops early.
+    counts = first_sweep(task.problem).counts
+    elbo = iterate(task.spec, task.problem, counts, None, sweeps=1000).elbo
     assert len(elbo) > 2
     assert np.diff(elbo).min() > -1e-8
 
