@@ -18,7 +18,7 @@ lint: $(VENV)/.with-lint
 	$(BIN)/mypy
 
 benchmarks: $(VENV)/.with-benchmarks
-	for name in accuracy constants honesty pooled_priors sweep decisions gold evidence graded methods nuts_speed sampling scale planning prices ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in accuracy constants honesty pooled_priors sweep decisions gold evidence graded methods nuts_speed sampling scale dask_scale planning prices ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 paper: $(VENV)/.with-examples
 	$(BIN)/python examples/paper/reproduce.py
