@@ -1,25 +1,54 @@
-"""Gibbs beside NUTS on a crowd of hundreds, and what the default method does on every set."""
+"""Gibbs beside an earlier commit's, and what the default method does on every set.
 
+The first table needs a clone with its history. Arguments choose tables, and then sets.
+"""
+
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import pandas as pd
 from common import public_sets, show
 
 import crowdstan as cs
 
+EARLIER = "f204b39"
+SEEDS = (1, 2, 3)
 
-def measure(data, **options):
-    fit = cs.CrowdModel().fit(data.votes, data.gold, seed=1, progress=False, **options)
+
+def measure(data, seed=1, **options):
+    fit = cs.CrowdModel().fit(data.votes, data.gold, seed=seed, progress=False, **options)
     seconds, found = fit.timing.inference + fit.timing.postprocess, fit.diagnostics
     row = {"method": fit.method, "seconds": seconds, "R-hat": found.max_rhat, "ESS": found.min_ess}
-    return row | {"ESS per second": found.min_ess and found.min_ess / seconds}
+    return row | {"accuracy": fit.evaluate(data.truth).accuracy}
 
 
-def beside_nuts():
-    data = cs.datasets.truth_inference("CF")
-    rows = [measure(data, method="gibbs"), measure(data, method="nuts", warmup=150, draws=150)]
-    show("CF, with a short run of NUTS", rows)
+def rates():
+    """As JSON, so that this can run on another commit's package."""
+    found = {}
+    for name in ("CF", "rte", "dog"):
+        data = cs.datasets.truth_inference(name)
+        runs = pd.DataFrame([measure(data, seed, method="gibbs") for seed in SEEDS])
+        found[name] = {"seconds": runs["seconds"].mean(), "ESS": runs["ESS"].mean()}
+    print(json.dumps(found))
+
+
+def beside_earlier():
+    root, tables = Path(__file__).parents[1], {}
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=root)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        for name, source in {EARLIER: Path(folder), "now": root}.items():
+            variables = os.environ | {"PYTHONPATH": str(source / "src")}
+            printed = subprocess.check_output([sys.executable, __file__, "rates"], env=variables)
+            table = pd.DataFrame(json.loads(printed)).T
+            tables[name] = table.assign(rate=table["ESS"] / table["seconds"])
+    gain = tables["now"]["rate"] / tables[EARLIER]["rate"]
+    show("Gibbs: the smallest ESS per second", pd.concat(tables, axis=1).assign(gain=gain), 1)
 
 
 def default_method():
@@ -27,13 +56,14 @@ def default_method():
     for name, data in public_sets().items():
         if name in sys.argv or not sys.argv[2:]:
             rows[name] = measure(data)
-            print(name, rows[name], flush=True)
-    show("The default method", pd.DataFrame(rows.values(), rows))
+            rows[name]["by CAVI"] = measure(data, method="cavi")["accuracy"]
+    table = pd.DataFrame(rows.values(), rows)
+    show("The default method", table.assign(ratio=table["seconds"] / table["seconds"]["Catalina"]))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
     cs.CrowdModel().fit(cs.simulate.crowd().votes, method="gibbs", draws=10)  # Numba compiles.
-    for table in (beside_nuts, default_method):
-        if table.__name__ in sys.argv or len(sys.argv) == 1:
+    for table in (rates, beside_earlier, default_method):
+        if table.__name__ in (sys.argv[1:] or ["beside_earlier", "default_method"]):
             table()

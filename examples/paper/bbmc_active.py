@@ -109,7 +109,7 @@ def run(seed, queries, draws):
 
     def score(fit):
         figures = study.score(fit.predict_proba(study.test, GOLD))
-        return figures | {"converged": float(fit.diagnostics.converged)}
+        return figures | {"R-hat": fit.diagnostics.max_rhat}
 
     rows = {
         "GOLD": regression(study, study.truth[study.known], 0),
@@ -127,7 +127,9 @@ def run(seed, queries, draws):
             "BBMC-ACT": ask_in_rounds(study, fit, by_one_step, queries),
         }
     for name, (items, seconds) in asked.items():
-        final = fit.update(study.gold_votes(list(items)), seed=seed, warmup=draws // 4)
+        final = fit.update(
+            study.gold_votes(list(items)), seed=seed, warmup=250, draws=draws or 1000
+        )
         rows[name] = score(final) | {"ms per score": 1000 * seconds}
     return pd.DataFrame(rows).T
 
@@ -135,12 +137,14 @@ def run(seed, queries, draws):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one seed, 4 queries, short chains")
-    seeds, queries, draws = (1, 4, 100) if parser.parse_args().quick else (10, 100, 1000)
+    seeds, queries, draws = (1, 4, 100) if parser.parse_args().quick else (10, 100, None)
     with ProcessPoolExecutor(2) as pool:
         tables = pool.map(partial(run, queries=queries, draws=draws), range(seeds))
         results = pd.concat(dict(enumerate(tables)), names=["seed", "algorithm"])
     print(f"SIMULATED stand-in, not the slides' MTurk data. Mean of {seeds} seeds.")
     print(results.groupby("algorithm", sort=False).mean().round(4).to_string(na_rep=""))
+    first = results["R-hat"].xs("BBMC", level="algorithm")
+    print(f"The first BBMC fit has an R-hat of at most 1.1 on {(first <= 1.1).sum()} seeds.")
     fit = results["log-likelihood"].unstack()
     print(
         f"BBMC-ACT beats RAND-ACT on {(fit['BBMC-ACT'] > fit['RAND-ACT']).sum()} of {seeds} seeds."
