@@ -17,6 +17,7 @@ BYTES_PER_DRAWN_VALUE = 40  # Five copies, while draws are read and turned into 
 DRAWS_SHARE_OF_MEMORY = 0.5
 LONG_RUN_SECONDS = 180
 SMALL_PROBLEM = 500  # Items, and answer probabilities. Up to this, the default method is NUTS.
+MAX_EXACT_CELLS = 50_000  # Beyond this, it is CAVI, since few machines could hold the draws.
 # These two are rough seconds of one core, worked out from the problem's size and never timed.
 MAX_EXACT_WORK = 240  # Beyond this, the default method is CAVI.
 MAX_RUN_ON_WORK = 300  # Gibbs runs on no further than this,

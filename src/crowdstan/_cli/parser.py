@@ -282,8 +282,13 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("inference")
     group.add_argument("--seed", type=int, help="makes the result repeatable")
     group.add_argument("--chains", type=int, metavar="N", help="default: 4")
-    group.add_argument("--warmup", type=int, metavar="N", help="default: 500")
-    group.add_argument("--draws", type=int, metavar="N", help="per chain; default: 1000")
+    group.add_argument("--warmup", type=int, metavar="N", help="default: 500, or 200 for Gibbs")
+    group.add_argument(
+        "--draws",
+        type=int,
+        metavar="N",
+        help="per chain; default: 1000, and Gibbs runs on if need be",
+    )
     group.add_argument("--iterations", type=int, metavar="N", help="the most, for an approximation")
     group.add_argument("--adapt-delta", type=float, metavar="X", help="NUTS; default: 0.8")
     group.add_argument("--max-treedepth", type=int, metavar="N", help="NUTS; default: 10")

@@ -16,7 +16,13 @@ from crowdstan._engines.options import COMMON, Options
 from crowdstan._engines.pathfinder import Pathfinder
 from crowdstan._engines.protocols import Engine, Task
 from crowdstan._errors import InputError, advice, check_choice, check_count, listing, warn
-from crowdstan._limits import LONG_RUN_SECONDS, MAX_EXACT_WORK, MAX_RUN_ON, SMALL_PROBLEM
+from crowdstan._limits import (
+    LONG_RUN_SECONDS,
+    MAX_EXACT_CELLS,
+    MAX_EXACT_WORK,
+    MAX_RUN_ON,
+    SMALL_PROBLEM,
+)
 from crowdstan._machine import check_draws_fit, draws_fit, rounds_of, slowness
 from crowdstan._types import Seed
 
@@ -94,13 +100,15 @@ def automatic(task: LabelTask, given: Mapping[str, Any]) -> str:
     warn(
         f"The draws of {engine.name!r} would fill over half of this machine's memory, so the fit "
         "is by 'cavi', whose intervals are too narrow. ",
-        advice("For an exact fit, ask for fewer {draws}."),
+        advice("For an exact fit, ask for fewer draws, such as {draws}.", draws=250),
     )
     return "cavi"
 
 
 def _by_size(task: LabelTask) -> str:
     """NUTS for a small problem, then the exact method that should converge soonest, then CAVI."""
+    if task.problem.n_cells > MAX_EXACT_CELLS:
+        return "cavi"
     exact = [engine for name, engine in engines_for(task).items() if name in ("nuts", "gibbs")]
     costs = {engine.name: engine.cost(task, check_options(engine, 0, {})) for engine in exact}
     affordable = [name for name, cost in costs.items() if cost.work <= MAX_EXACT_WORK]

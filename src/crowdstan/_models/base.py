@@ -61,8 +61,8 @@ class LabelModel(ABC):
         method : str
             ``"nuts"`` and ``"gibbs"`` are exact. ``"cavi"``, ``"advi"``, ``"fullrank"``,
             ``"pathfinder"``, ``"laplace"`` and, for the paper's two models, ``"bbvi"`` are
-            approximations. ``"auto"`` takes the first of NUTS, Gibbs and CAVI that will
-            finish within about three minutes.
+            approximations. ``"auto"`` goes by the problem's size: NUTS where it is small, CAVI
+            where it is very large, and as a rule Gibbs between. An option of Stan's selects NUTS.
         seed : int, optional
             Makes the fit repeatable.
         features : DataFrame, path or sparse matrix, optional
@@ -74,7 +74,8 @@ class LabelModel(ABC):
         groups : Series, mapping or path, optional
             For :class:`CrowdModel`, each item's population, which gets a prevalence of its own.
         **options
-            ``chains`` (4), ``warmup`` (500), ``draws`` (1000 per chain), ``output_dir``
+            ``chains`` (4), ``warmup`` (500, or 200 for Gibbs), ``draws`` (1000 per chain; unless it
+            is given, Gibbs runs on until its chains have mixed), ``output_dir``
             (keeps Stan's files) and ``progress`` (by default on a terminal or in a
             notebook), each used by the methods that have such a thing. NUTS also takes
             ``adapt_delta``, ``max_treedepth`` and ``parallel_chains``; ADVI ``eta``,
