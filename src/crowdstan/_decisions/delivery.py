@@ -42,7 +42,7 @@ def delivery(
     # A model that isn't to be relied on can't vouch for its own labels.
     usable = state.run.diagnostics.converged and (checked or not poor)
     kept = split.accepted.index if usable else split.accepted.index[:0]
-    review = unknown & ~state.problem.votes.items.isin(kept)
+    review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     decision = _decision(state, precision, split, len(kept), total, poor, more_votes)
     return Delivery(precision, split, review, len(kept), decision)
 
