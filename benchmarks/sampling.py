@@ -47,8 +47,8 @@ def beside_earlier():
             printed = subprocess.check_output([sys.executable, __file__, "rates"], env=variables)
             table = pd.DataFrame(json.loads(printed)).T
             tables[name] = table.assign(rate=table["ESS"] / table["seconds"])
-    gain = tables["now"]["rate"] / tables[EARLIER]["rate"]
-    show("Gibbs: the smallest ESS per second", pd.concat(tables, axis=1).assign(gain=gain), 1)
+    tables["gain"] = tables["now"][["rate"]] / tables[EARLIER][["rate"]]
+    show("Gibbs: the smallest ESS per second", pd.concat(tables, axis=1), 1)
 
 
 def default_method():

@@ -12,10 +12,10 @@ from crowdstan._types import Array
 Density = Callable[[Any, Array, bool], tuple[float, Array]]
 Path = Callable[[Array, Array, Array, int], tuple[Array, float, Array]]  # As follow, for a density.
 
-# A standard normal needs a quarter turn. Near a half turn a draw only changes its sign, and its
-# size never mixes, so the length of a trajectory is drawn from a range.
-_SHORTEST = math.pi / 4
-_LONGEST = 3 * math.pi / 4
+# A trajectory's length, in radians for a standard normal. Past a quarter turn, draws are antithetic.
+# At a half turn a draw only changes its sign, and its size never mixes, so lengths vary below that.
+_SHORTEST = 0.4 * math.pi
+_LONGEST = 0.9 * math.pi
 _MOST_STEPS = 12
 _FIRST_WEIGHT = 10  # Of the first scale, in steps.
 _MEMORY = 50  # Of the running mean, in steps.

@@ -47,9 +47,9 @@ class Gibbs:
         from crowdstan._engines.gibbs_chain import LabelChain, Layout
 
         layout = Layout.of(task)
-        spare, *each = (
-            LabelChain(task, layout, rng) for rng in options.rng().spawn(options.chains + 1)
-        )
+        seeds = np.random.SeedSequence(options.seed).spawn(options.chains + 1)
+        generators = map(np.random.Generator, map(np.random.SFC64, seeds))  # NumPy's quickest.
+        spare, *each = (LabelChain(task, layout, rng) for rng in generators)
         chains = Chains(spare, options, self.cost(task, options))
         compile_seconds = time.perf_counter() - began
 

@@ -19,6 +19,7 @@ from crowdstan._types import Array
 
 _SURE = 0.99  # An item that the pilot is less sure of gets further visits in each iteration.
 _FURTHER_VISITS = 3
+_MOST_VISITS = 12  # Where labelers are many and votes few, visits are a small part of the cost.
 
 
 class Layout(NamedTuple):
@@ -38,7 +39,8 @@ class Layout(NamedTuple):
         unpinned = np.isfinite(weights.rows).sum(axis=1) > 1
         free = np.flatnonzero(unpinned[weights.row_of_item] & ~_silent(problem))
         doubtful = free[start[free].max(axis=1) < _SURE]
-        visits = np.concatenate([free, *[doubtful] * _FURTHER_VISITS])
+        further = min(_FURTHER_VISITS + problem.n_cells // max(len(problem.votes), 1), _MOST_VISITS)
+        visits = np.concatenate([free, *[doubtful] * further])
         return Layout(_votes(problem), start, visits.astype(np.uint32))
 
 

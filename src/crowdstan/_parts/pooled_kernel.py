@@ -21,7 +21,7 @@ _MOST_LOG_CONCENTRATION = 20  # Far beyond the prior's reach. Above it, lgamma l
 _follow = inlined(follow)
 
 
-@compiled
+@inlined
 def _product(x: float, count: int) -> tuple[float, float]:
     """x (x + 1) ... (x + count - 1), and the slope of its log."""
     product = 1.0
@@ -32,9 +32,9 @@ def _product(x: float, count: int) -> tuple[float, float]:
     return product, slope / product
 
 
-@compiled
-def _gamma(x: float) -> tuple[float, float]:
-    """lgamma(x) up to a constant, and digamma(x)."""
+@inlined
+def _gamma(x: float) -> tuple[float, float, float]:
+    """lgamma(x) up to a constant as ``value - log(product)``, and digamma(x)."""
     product, slope = _product(x, _SHIFT) if x < _SHIFT else (1.0, 0.0)
     x += _SHIFT * (x < _SHIFT)
     log = math.log(x)
@@ -42,8 +42,8 @@ def _gamma(x: float) -> tuple[float, float]:
     square = inverse**2
     value = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
     series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
-    value += (x - 0.5) * log - x - (math.log(product) if product != 1 else 0.0)
-    return value, log - inverse / 2 - series - slope
+    value += (x - 0.5) * log - x
+    return value, product, log - inverse / 2 - series - slope
 
 
 @compiled
@@ -52,9 +52,9 @@ def rising(x: float, count: float) -> tuple[float, float, float]:
     if count <= _FEW and count == int(count):
         product, slope = _product(x, int(count))
         return 0.0, product, slope
-    high, high_slope = _gamma(x + count)
-    low, low_slope = _gamma(x)
-    return high - low, 1.0, high_slope - low_slope
+    high, high_product, high_slope = _gamma(x + count)
+    low, low_product, low_slope = _gamma(x)
+    return high - low, low_product / high_product, high_slope - low_slope
 
 
 @inlined
