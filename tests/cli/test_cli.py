@@ -27,9 +27,12 @@ def run(tmp_path, monkeypatch, capsys):
     return run_line
 
 
-def test_demo(run):
-    status, out, _ = run("demo --method cavi")
+def test_the_demo_delivers_labels_and_ends_by_naming_its_report(run):
+    status, out, _ = run("demo --method cavi --out shown")
     assert status == 0 and "simulated" in out and "Against the truth" in out
+    assert "Next: Accept" in out and out.splitlines()[-1] == "Open shown/report.html"
+    assert pd.read_csv("shown/labels.csv")["review"].mean() < 0.4
+    assert "--out" in run("demo --method cavi")[1].splitlines()[-1]
 
 
 def test_fit_writes_four_files_and_replaces_them_only_by_force(run):

@@ -44,23 +44,12 @@ from crowdstan._results.evaluation import check_truth
 from crowdstan._results.netcdf import write_netcdf
 from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
+from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.large import release_memory
-from crowdstan._votes.read import read_votes
 from crowdstan._votes.votes import Votes
 
 _RESULTS = ("labels.csv", "labelers.csv", "fit.nc", "report.html")
 _QUICK_TO_LOAD = 50_000_000  # Bytes.
-
-
-def run_demo(chosen: Namespace) -> None:
-    sample = asset_dir("data")
-    print("Fitting simulated yes/no votes about animals.", flush=True)
-    chosen.gold = [sample / "gold.csv"]
-    chosen.truth = sample / "truth.csv"
-    chosen.seed = 1 if chosen.seed is None else chosen.seed
-    fit = _fit_and_write(CrowdModel(), read_votes(sample / "votes.csv"), chosen)
-    print(f"\nThe least certain labels:\n{fit.labels.nsmallest(5, 'confidence').round(2)}")
-    print(f"\nThe labelers:\n{fit.labelers.round(2).to_string()}")
 
 
 def run_fit(chosen: Namespace) -> None:
@@ -69,7 +58,7 @@ def run_fit(chosen: Namespace) -> None:
     if chosen.model == "multi-label":
         _fit_tags(votes, chosen)
     else:
-        _fit_and_write(_model(chosen), votes, chosen)
+        fit_and_write(_model(chosen), votes, gold_from(chosen), chosen)
 
 
 def run_compare(chosen: Namespace) -> None:
@@ -153,7 +142,7 @@ def _programs() -> list[Program]:
     return crowd + [whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan"))]
 
 
-def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
+def fit_and_write(model: LabelModel, votes: Votes, gold: GoldLike | None, chosen: Namespace) -> Fit:
     parquet = getattr(chosen, "parquet", False)
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
@@ -161,7 +150,7 @@ def _fit_and_write(model: LabelModel, votes: Votes, chosen: Namespace) -> Fit:
     if (precision := getattr(chosen, "precision", None)) is not None:
         check_share("precision", precision)
     options = options_from(chosen)
-    task = read_task(spec_of(model), votes, gold_from(chosen), SideTables.read(**_side(chosen)))
+    task = read_task(spec_of(model), votes, gold, SideTables.read(**_side(chosen)))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(*votes.read_as, fit, sep="\n")

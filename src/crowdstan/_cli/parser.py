@@ -48,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
         own.set_defaults(module=module)
         return own
 
+    _add_demo(command("demo", "demo", "Label a simulated job, and show what can be delivered."))
     _add_fitting(partial(command, "fitting"))
     _add_deciding(partial(command, "deciding"))
     _add_ranking(command("ranking", "rank", "Rank systems from pairwise votes."))
@@ -57,11 +58,12 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_fitting(command: Command) -> None:
-    demo = command("demo", "Fit a simulated sample that comes with the package.")
+def _add_demo(demo: argparse.ArgumentParser) -> None:
     _add_method(demo)
     _add_output(demo, "DIR", "also write the results here")
 
+
+def _add_fitting(command: Command) -> None:
     fit = command("fit", "Write labels.csv, labelers.csv, fit.nc and report.html.")
     _add_input(fit, more_models=("multi-label",))
     _add_items(fit)
