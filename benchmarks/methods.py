@@ -9,7 +9,6 @@ from common import show
 import crowdstan as cs
 
 ERRORS = ["mean_error", "sd_ratio", "pi_error", "pi_sd_ratio"]
-SPEED = ["seconds", "seconds_sd", "ess_per_second", "pareto_k"]
 
 
 def two_tests():
@@ -19,9 +18,18 @@ def two_tests():
     return cs.DawidSkeneModel(np.array(prior)), cs.read_votes(pd.DataFrame(results), format="wide")
 
 
+def with_speed(table):
+    """Against NUTS, whose own time on Catalina is nuts_speed.py's to give."""
+    rates = table["ess_per_second"]
+    speed = {"times as quick": table["seconds"]["nuts"] / table["seconds"]}
+    speed["ESS per second, against NUTS"] = rates / rates["nuts"]
+    return pd.DataFrame(speed).join(table.filter(["pareto_k", "accuracy", *ERRORS, "converged"]))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cs.CrowdstanWarning)
     data, how = cs.datasets.catalina(), {"methods": "all", "repeats": 3, "seed": 1}
+    cs.YesNoModel().fit(data.votes, data.gold, draws=10)  # So that no run pays for imports.
     table = cs.compare_methods(cs.YesNoModel(), data.votes, data.gold, truth=data.truth, **how)
-    show("Catalina", table[[*SPEED, "accuracy", *ERRORS, "converged"]])
-    show("Two tests", cs.compare_methods(*two_tests(), **how)[[*SPEED, *ERRORS, "converged"]])
+    show("Catalina", with_speed(table))
+    show("Two tests", with_speed(cs.compare_methods(*two_tests(), **how)))
