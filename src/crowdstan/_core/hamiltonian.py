@@ -12,7 +12,7 @@ from crowdstan._types import Array
 Density = Callable[[Any, Array, bool], tuple[float, Array]]
 Path = Callable[[Array, Array, Array, int], tuple[Array, float, Array]]  # As follow, for a density.
 
-# A trajectory's length, in radians for a standard normal. Past a quarter turn, draws are antithetic.
+# A trajectory's length in radians, for a standard normal. Past a quarter turn it is antithetic.
 # At a half turn a draw only changes its sign, and its size never mixes, so lengths vary below that.
 _SHORTEST = 0.4 * math.pi
 _LONGEST = 0.9 * math.pi
