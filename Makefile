@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmarks paper
+.PHONY: demo test lint docs benchmarks paper
 
 demo: $(VENV)/.with-package
 	$(BIN)/crowdstan demo --out out/demo --force
@@ -16,6 +16,12 @@ lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The pages are run afresh each time, since their output depends on the package too.
+docs: $(VENV)/.with-docs
+	rm -rf out/docs docs/site/generated
+	PATH="$(abspath $(BIN)):$$PATH" sphinx-build --fail-on-warning --quiet --jobs 2 --conf-dir docs/site --doctree-dir out/docs/doctrees . out/docs/site
+	@echo "Open out/docs/site/index.html"
 
 benchmarks: $(VENV)/.with-benchmarks
 	for name in accuracy constants honesty pooled_priors sweep decisions gold evidence graded methods nuts_speed sampling scale dask_scale planning prices ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done

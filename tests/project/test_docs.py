@@ -6,13 +6,22 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
+import crowdstan as cs
 from crowdstan._cli import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 WITHOUT_CODE = {
-    f"{n}.md" for n in ("api", "architecture", "benchmarks", "limits", "paper", "serving")
+    "CONTRIBUTING",
+    "api",
+    "architecture",
+    "benchmarks",
+    "limits",
+    "paper",
+    "serving",
+    "upgrading",
 }
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -33,7 +42,7 @@ def test_code_runs(page, tmp_path, monkeypatch):
         for line in re.findall(r"^crowdstan .*", code * (language == "sh"), re.M):
             assert main(shlex.split(line, comments=True)[1:]) == 0
             ran += 1
-    assert bool(ran) == (page.name not in WITHOUT_CODE)
+    assert bool(ran) == (page.stem not in WITHOUT_CODE)
 
 
 @every_page
@@ -44,3 +53,13 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
             assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   (\w+)$", (ROOT / "docs/site/reference.rst").read_text(), re.M)
+    assert sorted(listed) == sorted(set(cs.__all__) - {"__version__"})
+
+
+def test_the_citation_and_the_upgrading_page_have_the_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == cs.__version__
+    assert f"## To {cs.__version__}\n" in (ROOT / "docs/upgrading.md").read_text()
