@@ -36,6 +36,10 @@ model {
   real level = level_scale * mean_skill;
   skill - mean_skill + level ~ normal(0, skill_sd);
   log_concentration ~ normal(typical_log_concentration, 1);
+  // The prior has no mass 18 sds out. Warmup can throw a chain there, and lgamma's rounding traps it.
+  if (max(log_concentration) > typical_log_concentration + 18) {
+    target += negative_infinity();
+  }
 
   vector[cells] log_p;
   for (v in 1 : kinds) {
