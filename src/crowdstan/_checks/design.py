@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from crowdstan._checks.check import Z_LIMIT, Check
 from crowdstan._checks.gold_draw import drift, gold_draw
+from crowdstan._checks.thinning import excess_votes
 from crowdstan._core.problem import Problem
 from crowdstan._errors import listing
 from crowdstan._types import Array
@@ -84,9 +85,11 @@ def check_identified(problem: Problem) -> Check:
 
 
 def gold_selection(problem: Problem) -> GoldSelection:
-    """The statistics are means over votes, so gold items may well have more votes than others."""
+    """Votes that only gold items got are left out, or their labelers' tastes would seem a skew."""
     if not problem.has_gold_votes:
         return GoldSelection()
+    if (excess := excess_votes(problem)).any():
+        problem = problem.with_codes(problem.votes.codes.where(~excess))
     named = problem.tally.named
     is_gold = problem.gold >= 0
     total = np.einsum("ik->i", named)

@@ -4,6 +4,7 @@ CAVI decides, so that every engine then fits the same posterior.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ import numpy as np
 from crowdstan._checks import departure, dependence, design
 from crowdstan._checks.dependence import Dependence
 from crowdstan._checks.shared_error import shared_error
+from crowdstan._checks.thinning import excess_votes
 from crowdstan._core.ascent import Approximation, Solver
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._parts.side_prior import SideFactor
 from crowdstan._side.encoder import SideEncoder
-from crowdstan._truth.held_out import held_out
+from crowdstan._truth.held_out import HeldOut
 from crowdstan._truth.remedies import Remedied, Remedies
 from crowdstan._truth.repeats import repeat_correlation, with_all_repeats, without_repeats
 from crowdstan._truth.stage import TruthStage
@@ -48,12 +50,34 @@ class CrowdStage(NamedTuple):
         return np.where(counted.gold[:, None] < 0, wary, apparent)
 
     def truth_stage(self) -> TruthStage:
-        fitted = self.votes.fitted
-        sampled = held_out(self.spec, fitted, self.result)
-        apparent = with_all_repeats(self.votes, self.result.factors, sampled, fitted.gold_items)
-        by_class = self.spec.items.gold_by_class
-        counted = self.votes.counted
-        return TruthStage.learn(self.remedies, self.wariness, counted, apparent, by_class=by_class)
+        """It learns from gold items that have no more votes than the other items do."""
+        counted, _, fitted = self.votes
+        factors = self.result.factors
+        learn = partial(
+            TruthStage.learn,
+            self.remedies,
+            self.wariness,
+            counted,
+            by_class=self.spec.items.gold_by_class,
+        )
+        held_out = HeldOut.of(self.spec, fitted, self.result)
+        apparent = with_all_repeats(self.votes, factors, held_out.apparent, fitted.gold_items)
+        whole = learn(counted.only(counted.gold_items), apparent)
+
+        codes = counted.votes.codes
+        excess = excess_votes(counted)
+        # A rule's dropped vote would read as its "no".
+        excess[excess] = self.remedies.one_sided[codes.labeler[excess]] < 0
+        if not excess.any():
+            return whole
+        thinned = counted.with_codes(codes.where(~excess))
+        gold = self.remedies.apply(thinned.only(counted.gold_items))
+        apparent = with_all_repeats(gold, factors, held_out.apparent_from(gold.fitted))
+        return replace(
+            learn(gold.counted, apparent),
+            gold_apparent=whole.gold_apparent,
+            gold_probabilities=whole.gold_probabilities,
+        )
 
 
 def crowd_stage(

@@ -57,7 +57,7 @@ def gold_sample(state: FitState) -> GoldSample:
         nothing = state.probabilities[items]
         return GoldSample(items, nothing, items, np.ones(0), unfit="there is no gold")
     if state.truth:
-        probabilities = state.truth.gold_probabilities[voted]
+        probabilities = state.truth.gold_like_others[voted]
     else:
         fitted = ascend(state.spec, problem)
         apparent = held_out(state.spec, problem, fitted)

@@ -1,12 +1,12 @@
 """What the crowd stage would make of each gold item, had that item not been gold."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from crowdstan._core.ascent import TOLERANCE, Approximation, ascend
-from crowdstan._core.parts import LabelSpec
+from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import as_table
 from crowdstan._softmax import normalise
@@ -18,29 +18,53 @@ _SLIGHT = 0.02  # Of the votes. So little gold hardly moves the other items.
 _MOST_REFITTED = 2_000_000  # Votes times classes, or cells. Refits of more would take too long.
 
 
-def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
-    """The gold items' probabilities, from refits without each fifth of the gold.
+@dataclass(frozen=True)
+class HeldOut:
+    """A fit, and refits without each fifth of the gold.
 
     A gold item also steers the other items, which then teach its labelers the same lesson. Where
     gold is a large part of the votes, taking out its own counts alone would flatter the fit.
     """
-    items = problem.gold_items
-    found = left_out(problem, result)
-    votes = len(problem.votes)
-    slight = problem.votes_per_item[items].sum() < _SLIGHT * votes
-    if (
-        slight
-        or len(items) < 2 * FOLDS
-        or max(votes * problem.n_classes, problem.n_cells) > _MOST_REFITTED
-    ):
+
+    problem: Problem
+    result: Approximation
+    apparent: Array  # Of the gold items.
+    refits: list[tuple[Array, Factors]]  # Each with the gold items that it wasn't given.
+
+    @staticmethod
+    def of(spec: LabelSpec, problem: Problem, result: Approximation) -> "HeldOut":
+        items = problem.gold_items
+        found = left_out(problem, result)
+        votes = len(problem.votes)
+        slight = problem.votes_per_item[items].sum() < _SLIGHT * votes
+        large = max(votes * problem.n_classes, problem.n_cells) > _MOST_REFITTED
+        if slight or large or len(items) < 2 * FOLDS:
+            return HeldOut(problem, result, found, [])
+        fold = folds(found, problem.gold[items])
+        refits = []
+        for own in (np.flatnonzero(fold == number) for number in range(FOLDS)):
+            gold = problem.gold.copy()
+            gold[items[own]] = -1
+            refit = ascend(spec, replace(problem, gold=gold), tolerance=3 * TOLERANCE)
+            found[own] = refit.probabilities[items[own]]
+            refits.append((own, refit.factors))
+        return HeldOut(problem, result, found, refits)
+
+    def apparent_from(self, gold: Problem) -> Array:
+        """The gold items' probabilities, from only those of their votes that ``gold`` holds."""
+        if not self.refits:
+            return left_out(self.problem, self.result, gold)
+        found = np.empty(self.apparent.shape)
+        for own, (prior, labelers) in self.refits:
+            found[own] = gold.matrix[own] @ as_table(labelers.log_cells(at_mean=True))
+            found[own] += prior.log_prior(self.problem, self.problem.gold_items[own])
+        normalise(found, axis=1)
         return found
-    fold = folds(found, problem.gold[items])
-    for own in (fold == number for number in range(FOLDS)):
-        gold = problem.gold.copy()
-        gold[items[own]] = -1
-        without = replace(problem, gold=gold)
-        found[own] = ascend(spec, without, tolerance=3 * TOLERANCE).probabilities[items[own]]
-    return found
+
+
+def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
+    """The gold items' probabilities, each from a fit in which it isn't gold."""
+    return HeldOut.of(spec, problem, result).apparent
 
 
 def folds(probabilities: Array, gold: Array) -> Array:
@@ -50,16 +74,17 @@ def folds(probabilities: Array, gold: Array) -> Array:
     return np.asarray(np.argsort(order) % FOLDS)
 
 
-def left_out(problem: Problem, result: Approximation) -> Array:
+def left_out(problem: Problem, result: Approximation, thinned: Problem | None = None) -> Array:
     """The gold items' probabilities, with each one's own counts taken out of the fit.
 
     Its votes then count toward its labelers under its inferred class, as any other item's do.
+    ``thinned`` holds the gold items, with only the votes to go by.
     """
     items = problem.gold_items
     prior, labelers = result.factors
     counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
     totals = {kind: np.broadcast_to(n.sum(axis=0), n.shape) for kind, n in counts.items()}
-    votes = problem.matrix[items].tocoo()
+    votes = (problem.matrix[items] if thinned is None else thinned.matrix).tocoo()
     by_item = sparse.csr_array(
         (votes.data, (votes.row, np.arange(votes.nnz))), (len(items), votes.nnz)
     )

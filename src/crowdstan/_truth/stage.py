@@ -24,13 +24,22 @@ class TruthStage:
     # For each gold item, had it not been gold: its apparent class, and its true class.
     gold_apparent: Array
     gold_probabilities: Array
+    gold_like_others: Array  # The latter, had it no more votes than the other items have.
 
     @staticmethod
     def learn(
-        remedies: Remedies, wariness: Wariness, problem: Problem, apparent: Array, *, by_class: bool
+        remedies: Remedies,
+        wariness: Wariness,
+        problem: Problem,
+        gold: Problem,
+        apparent: Array,
+        *,
+        by_class: bool,
     ) -> "TruthStage":
-        """``apparent`` is what the crowd stage would make of each gold item, were it not gold."""
-        gold = problem.only(problem.gold_items)
+        """``gold`` holds the problem's gold items, with the votes to learn from.
+
+        ``apparent`` is what the crowd stage would make of those, were the items not gold.
+        """
         wariness = wariness.with_gold(gold, apparent, judging_weights(problem))
         probabilities = wariness.apply(gold, apparent).probabilities
         correction = None
@@ -40,7 +49,7 @@ class TruthStage:
             evidence = wariness.apply(gold, apparent[voted])
             influence = gold_draw(problem).influence[voted]
             correction, probabilities[voted] = regress(gold, evidence, influence, by_class=by_class)
-        return TruthStage(remedies, wariness, correction, apparent, probabilities)
+        return TruthStage(remedies, wariness, correction, apparent, probabilities, probabilities)
 
     def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
@@ -63,6 +72,7 @@ class TruthStage:
         arrays = {
             "gold_apparent": self.gold_apparent,
             "gold_probabilities": self.gold_probabilities,
+            "gold_like_others": self.gold_like_others,
         }
         arrays |= self.correction.saved() if self.correction else {}
         return arrays | self.remedies.saved() | self.wariness.saved()
@@ -75,4 +85,5 @@ class TruthStage:
             Correction.restore(problem, arrays) if "truth_slopes" in arrays else None,
             arrays["gold_apparent"],
             arrays["gold_probabilities"],
+            arrays.get("gold_like_others", arrays["gold_probabilities"]),
         )
