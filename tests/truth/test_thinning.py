@@ -119,3 +119,15 @@ def test_two_real_judges_keep_their_accuracy_where_the_whole_panel_judged_the_go
     votes, pair, gold, truth = panel
     fit = cs.CrowdModel().fit(votes[pair | votes["item"].isin(gold.index)], gold, method="cavi")
     assert fit.evaluate(truth).accuracy > 0.8
+
+
+def test_predict_from_two_judges_keeps_their_accuracy_where_the_fit_had_the_whole_panel(
+    panel, tmp_path
+):
+    votes, pair, gold, truth = panel
+    is_gold = votes["item"].isin(gold.index)
+    fit = cs.CrowdModel().fit(votes, gold, method="cavi")
+    fit.save(tmp_path / "fit.nc")
+    for each in (fit, cs.load(tmp_path / "fit.nc")):
+        labels = each.predict_proba(votes[pair & ~is_gold]).idxmax(axis=1)
+        assert (labels == truth[labels.index]).mean() > 0.8

@@ -45,6 +45,7 @@ class Correction:
     slopes: Array
     by_share: Array  # The shares sum to one, so this holds the intercepts too.
     by_answer: Cells
+    few_votes: float  # Hardly any gold item had fewer.
 
     def apply(self, problem: Problem, evidence: Evidence) -> Array:
         log_p, log_discounted = _logs(evidence)
@@ -52,16 +53,20 @@ class Correction:
         scores += evidence.shares @ self.by_share
         scores += _scale(problem)[:, None] * (problem.matrix @ as_table(self.by_answer))
         normalise(scores, axis=1)
-        return np.asarray(scores)
+        # With fewer votes than it has seen, the regression may be far out, so it counts for less.
+        reach = np.minimum(np.maximum(problem.votes_per_item, 1) / self.few_votes, 1)[:, None]
+        return np.asarray(reach * scores + (1 - reach) * evidence.probabilities)
 
     def saved(self) -> dict[str, Array]:
         effects = {f"{kind.variable}_effects": cells for kind, cells in self.by_answer.items()}
-        return {"truth_slopes": self.slopes, "truth_by_share": self.by_share} | effects
+        weights = {"truth_slopes": self.slopes, "truth_by_share": self.by_share} | effects
+        return weights | {"truth_few_votes": np.array([self.few_votes])}
 
     @staticmethod
     def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Correction":
         effects = {kind: arrays[f"{kind.variable}_effects"] for kind in problem.kinds}
-        return Correction(arrays["truth_slopes"], arrays["truth_by_share"], effects)
+        (few_votes,) = arrays.get("truth_few_votes", [1.0])
+        return Correction(arrays["truth_slopes"], arrays["truth_by_share"], effects, few_votes)
 
 
 class GoldDesign(NamedTuple):
@@ -129,7 +134,8 @@ def regress(
     table[design.columns] = by_answer
     out_of_fold = (held_out - by_width(found.selection)[:, :, fold].transpose(2, 0, 1)) @ weights
     normalise(out_of_fold, axis=1)
-    return Correction(slopes, by_share, gold.split(table)), out_of_fold
+    few_votes = float(np.quantile(gold.votes_per_item, 0.05))
+    return Correction(slopes, by_share, gold.split(table), few_votes), out_of_fold
 
 
 def modes(
