@@ -149,3 +149,13 @@ def test_gold_clears_a_model_that_was_right_to_leave_the_majority(robust):
     model = cs.CrowdModel(robust=robust)
     fits = [model.fit(votes, gold, method="cavi") for gold in (None, truth[:100])]
     assert [fit.checks["passed"]["majority_distance"] for fit in fits] == [False, True]
+
+
+def test_an_exact_posterior_that_strays_further_than_the_quick_fit_fails_its_check(real):
+    """CF's rarest class becomes one of confusing items, which CAVI's fit doesn't show."""
+    votes = real.truth_inference("CF").votes
+    with pytest.warns(cs.CheckWarning, match="majority_distance.*method='cavi'"):
+        exact = cs.CrowdModel().fit(votes, method="gibbs", seed=1)
+    quick = cs.CrowdModel().fit(votes, method="cavi")
+    assert exact.checks["value"]["majority_distance"] > 0.04
+    assert quick.checks["passed"]["majority_distance"]

@@ -6,7 +6,7 @@ from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
 from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
-from crowdstan._errors import counted, listing
+from crowdstan._errors import advice, counted, listing
 from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
@@ -17,6 +17,7 @@ _MOST_OVERRULED = 0.05  # Of the unanimous items.
 _FEW_ITEMS = 3  # A handful of items is no pattern.
 _CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
+_GOLD_DECIDES = "Gold labels for a random sample of items would show which is right."
 
 
 def distance(problem: Problem, probabilities: Array) -> float:
@@ -66,8 +67,22 @@ def check_distance(problem: Problem, value: float, *, leaning: bool, excused: bo
         "against that. "
     )
     failed = is_far(problem, value) and not excused
-    fix = "Gold labels for a random sample of items would show which is right."
-    return Check.of("majority_distance", value, failed, finding, remedy, fix, grave=not leaning)
+    return Check.of(
+        "majority_distance", value, failed, finding, remedy, _GOLD_DECIDES, grave=not leaning
+    )
+
+
+def check_straying(problem: Problem, value: float, *, excused: bool) -> Check:
+    """For a posterior further out than the quick fit, whose distance the truth stage went by."""
+    return Check.of(
+        "majority_distance",
+        value,
+        is_far(problem, value) and not excused,
+        f"This posterior's own labels give up {value:.0%} of the votes against majority vote, so "
+        "its classes may have drifted from what the labelers mean. ",
+        advice("The labels by {method} stay nearer to the votes. ", method="cavi"),
+        _GOLD_DECIDES,
+    )
 
 
 def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) -> Check:

@@ -31,7 +31,6 @@ def run_checks(state: FitState) -> list[Check]:
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
-    distance = state.wariness.distance
     # Votes alone can't fault a model that passes its test for leaving the majority.
     holds = state.wariness.weight < _SUSPECT and design.is_identified(state.fitted)
     selection = design.gold_selection(problem)
@@ -39,7 +38,7 @@ def run_checks(state: FitState) -> list[Check]:
     def drifts(backed: bool) -> list[Check]:
         return [
             departure.check_unanimous(thinned, probabilities, excused=backed or holds),
-            departure.check_distance(problem, distance, leaning=robust, excused=backed or holds),
+            _check_distance(state, excused=backed or holds),
             departure.check_swallowing(thinned, probabilities, excused=backed),
         ]
 
@@ -83,6 +82,16 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
     if failed := failures(checks):
         lines = (Message(f"\n- {check.name}: ", check.advice) for check in failed)
         warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
+
+
+def _check_distance(state: FitState, *, excused: bool) -> Check:
+    problem = state.problem
+    quick = state.wariness.distance
+    # Features may rightly lead away from the votes, and the quick distance is from before them.
+    if state.truth and not problem.side and not departure.is_far(problem, quick):
+        own = departure.distance(state.remedied.counted, state.apparent)
+        return departure.check_straying(problem, own, excused=excused)
+    return departure.check_distance(problem, quick, leaning=bool(state.truth), excused=excused)
 
 
 def _worth_removing(state: FitState) -> bool:
