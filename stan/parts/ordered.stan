@@ -29,6 +29,10 @@ parameters {
 }
 model {
   pool ~ normal(pool_mean, pool_sd);
+  // As in pooled.stan, a chain must not reach a concentration at which lgamma's rounding traps it.
+  if (pool[K * K + 1] > pool_mean[K * K + 1] + 18) {
+    target += negative_infinity();
+  }
   vector[cells] log_p = answers_lp(
     rows_of(raw, raw_start, 1, R[1]), ordered_prior(pool, effect, floor_count, row_order, K),
     rows_of(expected_votes, cell_start, 1, R[1]), lgamma(K * floor_count + exp(pool[K * K + 1])));

@@ -183,3 +183,20 @@ def test_kernel_gradient_matches_finite_differences(program):
     )
     flat = np.concatenate([direction["theta_raw"].ravel(), direction["pi_raw"].ravel()])
     assert log_prob(stan, job, point)[1:] @ flat == pytest.approx((ahead - behind) / 2e-5, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "place"),
+    [(cs.CrowdModel(), "log_concentration", 0), (cs.CrowdModel(ordered=True), "pool", 3 * 3)],
+    ids=["pooled", "ordered"],
+)
+def test_there_is_no_density_at_a_concentration_where_rounding_would_trap_a_chain(
+    program, model, name, place
+):
+    job = job_for(model, cs.simulate.crowd(20, 3, 3, seed=1), 3)
+    stan = program(job.program, "cpp")
+    point = random_point(job, 1)
+    point[name][place] = np.log(1e8)
+    assert np.isfinite(log_prob(stan, job, point)[0])
+    point[name][place] = np.log(1e12)
+    assert log_prob(stan, job, point)[0] == -np.inf
