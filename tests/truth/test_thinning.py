@@ -131,3 +131,16 @@ def test_predict_from_two_judges_keeps_their_accuracy_where_the_fit_had_the_whol
     for each in (fit, cs.load(tmp_path / "fit.nc")):
         labels = each.predict_proba(votes[pair & ~is_gold]).idxmax(axis=1)
         assert (labels == truth[labels.index]).mean() > 0.8
+
+
+def test_an_item_with_the_whole_panel_gets_the_whole_golds_regression_after_saving_too(tmp_path):
+    """The small judges' shared mistakes would outvote the large one, whom few items have."""
+    votes, truth = judges()
+    last = votes["item"] >= 950
+    fit = cs.CrowdModel().fit(
+        pd.concat([cascade(votes[~last]), votes[last]]), truth[:GOLD], method="cavi"
+    )
+    assert fit.evaluate(truth[950:]).accuracy > 0.93
+    fit.save(tmp_path / "fit.nc")
+    again = cs.load(tmp_path / "fit.nc").predict_proba(votes[last])
+    np.testing.assert_allclose(again, fit.probabilities.to_numpy()[950:], atol=0.01)

@@ -4,7 +4,6 @@ CAVI decides, so that every engine then fits the same posterior.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,34 +49,23 @@ class CrowdStage(NamedTuple):
         return np.where(counted.gold[:, None] < 0, wary, apparent)
 
     def truth_stage(self) -> TruthStage:
-        """It learns from gold items that have no more votes than the other items do."""
         counted, _, fitted = self.votes
         factors = self.result.factors
-        learn = partial(
-            TruthStage.learn,
-            self.remedies,
-            self.wariness,
-            counted,
-            by_class=self.spec.items.gold_by_class,
-        )
         held_out = HeldOut.of(self.spec, fitted, self.result)
         apparent = with_all_repeats(self.votes, factors, held_out.apparent, fitted.gold_items)
-        whole = learn(counted.only(counted.gold_items), apparent)
+        by_class = self.spec.items.gold_by_class
+        stage = TruthStage.learn(self.remedies, self.wariness, counted, apparent, by_class=by_class)
 
         codes = counted.votes.codes
         excess = excess_votes(counted)
         # A rule's dropped vote would read as its "no".
         excess[excess] = self.remedies.one_sided[codes.labeler[excess]] < 0
         if not excess.any():
-            return whole
+            return stage
         thinned = counted.with_codes(codes.where(~excess))
         gold = self.remedies.apply(thinned.only(counted.gold_items))
         apparent = with_all_repeats(gold, factors, held_out.apparent_from(gold.fitted))
-        return replace(
-            learn(gold.counted, apparent),
-            gold_apparent=whole.gold_apparent,
-            gold_probabilities=whole.gold_probabilities,
-        )
+        return stage.with_thinned(counted, gold.counted, apparent, by_class=by_class)
 
 
 def crowd_stage(

@@ -5,14 +5,14 @@ averages the modes by how well each predicts gold that it wasn't given.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from crowdstan._core.problem import Problem
-from crowdstan._kinds.cells import as_table
+from crowdstan._kinds.cells import as_table, for_labelers
 from crowdstan._kinds.kind import Cells
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._truth.held_out import FOLDS, folds
@@ -34,6 +34,7 @@ CENTRED = np.array([True, True, True, True, False])
 LOG_PRIOR = np.where(CENTRED, -WIDTHS, -2)
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
 LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
+_FEWEST = 0.05  # Of the gold items. One that a labeler skipped shows little about fewer votes.
 _MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
 _MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
 
@@ -45,28 +46,45 @@ class Correction:
     slopes: Array
     by_share: Array  # The shares sum to one, so this holds the intercepts too.
     by_answer: Cells
-    few_votes: float  # Hardly any gold item had fewer.
+    span: Array  # Of an item's number of votes, over which it goes from no say to all of it.
 
-    def apply(self, problem: Problem, evidence: Evidence) -> Array:
+    def apply(self, problem: Problem, evidence: Evidence, otherwise: Array) -> Array:
+        """With fewer votes than it has seen it may be far out, and gives way to ``otherwise``."""
         log_p, log_discounted = _logs(evidence)
         scores = (1 + self.slopes[0]) * log_p + self.slopes[1] * log_discounted
         scores += evidence.shares @ self.by_share
         scores += _scale(problem)[:, None] * (problem.matrix @ as_table(self.by_answer))
         normalise(scores, axis=1)
-        # With fewer votes than it has seen, the regression may be far out, so it counts for less.
-        reach = np.minimum(np.maximum(problem.votes_per_item, 1) / self.few_votes, 1)[:, None]
-        return np.asarray(reach * scores + (1 - reach) * evidence.probabilities)
+        say = np.interp(np.maximum(problem.votes_per_item, 1), self.span, [0, 1])[:, None]
+        return np.asarray(say * scores + (1 - say) * otherwise)
 
-    def saved(self) -> dict[str, Array]:
-        effects = {f"{kind.variable}_effects": cells for kind, cells in self.by_answer.items()}
-        weights = {"truth_slopes": self.slopes, "truth_by_share": self.by_share} | effects
-        return weights | {"truth_few_votes": np.array([self.few_votes])}
+    def beyond(self, votes: float) -> "Correction":
+        """The same, with a say only for items that have more votes than this."""
+        return replace(self, span=np.array([votes, max(self.span[1], votes + 1)]))
+
+    def for_labelers(self, problem: Problem, positions: Array) -> "Correction":
+        effects = {
+            kind: for_labelers(
+                self.by_answer.get(kind), np.zeros(kind.shape(1, problem.n_classes)), positions
+            )
+            for kind in problem.kinds
+        }
+        return replace(self, by_answer=effects)
+
+    def saved(self, prefix: str) -> dict[str, Array]:
+        arrays = {f"{kind.variable}_effects": cells for kind, cells in self.by_answer.items()}
+        arrays |= {"truth_slopes": self.slopes, "truth_by_share": self.by_share}
+        arrays["truth_span"] = self.span
+        return {prefix + name: values for name, values in arrays.items()}
 
     @staticmethod
-    def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Correction":
-        effects = {kind: arrays[f"{kind.variable}_effects"] for kind in problem.kinds}
-        (few_votes,) = arrays.get("truth_few_votes", [1.0])
-        return Correction(arrays["truth_slopes"], arrays["truth_by_share"], effects, few_votes)
+    def restore(problem: Problem, arrays: Mapping[str, Array], prefix: str) -> "Correction":
+        return Correction(
+            arrays[f"{prefix}truth_slopes"],
+            arrays[f"{prefix}truth_by_share"],
+            {kind: arrays[f"{prefix}{kind.variable}_effects"] for kind in problem.kinds},
+            arrays.get(f"{prefix}truth_span", np.array([0, 1])),
+        )
 
 
 class GoldDesign(NamedTuple):
@@ -134,8 +152,8 @@ def regress(
     table[design.columns] = by_answer
     out_of_fold = (held_out - by_width(found.selection)[:, :, fold].transpose(2, 0, 1)) @ weights
     normalise(out_of_fold, axis=1)
-    few_votes = float(np.quantile(gold.votes_per_item, 0.05))
-    return Correction(slopes, by_share, gold.split(table), few_votes), out_of_fold
+    span = np.array([0, np.quantile(gold.votes_per_item, _FEWEST)])
+    return Correction(slopes, by_share, gold.split(table), span), out_of_fold
 
 
 def modes(

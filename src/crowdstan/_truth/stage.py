@@ -8,19 +8,20 @@ import numpy as np
 from crowdstan._checks.departure import judging_weights
 from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
-from crowdstan._kinds.cells import for_labelers
 from crowdstan._truth.held_out import FOLDS
 from crowdstan._truth.regression import Correction, regress
 from crowdstan._truth.remedies import Remedies
 from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array
 
+_PREFIXES = ("", "whole_")  # Of the corrections' arrays in a file.
+
 
 @dataclass(frozen=True)
 class TruthStage:
     remedies: Remedies
     wariness: Wariness
-    correction: Correction | None
+    corrections: tuple[Correction, ...]  # Each takes over from the last as an item's votes grow.
     # For each gold item, had it not been gold: its apparent class, and its true class.
     gold_apparent: Array
     gold_probabilities: Array
@@ -28,45 +29,31 @@ class TruthStage:
 
     @staticmethod
     def learn(
-        remedies: Remedies,
-        wariness: Wariness,
-        problem: Problem,
-        gold: Problem,
-        apparent: Array,
-        *,
-        by_class: bool,
+        remedies: Remedies, wariness: Wariness, problem: Problem, apparent: Array, *, by_class: bool
     ) -> "TruthStage":
-        """``gold`` holds the problem's gold items, with the votes to learn from.
-
-        ``apparent`` is what the crowd stage would make of those, were the items not gold.
-        """
+        """``apparent`` is what the crowd stage would make of each gold item, were it not gold."""
+        gold = problem.only(problem.gold_items)
         wariness = wariness.with_gold(gold, apparent, judging_weights(problem))
-        probabilities = wariness.apply(gold, apparent).probabilities
-        correction = None
-        voted = np.flatnonzero(gold.votes_per_item)
-        if len(voted) >= FOLDS:
-            gold = gold.only(voted)
-            evidence = wariness.apply(gold, apparent[voted])
-            influence = gold_draw(problem).influence[voted]
-            correction, probabilities[voted] = regress(gold, evidence, influence, by_class=by_class)
-        return TruthStage(remedies, wariness, correction, apparent, probabilities, probabilities)
+        corrections, found = _corrected(wariness, problem, gold, apparent, by_class)
+        return TruthStage(remedies, wariness, corrections, apparent, found, found)
+
+    def with_thinned(
+        self, problem: Problem, gold: Problem, apparent: Array, *, by_class: bool
+    ) -> "TruthStage":
+        """Learn again from ``gold``, the problem's gold items with as few votes as the others."""
+        corrections, found = _corrected(self.wariness, problem, gold, apparent, by_class)
+        whole = [each.beyond(gold.votes_per_item.mean()) for each in self.corrections]
+        return replace(self, corrections=(*corrections, *whole), gold_like_others=found)
 
     def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         wariness = self.wariness if labelers is None else self.wariness.for_labelers(labelers)
         evidence = wariness.apply(counted, apparent)
-        if self.correction is None:
-            return evidence.probabilities
-        correction = self.correction
-        if labelers is not None:
-            size = counted.n_classes
-            known = correction.by_answer
-            effects = {
-                kind: for_labelers(known.get(kind), np.zeros(kind.shape(1, size)), labelers)
-                for kind in counted.kinds
-            }
-            correction = replace(correction, by_answer=effects)
-        return correction.apply(counted, evidence)
+        probabilities = evidence.probabilities
+        for each in self.corrections:
+            correction = each if labelers is None else each.for_labelers(counted, labelers)
+            probabilities = correction.apply(counted, evidence, probabilities)
+        return probabilities
 
     def saved(self) -> dict[str, Array]:
         arrays = {
@@ -74,16 +61,33 @@ class TruthStage:
             "gold_probabilities": self.gold_probabilities,
             "gold_like_others": self.gold_like_others,
         }
-        arrays |= self.correction.saved() if self.correction else {}
+        for correction, prefix in zip(self.corrections, _PREFIXES, strict=False):
+            arrays |= correction.saved(prefix)
         return arrays | self.remedies.saved() | self.wariness.saved()
 
     @staticmethod
     def restore(problem: Problem, arrays: Mapping[str, Array]) -> "TruthStage":
+        prefixes = [prefix for prefix in _PREFIXES if f"{prefix}truth_slopes" in arrays]
         return TruthStage(
             Remedies.restore(arrays),
             Wariness.restore(arrays),
-            Correction.restore(problem, arrays) if "truth_slopes" in arrays else None,
+            tuple(Correction.restore(problem, arrays, prefix) for prefix in prefixes),
             arrays["gold_apparent"],
             arrays["gold_probabilities"],
             arrays.get("gold_like_others", arrays["gold_probabilities"]),
         )
+
+
+def _corrected(
+    wariness: Wariness, problem: Problem, gold: Problem, apparent: Array, by_class: bool
+) -> tuple[tuple[Correction, ...], Array]:
+    """The regression on gold, if there is enough, and the gold's probabilities out of fold."""
+    probabilities = wariness.apply(gold, apparent).probabilities
+    voted = np.flatnonzero(gold.votes_per_item)
+    if len(voted) < FOLDS:
+        return (), probabilities
+    gold = gold.only(voted)
+    evidence = wariness.apply(gold, apparent[voted])
+    influence = gold_draw(problem).influence[voted]
+    correction, probabilities[voted] = regress(gold, evidence, influence, by_class=by_class)
+    return (correction,), probabilities
