@@ -36,7 +36,7 @@ def compiled(function: Function) -> Function:
 def _digest(name: str) -> str:
     """Of a module and those that it calls. Numba would run a stale copy of another's function."""
     module = sys.modules[name]
-    homes = {value.__module__ for value in vars(module).values() if callable(value)}
+    homes = {str(getattr(value, "__module__", None)) for value in vars(module).values()}
     called = sorted(home for home in homes - {name} if home.startswith("crowdstan."))
     source = inspect.getsource(module) + "".join(map(_digest, called))
     return hashlib.sha256(source.encode()).hexdigest()[:16]

@@ -18,6 +18,7 @@ def helper():
     return {}
 """
 KERNEL = """
+from scipy.special import log_ndtr  # A ufunc, which names no module.
 from crowdstan._compiled import compiled
 from crowdstan.helper import helper
 
