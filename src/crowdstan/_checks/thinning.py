@@ -10,6 +10,7 @@ import pandas as pd
 from crowdstan._checks.gold_draw import drift
 from crowdstan._core.problem import Problem
 from crowdstan._types import Array
+from crowdstan._votes.names import lots_by_name
 
 _MORE_VOTES = 3  # Sds of a random draw's mean. Gold with fewer extra votes is left whole.
 _KEYS = ["item", "labeler", "question"]  # A question's repeats stay or go together.
@@ -23,8 +24,7 @@ def excess_votes(problem: Problem) -> Array:
     excess = np.zeros(len(problem.votes), dtype=bool)
     if not _gold_has_more_votes(problem):
         return excess
-    # Lots go by name, so that the order of the rows doesn't matter.
-    lots = pd.util.hash_array(problem.votes.items.astype(str).to_numpy(dtype=object))
+    lots = lots_by_name(problem.votes.items)
     twins = _twins(problem, lots)
     wanted = twins.merge(_questions(problem, twins["item"]).drop_duplicates())
     wanted = wanted.assign(item=wanted["gold"])[_KEYS]

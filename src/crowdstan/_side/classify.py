@@ -9,6 +9,7 @@ import pandas as pd
 from crowdstan._kinds.tally import winners
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._types import Array, Index
+from crowdstan._votes.names import lots_by_name
 
 # Prior sds of the coefficients, for rows of length 1. They span scikit-learn's C from 1 to 100.
 _SDS = np.array([1.0, 3.0, 10.0])
@@ -36,7 +37,7 @@ def out_of_fold(
     """
     labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
     # By name, so that the order of the rows doesn't matter.
-    draw = pd.util.hash_array(items.astype(str).to_numpy(dtype=object))
+    draw = lots_by_name(items)
     known = np.flatnonzero(usable)
     known = known[np.argsort(draw[known])[:_MOST_ITEMS]]
     fold = np.full(len(items), _FOLDS)  # The last model has every item to learn from.

@@ -11,6 +11,7 @@ from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.full import silence_as_no
 from crowdstan._types import Array
+from crowdstan._votes.names import lots_by_name
 
 
 class Remedied(NamedTuple):
@@ -120,5 +121,5 @@ def _lots(problem: Problem, votes: Array, labelers: Array) -> Array:
     if not len(votes):
         return np.empty(0, dtype=np.uint64)
     item, labeler = problem.votes.codes.where(votes)[:2]
-    names = pd.util.hash_array(problem.votes.items.astype(str).to_numpy(dtype=object))
+    names = lots_by_name(problem.votes.items)
     return pd.util.hash_array(names[item] + labelers[labeler].astype(np.uint64))
