@@ -17,7 +17,7 @@ CHEAP = ["small-1", "small-2"]
 
 
 def judges(seed=0, items=1000):
-    """Each of the small judges' mistakes is shared by a large one, and exposed by the others."""
+    """The two small judges share most of their mistakes, and the large one exposes them."""
     rng = np.random.default_rng(seed)
     truth = rng.random(items) < 0.6
     fooled = rng.random(items) < 0.12
