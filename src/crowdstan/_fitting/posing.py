@@ -19,7 +19,7 @@ from crowdstan._votes.grades import class_positions, without_strays
 from crowdstan._votes.item_tables import rows_for
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
-from crowdstan._votes.scores import binned, warn_of_guessed_scale
+from crowdstan._votes.scores import binned, check_guessed_scale
 from crowdstan._votes.votes import Votes, with_classes
 
 _MANY_CLASSES = 50  # More classes with fewer votes are likelier to be ids.
@@ -81,7 +81,7 @@ def pose(
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
     votes, codes, weights = match_gold(votes, gold, on_scale=kinds[0].on_scale)
-    warn_of_guessed_scale(votes)
+    check_guessed_scale(votes)
     votes = binned(votes)
     scale = kinds[0].scale(lambda: class_positions(votes))
     problem = Problem(votes, codes, kinds, scale=scale, gold_weights=weights)

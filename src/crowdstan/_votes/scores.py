@@ -130,8 +130,10 @@ def binned(votes: Votes, fitted: Votes | None = None) -> Votes:
     return replace(votes, codes=votes.codes._replace(answer=answer))
 
 
-def warn_of_guessed_scale(votes: Votes) -> None:
+def check_guessed_scale(votes: Votes) -> None:
+    """A wrong midpoint turns most scores toward one class, so a doubtful guess is refused."""
     if has_scores(votes) and not votes.scale and (scale := scale_of(votes)) != (0, 1):
+        _refuse_doubtful(_scores(votes), scale)
         warn(
             f"The scores are taken to run from {scale[0]:g} to {scale[1]:g}, so that "
             f"{sum(scale) / 2:g} favours no class. ",
@@ -155,6 +157,25 @@ def check_same_scale(new: Votes, known: Votes) -> None:
         raise InputError(
             f"Labeler {listing(new.labelers[labeler])} gives item {listing(new.items[item])} the "
             f"score {scores[outside[0]]:g}, but {earlier}"
+        )
+
+
+def _refuse_doubtful(scores: Array, scale: tuple[float, float]) -> None:
+    values = np.unique(scores)
+    sides = [values[values < sum(scale) / 2], values[values > sum(scale) / 2]]
+    lone, rest = sorted(sides, key=len)
+    ask = advice("read the votes with {scale}, the lowest and the highest possible score.")
+    if values[0] < 0 and values[-1] <= 0:
+        raise InputError(
+            "No score is above 0, so it is unclear which score favours no class. If they are "
+            "log-probabilities, give their exponentials. Otherwise ",
+            ask,
+        )
+    if len(scores) >= SURELY_PROBABILITIES and len(lone) == 1 and len(rest) > 2:
+        raise InputError(
+            f"The score {lone[0]:g} lies apart from the others, which run from {rest[0]:g} to "
+            f"{rest[-1]:g}. If it stands for no answer, leave those rows out. Otherwise ",
+            ask,
         )
 
 
@@ -204,7 +225,11 @@ def _equating(lean: Array, labeler: Array, asked: Array, size: int) -> tuple[Arr
     crowd_variance = np.maximum(of_the_crowd(lean**2) - crowd_mean**2, _TINY)
     trust = count / (count + _HALF_TRUSTED)
     stretch = (crowd_variance / np.where(variance > _TINY, variance, crowd_variance)) ** (trust / 2)
-    return mean + trust * (crowd_mean - mean) - stretch * mean, stretch
+    shift = mean + trust * (crowd_mean - mean) - stretch * mean
+    # One who never varies says something only by having scored items that stand out.
+    stands_out = (crowd_mean - np.average(lean, weights=say)) ** 2 > crowd_variance
+    says = (variance > _TINY) | (count <= _HALF_TRUSTED) | stands_out | (lean.var() <= _TINY)
+    return shift * says, stretch * says
 
 
 def _thirds(distances: Array) -> Array:
