@@ -16,6 +16,7 @@ from crowdstan._results.base import BaseFit
 from crowdstan._results.checks import checks_table, run_checks
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.expected_votes import expected_votes
+from crowdstan._results.explanation import explanation
 from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.netcdf import Contents
@@ -90,7 +91,10 @@ class Fit(BaseFit):
 
     @cached_property
     def labelers_by_class(self) -> pd.DataFrame:
-        """Per labeler and class: ``sensitivity`` and ``specificity``, with 90% intervals."""
+        """Per labeler and class: ``sensitivity`` and ``specificity``, with 90% intervals.
+
+        ``taken_for`` is the other class that the labeler most often names for items of this one.
+        """
         return by_class_table(self._state)
 
     @cached_property
@@ -126,6 +130,14 @@ class Fit(BaseFit):
     def look_alikes(self) -> pd.DataFrame | None:
         """The share of each true class (rows) that passes for each class; None if not learned."""
         return look_alikes_table(self._state)
+
+    def explain(self, item: Name) -> pd.DataFrame:
+        """Why this item has its label: a row for each vote, and for each other ``evidence``.
+
+        ``log_odds`` is what the row adds to the log-odds of the label, which is in ``for``, over
+        the runner-up, which is in ``against``. The rows sum to those log-odds.
+        """
+        return explanation(self._state, item)
 
     def predict(
         self,
@@ -284,7 +296,7 @@ class Fit(BaseFit):
         return self.labels
 
     def _posterior_dataset(self) -> "xr.Dataset":
-        return workflow.labelled(self._state, self._state.posterior.draws)
+        return workflow.posterior_dataset(self._state, self._state.posterior.draws)
 
     def _n_observations(self) -> int:
         return self._state.problem.n_items

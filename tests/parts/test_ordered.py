@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from crowdstan._truth.mean_vote import MeanRating
 from helpers import check_same_posterior, full_votes, short_chains
 
 import crowdstan as cs
 from crowdstan._kinds.scale import OrderedScale
 from crowdstan._results.state import state_of
-from crowdstan._truth.mean_vote import MeanRating
 
 pytestmark = short_chains
 

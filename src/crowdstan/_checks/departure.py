@@ -6,12 +6,11 @@ from crowdstan._checks.check import Check
 from crowdstan._checks.design import gold_selection
 from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
-from crowdstan._errors import advice, counted, listing
+from crowdstan._errors import counted, listing
 from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
 # Sound fits of real crowds lose less than this, and fits that drifted lose more.
-# benchmarks/constants.py chooses it again with each set left out.
 MOST_DISTANCE = 0.04
 _MOST_OVERRULED = 0.05  # Of the unanimous items.
 _FEW_ITEMS = 3  # A handful of items is no pattern.
@@ -56,8 +55,9 @@ def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 
-def check_distance(problem: Problem, value: float, *, leaning: bool, excused: bool) -> Check:
+def check_distance(problem: Problem, apparent: Array, *, leaning: bool, excused: bool) -> Check:
     """``leaning`` says that the truth stage has moved the labels back toward the vote shares."""
+    value = distance(problem, apparent)
     finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
     remedy = (
         "So the labels lean on the vote shares, and are little better than the majority's. "
@@ -69,19 +69,6 @@ def check_distance(problem: Problem, value: float, *, leaning: bool, excused: bo
     failed = is_far(problem, value) and not excused
     return Check.of(
         "majority_distance", value, failed, finding, remedy, _GOLD_DECIDES, grave=not leaning
-    )
-
-
-def check_straying(problem: Problem, value: float, *, excused: bool) -> Check:
-    """For a posterior further out than the quick fit, whose distance the truth stage went by."""
-    return Check.of(
-        "majority_distance",
-        value,
-        is_far(problem, value) and not excused,
-        f"This posterior's own labels give up {value:.0%} of the votes against majority vote, so "
-        "its classes may have drifted from what the labelers mean. ",
-        advice("The labels by {method} stay nearer to the votes. ", method="cavi"),
-        _GOLD_DECIDES,
     )
 
 

@@ -1,11 +1,8 @@
-"""Whether the votes on an item err together, more than the fitted model allows.
+"""How far the votes on an item err together, beyond what the fitted model allows.
 
-This is Neyman's C(alpha) test for an effect of each item on the log-odds of a right answer. Each
-item's class is averaged over its posterior, so nothing is simulated and a new vote moves the
+Each item's class is averaged over its posterior, so nothing is simulated and a new vote moves the
 result only a little.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,16 +17,11 @@ _MOST_PER_ITEM = 200
 _TINY = 1e-12
 
 
-class SharedError(NamedTuple):
-    """The variance of the items' effects is about ``z * standard_error``."""
+def shared_error(problem: Problem, apparent: Array, means: Cells) -> float:
+    """The correlation between being right, for two votes on one item, given its class.
 
-    z: float
-    standard_error: float  # It is vast where the design can't show shared error.
-    correlation: float  # Between being right, for two votes on one item, given its class.
-
-
-def shared_error(problem: Problem, apparent: Array, means: Cells) -> SharedError:
-    """``apparent`` holds each item's probabilities, and ``means`` the labelers' fitted cells."""
+    ``apparent`` holds each item's probabilities, and ``means`` the labelers' fitted cells.
+    """
     votes = uncrowded(problem, np.arange(len(problem.votes)), _MOST_PER_ITEM)
     votes = of_some_items(problem, votes, len(votes) * problem.n_classes, _MOST_CELLS)
     items, row, sizes = np.unique(
@@ -49,20 +41,7 @@ def shared_error(problem: Problem, apparent: Array, means: Cells) -> SharedError
     residuals = right - accuracy
     together = over_pairs(residuals) / sizes
     at_most = over_pairs(np.sqrt(np.maximum(accuracy * (1 - accuracy), 0))) / sizes
-
-    # What a change in accuracy or prevalence would explain is no evidence of shared error.
-    by_accuracy = chances * (by_item @ residuals)
-    by_prevalence = chances - chances.sum(axis=0) / max(len(items), 1)
-    nuisance = np.hstack([by_accuracy, by_prevalence]) / sizes[:, None]
-    slopes = np.linalg.lstsq(nuisance.T @ nuisance, nuisance.T @ together, rcond=_TINY)[0]
-    score = together - nuisance @ slopes
-    spread = np.sqrt(score @ score + _TINY)
-    information = sizes @ score**2 + _TINY
-    return SharedError(
-        float(score.sum() / spread),
-        float(2 * spread / information),
-        float(together.sum() / (at_most.sum() + _TINY)),
-    )
+    return float(together.sum() / (at_most.sum() + _TINY))
 
 
 def _right_and_expected(problem: Problem, votes: Array, means: Cells) -> tuple[Array, Array]:

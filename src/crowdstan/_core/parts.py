@@ -29,6 +29,11 @@ class ItemFactor:
     log_weights: Array  # With the rows of ExpectedCounts.classes.
     penalty: float = 0.0  # What this part takes from the ELBO.
 
+    @property
+    def coefficients(self) -> Array:
+        """Of any side information."""
+        return np.zeros(0)
+
     def weights(self, problem: Problem) -> ClassWeights:
         return ClassWeights(self.log_weights, problem.gold_group)
 

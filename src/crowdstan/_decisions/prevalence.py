@@ -122,5 +122,5 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low = np.minimum(share - reach, final)
     high = np.maximum(share + reach, final)
-    lean = state.wariness.lean if state.truth else 0.0
+    lean = state.calibration.lean if state.truth else 0.0
     return np.stack([share + lean * (final - share), low, high]).clip(0, 1)

@@ -10,18 +10,17 @@ import numpy as np
 
 from crowdstan._checks import departure, dependence, design
 from crowdstan._checks.dependence import Dependence
-from crowdstan._checks.shared_error import shared_error
-from crowdstan._checks.thinning import excess_votes
+from crowdstan._core import dirichlet
 from crowdstan._core.ascent import Approximation, Solver
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._parts.side_prior import SideFactor
 from crowdstan._side.encoder import SideEncoder
-from crowdstan._truth.held_out import HeldOut
+from crowdstan._truth.calibration import Calibration
 from crowdstan._truth.remedies import Remedied, Remedies
-from crowdstan._truth.repeats import repeat_correlation, with_all_repeats, without_repeats
-from crowdstan._truth.stage import TruthStage
-from crowdstan._truth.wariness import Wariness
+from crowdstan._truth.repeats import repeat_correlation, without_repeats
+from crowdstan._truth.signs import Signs
+from crowdstan._truth.stage import HeldOutGold, TruthStage
+from crowdstan._truth.terms import log_likelihood
 from crowdstan._types import Array
 
 
@@ -31,41 +30,45 @@ class CrowdStage(NamedTuple):
     votes: Remedied
     result: Approximation
     dependence: Dependence  # These two judge the votes alone, before any features join.
-    wariness: Wariness
+    signs: Signs
     encoder: SideEncoder = SideEncoder()
 
     @property
     def drifted(self) -> bool:
-        return departure.is_far(self.votes.counted, self.wariness.distance)
+        counted = self.votes.counted
+        return departure.is_far(counted, departure.distance(counted, self.result.probabilities))
+
+    @property
+    def log_likelihood(self) -> Array:
+        return log_likelihood(self.votes.read, self.result.factors.labelers.means())
+
+    @property
+    def calibration(self) -> Calibration:
+        """That of this quick fit, before any gold."""
+        prevalence = dirichlet.mean(self.result.factors.items.concentration)
+        return self._before_gold(self.log_likelihood, prevalence)
 
     @property
     def labels(self) -> Array:
         """Each item's probabilities, before any regression on gold."""
-        counted = self.votes.counted
-        apparent = with_all_repeats(self.votes, self.result.factors, self.result.probabilities)
         if not self.spec.robust:
-            return apparent
-        wary = self.wariness.apply(counted, apparent).probabilities
-        return np.where(counted.gold[:, None] < 0, wary, apparent)
+            return self.result.probabilities
+        counted = self.votes.counted
+        found = self.calibration.probabilities(counted, self.log_likelihood)
+        return np.where(counted.gold[:, None] < 0, found, self.result.probabilities)
 
-    def truth_stage(self) -> TruthStage:
-        counted, _, fitted = self.votes
-        factors = self.result.factors
-        held_out = HeldOut.of(self.spec, fitted, self.result)
-        apparent = with_all_repeats(self.votes, factors, held_out.apparent, fitted.gold_items)
-        by_class = self.spec.items.gold_by_class
-        stage = TruthStage.learn(self.remedies, self.wariness, counted, apparent, by_class=by_class)
+    def truth_stage(self, log_likelihood: Array, prevalence: Array) -> TruthStage:
+        """For the posterior of any engine, which gives these two."""
+        return TruthStage.learn(self._before_gold(log_likelihood, prevalence), self.held_out_gold())
 
-        codes = counted.votes.codes
-        excess = excess_votes(counted)
-        # A rule's dropped vote would read as its "no".
-        excess[excess] = self.remedies.one_sided[codes.labeler[excess]] < 0
-        if not excess.any():
-            return stage
-        thinned = counted.with_codes(codes.where(~excess))
-        gold = self.remedies.apply(thinned.only(counted.gold_items))
-        apparent = with_all_repeats(gold, factors, held_out.apparent_from(gold.fitted))
-        return stage.with_thinned(counted, gold.counted, apparent, by_class=by_class)
+    def held_out_gold(self) -> HeldOutGold:
+        return HeldOutGold.of(self.spec, self.remedies, self.votes, self.result)
+
+    def _before_gold(self, log_likelihood: Array, prevalence: Array) -> Calibration:
+        theta = self.result.factors.items.coefficients
+        return Calibration.before_gold(
+            self.votes.counted, log_likelihood, prevalence, theta, self.signs
+        )
 
 
 def crowd_stage(
@@ -86,8 +89,7 @@ def crowd_stage(
     spec = stage.spec.for_problem(problem)
     votes = stage.remedies.apply(replace(problem, side=side))
     result = solve(spec, votes.fitted)
-    wariness = _with_side(stage.wariness, result)
-    return stage._replace(spec=spec, votes=votes, result=result, wariness=wariness, encoder=encoder)
+    return stage._replace(spec=spec, votes=votes, result=result, encoder=encoder)
 
 
 def _remedied(spec: LabelSpec, problem: Problem, solve: Solver) -> CrowdStage:
@@ -112,15 +114,5 @@ def _fitted(spec: LabelSpec, problem: Problem, remedies: Remedies, solve: Solver
     result = solve(spec, votes.fitted)
     means = result.factors.labelers.means()
     found = dependence.dependence(votes.fitted, result.probabilities, means)
-    apparent = with_all_repeats(votes, result.factors, result.probabilities)
-    shared = shared_error(votes.fitted, result.probabilities, means)
-    wariness = Wariness.of(votes.counted, apparent, shared)
-    wariness = wariness.with_labelers(votes.fitted, result.probabilities, result.factors.labelers)
-    return CrowdStage(remedies, spec, votes, result, found, _with_side(wariness, result))
-
-
-def _with_side(wariness: Wariness, result: Approximation) -> Wariness:
-    items = result.factors.items
-    if isinstance(items, SideFactor):
-        return wariness.with_side(items.theta, items.log_weights[0])
-    return wariness
+    signs = Signs.of_quick_fit(votes.fitted, result)
+    return CrowdStage(remedies, spec, votes, result, found, signs)

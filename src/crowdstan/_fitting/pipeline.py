@@ -1,7 +1,7 @@
 """The steps from votes to labels, in order.
 
 ``model.fit`` and ``planner.current`` call :func:`fit`, and ``fit.predict`` calls :func:`predict`.
-Both end in :func:`label`. Between its fits, the planner keeps the first step up to date.
+Between its fits, the planner keeps the first step up to date.
 """
 
 import time
@@ -19,12 +19,12 @@ from crowdstan._engines.protocols import Engine
 from crowdstan._fitting.crowd_stage import crowd_stage
 from crowdstan._fitting.inference import Inference, infer
 from crowdstan._fitting.warm_start import warm_start
+from crowdstan._kinds.cells import for_labelers
 from crowdstan._results.base import Run, Transient
-from crowdstan._results.posterior import Classified
 from crowdstan._results.record import timing_since
 from crowdstan._results.state import FitState
 from crowdstan._truth.remedies import Remedied
-from crowdstan._truth.stage import TruthStage
+from crowdstan._truth.terms import log_likelihood
 from crowdstan._types import Array
 from crowdstan._votes.names import locate
 
@@ -52,16 +52,16 @@ def fit(task: LabelTask, engine: Engine, options: Options) -> FitState:
 
     # 2. The chosen engine fits the remedied votes.
     inference = infer(task, engine, options)
-    classified = inference.classified
-    if votes.read is not votes.fitted:
-        everybody = np.arange(given.n_labelers)
-        classified = inference.posterior.classify(votes.read, everybody, inference.newcomer)
+    posterior = inference.posterior
 
-    # 3. The truth stage learns from gold how far to trust that fit.
-    truth = crowd.truth_stage() if crowd and task.spec.robust else None
-
-    # 4. Each item gets its probabilities.
-    probabilities = label(votes.counted, classified, truth)
+    # 3. The truth stage learns how far to trust that fit, and gives each item its probabilities.
+    truth = None
+    if crowd and task.spec.robust:
+        logs = log_likelihood(votes.read, posterior.means(votes.fitted.kinds))
+        truth = crowd.truth_stage(logs, posterior.joint().sum(axis=1))
+        probabilities = truth.calibration.probabilities(votes.counted, logs)
+    else:
+        probabilities = inference.classified.true.copy()
 
     checked = crowd and engine.name == Cavi.name and not given.side
     return FitState(
@@ -69,12 +69,12 @@ def fit(task: LabelTask, engine: Engine, options: Options) -> FitState:
         task.spec,
         given,
         votes,
-        inference.posterior,
-        probabilities,
+        posterior,
+        _with_gold(given, probabilities),
         inference.newcomer,
         truth,
         replace(task.encoder, tables=None, kept=None),
-        classified.apparent,
+        inference.classified.apparent if votes.read is votes.fitted else None,
         crowd.dependence if crowd and checked else None,
     )
 
@@ -83,21 +83,19 @@ def predict(state: FitState, problem: Problem) -> Array:
     """The probabilities of other items, under a fit's remedies, posterior and truth stage."""
     labelers = locate(state.problem.votes.labelers, problem.votes.labelers)
     votes = state.remedies.apply(problem, labelers)
-    classified = state.posterior.classify(votes.read, labelers, state.newcomer)
-    return label(votes.counted, classified, state.truth, labelers)
+    if state.truth is None:
+        classified = state.posterior.classify(votes.read, labelers, state.newcomer)
+        return _with_gold(problem, classified.true.copy())
+    means = {
+        kind: for_labelers(state.means.get(kind), state.newcomer[kind], labelers)
+        for kind in votes.read.kinds
+    }
+    calibration = state.truth.calibration.for_labelers(votes.counted, labelers)
+    probabilities = calibration.probabilities(votes.counted, log_likelihood(votes.read, means))
+    return _with_gold(problem, probabilities)
 
 
-def label(
-    problem: Problem,
-    classified: Classified,
-    truth: TruthStage | None,
-    labelers: Array | None = None,
-) -> Array:
-    """``labelers`` holds the fitted position of each of the problem's, or -1."""
-    if truth is None:
-        probabilities = classified.true.copy()
-    else:
-        probabilities = truth.apply(problem, classified.apparent, labelers)
+def _with_gold(problem: Problem, probabilities: Array) -> Array:
     gold = problem.gold_items
     probabilities[gold] = np.eye(problem.n_classes)[problem.gold[gold]]
     return probabilities

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.plain import plain_data, plain_program
+from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError
@@ -93,23 +94,41 @@ class LabelModel(ABC):
         tables = SideTables.read(features, classifier, groups)
         return fit_task(read_task(spec_of(self), votes, gold, tables), method, seed, options)
 
-    def stan_code(self) -> str:
-        """The readable Stan program, as one text that a bare CmdStan compiles.
+    def stan_code(self, stage: str = "crowd") -> str:
+        """The readable Stan program of a stage, as one text that a bare CmdStan compiles.
 
-        An edited copy can be passed back as ``fit(..., stan_code=...)``.
+        An edited copy of the ``"crowd"`` stage can be passed back as ``fit(..., stan_code=...)``.
+        The ``"truth"`` stage turns that posterior into the labels of a robust ``CrowdModel``.
         """
-        return plain_program(spec_of(self)).text()
+        spec = spec_of(self)
+        if _is_truth(spec, stage):
+            return whole_program("plain/truth").text()
+        return plain_program(spec).text()
 
-    def stan_data(self, votes: VotesLike, gold: GoldLike | None = None) -> dict[str, Any]:
+    def stan_data(
+        self, votes: VotesLike, gold: GoldLike | None = None, stage: str = "crowd"
+    ) -> dict[str, Any]:
         """The data for :meth:`stan_code`, after any remedies that a robust fit would apply.
 
-        Items, labelers and classes are numbered from 1, in the order of ``fit.votes``.
+        Items, labelers and classes are numbered from 1, in the order of ``fit.votes``. The truth
+        stage has only the gold items and their labelers, with a crowd stage fitted by CAVI.
         """
         task = read_task(spec_of(self), votes, gold)
+        is_truth = _is_truth(task.spec, stage)
         if not task.spec.robust:
             return plain_data(task.spec, task.problem)
         crowd = crowd_stage(task.spec, task.problem, ascend, task.encoder)
+        if is_truth:
+            return crowd.held_out_gold().design(crowd.calibration).stan_data()
         return plain_data(crowd.spec, crowd.votes.fitted)
+
+
+def _is_truth(spec: LabelSpec, stage: str) -> bool:
+    if stage not in ("crowd", "truth"):
+        raise InputError(f"stage must be 'crowd' or 'truth', not {stage!r}.")
+    if stage == "truth" and not spec.robust:
+        raise InputError("This model has no truth stage. CrowdModel() has one.")
+    return stage == "truth"
 
 
 def spec_of(model: object) -> LabelSpec:

@@ -39,6 +39,10 @@ class SideFactor(ItemFactor):
     shrinkage: float = field(kw_only=True)
     gold_by_class: bool = field(kw_only=True)
 
+    @property
+    def coefficients(self) -> Array:
+        return self.theta
+
     def weights(self, problem: Problem) -> ClassWeights:
         return _weights(problem, self.log_prior(problem, slice(None)), self.gold_by_class)
 

@@ -67,7 +67,7 @@ def _ceilings(fit: FitState) -> Array:
     if fit.truth is None:
         joint = fit.posterior.joint()
         return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
-    if not fit.truth.corrections:
+    if fit.truth.calibration.effects is None:
         return np.ones(fit.problem.n_classes)
     # Gold has set it, and the items that the crowd is sure of show where.
     settled = (fit.apparent > 1 - _STILL_POSSIBLE) & (fit.problem.gold < 0)[:, None]

@@ -14,8 +14,8 @@ from crowdstan._planning.recording import with_skips
 from crowdstan._planning.state import State
 from crowdstan._results import stored
 from crowdstan._results.netcdf import Contents, read_netcdf
+from crowdstan._truth.calibration import Calibration
 from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.wariness import Wariness
 from crowdstan._types import Array, PathLike
 from crowdstan._votes.names import locate
 from crowdstan._votes.votes import votes_where
@@ -50,11 +50,12 @@ def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     spec = spec.for_problem(problem)
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
-    if "copies" not in arrays and spec.robust:  # Before format 3, planners had no remedies.
+    # Before format 3 planners had no remedies, and format 3 had another truth stage.
+    if spec.robust and ("copies" not in arrays or "wariness" in arrays):
         return State.cold(spec, problem, encoder), ledger
     remedies = Remedies.restore(arrays) if "copies" in arrays else Remedies.none(problem)
     factors = remedies.spec(spec).restore(remedies.apply(problem).fitted, arrays)
-    leaning = Wariness.restore(arrays) if "wariness" in arrays else None
+    leaning = Calibration.restore(problem, arrays) if "truth_coefficients" in arrays else None
     state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, leaning)
     return state, ledger
 

@@ -19,9 +19,10 @@ from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
 from crowdstan._side.encoder import SideEncoder
+from crowdstan._softmax import normalise
+from crowdstan._truth.calibration import Calibration
 from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.repeats import with_all_repeats
-from crowdstan._truth.wariness import Wariness
+from crowdstan._truth.terms import log_likelihood
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.merge import merge_votes
@@ -44,7 +45,7 @@ class State:
     apparent: Array
     encoder: SideEncoder
     remedies: Remedies
-    leaning: Wariness | None  # That of ``planner.current``, where it leans on the vote shares.
+    leaning: Calibration | None  # That of ``planner.current``, where it leans on the vote shares.
 
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
@@ -57,7 +58,7 @@ class State:
             crowd.result.probabilities,
             crowd.encoder,
             crowd.remedies,
-            crowd.wariness if spec.robust and crowd.wariness.lean > _SLIGHT else None,
+            crowd.calibration if spec.robust and crowd.calibration.lean > _SLIGHT else None,
         )
         if _is_sparse(problem) and not problem.has_gold_votes:
             return state._moved_to(problem.votes, sweeps=0)
@@ -74,10 +75,16 @@ class State:
     @cached_property
     def _beliefs(self) -> Array:
         votes = self.remedies.apply(self.problem)
-        apparent = with_all_repeats(votes, self.factors, self.apparent)
-        if self.leaning is None or _is_sparse(self.problem):  # Few sweeps stay near the shares.
-            return apparent
-        return self.leaning.apply(votes.counted, apparent).probabilities
+        # Few sweeps stay near the shares.
+        leaning = None if _is_sparse(self.problem) else self.leaning
+        if leaning is None and votes.read is votes.fitted:
+            return self.apparent
+        logs = log_likelihood(votes.read, self.factors.labelers.means())
+        if leaning:
+            return leaning.probabilities(votes.counted, logs)
+        logs += self.factors.items.log_prior(self.problem, np.arange(self.problem.n_items))
+        normalise(logs, axis=1)
+        return np.where(self.problem.gold[:, None] < 0, logs, self.apparent)
 
     @cached_property
     def answered(self) -> Array:
@@ -164,7 +171,7 @@ class State:
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)
         known[self.problem.n_labelers :] = -1
-        leaning = self.leaning and self.leaning.for_labelers(known)
+        leaning = self.leaning and self.leaning.for_labelers(problem, known)
         return State(
             self.spec, problem, found.factors, found.probabilities, self.encoder, remedies, leaning
         )

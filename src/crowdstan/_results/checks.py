@@ -16,7 +16,6 @@ from crowdstan._truth.held_out import held_out
 from crowdstan._truth.repeats import repeat_correlation, without_repeats
 from crowdstan._types import Array
 
-_SUSPECT = 0.9  # The chance of misfit from which a model is taken not to hold.
 _GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
 
 
@@ -31,14 +30,16 @@ def run_checks(state: FitState) -> list[Check]:
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
-    # Votes alone can't fault a model that passes its test for leaving the majority.
-    holds = state.wariness.weight < _SUSPECT and design.is_identified(state.fitted)
+    # Votes alone can't fault a model for leaving the majority, where they give cause to trust it.
+    holds = state.calibration.trust > 0.5 and design.is_identified(state.fitted)
     selection = design.gold_selection(problem)
 
     def drifts(backed: bool) -> list[Check]:
         return [
             departure.check_unanimous(thinned, probabilities, excused=backed or holds),
-            _check_distance(state, excused=backed or holds),
+            departure.check_distance(
+                thinned, state.apparent, leaning=robust, excused=backed or holds
+            ),
             departure.check_swallowing(thinned, probabilities, excused=backed),
         ]
 
@@ -82,16 +83,6 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
     if failed := failures(checks):
         lines = (Message(f"\n- {check.name}: ", check.advice) for check in failed)
         warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
-
-
-def _check_distance(state: FitState, *, excused: bool) -> Check:
-    problem = state.problem
-    quick = state.wariness.distance
-    # Features may rightly lead away from the votes, and the quick distance is from before them.
-    if state.truth and not problem.side and not departure.is_far(problem, quick):
-        own = departure.distance(state.remedied.counted, state.apparent)
-        return departure.check_straying(problem, own, excused=excused)
-    return departure.check_distance(problem, quick, leaning=bool(state.truth), excused=excused)
 
 
 def _worth_removing(state: FitState) -> bool:

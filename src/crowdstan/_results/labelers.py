@@ -19,7 +19,7 @@ from crowdstan._results.scorers import scorer_columns
 from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
 from crowdstan._softmax import normalise
-from crowdstan._truth.mean_vote import MeanVote
+from crowdstan._truth.mean_rating import MeanRating
 from crowdstan._types import Array
 
 _TRAIT_DRAWS = 200
@@ -50,9 +50,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
 
     apparent = judge.apparent(right)
     accuracy = judge.true(right, lambda kind: kind.hits(size), lambda _: np.ones((1, 1, 1)))
-    naming = np.zeros((problem.n_labelers, size, size))
-    for kind, share in judge.kind_shares.items():
-        naming += share[:, None, None] * kind.naming(state.posterior.cells(kind).mean)
+    naming = judge.naming()
     measure = problem.scale.informedness(prevalence, naming)
     informed = judge.apparent(lambda kind: kind.naming_weights(measure.weights))
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
@@ -118,8 +116,15 @@ def by_class_table(state: FitState) -> pd.DataFrame:
     index = pd.MultiIndex.from_product([votes.labelers, votes.classes], names=["labeler", "class"])
     sided = state.remedies.one_sided[:, None]  # Such a labeler says nothing of other classes.
     table = pd.DataFrame(columns, index)
+    table["taken_for"] = votes.classes.astype(object)[_taken_for(state, judge).ravel()]
     table.loc[((sided >= 0) & (sided != np.arange(size))).ravel()] = np.nan
     return table
+
+
+def _taken_for(state: FitState, judge: "_Judge") -> Array:
+    """Per labeler and true class, the other class that is named most often."""
+    naming = state.posterior.joint() @ judge.naming()
+    return np.asarray(np.where(np.eye(state.problem.n_classes), -1, naming).argmax(axis=2))
 
 
 def _leniency(state: FitState) -> dict[str, Array]:
@@ -127,7 +132,7 @@ def _leniency(state: FitState) -> dict[str, Array]:
     problem = state.problem
     if problem.scale.positions is None:
         return {}
-    offset = MeanVote.of(problem, problem.scale.positions, 1).offset[:-1]
+    offset = MeanRating.of(problem, problem.scale.positions).offset[:-1]
     return {"leniency": offset - np.median(offset)}
 
 
@@ -174,6 +179,12 @@ class _Judge:
             "gold": expected_counts(gold, weights * np.eye(gold.n_classes)[gold.gold]).answers,
             "expected": expected_counts(gold, weights * expected).answers,
         }
+
+    def naming(self) -> Array:
+        """(labeler, apparent class, class): the chance that the labeler names the latter."""
+        means = self.state.means
+        parts = [share[:, None, None] * k.naming(means[k]) for k, share in self.kind_shares.items()]
+        return np.asarray(sum(parts))
 
     def apparent(self, weights: Weights) -> Moments:
         """The kinds' errors are added as sds, since skill ties them together."""

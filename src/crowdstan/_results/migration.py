@@ -7,7 +7,7 @@ import numpy as np
 from crowdstan._types import Array
 
 _ANCHORED = (
-    "An earlier release anchored this fit to majority vote. Its labels and predictions are as "
+    "An earlier release anchored this fit to majority vote. Its labels are as "
     "saved, but its posterior counts every vote twice, so its intervals are too narrow. Fit "
     "again for intervals."
 )
@@ -17,7 +17,9 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
     if version == 1 and kind != "preference fit":
         _name_the_family(metadata)
     if version == 2 and "anchor" in arrays:
-        _replace_the_anchor(metadata, arrays)
+        _drop_the_anchor(metadata, arrays)
+    if "gold_probabilities" in arrays:
+        arrays.setdefault("gold_like_others", arrays["gold_probabilities"])
     if version < 3 and "notes" in metadata:
         _mark_edited(metadata)
 
@@ -37,16 +39,9 @@ def _name_the_family(metadata: dict[str, Any]) -> None:
         metadata["settings"]["robust"] = False
 
 
-def _replace_the_anchor(metadata: dict[str, Any], arrays: dict[str, Array]) -> None:
-    """The truth stage of version 2 is that of today, with all weight on the wary reading."""
-    anchored, distance, experts = arrays.pop("anchor")
-    correlation, hedge, vote_variance, *mix = arrays.pop("truth_default")
-    arrays["wariness"] = np.array([1, correlation, hedge, distance])
+def _drop_the_anchor(metadata: dict[str, Any], arrays: dict[str, Array]) -> None:
+    anchored, _, experts = arrays.pop("anchor")
     arrays["repeat_correlation"] = np.zeros(len(arrays["copies"]) + 1)
-    if vote_variance:
-        arrays["mean_vote"] = np.outer([0, vote_variance], np.ones(len(arrays["copies"]) + 1))
-        arrays["mean_vote_scale"] = np.append(arrays["positions"], 1)
-    arrays["class_mix"] = np.array(mix)
     arrays["findings"] = np.array([experts, 0])
     if anchored:
         metadata["notes"].append(_ANCHORED)

@@ -1,7 +1,7 @@
 """A label model's posterior, held as draws or as variational factors, behind one interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -56,6 +56,9 @@ class Posterior(ABC):
         total = self.draws["pi"][..., 0].size
         chosen = np.linspace(0, total - 1, min(most, total)).astype(int)
         return {n: x[np.unravel_index(chosen, x.shape[:2])][None] for n, x in self.draws.items()}
+
+    def means(self, kinds: Sequence[VoteKind]) -> Cells:
+        return {kind: self.cells(kind).mean for kind in kinds}
 
     @abstractmethod
     def joint(self) -> Array:

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._results import stored, workflow
 from crowdstan._results.netcdf import Contents
 from crowdstan._results.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._results.state import FitState
-from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.stage import TruthStage
+from crowdstan._truth.calibration import Calibration
+from crowdstan._truth.remedies import Remedied, Remedies
+from crowdstan._truth.signs import Signs
+from crowdstan._truth.stage import HeldOutGold, TruthStage
+from crowdstan._truth.terms import log_likelihood
 
 _MOST_SAVED_VALUES = 500_000  # Of draws that the saved factors can make again.
 
@@ -45,8 +49,8 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     saved = contents.metadata
     arrays = contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
-    truth = TruthStage.restore(problem, arrays) if spec.robust else None
-    remedied = (truth.remedies if truth else Remedies.none(problem)).apply(problem)
+    remedies = Remedies.restore(arrays) if spec.robust else Remedies.none(problem)
+    remedied = remedies.apply(problem)
     posterior: Posterior = DrawsPosterior(spec, draws)
     if "at_mean" in saved:
         factors = spec.restore(remedied.fitted, arrays)
@@ -54,6 +58,14 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
     newcomer = {k: arrays[name] for k in spec.kinds if (name := f"{k.variable}_newcomer") in arrays}
+    truth = None
+    if spec.robust:
+        calibration = (
+            Calibration.restore(problem, arrays)
+            if "truth_coefficients" in arrays
+            else _learned_again(remedies.spec(spec), remedies, remedied, posterior)
+        )
+        truth = TruthStage.restore(calibration, arrays)
     return FitState(
         run,
         spec,
@@ -65,3 +77,18 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
         truth,
         stored.get_encoder(contents),
     )
+
+
+def _learned_again(
+    spec: LabelSpec, remedies: Remedies, votes: Remedied, posterior: Posterior
+) -> Calibration:
+    """For a file from before format 4, whose truth stage was another. Its labels stay as saved."""
+    result = ascend(spec, votes.fitted)
+    before = Calibration.before_gold(
+        votes.counted,
+        log_likelihood(votes.read, posterior.means(votes.fitted.kinds)),
+        posterior.joint().sum(axis=1),
+        result.factors.items.coefficients,
+        Signs.of_quick_fit(votes.fitted, result),
+    )
+    return TruthStage.learn(before, HeldOutGold.of(spec, remedies, votes, result)).calibration

@@ -16,9 +16,11 @@ from crowdstan._kinds.kind import Cells
 from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.posterior import Posterior
 from crowdstan._side.encoder import SideEncoder
+from crowdstan._truth.calibration import Calibration
 from crowdstan._truth.remedies import Remedied, Remedies
+from crowdstan._truth.signs import Signs
 from crowdstan._truth.stage import TruthStage
-from crowdstan._truth.wariness import Wariness
+from crowdstan._truth.terms import log_likelihood
 from crowdstan._types import Array
 
 T = TypeVar("T")
@@ -52,15 +54,27 @@ class FitState:
 
     @cached_property
     def means(self) -> Cells:
-        return {kind: self.posterior.cells(kind).mean for kind in self.fitted.kinds}
+        return self.posterior.means(self.fitted.kinds)
 
     @cached_property
-    def wariness(self) -> Wariness:
-        """A fit without a truth stage has it only to be judged by."""
+    def log_likelihood(self) -> Array:
+        return log_likelihood(self.remedied.read, self.means)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """A fit without a truth stage has one only to be judged by."""
         if self.truth:
-            return self.truth.wariness
-        bare = replace(self.problem, side=None)
-        return Wariness.of(bare, self.apparent, shared_error(bare, self.apparent, self.means))
+            return self.truth.calibration
+        return self.before_gold(shared_error(self.fitted, self.apparent, self.means))
+
+    def before_gold(self, shared: float) -> Calibration:
+        """The truth stage that this much shared error would give."""
+        theta = self.truth.calibration.reader.theta if self.truth else np.zeros(0)
+        signs = Signs(shared, self.truth.calibration.signs.stacking if self.truth else 0.0)
+        prevalence = self.posterior.joint().sum(axis=1)
+        return Calibration.before_gold(
+            self.remedied.counted, self.log_likelihood, prevalence, theta, signs
+        )
 
     @cached_property
     def apparent(self) -> Array:

@@ -45,10 +45,11 @@ def main_look_alikes(state: FitState) -> list[tuple[str, str, float]]:
 
 def description(state: FitState) -> list[str]:
     gold = len(state.problem.gold_items)
+    verdict = verdict_of(state)
     lines = [*repr(state.problem.votes).splitlines()[:2]]
     summary = counted(gold, "gold item")
     if unknown := len(state.problem.votes.items) - gold:
-        wrong = state.expected_errors
+        wrong = verdict.expected_errors
         summary += f"; of the other {unknown:,} labels, expect about {wrong:,.0f} wrong"
     lines.append(summary)
     lines += [
@@ -59,7 +60,7 @@ def description(state: FitState) -> list[str]:
     if len(flagged := labelers.index[labelers["flag"] != ""]):
         lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
     lines += remedies_summary(state, remedies_table(state))
-    lines.append(f"Verdict: {verdict_of(state)}")
+    lines.append(f"Verdict: {verdict}")
     lines += [f"Failed check: {check.advice}" for check in failures(run_checks(state))]
     return lines + [f"Note: {note}" for note in notes(run_checks(state))]
 

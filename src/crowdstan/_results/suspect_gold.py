@@ -1,11 +1,11 @@
 """Gold labels that the votes contradict.
 
 Each gold label is taken to be wrong with one unknown chance, and then to name any other class.
-The votes' view of each item comes from a fit that wasn't given its label. It is discounted as it
-would be without gold, since wrong gold teaches the truth stage to doubt the votes.
+The votes' view of each item comes from a fit that wasn't given its label. It is the truth stage's
+before any gold, since wrong gold teaches that stage to doubt the votes. Its coefficients vary as
+between real crowds, so a crowd that is often fooled explains its own mistakes.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,16 @@ from crowdstan._checks.check import Check
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._errors import listing
 from crowdstan._results.state import FitState, per_fit
-from crowdstan._softmax import normalise
-from crowdstan._truth.wariness import wary_correlation
+from crowdstan._softmax import log_softmax, normalise
+from crowdstan._truth.calibration import Calibration
+from crowdstan._truth.terms import TERMS
 from crowdstan._types import Array
 
 _RATES = np.linspace(0, 0.5, 51)  # Of wrong gold. Their prior is exponential,
 _USUAL_RATE = 0.05  # with this mean.
 _HARMFUL_RATE = 0.025  # It uses up half of the errors that a precision of 95% allows.
 _SURE = 0.95
+_DRAWS = 200
 
 
 class Suspects(NamedTuple):
@@ -43,29 +45,39 @@ def suspects(state: FitState) -> Suspects:
     voted = problem.votes_per_item[problem.gold_items] > 0
     items = problem.gold_items[voted]
     own = np.arange(len(items)), problem.gold[items]
-    seen = _votes_view(state, voted) if len(items) else np.zeros((0, problem.n_classes))
-
-    wrong = np.outer(_RATES, 1 - seen[own]) / (problem.n_classes - 1)
-    likelihood = wrong + np.outer(1 - _RATES, seen[own]) + 1e-300
+    calibration, terms = _votes_view(state, items)
     # Gold that stands for itself alone may have been chosen for looking wrong.
     weights = problem.gold_weights
     drawn = np.ones(len(items)) if weights is None else 1.0 * (weights[items] > 0)
     drawn = drawn if drawn.any() else 1 - drawn
-    posterior = np.log(likelihood) @ drawn - _RATES / _USUAL_RATE
-    normalise(posterior, axis=0)
 
-    seen[own] = -1
+    # For each draw: its log evidence, then the chances of a harmful rate and of each wrong label.
+    evidence = np.zeros(_DRAWS)
+    harmful = np.zeros(_DRAWS)
+    chances = np.zeros((_DRAWS, len(items)))
+    for draw, coefficients in enumerate(calibration.draws((_DRAWS,), seed=0)):
+        seen = np.exp(log_softmax(np.tensordot(coefficients, terms, 1))[own])
+        wrong = np.outer(_RATES, 1 - seen) / (problem.n_classes - 1)
+        likelihood = wrong + np.outer(1 - _RATES, seen) + 1e-300
+        rates = np.log(likelihood) @ drawn - _RATES / _USUAL_RATE
+        evidence[draw] = normalise(rates, axis=0)
+        harmful[draw] = rates[_RATES > _HARMFUL_RATE].sum()
+        chances[draw] = rates @ (wrong / likelihood)
+    normalise(evidence, axis=0)
+
+    scores = np.tensordot(calibration.coefficients, terms, 1)
+    scores[own] = -np.inf
     classes = problem.votes.classes
     table = pd.DataFrame(
         {
             "label": classes[problem.gold[items]],
-            "suggested": classes[seen.argmax(axis=1)],
-            "chance_wrong": posterior @ (wrong / likelihood),
+            "suggested": classes[scores.argmax(axis=1)],
+            "chance_wrong": evidence @ chances,
         },
         problem.votes.items[items].rename("item"),
     ).sort_values("chance_wrong", ascending=False, kind="stable")
     # On a scale, a careful person and the raters often differ by a grade with nobody at fault.
-    found = problem.scale.positions is None and posterior[_RATES > _HARMFUL_RATE].sum() > _SURE
+    found = problem.scale.positions is None and evidence @ harmful > _SURE
     return Suspects(table, float(table["chance_wrong"].sum() / max(len(items), 1)), bool(found))
 
 
@@ -81,13 +93,16 @@ def check_suspects(state: FitState) -> Check:
     )
 
 
-def _votes_view(state: FitState, voted: Array) -> Array:
-    items = state.problem.gold_items
-    apparent = state.truth.gold_apparent if state.truth else state.ignoring_gold[items]
+def _votes_view(state: FitState, items: Array) -> tuple[Calibration, Array]:
+    """The truth stage before gold, and its terms for these gold items."""
+    if not len(items):
+        return state.calibration, np.zeros((len(TERMS), 0, state.problem.n_classes))
+    apparent = state.ignoring_gold[items]
+    if state.truth:
+        apparent = state.truth.gold_apparent[np.searchsorted(state.problem.gold_items, items)]
     # Held to its wrong gold, an item would seem to be a mistake that all labelers share.
-    shared = shared_error(state.fitted, state.ignoring_gold, state.means)
-    wariness = replace(state.wariness, correlation=wary_correlation(shared))
-    gold = state.remedied.counted.only(items[voted])
-    if state.truth is None:  # Its wariness knows no side information.
-        gold = replace(gold, side=None)
-    return np.asarray(np.exp(wariness.readings(gold, apparent[voted]).log_discounted))
+    calibration = state.before_gold(shared_error(state.fitted, state.ignoring_gold, state.means))
+    logs = np.log(np.maximum(apparent, 1e-300))
+    evidence = calibration.evidence(state.remedied.counted.only(items), logs)
+    evidence = evidence._replace(log_likelihood=evidence.log_likelihood - evidence.log_prior)
+    return calibration, calibration.terms(evidence)

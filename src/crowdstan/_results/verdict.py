@@ -1,7 +1,7 @@
 """Whether to trust a fit's labels: a range for their errors, and one of three levels."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,11 @@ from crowdstan._results.gold_sample import GoldSample, gold_sample
 from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
+from crowdstan._truth.prior import shipped_prior
 
 _FEW_ERRORS = 0.15  # Labels are good where gold rules out a greater share than this,
 _TOO_MANY_ERRORS = 0.25  # and poor where the middle of the range is above this.
 _LEAST_GOLD = 10  # Fewer items say less about the errors than the votes do.
-# Five real crowds in six exceed the wary estimate by less than this. It is in arcsines of the
-# root of a share, where the excess is about the same for good crowds and poor ones.
-_SHARED_MISTAKES = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,8 @@ class Verdict(Record):
     reasons : tuple of str
         Problems of convergence, then the advice of each failed check.
     expected_errors : float
-        How many labels of the items without gold are expected to be wrong.
+        How many labels of the items without gold are expected to be wrong. For a model without
+        a truth stage, this goes by the gold where there is enough, and not by its confidences.
     error_rate : float
         Their share of those items.
     error_low, error_high : float
@@ -81,15 +80,16 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     """``measured`` is the share of wrong labels against a truth, where there is one."""
     sample = gold_sample(state)
     unknown = state.problem.n_items - len(state.problem.gold_items)
-    rate = state.expected_errors / max(unknown, 1)
+    rate = _expected_share(state)
     if not unknown:
         found = _Range(0, 0, state.problem.n_items)
     elif sample.unfit or effective_size(sample.others) < _LEAST_GOLD - 1e-6:
         found = _from_votes(state, rate)
     else:
-        found = _from_gold(state, sample, unknown)
-    if state.truth:  # A plain model's own estimate is too hopeful to widen the range.
-        found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
+        share = _wrong_on_gold(state, sample)
+        found = _from_gold(share, sample, unknown)
+        rate = rate if state.truth else share
+    found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
     wrong = found.beside(rate)
@@ -127,15 +127,30 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     headline = f"{opening} {why}."
     if found.gold and unknown:
         headline += f" {sample.drawn}"
-    expected = state.expected_errors
+    expected = rate * unknown
     return Verdict(level, headline, reasons, expected, rate, found.low, found.high, sample.drawn)
 
 
-def _from_gold(state: FitState, sample: GoldSample, unknown: int) -> _Range:
-    """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
+def _expected_share(state: FitState) -> float:
+    """A plain model's own estimate is too hopeful, so a truth stage judges its labels too."""
+    problem = state.problem
+    unknown = problem.gold < 0
+    own = state.expected_errors / max(unknown.sum(), 1)
+    if state.truth or not unknown.any():
+        return float(own)
+    wary = state.calibration.probabilities(problem, state.log_likelihood)
+    wrong = problem.scale.chance_wrong(problem.scale.labels(state.probabilities), wary)
+    return float(max(own, wrong[unknown].mean()))
+
+
+def _wrong_on_gold(state: FitState, sample: GoldSample) -> float:
     truth = np.eye(state.problem.n_classes)[state.problem.gold[sample.items]]
     mistakes = state.problem.scale.chance_wrong(sample.labels, truth)
-    share = np.average(mistakes, weights=sample.others)
+    return float(np.average(mistakes, weights=sample.others))
+
+
+def _from_gold(share: float, sample: GoldSample, unknown: int) -> _Range:
+    """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
     size = 1 / (1 / effective_size(sample.others) + 1 / unknown)
     wrong = share * size
     right = (1 - share) * size
@@ -151,11 +166,8 @@ def _from_votes(state: FitState, rate: float) -> _Range:
     plain = problem.scale.chance_wrong(problem.scale.labels(apparent), apparent)
     # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
     chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
-    if state.truth is None:
-        wary = state.wariness.apply(replace(problem, side=None), state.apparent).probabilities
-        labels = problem.scale.labels(state.probabilities)
-        rate = max(rate, float(state.problem.scale.chance_wrong(labels, wary)[unknown].mean()))
-    angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + _SHARED_MISTAKES
+    # On this scale, the excess is about the same for good crowds and poor ones.
+    angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + shipped_prior().excess
     high = math.sin(min(angle, math.pi / 2)) ** 2
     low = float(max(min(plain.mean(), rate) - chance, 0))
     return _Range(low if is_identified(state.fitted) else 0.0, high)  # Else it is only the prior's.

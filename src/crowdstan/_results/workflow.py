@@ -20,6 +20,7 @@ from crowdstan._results.replicates import (
     votes_dataset,
 )
 from crowdstan._results.state import FitState
+from crowdstan._truth.terms import TERMS
 from crowdstan._types import Draws, Index
 from crowdstan._votes.names import as_index
 
@@ -44,6 +45,24 @@ def coordinates(problem: Problem) -> dict[str, Index]:
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
     return draws_dataset(draws, state.spec.dims, coordinates(state.fitted))
+
+
+def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
+    """With the truth stage's coefficients as draws, and the mode of gold's effects as constants."""
+    dataset = labelled(state, draws)
+    if state.truth is None:
+        return dataset
+    calibration = state.calibration
+    settings = {name: getattr(calibration, name) for name in ("trust", "bound", "discount")}
+    coefficients = calibration.draws(draws["pi"].shape[:2], state.run.seed)
+    dataset["calibration"] = ("chain", "draw", "term"), coefficients, settings
+    dataset.coords["term"] = list(TERMS)
+    if effects := calibration.effects:
+        dataset.coords["share_effect"] = ("share", "true_class"), effects.by_share
+        for kind, cells in effects.by_answer.items():
+            dims = f"{kind.variable}_answer", "labeler", f"{kind.variable}_question", "true_class"
+            dataset.coords[f"{kind.variable}_effect"] = dims, cells
+    return dataset
 
 
 def log_likelihood(state: FitState) -> "xr.Dataset":

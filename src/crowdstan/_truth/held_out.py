@@ -1,6 +1,7 @@
 """What the crowd stage would make of each gold item, had that item not been gold."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -50,15 +51,13 @@ class HeldOut:
             refits.append((own, refit.factors))
         return HeldOut(problem, result, found, refits)
 
-    def apparent_from(self, gold: Problem) -> Array:
-        """The gold items' probabilities, from only those of their votes that ``gold`` holds."""
+    def log_likelihood(self, gold: Problem) -> Array:
+        """Of the gold items' votes, or of only those that ``gold`` holds."""
         if not self.refits:
-            return left_out(self.problem, self.result, gold)
+            return _without_own_counts(self.problem, self.result, gold.matrix)
         found = np.empty(self.apparent.shape)
-        for own, (prior, labelers) in self.refits:
+        for own, (_, labelers) in self.refits:
             found[own] = gold.matrix[own] @ as_table(labelers.log_cells(at_mean=True))
-            found[own] += prior.log_prior(self.problem, self.problem.gold_items[own])
-        normalise(found, axis=1)
         return found
 
 
@@ -74,17 +73,25 @@ def folds(probabilities: Array, gold: Array) -> Array:
     return np.asarray(np.argsort(order) % FOLDS)
 
 
-def left_out(problem: Problem, result: Approximation, thinned: Problem | None = None) -> Array:
-    """The gold items' probabilities, with each one's own counts taken out of the fit.
+def left_out(problem: Problem, result: Approximation) -> Array:
+    """The gold items' probabilities, with each one's own counts taken out of the fit."""
+    items = problem.gold_items
+    found = _without_own_counts(problem, result, problem.matrix[items])
+    found += result.factors.items.log_prior(problem, items)
+    normalise(found, axis=1)
+    return found
 
-    Its votes then count toward its labelers under its inferred class, as any other item's do.
-    ``thinned`` holds the gold items, with only the votes to go by.
+
+def _without_own_counts(problem: Problem, result: Approximation, matrix: Any) -> Array:
+    """The log-likelihood of the gold items' votes in ``matrix``.
+
+    An item's votes count toward its labelers under its inferred class, as any other item's do.
     """
     items = problem.gold_items
     prior, labelers = result.factors
     counts = {kind: labelers.concentration(kind) for kind in problem.kinds}
     totals = {kind: np.broadcast_to(n.sum(axis=0), n.shape) for kind, n in counts.items()}
-    votes = (problem.matrix[items] if thinned is None else thinned.matrix).tocoo()
+    votes = matrix.tocoo()
     by_item = sparse.csr_array(
         (votes.data, (votes.row, np.arange(votes.nnz))), (len(items), votes.nnz)
     )
@@ -95,7 +102,7 @@ def left_out(problem: Problem, result: Approximation, thinned: Problem | None = 
     found = np.zeros((len(items), problem.n_classes))
     for _ in range(_OWN_SWEEPS):
         own = (found - gold)[votes.row]
-        found = prior.log_prior(problem, items)
-        found += by_item @ np.log(np.maximum(seen + own, 1e-6) / np.maximum(asked + own, 1e-6))
+        logs = by_item @ np.log(np.maximum(seen + own, 1e-6) / np.maximum(asked + own, 1e-6))
+        found = logs + prior.log_prior(problem, items)
         normalise(found, axis=1)
-    return found
+    return np.asarray(logs)

@@ -1,216 +1,237 @@
-"""The truth stage with gold: a regression of the true class, centred on the default.
+"""Gold's update of the truth stage, without CmdStan.
 
-This finds the posterior mode of stan/plain/truth.stan under each of a few priors, and
-averages the modes by how well each predicts gold that it wasn't given.
+This finds the posterior mode of stan/plain/truth.stan at each of a few widths, and averages the
+modes by how well each predicts gold that it wasn't given.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 
 from crowdstan._core.problem import Problem
-from crowdstan._kinds.cells import as_table, for_labelers
-from crowdstan._kinds.kind import Cells
+from crowdstan._kinds.cells import as_table
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
+from crowdstan._truth.calibration import Calibration, Effects, vote_weight
 from crowdstan._truth.held_out import FOLDS, folds
-from crowdstan._truth.wariness import Evidence
 from crowdstan._types import Array
 
-# Prior sds, in log-odds: of the two slopes, the classes' intercepts, the effect of each class's
+# Prior sds in log-odds, at a width of 1: of the classes' intercepts, the effect of each class's
 # vote share, a labeler's weight, and the effect of one answer of one labeler.
-SLOPE = 0.3
 INTERCEPT = 0.5
-SHARE = 1.0
+SHARE = 2.0
 LABELER = 1.2
 ANSWER = 0.5
-# Multiples of all those sds but the first. At 0, gold sets only the confidence.
-WIDTHS = np.array([0, 0.5, 1, 2, 1])
-# The last prior ignores the default, for crowds in which it is sure and wrong. It lets each vote
-# count in full, as a plain logistic regression would.
-CENTRED = np.array([True, True, True, True, False])
-LOG_PRIOR = np.where(CENTRED, -WIDTHS, -2)
+WIDTHS = np.array([0, 0.5, 1, 2, 4])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
-LEAST_LOG = -8.0  # One item that fooled everybody mustn't set a slope.
-_FEWEST = 0.05  # Of the gold items. One that a labeler skipped shows little about fewer votes.
 _MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
 _MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
 
 
-@dataclass(frozen=True)
-class Correction:
-    """What the regression adds to the default's log-probabilities."""
+class GoldView(NamedTuple):
+    """The gold items, and the log-likelihood of their votes had they not been gold."""
 
-    slopes: Array
-    by_share: Array  # The shares sum to one, so this holds the intercepts too.
-    by_answer: Cells
-    span: Array  # Of an item's number of votes, over which it goes from no say to all of it.
+    counted: Problem
+    log_likelihood: Array
 
-    def apply(self, problem: Problem, evidence: Evidence, otherwise: Array) -> Array:
-        """With fewer votes than it has seen it may be far out, and gives way to ``otherwise``."""
-        log_p, log_discounted = _logs(evidence)
-        scores = (1 + self.slopes[0]) * log_p + self.slopes[1] * log_discounted
-        scores += evidence.shares @ self.by_share
-        scores += _scale(problem)[:, None] * (problem.matrix @ as_table(self.by_answer))
-        normalise(scores, axis=1)
-        say = np.interp(np.maximum(problem.votes_per_item, 1), self.span, [0, 1])[:, None]
-        return np.asarray(say * scores + (1 - say) * otherwise)
-
-    def beyond(self, votes: float) -> "Correction":
-        """The same, with a say only for items that have more votes than this."""
-        return replace(self, span=np.array([votes, max(self.span[1], votes + 1)]))
-
-    def for_labelers(self, problem: Problem, positions: Array) -> "Correction":
-        effects = {
-            kind: for_labelers(
-                self.by_answer.get(kind), np.zeros(kind.shape(1, problem.n_classes)), positions
-            )
-            for kind in problem.kinds
-        }
-        return replace(self, by_answer=effects)
-
-    def saved(self, prefix: str) -> dict[str, Array]:
-        arrays = {f"{kind.variable}_effects": cells for kind, cells in self.by_answer.items()}
-        arrays |= {"truth_slopes": self.slopes, "truth_by_share": self.by_share}
-        arrays["truth_span"] = self.span
-        return {prefix + name: values for name, values in arrays.items()}
-
-    @staticmethod
-    def restore(problem: Problem, arrays: Mapping[str, Array], prefix: str) -> "Correction":
-        return Correction(
-            arrays[f"{prefix}truth_slopes"],
-            arrays[f"{prefix}truth_by_share"],
-            {kind: arrays[f"{prefix}{kind.variable}_effects"] for kind in problem.kinds},
-            arrays.get(f"{prefix}truth_span", np.array([0, 1])),
-        )
+    def only(self, items: Array) -> "GoldView":
+        return GoldView(self.counted.only(items), self.log_likelihood[items])
 
 
 class GoldDesign(NamedTuple):
-    """The regression's data. Only the columns and labelers that gold items have are kept."""
+    """The regression's data, with a row for each view of each gold item.
 
+    Only the columns and labelers that gold items have are kept.
+    """
+
+    problem: Problem
     gold: Array
-    logs: Array  # (2, item, class)
+    weight: Array  # An item's views share its weight.
+    terms: Array  # (term, row, class)
     shares: Array
-    votes: Any  # Sparse, items by columns.
+    votes: Any  # Sparse, rows by columns.
     columns: Array
     labeler: Array  # Of each column,
     right: Array  # and the classes for which its answer is right.
-    typical_votes: float  # Per item.
+    mean: Array  # The prior of the terms' coefficients.
+    root: Array
+    selection: float
 
     @staticmethod
-    def of(problem: Problem, evidence: Evidence) -> "GoldDesign":
+    def of(
+        calibration: Calibration, views: list[GoldView], influence: Array, by_class: bool
+    ) -> "GoldDesign":
+        problem = views[0].counted
+        evidence = [calibration.evidence(*view) for view in views]
         columns = np.unique(problem.matrix.indices)
         if len(columns) * problem.n_classes > _MOST_EFFECTS:
             columns = columns[:0]
-        votes = sparse.diags_array(_scale(problem)) @ problem.matrix[:, columns]
+        votes = [sparse.diags_array(vote_weight(each)) @ each.matrix for each, _ in views]
         labelers = np.arange(problem.n_labelers)[:, None, None]
         of_column = {
             k: np.broadcast_to(labelers, (*problem.shape(k)[:3], 1)) for k in problem.kinds
         }
-        labeler = np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1]
-        right = problem.right_table()[columns]
-        logs = np.stack(_logs(evidence))
-        typical = float(problem.votes_per_item.mean())
         return GoldDesign(
-            problem.gold, logs, evidence.shares, votes, columns, labeler, right, typical
+            problem,
+            np.tile(problem.gold, len(views)),
+            np.tile(influence / len(views), len(views)),
+            np.concatenate([calibration.terms(each) for each in evidence], axis=1),
+            np.concatenate([each.shares for each in evidence]),
+            sparse.vstack(votes, format="csr")[:, columns],
+            columns,
+            np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1],
+            problem.right_table()[columns],
+            calibration.coefficients,
+            np.linalg.cholesky(calibration.covariance),
+            SELECTION * by_class,
         )
 
+    def stan_data(self) -> dict[str, Any]:
+        return {
+            "K": self.problem.n_classes,
+            "N": len(self.gold),
+            "C": len(self.columns),
+            "J": int(self.labeler.max(initial=-1)) + 1,
+            "gold": self.gold + 1,
+            "weight": self.weight,
+            "term": self.terms,
+            "shares": self.shares,
+            "votes": self.votes.toarray(),
+            "labeler": self.labeler + 1,
+            "right": self.right,
+            "prior_mean": self.mean,
+            "prior_covariance": self.root @ self.root.T,
+            "selection_sd": self.selection,
+        }
 
-class Modes(NamedTuple):
-    """The modes of several regressions, which run along the last axis."""
 
-    slopes: Array
+class Parameters(NamedTuple):
+    """Those of several regressions, which run along the last axis."""
+
+    change: Array  # Of the coefficients, from their prior mean.
     by_share: Array
     by_answer: Array
     selection: Array
-    log_probabilities: Array  # (item, class, regression)
 
 
-def regress(
-    gold: Problem, evidence: Evidence, influence: Array, *, by_class: bool
-) -> tuple[Correction, Array]:
-    """Learn the correction from the gold items, and give their probabilities out of fold."""
-    design = GoldDesign.of(gold, evidence)
-    size = gold.n_items
-    fold = folds(evidence.probabilities, gold.gold)
-    given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
-    given[np.arange(size) % (size * gold.n_classes // _MOST_CELLS + 1) > 0] = False
-    widths, centred = (np.repeat(each, FOLDS + 1) for each in (WIDTHS, CENTRED))
-    weighed = np.tile(given * influence[:, None], len(WIDTHS))
-    found = modes(design, weighed, widths, centred, SELECTION * by_class)
+@dataclass(frozen=True)
+class Regressions:
+    """One for each width, in standard normal parameters. One optimiser serves them all."""
 
-    def by_width(values: Array) -> Array:
-        return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
+    design: GoldDesign
+    given: Array  # (row, regression): the weights.
+    widths: Array
 
-    held_out = by_width(found.log_probabilities)[np.arange(size), :, :, fold]
-    weights = influence @ held_out[np.arange(size), gold.gold] + LOG_PRIOR
-    normalise(weights, axis=0)
-    slopes, by_share, by_answer = (by_width(x)[..., -1] @ weights for x in found[:3])
-    table = np.zeros((gold.matrix.shape[1], gold.n_classes))
-    table[design.columns] = by_answer
-    out_of_fold = (held_out - by_width(found.selection)[:, :, fold].transpose(2, 0, 1)) @ weights
-    normalise(out_of_fold, axis=1)
-    span = np.array([0, np.quantile(gold.votes_per_item, _FEWEST)])
-    return Correction(slopes, by_share, gold.split(table), span), out_of_fold
+    def mode(self) -> Array:
+        truth = np.eye(self.design.problem.n_classes)[self.design.gold][..., None]
+        regression = SoftmaxRegression(self.scores, self._pull_back, truth, self.given[:, None])
+        return regression.mode(self._edges[-1], ftol=1e-7, maxiter=300)
 
-
-def modes(
-    design: GoldDesign, given: Array, widths: Array, centred: Array, selection: float
-) -> Modes:
-    """``given`` weighs each regression's items. They are separable, so one optimiser serves all."""
-    size = design.shares.shape[1]
-    count = len(widths)
-    columns = len(design.columns)
-    labelers = int(design.labeler.max(initial=0)) + 1
-    shapes = [(2,), (size,), (size, size), (labelers,), (columns, size), (size,)]
-    weight_sd = LABELER * np.where(centred, 1, design.typical_votes**0.5)
-    widened = [sd * widths for sd in (INTERCEPT, SHARE, weight_sd, ANSWER)]
-    sds: list[Any] = [SLOPE * centred, *widened, selection]
-    without_default = np.outer([1, 0], ~centred)
-    edges = np.cumsum([np.prod(shape) * count for shape in shapes])
-    places = design.labeler, np.arange(columns)
-    owner = sparse.csr_array((np.ones(columns), places), (labelers, columns))
-    logs = design.logs.reshape(2, -1)
-
-    def product(matrix: Any, values: Array) -> Array:
-        flat = matrix @ values.reshape(len(values), size * count)
-        return np.asarray(flat).reshape(-1, size, count)
-
-    def effects(raw: Array) -> tuple[Array, Array, Array, Array]:
-        parts = zip(np.split(raw, edges[:-1]), shapes, sds, strict=True)
-        slopes, intercept, share, labeler, answer, picked = (
-            x.reshape(*shape, count) * sd for x, shape, sd in parts
+    def parameters(self, raw: Array) -> Parameters:
+        design = self.design
+        parts = zip(np.split(raw, self._edges[:-1]), self._shapes, self._sds, strict=True)
+        change, intercept, share, labeler, answer, picked = (
+            x.reshape(*shape, len(self.widths)) * sd for x, shape, sd in parts
         )
         by_answer = answer + labeler[design.labeler][:, None] * design.right[..., None]
-        return slopes - without_default, share + intercept, by_answer, picked
+        return Parameters(design.root @ change, share + intercept, by_answer, picked)
 
-    def scores(raw: Array) -> Array:
-        slopes, by_share, by_answer, picked = effects(raw)
-        found = product(design.shares, by_share + picked) + product(design.votes, by_answer)
-        found += (logs.T @ (slopes + np.array([[1], [0]]))).reshape(found.shape)
-        return found
+    def scores(self, raw: Array) -> Array:
+        return np.asarray(self._prior_scores + self._moves(raw))
 
-    def pull_back(residuals: Array) -> Array:
-        slopes = logs @ residuals.reshape(-1, count)
+    def covariance(self, raw: Array) -> Array:
+        """Of one regression's coefficients, by Laplace's approximation about the mode ``raw``."""
+        chances = np.exp(log_softmax(self.scores(raw)))
+
+        def curvature(step: Array) -> Array:
+            moved = chances * self._moves(step)
+            moved -= chances * moved.sum(axis=1, keepdims=True)
+            return np.asarray(step + self._pull_back(moved * self.given[:, None]))
+
+        hessian = LinearOperator((len(raw), len(raw)), curvature, dtype=float)
+        root = self.design.root
+        units = np.eye(len(root), len(raw))
+        inverse = np.array([cg(hessian, unit)[0][: len(root)] for unit in units])
+        return np.asarray(root @ (inverse + inverse.T) @ root.T / 2)
+
+    def _moves(self, raw: Array) -> Array:
+        change, by_share, by_answer, picked = self.parameters(raw)
+        found = _product(self.design.shares, by_share + picked)
+        found += _product(self.design.votes, by_answer)
+        return np.asarray(found + np.tensordot(self.design.terms, change, (0, 0)))
+
+    def _pull_back(self, residuals: Array) -> Array:
+        design = self.design
+        change = design.root.T @ np.tensordot(design.terms, residuals, 2)
         intercept = residuals.sum(axis=0)
-        share = product(design.shares.T, residuals)
-        answer = product(design.votes.T, residuals)
-        labeler = owner @ np.einsum("ckr,ck->cr", answer, design.right)
-        parts = zip((slopes, intercept, share, labeler, answer, intercept), sds, strict=True)
+        share = _product(design.shares.T, residuals)
+        answer = _product(design.votes.T, residuals)
+        labeler = np.zeros((*self._shapes[3], len(self.widths)))
+        np.add.at(labeler, design.labeler, np.einsum("ckr,ck->cr", answer, design.right))
+        parts = zip((change, intercept, share, labeler, answer, intercept), self._sds, strict=True)
         return np.concatenate([(slope * sd).ravel() for slope, sd in parts])
 
-    truth = np.eye(size)[design.gold][..., None]
-    regression = SoftmaxRegression(scores, pull_back, truth, given[:, None])
-    raw = regression.mode(edges[-1], ftol=1e-7, maxiter=300)
-    return Modes(*effects(raw), log_softmax(scores(raw)))
+    @cached_property
+    def _prior_scores(self) -> Array:
+        return np.tensordot(self.design.mean, self.design.terms, 1)[..., None]
+
+    @cached_property
+    def _shapes(self) -> list[tuple[int, ...]]:
+        terms, _, size = self.design.terms.shape
+        labelers = int(self.design.labeler.max(initial=-1)) + 1
+        answers = len(self.design.columns), size
+        return [(terms,), (size,), (size, size), (labelers,), answers, (size,)]
+
+    @cached_property
+    def _sds(self) -> list[Any]:
+        widened = [sd * self.widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)]
+        return [1, *widened, self.design.selection]
+
+    @cached_property
+    def _edges(self) -> Array:
+        return np.cumsum([np.prod(shape) * len(self.widths) for shape in self._shapes])
 
 
-def _logs(evidence: Evidence) -> tuple[Array, Array]:
-    return np.log(evidence.probabilities), np.maximum(evidence.log_discounted, LEAST_LOG)
+def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array]:
+    """The calibration after gold, and the gold's probabilities out of fold, for each view."""
+    problem = design.problem
+    rows = np.arange(len(design.gold))
+    item = rows % problem.n_items
+    first = np.tensordot(design.mean, design.terms[:, : problem.n_items], 1)
+    fold = folds(np.exp(log_softmax(first)), problem.gold)[item]
+    given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
+    given[item % (len(rows) * problem.n_classes // _MOST_CELLS + 1) > 0] = False
+    given = given * design.weight[:, None]
+    all_of_them = Regressions(design, np.tile(given, len(WIDTHS)), np.repeat(WIDTHS, FOLDS + 1))
+    raw = all_of_them.mode()
+    found = Parameters(*map(_by_width, all_of_them.parameters(raw)))
+
+    held_out = _by_width(log_softmax(all_of_them.scores(raw)))[rows, :, :, fold]
+    weights = design.weight @ held_out[rows, design.gold] - WIDTHS
+    normalise(weights, axis=0)
+    out_of_fold = (held_out - found.selection[:, :, fold].transpose(2, 0, 1)) @ weights
+    normalise(out_of_fold, axis=1)
+
+    change, by_share, by_answer, _ = (values[..., -1] @ weights for values in found)
+    table = np.zeros((problem.matrix.shape[1], problem.n_classes))
+    table[design.columns] = by_answer
+    typical = Regressions(design, given[:, -1:], np.array([WIDTHS @ weights]))
+    after = replace(
+        before,
+        coefficients=design.mean + change,
+        covariance=typical.covariance(typical.mode()),
+        effects=Effects(by_share, problem.split(table)),
+    )
+    return after, out_of_fold.reshape(-1, problem.n_items, problem.n_classes)
 
 
-def _scale(problem: Problem) -> Array:
-    """Keeps the prior on the sum of an item's votes the same, however many it has."""
-    return np.asarray(np.maximum(problem.votes_per_item, 1) ** -0.5)
+def _by_width(values: Array) -> Array:
+    return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
+
+
+def _product(matrix: Any, values: Array) -> Array:
+    rows, size, count = values.shape
+    return np.asarray(matrix @ values.reshape(rows, size * count)).reshape(-1, size, count)

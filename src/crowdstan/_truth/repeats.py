@@ -3,11 +3,9 @@
 import numpy as np
 
 from crowdstan._core.ascent import Solver
-from crowdstan._core.parts import Factors, LabelSpec
+from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._kinds.cells import as_table
-from crowdstan._softmax import normalise
-from crowdstan._truth.remedies import Remedied, one_answer_each
+from crowdstan._truth.remedies import one_answer_each
 from crowdstan._types import Array
 
 
@@ -25,16 +23,3 @@ def without_repeats(problem: Problem) -> Problem:
     if not len(problem.repeats.votes):
         return problem
     return problem.with_codes(problem.votes.codes.where(one_answer_each(problem)))
-
-
-def with_all_repeats(
-    votes: Remedied, factors: Factors, apparent: Array, items: Array | slice = slice(None)
-) -> Array:
-    """These items' probabilities, with the weighted repeats in place of their sample."""
-    if votes.read is votes.fitted:
-        return apparent
-    table = as_table(factors.labelers.log_cells(at_mean=True))
-    change = (votes.read.matrix[items] - votes.fitted.matrix[items]) @ table
-    scores = np.log(np.maximum(apparent, 1e-300)) + change
-    normalise(scores, axis=1)
-    return np.asarray(scores)

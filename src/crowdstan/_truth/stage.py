@@ -1,59 +1,74 @@
 """The second stage, which turns the crowd stage's evidence into the chance of each true class."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._checks.departure import judging_weights
 from crowdstan._checks.gold_draw import gold_draw
-from crowdstan._core.problem import Problem
-from crowdstan._truth.held_out import FOLDS
-from crowdstan._truth.regression import Correction, regress
-from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.wariness import Wariness
+from crowdstan._checks.thinning import excess_votes
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.parts import LabelSpec
+from crowdstan._truth.calibration import Calibration
+from crowdstan._truth.held_out import FOLDS, HeldOut
+from crowdstan._truth.regression import GoldDesign, GoldView, regress
+from crowdstan._truth.remedies import Remedied, Remedies
 from crowdstan._types import Array
 
-_PREFIXES = ("", "whole_")  # Of the corrections' arrays in a file.
+
+class HeldOutGold(NamedTuple):
+    """What the crowd stage would make of each gold item, had it not been gold."""
+
+    remedies: Remedies
+    apparent: Array
+    views: list[GoldView]  # With all their votes, and then with as few as the other items have.
+    influence: Array
+    by_class: bool
+
+    @staticmethod
+    def of(
+        spec: LabelSpec, remedies: Remedies, votes: Remedied, result: Approximation
+    ) -> "HeldOutGold":
+        counted, read, fitted = votes
+        items = counted.gold_items
+        held_out = HeldOut.of(spec, fitted, result)
+        views = [GoldView(counted.only(items), held_out.log_likelihood(read.only(items)))]
+        codes = counted.votes.codes
+        excess = excess_votes(counted)
+        # A rule's dropped vote would read as its "no".
+        excess[excess] = remedies.one_sided[codes.labeler[excess]] < 0
+        if excess.any():
+            thinned = remedies.apply(counted.with_codes(codes.where(~excess)).only(items))
+            views.append(GoldView(thinned.counted, held_out.log_likelihood(thinned.read)))
+        influence = gold_draw(counted).influence
+        return HeldOutGold(remedies, held_out.apparent, views, influence, spec.items.gold_by_class)
+
+    @property
+    def voted(self) -> Array:
+        return np.flatnonzero(self.views[0].counted.votes_per_item)
+
+    def design(self, calibration: Calibration) -> GoldDesign:
+        views = [view.only(self.voted) for view in self.views]
+        return GoldDesign.of(calibration, views, self.influence[self.voted], self.by_class)
 
 
 @dataclass(frozen=True)
 class TruthStage:
     remedies: Remedies
-    wariness: Wariness
-    corrections: tuple[Correction, ...]  # Each takes over from the last as an item's votes grow.
+    calibration: Calibration
     # For each gold item, had it not been gold: its apparent class, and its true class.
     gold_apparent: Array
     gold_probabilities: Array
     gold_like_others: Array  # The latter, had it no more votes than the other items have.
 
     @staticmethod
-    def learn(
-        remedies: Remedies, wariness: Wariness, problem: Problem, apparent: Array, *, by_class: bool
-    ) -> "TruthStage":
-        """``apparent`` is what the crowd stage would make of each gold item, were it not gold."""
-        gold = problem.only(problem.gold_items)
-        wariness = wariness.with_gold(gold, apparent, judging_weights(problem))
-        corrections, found = _corrected(wariness, problem, gold, apparent, by_class)
-        return TruthStage(remedies, wariness, corrections, apparent, found, found)
-
-    def with_thinned(
-        self, problem: Problem, gold: Problem, apparent: Array, *, by_class: bool
-    ) -> "TruthStage":
-        """Learn again from ``gold``, the problem's gold items with as few votes as the others."""
-        corrections, found = _corrected(self.wariness, problem, gold, apparent, by_class)
-        whole = [each.beyond(gold.votes_per_item.mean()) for each in self.corrections]
-        return replace(self, corrections=(*corrections, *whole), gold_like_others=found)
-
-    def apply(self, counted: Problem, apparent: Array, labelers: Array | None = None) -> Array:
-        """``labelers`` holds the fitted position of each of the problem's, or -1."""
-        wariness = self.wariness if labelers is None else self.wariness.for_labelers(labelers)
-        evidence = wariness.apply(counted, apparent)
-        probabilities = evidence.probabilities
-        for each in self.corrections:
-            correction = each if labelers is None else each.for_labelers(counted, labelers)
-            probabilities = correction.apply(counted, evidence, probabilities)
-        return probabilities
+    def learn(calibration: Calibration, gold: HeldOutGold) -> "TruthStage":
+        """``calibration`` is the one before gold."""
+        found = np.stack([calibration.probabilities(*view) for view in gold.views])
+        if len(gold.voted) >= FOLDS:
+            calibration, found[:, gold.voted] = regress(calibration, gold.design(calibration))
+        return TruthStage(gold.remedies, calibration, gold.apparent, found[0], found[-1])
 
     def saved(self) -> dict[str, Array]:
         arrays = {
@@ -61,33 +76,14 @@ class TruthStage:
             "gold_probabilities": self.gold_probabilities,
             "gold_like_others": self.gold_like_others,
         }
-        for correction, prefix in zip(self.corrections, _PREFIXES, strict=False):
-            arrays |= correction.saved(prefix)
-        return arrays | self.remedies.saved() | self.wariness.saved()
+        return arrays | self.remedies.saved() | self.calibration.saved()
 
     @staticmethod
-    def restore(problem: Problem, arrays: Mapping[str, Array]) -> "TruthStage":
-        prefixes = [prefix for prefix in _PREFIXES if f"{prefix}truth_slopes" in arrays]
+    def restore(calibration: Calibration, arrays: Mapping[str, Array]) -> "TruthStage":
         return TruthStage(
             Remedies.restore(arrays),
-            Wariness.restore(arrays),
-            tuple(Correction.restore(problem, arrays, prefix) for prefix in prefixes),
+            calibration,
             arrays["gold_apparent"],
             arrays["gold_probabilities"],
-            arrays.get("gold_like_others", arrays["gold_probabilities"]),
+            arrays["gold_like_others"],
         )
-
-
-def _corrected(
-    wariness: Wariness, problem: Problem, gold: Problem, apparent: Array, by_class: bool
-) -> tuple[tuple[Correction, ...], Array]:
-    """The regression on gold, if there is enough, and the gold's probabilities out of fold."""
-    probabilities = wariness.apply(gold, apparent).probabilities
-    voted = np.flatnonzero(gold.votes_per_item)
-    if len(voted) < FOLDS:
-        return (), probabilities
-    gold = gold.only(voted)
-    evidence = wariness.apply(gold, apparent[voted])
-    influence = gold_draw(problem).influence[voted]
-    correction, probabilities[voted] = regress(gold, evidence, influence, by_class=by_class)
-    return (correction,), probabilities

@@ -1,4 +1,4 @@
-"""The mean vote on a scale, which stands in for the vote shares where the model has drifted.
+"""The mean rating on a scale, which stands in for the vote shares in the truth stage.
 
 A rating is the item's place, plus its labeler's offset, plus normal noise of that labeler's own
 variance. So few parameters can't drift from what the grades mean, as whole matrices can.
@@ -6,7 +6,6 @@ variance. So few parameters can't drift from what the grades mean, as whole matr
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -24,15 +23,13 @@ _MIXES = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
-class MeanVote:
+class MeanRating:
     positions: Array  # Of the classes.
     offset: Array  # These two have an entry per labeler, and a last one for a newcomer.
     variance: Array
-    weight: float  # Against the plain vote shares.
-    key: ClassVar[str] = "mean_vote"  # In saved files.
 
-    @classmethod
-    def of(cls, problem: Problem, positions: Array, weight: float) -> Self:
+    @staticmethod
+    def of(problem: Problem, positions: Array) -> "MeanRating":
         # A vote enters by its grade and labeler alone, so the vote matrix gives every sum.
         matrix = problem.matrix
         shape = len(positions), problem.n_labelers
@@ -56,7 +53,7 @@ class MeanVote:
             squares = (counts * ratings**2 - 2 * ratings * first + second).sum(axis=0)
             pooled = (squares.sum() + least) / (votes.sum() + 1)
             variance = (squares + _CROWD_WORTH * pooled) / (votes + _CROWD_WORTH)
-        return cls(positions, np.append(offset, 0), np.append(variance, pooled), weight)
+        return MeanRating(positions, np.append(offset, 0), np.append(variance, pooled))
 
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
         """Each item's weighted mean, and its precision, which is 0 without votes."""
@@ -67,37 +64,19 @@ class MeanVote:
         totals = np.bincount(item, weights * ratings, problem.n_items)
         return totals / np.where(precision > 0, precision, 1), precision
 
-    def shares(self, problem: Problem, inflation: Array) -> Array:
-        """A normal about each item's mean, with its standard error, blended with its shares."""
-        mean, precision = self.by_item(problem)
-        logs = -((self.positions - mean[:, None]) ** 2) * precision[:, None] / 2
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True)) + _LEAST_SHARE
-        weights /= weights.sum(axis=1, keepdims=True)
-        return np.asarray(self.weight * weights + (1 - self.weight) * problem.tally.shares)
-
-    def for_labelers(self, positions: Array) -> "MeanVote":
+    def for_labelers(self, positions: Array) -> "MeanRating":
         """-1 is a newcomer."""
         chosen = np.append(positions, -1)
         return replace(self, offset=self.offset[chosen], variance=self.variance[chosen])
 
     def saved(self) -> dict[str, Array]:
         labelers = np.stack([self.offset, self.variance])
-        return {self.key: labelers, "mean_vote_scale": np.append(self.positions, self.weight)}
+        return {"mean_rating": labelers, "mean_rating_scale": self.positions}
 
     @staticmethod
-    def restore(arrays: Mapping[str, Array]) -> "MeanVote | None":
-        for form in (MeanVote, MeanRating):
-            if form.key in arrays:
-                offset, variance = arrays[form.key]
-                scale = arrays["mean_vote_scale"]
-                return form(scale[:-1], offset, variance, float(scale[-1]))
-        return None
-
-
-class MeanRating(MeanVote):
-    """On a declared scale, where an item's place may lie between the grades."""
-
-    key = "mean_rating"
+    def restore(arrays: Mapping[str, Array]) -> "MeanRating":
+        offset, variance = arrays["mean_rating"]
+        return MeanRating(arrays["mean_rating_scale"], offset, variance)
 
     def shares(self, problem: Problem, inflation: Array) -> Array:
         """Each place is shared between the two grades beside it, so their mean is the item's."""
