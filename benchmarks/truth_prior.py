@@ -35,7 +35,7 @@ from crowdstan._truth.terms import Evidence
 MOST_ITEMS = 1000
 SIMULATED = 30  # Crowds of each of the two simulators.
 START = Prior(10, 1, 1, 0.5, 0.5, 6, 0.1, spread=None, excess=None)
-HOLDS = 0.9  # The share of real crowds whose errors the verdict's range is to hold.
+HOLDS = 0.85  # The share of real crowds whose errors the verdict's range is to hold.
 SPREAD_STEPS = 30
 
 

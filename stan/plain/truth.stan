@@ -10,6 +10,7 @@ data {
   vector<lower=0>[N] weight; // 1, unless the gold was weighted or is also given with fewer votes
   // The terms shares, model, prevalence and side, had each item not been gold.
   array[4] matrix[N, K] term;
+  // These two are scaled by min(1, the item's votes / the lower quartile of gold items' votes).
   matrix[N, K] shares; // of its votes
   matrix[N, C] votes; // 1 / sqrt(the item's votes) for each answer that it got
   array[C] int<lower=1, upper=J> labeler;
@@ -29,7 +30,7 @@ parameters {
   row_vector[K] selection; // how gold was picked by class, which is left out of predictions
 }
 transformed parameters {
-  matrix[N, K] score = width * (rep_matrix(0.5 * intercept, N) + 2 * shares * by_share
+  matrix[N, K] score = width * (shares * (0.5 * rep_matrix(intercept, K) + 2 * by_share)
                                 + votes * (diag_pre_multiply(1.2 * by_labeler[labeler], right)
                                            + 0.5 * by_answer));
   for (t in 1 : 4) {

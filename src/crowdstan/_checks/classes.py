@@ -1,7 +1,6 @@
 """Whether the answers are what plain classes assume: unordered, and one to an item."""
 
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ from crowdstan._errors import advice, listing
 from crowdstan._types import Array
 from crowdstan._votes.names import as_numbers
 
-_BY_CHANCE = 1 / 3  # Of triples in order, for classes numbered at random. A scale gives nearly 1.
-_MOST_IN_ORDER = 0.6
+_MOST_IN_ORDER = 0.6  # Of triples. Chance puts a third in order, and a scale nearly all.
 _LEAST_GRADES = 4  # Three classes fall in order by chance too often,
 _MOST_OF_FEWEST = 0.9  # and four must do so wholly.
 _BANDS = 7
@@ -28,11 +26,6 @@ class Order(NamedTuple):
 
     share: float = 0.0  # Of the triples of grades, those of which that holds.
     grades: int = 0
-
-    @property
-    def log_odds(self) -> float:
-        """Roughly, how much likelier this share is for ratings than for classes without order."""
-        return math.comb(self.grades, 3) * max(self.share - _BY_CHANCE, 0) ** 2
 
 
 def order_of(problem: Problem) -> Order:

@@ -71,8 +71,9 @@ def _of_truth_stage(
     parts = _by_vote(votes.read, worth * by_column)
     bound = model - parts["log_odds"].sum()
     if effects := calibration.effects:
-        shares += effects.of_shares(evidence)[0] @ contrast
-        by_answer = vote_weight(votes.counted)[0] * as_table(effects.by_answer) @ contrast
+        shares += effects.of_shares(votes.counted, evidence)[0] @ contrast
+        weight = vote_weight(votes.counted, effects.usual_votes)[0]
+        by_answer = weight * as_table(effects.by_answer) @ contrast
         parts = pd.concat([parts, _by_vote(votes.counted, by_answer)])
     if not votes.counted.side:  # An item without votes has all of its prevalence in this term.
         prevalence, side = prevalence + side, 0

@@ -23,7 +23,7 @@ from crowdstan._types import Array
 _RATES = np.linspace(0, 0.5, 51)  # Of wrong gold. Their prior is exponential,
 _USUAL_RATE = 0.05  # with this mean.
 _HARMFUL_RATE = 0.025  # It uses up half of the errors that a precision of 95% allows.
-_SURE = 0.95
+_SURE = 0.8  # The chance of a harmful rate at which the check fails.
 _DRAWS = 200
 
 

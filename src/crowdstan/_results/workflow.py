@@ -58,10 +58,11 @@ def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
     dataset["calibration"] = ("chain", "draw", "term"), coefficients, settings
     dataset.coords["term"] = list(TERMS)
     if effects := calibration.effects:
-        dataset.coords["share_effect"] = ("share", "true_class"), effects.by_share
+        usual = {"usual_votes": effects.usual_votes}
+        dataset.coords["share_effect"] = ("share", "true_class"), effects.by_share, usual
         for kind, cells in effects.by_answer.items():
-            dims = f"{kind.variable}_answer", "labeler", f"{kind.variable}_question", "true_class"
-            dataset.coords[f"{kind.variable}_effect"] = dims, cells
+            dims = "labeler", "true_class", f"{kind.variable}_question", f"{kind.variable}_answer"
+            dataset.coords[f"{kind.variable}_effect"] = dims, cells.transpose(1, 3, 2, 0)
     return dataset
 
 

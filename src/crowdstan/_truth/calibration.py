@@ -26,13 +26,16 @@ class Effects(NamedTuple):
 
     by_share: Array  # Of each class's share, on each class. This holds the intercepts too.
     by_answer: Cells
+    usual_votes: float  # Of a gold item. See ``reach``.
 
-    def of_shares(self, evidence: Evidence) -> Array:
-        return np.asarray((evidence.votes > 0)[:, None] * evidence.shares @ self.by_share)
+    def of_shares(self, counted: Problem, evidence: Evidence) -> Array:
+        return np.asarray(
+            reach(counted, self.usual_votes)[:, None] * evidence.shares @ self.by_share
+        )
 
     def of_answers(self, counted: Problem) -> Array:
         summed = counted.matrix @ as_table(self.by_answer)
-        return np.asarray(vote_weight(counted)[:, None] * summed)
+        return np.asarray(vote_weight(counted, self.usual_votes)[:, None] * summed)
 
     def for_labelers(self, counted: Problem, positions: Array) -> "Effects":
         nothing = {kind: np.zeros(kind.shape(1, counted.n_classes)) for kind in counted.kinds}
@@ -90,7 +93,7 @@ class Calibration:
     def scores(self, counted: Problem, evidence: Evidence) -> Array:
         scores = np.tensordot(self.coefficients, self.terms(evidence), 1)
         if self.effects:
-            scores += self.effects.of_shares(evidence) + self.effects.of_answers(counted)
+            scores += self.effects.of_shares(counted, evidence) + self.effects.of_answers(counted)
         return scores
 
     def draws(self, shape: tuple[int, ...], seed: int) -> Array:
@@ -112,6 +115,7 @@ class Calibration:
         }
         if self.effects:
             arrays["truth_by_share"] = self.effects.by_share
+            arrays["truth_usual_votes"] = np.array([self.effects.usual_votes])
             arrays |= {f"{kind.variable}_effects": x for kind, x in self.effects.by_answer.items()}
         return arrays
 
@@ -121,7 +125,7 @@ class Calibration:
         effects = None
         if "truth_by_share" in arrays:
             by_answer = {kind: arrays[f"{kind.variable}_effects"] for kind in problem.kinds}
-            effects = Effects(arrays["truth_by_share"], by_answer)
+            effects = Effects(arrays["truth_by_share"], by_answer, arrays["truth_usual_votes"][0])
         return Calibration(
             Reader.restore(arrays),
             Signs(*signs),
@@ -134,6 +138,11 @@ class Calibration:
         )
 
 
-def vote_weight(counted: Problem) -> Array:
-    """Keeps the prior on the sum of an item's answer effects the same, however many it has."""
-    return np.asarray(np.maximum(counted.votes_per_item, 1) ** -0.5)
+def reach(counted: Problem, usual_votes: float) -> Array:
+    """How far gold's effects apply to each item. What is true of a panel may not be of two."""
+    return np.asarray(np.minimum(counted.votes_per_item / usual_votes, 1))
+
+
+def vote_weight(counted: Problem, usual_votes: float) -> Array:
+    """The root keeps the prior on the sum of an item's answer effects the same for more votes."""
+    return np.asarray(reach(counted, usual_votes) / np.sqrt(np.maximum(counted.votes_per_item, 1)))

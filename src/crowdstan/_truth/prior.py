@@ -36,12 +36,12 @@ class Prior(NamedTuple):
 
     def trust(self, signs: Signs) -> float:
         independent = math.exp(-self.shared_error * max(signs.shared_error, 0))
-        tested = signs.overlap**2 / (signs.overlap**2 + self.overlap**2)
-        return independent * tested * (1 - self.lean(signs))
+        return independent * (1 - self.lean(signs))
 
     def lean(self, signs: Signs) -> float:
-        """How far drift alone moves the labels over to the vote shares."""
-        return 1 - 1 / (1 + (signs.drift / self.drift) ** 4)
+        """How far the labels go over to the vote shares, since the crowd's classes are in doubt."""
+        tested = signs.overlap**2 / (signs.overlap**2 + self.overlap**2)
+        return 1 - tested / (1 + (signs.drift / self.drift) ** 4)
 
     def mean(self, trust: float) -> Array:
         """In the order of ``terms.TERMS``. A misfit distorts the prevalence most of all."""

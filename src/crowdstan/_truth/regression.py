@@ -15,7 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import as_table
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
-from crowdstan._truth.calibration import Calibration, Effects, vote_weight
+from crowdstan._truth.calibration import Calibration, Effects, reach, vote_weight
 from crowdstan._truth.held_out import FOLDS, folds
 from crowdstan._types import Array
 
@@ -27,6 +27,7 @@ LABELER = 1.2
 ANSWER = 0.5
 WIDTHS = np.array([0, 0.5, 1, 2, 4])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
+_USUAL = 0.25  # The quantile of the gold items' votes below which gold's effects fade.
 _MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
 _MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
 
@@ -59,6 +60,7 @@ class GoldDesign(NamedTuple):
     mean: Array  # The prior of the terms' coefficients.
     root: Array
     selection: float
+    usual_votes: float
 
     @staticmethod
     def of(
@@ -69,7 +71,10 @@ class GoldDesign(NamedTuple):
         columns = np.unique(problem.matrix.indices)
         if len(columns) * problem.n_classes > _MOST_EFFECTS:
             columns = columns[:0]
-        votes = [sparse.diags_array(vote_weight(each)) @ each.matrix for each, _ in views]
+        thinnest = views[-1].counted.votes_per_item
+        usual = max(float(np.quantile(thinnest, _USUAL)), 1) if len(thinnest) else 1.0
+        reached = np.concatenate([reach(each, usual) for each, _ in views])
+        votes = [sparse.diags_array(vote_weight(each, usual)) @ each.matrix for each, _ in views]
         labelers = np.arange(problem.n_labelers)[:, None, None]
         of_column = {
             k: np.broadcast_to(labelers, (*problem.shape(k)[:3], 1)) for k in problem.kinds
@@ -79,7 +84,7 @@ class GoldDesign(NamedTuple):
             np.tile(problem.gold, len(views)),
             np.tile(influence / len(views), len(views)),
             np.concatenate([calibration.terms(each) for each in evidence], axis=1),
-            np.concatenate([each.shares for each in evidence]),
+            reached[:, None] * np.concatenate([each.shares for each in evidence]),
             sparse.vstack(votes, format="csr")[:, columns],
             columns,
             np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1],
@@ -87,6 +92,7 @@ class GoldDesign(NamedTuple):
             calibration.coefficients,
             np.linalg.cholesky(calibration.covariance),
             SELECTION * by_class,
+            usual,
         )
 
     def stan_data(self) -> dict[str, Any]:
@@ -159,20 +165,19 @@ class Regressions:
 
     def _moves(self, raw: Array) -> Array:
         change, by_share, by_answer, picked = self.parameters(raw)
-        found = _product(self.design.shares, by_share + picked)
+        found = _product(self.design.shares, by_share) + picked
         found += _product(self.design.votes, by_answer)
         return np.asarray(found + np.tensordot(self.design.terms, change, (0, 0)))
 
     def _pull_back(self, residuals: Array) -> Array:
         design = self.design
         change = design.root.T @ np.tensordot(design.terms, residuals, 2)
-        intercept = residuals.sum(axis=0)
         share = _product(design.shares.T, residuals)
         answer = _product(design.votes.T, residuals)
         labeler = np.zeros((*self._shapes[3], len(self.widths)))
         np.add.at(labeler, design.labeler, np.einsum("ckr,ck->cr", answer, design.right))
-        parts = zip((change, intercept, share, labeler, answer, intercept), self._sds, strict=True)
-        return np.concatenate([(slope * sd).ravel() for slope, sd in parts])
+        slopes = change, share.sum(axis=0), share, labeler, answer, residuals.sum(axis=0)
+        return np.concatenate([(x * sd).ravel() for x, sd in zip(slopes, self._sds, strict=True)])
 
     @cached_property
     def _prior_scores(self) -> Array:
@@ -223,7 +228,7 @@ def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array
         before,
         coefficients=design.mean + change,
         covariance=typical.covariance(typical.mode()),
-        effects=Effects(by_share, problem.split(table)),
+        effects=Effects(by_share, problem.split(table), design.usual_votes),
     )
     return after, out_of_fold.reshape(-1, problem.n_items, problem.n_classes)
 
