@@ -34,16 +34,14 @@ def run_checks(state: FitState) -> list[Check]:
     holds = state.calibration.trust > 0.5 and design.is_identified(state.fitted)
     selection = design.gold_selection(problem)
 
-    def drifts(backed: bool) -> list[Check]:
+    def drifts(excused: bool) -> list[Check]:
         return [
-            departure.check_unanimous(thinned, probabilities, excused=backed or holds),
-            departure.check_distance(
-                thinned, state.apparent, leaning=robust, excused=backed or holds
-            ),
-            departure.check_swallowing(thinned, probabilities, excused=backed),
+            departure.check_unanimous(thinned, probabilities, excused=excused),
+            departure.check_distance(thinned, state.apparent, leaning=robust, excused=excused),
+            departure.check_swallowing(thinned, probabilities, excused=excused),
         ]
 
-    drifted = drifts(False)
+    drifted = drifts(holds)
     if failures(drifted) and problem.has_gold_votes:
         drifted = drifts(_backed_by_gold(state))
     sided = remedies.one_sided

@@ -3,7 +3,8 @@
 Each gold label is taken to be wrong with one unknown chance, and then to name any other class.
 The votes' view of each item comes from a fit that wasn't given its label. It is the truth stage's
 before any gold, since wrong gold teaches that stage to doubt the votes. Its coefficients vary as
-between real crowds, so a crowd that is often fooled explains its own mistakes.
+between real crowds, so a crowd that is often fooled explains its own mistakes. As far as the crowd
+stage is trusted, they may also be those of its plain posterior.
 """
 
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _USUAL_RATE = 0.05  # with this mean.
 _HARMFUL_RATE = 0.025  # It uses up half of the errors that a precision of 95% allows.
 _SURE = 0.8  # The chance of a harmful rate at which the check fails.
 _DRAWS = 200
+_PLAIN = 0, 1, 1, 1
 
 
 class Suspects(NamedTuple):
@@ -55,7 +57,9 @@ def suspects(state: FitState) -> Suspects:
     evidence = np.zeros(_DRAWS)
     harmful = np.zeros(_DRAWS)
     chances = np.zeros((_DRAWS, len(items)))
-    for draw, coefficients in enumerate(calibration.draws((_DRAWS,), seed=0)):
+    candidates = calibration.draws((_DRAWS,), seed=0)
+    candidates[: round(calibration.trust * _DRAWS / 2)] = _PLAIN
+    for draw, coefficients in enumerate(candidates):
         seen = np.exp(log_softmax(np.tensordot(coefficients, terms, 1))[own])
         wrong = np.outer(_RATES, 1 - seen) / (problem.n_classes - 1)
         likelihood = wrong + np.outer(1 - _RATES, seen) + 1e-300
