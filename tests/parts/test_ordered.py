@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from crowdstan._truth.mean_vote import MeanRating
 from helpers import check_same_posterior, full_votes, short_chains
 
 import crowdstan as cs
 from crowdstan._kinds.scale import OrderedScale
 from crowdstan._results.state import state_of
+from crowdstan._truth.mean_rating import MeanRating
 
 pytestmark = short_chains
 
@@ -119,7 +119,7 @@ def test_the_mean_rating_shares_a_normal_place_between_uneven_grades():
     )
     problem = state_of(fitted(votes, model=cs.CrowdModel(ordered=True))).problem
     grades = problem.scale.positions
-    found = MeanRating(grades, np.zeros(3), np.full(3, 50.0), 1).shares(problem, np.ones(4))
+    found = MeanRating(grades, np.zeros(3), np.full(3, 50.0)).shares(problem, np.ones(4))
     places = np.random.default_rng(0).normal(25, 5, 400_000)
     tents = [np.interp(places, grades, own).mean() for own in np.eye(len(grades))]
     np.testing.assert_allclose(found[0], tents, atol=0.003)

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import task_of
+from helpers import mean_of, task_of
+from scipy.special import softmax
 
 import crowdstan as cs
 from crowdstan._core.ascent import ascend
@@ -11,33 +12,44 @@ from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
 from crowdstan._fitting.crowd_stage import crowd_stage
 from crowdstan._truth.held_out import folds, held_out, left_out
-from crowdstan._truth.regression import GoldDesign, modes
+from crowdstan._truth.regression import Regressions
 
 
-@pytest.mark.parametrize(
-    ("width", "centred", "selection"), [(1.0, True, 1e-3), (0.5, True, 5.0), (1.0, False, 1e-3)]
-)
-def test_the_mode_is_that_of_the_stan_program(mixed, width, centred, selection):
-    task = task_of(cs.CrowdModel(), mixed.votes, mixed.gold)
-    gold = task.problem.only(task.problem.gold_items)
-    apparent = left_out(task.problem, ascend(task.spec, task.problem))
-    design = GoldDesign.of(
-        gold,
-        crowd_stage(task.spec, task.problem, ascend, task.encoder).wariness.apply(gold, apparent),
-    )
-    ours = modes(
-        design, np.ones((gold.n_items, 1)), np.array([width]), np.array([centred]), selection
-    )
-    data = {"K": 3, "N": gold.n_items, "C": len(design.columns), "J": design.labeler.max() + 1}
-    data |= {"log_default": design.logs[0], "log_discounted": design.logs[1], "width": width}
-    data |= {"gold": design.gold + 1, "labeler": design.labeler + 1, "selection_sd": selection}
-    data |= {"shares": design.shares, "votes": design.votes.toarray(), "right": design.right}
-    data |= {"centred": int(centred), "typical_votes": design.typical_votes}
-    job = StanJob(whole_program("plain/truth"), data, {}, dict)
+def design_of(crowd, by_class=False):
+    task = task_of(cs.CrowdModel(), crowd.votes, crowd.gold)
+    stage = crowd_stage(task.spec, task.problem, ascend, task.encoder)
+    return stage.held_out_gold()._replace(by_class=by_class).design(stage.calibration)
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_the_mode_is_that_of_the_stan_program(mixed, by_class):
+    design = design_of(mixed, by_class)
+    job = StanJob(whole_program("plain/truth"), design.stan_data(), {}, dict)
     with session(job, Options(1)) as stan:
-        score = stan.run("optimize", inits=0, algorithm="newton").score
-    theirs = np.exp(score) / np.exp(score).sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(np.exp(ours.log_probabilities[..., 0]), theirs, atol=2e-3)
+        # Stan's own mode sets the width, at which the other parameters must then agree.
+        theirs = stan.run("optimize", inits=1, algorithm="lbfgs", jacobian=True)
+        score, selection, width = theirs.score, theirs.selection, theirs.width
+    ours = Regressions(design, design.weight[:, None], np.array([width]))
+    found = softmax(ours.scores(ours.mode())[..., 0], axis=1)
+    assert width > 0.1
+    np.testing.assert_allclose(found, softmax(score + design.selection * selection, 1), atol=5e-3)
+
+
+def test_the_coefficients_posterior_is_near_that_of_nuts(mixed, mixed_fit):
+    data = cs.CrowdModel().stan_data(mixed.votes, mixed.gold, stage="truth")
+    with session(StanJob(whole_program("plain/truth"), data, {}, dict), Options(1)) as stan:
+        exact = stan.run("sample", chains=2, iter_warmup=400, iter_sampling=1000).calibration
+    ours = mixed_fit("cavi").posterior["calibration"].to_numpy().reshape(-1, 4)
+    assert (np.abs(ours.mean(axis=0) - exact.mean(axis=0)) < 0.5 * exact.std(axis=0)).all()
+    np.testing.assert_allclose(ours.std(axis=0), exact.std(axis=0), rtol=0.25)
+
+
+def test_without_gold_the_program_holds_the_prior_alone(mixed):
+    data = cs.CrowdModel().stan_data(mixed.votes, stage="truth")
+    with session(StanJob(whole_program("plain/truth"), data, {}, dict), Options(1)) as stan:
+        mode = stan.run("optimize", jacobian=True).calibration
+    fit = cs.CrowdModel().fit(mixed.votes, method="cavi")
+    np.testing.assert_allclose(mode, mean_of(fit, "calibration"), atol=1e-2)
 
 
 def test_left_out_probabilities_are_those_of_a_fit_in_which_the_item_isnt_gold():

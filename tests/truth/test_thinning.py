@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import task_of
+from scipy.special import softmax
 
 import crowdstan as cs
 from crowdstan._checks.design import gold_selection
@@ -86,7 +87,8 @@ def test_held_out_probabilities_from_fewer_votes_are_those_of_items_with_the_sam
     codes = task.problem.votes.codes
     is_cheap = task.problem.votes.labelers.isin(CHEAP)[codes.labeler]
     thinned = task.problem.with_codes(codes.where(is_cheap)).only(task.problem.gold_items)
-    found = HeldOut.of(task.spec, task.problem, result).apparent_from(thinned)
+    logs = HeldOut.of(task.spec, task.problem, result).log_likelihood(thinned)
+    found = softmax(logs + result.factors.items.log_prior(thinned, np.arange(gold)), axis=1)
 
     pattern = labels[CHEAP].sum(axis=1).to_numpy()
     alike = pd.Series(result.probabilities[GOLD:, 1]).groupby(pattern[GOLD:]).mean()
