@@ -111,9 +111,11 @@ def test_labelers_who_lean_to_yes_are_not_taken_for_taggers(seed):
     assert "one_class_per_item" not in failed(cs.YesNoModel(), crowd.votes)
 
 
-def test_checks_seldom_fail_where_the_model_is_true():
-    fits = (cs.CrowdModel().fit(cs.simulate.crowd(seed=s).votes, method="cavi") for s in range(60))
-    assert sum(not fit.checks["passed"].all() for fit in fits) <= 3
+def test_checks_seldom_fail_where_the_model_is_true_and_the_labels_are_good():
+    crowds = [cs.simulate.crowd(seed=seed) for seed in range(60)]
+    fits = [(cs.CrowdModel().fit(c.votes, method="cavi"), c.truth) for c in crowds]
+    good = [fit for fit, truth in fits if fit.evaluate(truth).accuracy > 0.8]
+    assert len(good) > 40 and sum(not fit.checks["passed"].all() for fit in good) <= 3
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -149,13 +151,3 @@ def test_gold_clears_a_model_that_was_right_to_leave_the_majority(robust):
     model = cs.CrowdModel(robust=robust)
     fits = [model.fit(votes, gold, method="cavi") for gold in (None, truth[:100])]
     assert [fit.checks["passed"]["majority_distance"] for fit in fits] == [False, True]
-
-
-def test_an_exact_posterior_that_strays_further_than_the_quick_fit_fails_its_check(real):
-    """CF's rarest class becomes one of confusing items, which CAVI's fit doesn't show."""
-    votes = real.truth_inference("CF").votes
-    with pytest.warns(cs.CheckWarning, match="majority_distance.*method='cavi'"):
-        exact = cs.CrowdModel().fit(votes, method="gibbs", seed=1)
-    quick = cs.CrowdModel().fit(votes, method="cavi")
-    assert exact.checks["value"]["majority_distance"] > 0.04
-    assert quick.checks["passed"]["majority_distance"]

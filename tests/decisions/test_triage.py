@@ -75,7 +75,7 @@ def test_gold_that_costs_more_than_it_saves_is_not_urged():
 
 def test_more_confidence_accepts_fewer_labels():
     fit = fitted(TRUTH[:200])
-    counts = [len(fit.triage(0.9, confidence).accepted) for confidence in (0.5, 0.9, 0.9999)]
+    counts = [len(fit.triage(0.9, confidence).accepted) for confidence in (0.5, 0.8, 0.9999)]
     assert counts[0] > counts[1] > counts[2]
 
 

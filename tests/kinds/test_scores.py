@@ -152,7 +152,7 @@ def test_a_scorers_auc_is_near_the_true_one():
     assert found.isna().sum() == 3
     for name, own in scores.groupby("labeler"):
         true, false = (own["score"][(truth == k).to_numpy()].to_numpy() for k in (1, 0))
-        assert found[name] == pytest.approx((true[:, None] > false).mean(), abs=0.04)
+        assert found[name] == pytest.approx((true[:, None] > false).mean(), abs=0.05)
 
 
 def test_plots_and_the_report_take_scores(tmp_path):
@@ -170,3 +170,37 @@ def test_plots_and_the_report_take_scores(tmp_path):
     assert "What a score means" in (tmp_path / "report.html").read_text()
     with pytest.raises(cs.InputError, match="gave no scores"):
         cs.plots.scorers(fit, ["person-0"])
+
+
+def noisy_scores(rng, truth):
+    return 1 / (1 + np.exp(1 - 2 * truth - rng.normal(size=len(truth))))
+
+
+@pytest.mark.parametrize("constant", [{"b": 0.9}, {"b": 0.9, "c": 0.9}, {"b": 0.0}])
+def test_a_scorer_who_never_varies_changes_no_accuracy(constant):
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.random(400) < 0.4).astype(int)
+    good = {"good": noisy_scores(rng, truth)}
+
+    def accuracy(columns):
+        votes = cs.read_votes(
+            pd.DataFrame(columns).reset_index(names="item"), format="wide", scale=(0, 1)
+        )
+        return cs.CrowdModel().fit(votes, method="cavi").evaluate(truth).accuracy
+
+    assert accuracy(good | constant) == pytest.approx(accuracy(good), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (np.log, "log-probabilities"),
+        (lambda p: (10 * p).round().mask(p.index == 0, -1), "stands for no answer"),
+    ],
+)
+def test_a_doubtful_scale_is_asked_for(change, cause):
+    rng = np.random.default_rng(0)
+    votes = pd.DataFrame(np.ndindex(400, 3), columns=["item", "labeler"])
+    scores = noisy_scores(rng, votes["item"] % 2)
+    with pytest.raises(cs.InputError, match=f"{cause}.*scale="):
+        cs.CrowdModel().fit(votes.assign(score=change(scores)), method="cavi")

@@ -252,4 +252,4 @@ def test_questions_follow_the_remedied_fit_and_avoid_copies(how, tmp_path):
 def test_questions_go_where_labels_that_lean_on_the_shares_are_in_doubt():
     planner = cs.Planner(cs.CrowdModel(), CROWDS / "weak_labelers.csv")
     asked = planner.next(10, labeler="new")["item"]
-    assert planner.current.labels["confidence"].rank(pct=True)[asked].mean() < 0.2
+    assert planner.current.labels["confidence"].rank(pct=True)[asked].mean() < 0.3

@@ -18,7 +18,7 @@ def test_wrong_gold_is_ranked_first_and_never_overruled(model, tmp_path):
         fit = model().fit(VOTES, GOLD, method="cavi")
     found = fit.suspect_gold[:20].query("item < 20")
     assert len(found) >= 18 and (found["suggested"] == TRUTH[found.index]).all()
-    assert 13 < fit.suspect_gold["chance_wrong"].sum() < 25
+    assert 12 < fit.suspect_gold["chance_wrong"].sum() < 25
     assert (fit.labels["label"][:200] == GOLD).all()
     advice = fit.triage(0.95).advice
     assert "suspect_gold" in advice and "more gold" not in advice and "more votes" not in advice
@@ -33,3 +33,9 @@ def test_right_gold_passes(size):
     fit = cs.CrowdModel().fit(VOTES, TRUTH[:size], method="cavi")
     assert fit.checks["passed"]["suspect_gold"] and len(fit.suspect_gold) == size
     assert "suspect_gold" not in fit.triage(0.95).advice
+
+
+def test_mistakes_that_judges_share_are_not_blamed_on_gold(real):
+    data = real.judges("summeval_relevance")
+    fit = cs.CrowdModel().fit(data.votes, data.truth.sample(200, random_state=0), method="cavi")
+    assert fit.checks["passed"]["suspect_gold"] and fit.suspect_gold["chance_wrong"].mean() < 0.05

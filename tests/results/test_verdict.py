@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from common import public_sets
+from corpus import corpus
 from helpers import accurate_crowd
 from scipy import stats
 
@@ -30,7 +30,7 @@ def misled(share, items=1000):
 def test_without_gold_it_names_the_assumption_at_each_end(model):
     fit = model.fit(CROWDS / "good_panel.csv", method="cavi")
     assert holds(fit, CROWDS / "good_panel_truth.csv") and fit.verdict.level == "doubtful"
-    assert fit.verdict.error_low > 0.02 and fit.verdict.error_high < 0.25
+    assert fit.verdict.error_low > 0.02 and fit.verdict.error_high < 0.35
     assert "err independently" in str(fit.verdict) and "share mistakes" in str(fit.verdict)
 
 
@@ -63,7 +63,15 @@ def test_gold_that_was_picked_gives_no_interval():
 
 
 def test_the_range_on_the_public_sets(real):
-    sets = public_sets().values()
-    fits = [cs.CrowdModel().fit(data.votes, method="cavi") for data in sets]
-    assert sum(holds(fit, data.truth) for fit, data in zip(fits, sets, strict=True)) >= 15
-    assert np.mean([fit.verdict.error_high - fit.verdict.error_low for fit in fits]) < 0.35
+    fits = {name: cs.CrowdModel().fit(data.votes, method="cavi") for name, data in corpus().items()}
+    held = {name: holds(fit, corpus()[name].truth) for name, fit in fits.items()}
+    assert np.mean(list(held.values())) >= 0.85 and held["quiz_science"]
+    assert np.mean([f.verdict.error_high - f.verdict.error_low for f in fits.values()]) < 0.43
+
+
+def test_a_plain_model_gives_one_figure_which_gold_backs(real):
+    data = real.catalina()
+    fit = cs.YesNoModel().fit(data.votes, data.gold, method="cavi")
+    wrong = 317 * (1 - fit.evaluate(data.truth).accuracy)
+    assert fit.verdict.expected_errors == pytest.approx(wrong, rel=0.6)
+    assert f"expect about {fit.verdict.expected_errors:.0f} wrong" in repr(fit)

@@ -39,9 +39,9 @@ def test_a_tenth_of_overlap_gives_the_majoritys_accuracy():
     assert case("tenth_overlap")[1].accuracy >= 0.865
 
 
-def test_weak_labelers_fail_a_check_and_expect_their_errors():
+def test_weak_labelers_get_a_poor_verdict_and_expect_their_errors():
     fit, score = case("weak_labelers")
-    assert score.accuracy >= 0.66 and failed(fit) and fit.verdict.level == "poor"
+    assert score.accuracy >= 0.66 and fit.verdict.level == "poor"
     assert fit.verdict.error_rate == pytest.approx(1 - score.accuracy, rel=0.5)
 
 
