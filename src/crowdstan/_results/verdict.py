@@ -138,8 +138,8 @@ def _expected_share(state: FitState) -> float:
     own = state.expected_errors / max(unknown.sum(), 1)
     if state.truth or not unknown.any():
         return float(own)
-    wary = state.calibration.probabilities(problem, state.log_likelihood)
-    wrong = problem.scale.chance_wrong(problem.scale.labels(state.probabilities), wary)
+    cautious = state.calibration.probabilities(problem, state.log_likelihood)
+    wrong = problem.scale.chance_wrong(problem.scale.labels(state.probabilities), cautious)
     return float(max(own, wrong[unknown].mean()))
 
 
