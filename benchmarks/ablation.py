@@ -18,12 +18,14 @@ from common import show
 from corpus import corpus
 
 import crowdstan as cs
-from crowdstan._checks import dependence, design
-from crowdstan._fitting import crowd_stage
-from crowdstan._truth import calibration, held_out, regression, signs, stage
-from crowdstan._truth.prior import shipped_prior
-from crowdstan._truth.reader import Reader
-from crowdstan._truth.remedies import Remedies
+from crowdstan._calibration import calibration, gold_views, regression, signs
+from crowdstan._calibration.prior import shipped_prior
+from crowdstan._calibration.reader import Reader
+from crowdstan._checks import dependence
+from crowdstan._gold import held_out
+from crowdstan._gold.draw import draw_of
+from crowdstan._remedies import deciding
+from crowdstan._remedies.remedies import Remedies
 
 CROWDS = Path(__file__).parents[1] / "tests/fixtures/crowds"
 RATINGS = ("movie_reviews", "cebab_stars", "summeval_relevance", "llmjudge", "web")
@@ -76,21 +78,21 @@ def nobody(problem, *_, **__):
     return np.full(problem.n_labelers, -1)
 
 
-def as_if_random(problem, selection=design.gold_selection):
-    return selection(problem)._replace(class_limit=np.inf)
+def as_if_random(problem):
+    return draw_of(problem)._replace(class_limit=np.inf)
 
 
 WITHOUT = {
     "nothing": nullcontext,
-    "repeats": returning(
-        crowd_stage, "repeat_correlation", lambda _, p, __: Remedies.none(p).repeats
-    ),
+    "repeats": returning(deciding, "repeat_correlation", lambda _, p, __: Remedies.none(p).repeats),
     "copies": returning(dependence, "copies", nobody),
-    "silence of rules": returning(design, "one_sided", nobody),
-    "gold picked by class": returning(design, "gold_selection", as_if_random),
+    "silence of rules": returning(deciding, "one_sided", nobody),
+    "gold picked by class": returning(deciding, "draw_of", as_if_random),
     "look-alikes": returning(cs, "CrowdModel", partial(cs.CrowdModel, look_alikes=False)),
     "held-out refits": returning(held_out, "_SLIGHT", np.inf),
-    "thinned gold": returning(stage, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)),
+    "thinned gold": returning(
+        gold_views, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)
+    ),
     "mean rating": with_reader(mean_rating=None),
     "classes without votes": with_reader(unvoted=np.zeros(1, dtype=bool)),
     "sign of shared error": with_prior(shared_error=0),

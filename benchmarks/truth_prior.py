@@ -25,12 +25,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import crowdstan as cs
-from crowdstan._results import verdict
+from crowdstan._calibration import calibration, prior
+from crowdstan._calibration.prior import Prior
+from crowdstan._calibration.signs import Signs
+from crowdstan._calibration.terms import Evidence
+from crowdstan._decisions import verdict
 from crowdstan._results.state import state_of
-from crowdstan._truth import calibration, prior
-from crowdstan._truth.prior import Prior
-from crowdstan._truth.signs import Signs
-from crowdstan._truth.terms import Evidence
 
 MOST_ITEMS = 1000
 SIMULATED = 30  # Crowds of each of the two simulators.

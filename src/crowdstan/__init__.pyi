@@ -3,8 +3,10 @@ from ._bbmc.model import PreferenceFit, PreferenceModel
 from ._decisions.agreement import Agreement, agreement
 from ._decisions.comparisons import Comparison
 from ._decisions.triage import Triage
+from ._decisions.verdict import Verdict
 from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
 from ._fit import Fit
+from ._inference.diagnostics import Diagnostics
 from ._load import load
 from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
@@ -15,10 +17,8 @@ from ._planning.costs import compare_costs
 from ._planning.planner import Planner
 from ._planning.replay import replay
 from ._planning.status import PlannerStatus
-from ._results.diagnostics import Diagnostics
+from ._record import Timing
 from ._results.evaluation import Evaluation
-from ._results.record import Timing
-from ._results.verdict import Verdict
 from ._version import __version__
 from ._votes.pairs.pairs import Pairs
 from ._votes.pairs.read import read_pairs

@@ -6,29 +6,30 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from crowdstan._base_fit import BaseFit
 from crowdstan._core.problem import Problem
 from crowdstan._decisions import audit, comparisons, leaderboard, monitor, prevalence, triage
+from crowdstan._decisions.checks import checks_table, run_checks
+from crowdstan._decisions.summary import description
+from crowdstan._decisions.suspect_gold import suspects
+from crowdstan._decisions.verdict import Verdict, verdict_of
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
 from crowdstan._results import workflow
-from crowdstan._results.base import BaseFit
-from crowdstan._results.checks import checks_table, run_checks
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.expected_votes import expected_votes
 from crowdstan._results.explanation import explanation
+from crowdstan._results.items import labels_of, look_alikes_table
 from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
-from crowdstan._results.netcdf import Contents
 from crowdstan._results.new_batch import check_batch
 from crowdstan._results.remedies_table import remedies_table
-from crowdstan._results.saving import contents_of_state
 from crowdstan._results.state import FitState, state_of
-from crowdstan._results.summary import description, labels_of, look_alikes_table
-from crowdstan._results.suspect_gold import suspects
 from crowdstan._results.tables import labels_table
-from crowdstan._results.verdict import Verdict, verdict_of
 from crowdstan._side.tables import SideTables
+from crowdstan._storage.netcdf import Contents
+from crowdstan._storage.saving import contents_of_state
 from crowdstan._types import Array, Name, PathLike, Seed, Series
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike

@@ -22,3 +22,4 @@ MAX_EXACT_CELLS = 50_000  # Beyond this, it is CAVI, since few machines could ho
 MAX_EXACT_WORK = 240  # Beyond this, the default method is CAVI.
 MAX_RUN_ON_WORK = 300  # Gibbs runs on no further than this,
 MAX_RUN_ON = 16  # nor for over this many times its first length.
+AUTOMATIC_VALUES = 20_000_000  # A group of ArviZ's that is larger, over 160 MB, must be asked for.

@@ -12,8 +12,8 @@ from crowdstan._models.multilabel import KIND, MultiLabelFit
 from crowdstan._models.ranking import RankingFit
 from crowdstan._planning.planner import restore_planner
 from crowdstan._ranking import saving
-from crowdstan._results.netcdf import Contents, read_netcdf
-from crowdstan._results.saving import restore_state
+from crowdstan._storage.netcdf import Contents, read_netcdf
+from crowdstan._storage.saving import restore_state
 from crowdstan._types import PathLike
 
 

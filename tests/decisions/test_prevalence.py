@@ -10,7 +10,7 @@ from scipy import sparse, stats
 
 import crowdstan as cs
 from crowdstan._decisions.prevalence import _corrected
-from crowdstan._results.gold_sample import GoldSample
+from crowdstan._gold.gold import GoldSample
 
 
 @short_chains

@@ -6,9 +6,9 @@ import pytest
 from helpers import check_same_posterior, full_votes, short_chains
 
 import crowdstan as cs
+from crowdstan._calibration.mean_rating import MeanRating
 from crowdstan._kinds.scale import OrderedScale
 from crowdstan._results.state import state_of
-from crowdstan._truth.mean_rating import MeanRating
 
 pytestmark = short_chains
 

@@ -17,18 +17,23 @@ MODULES = {
 }
 # A layer imports only from itself and from those before it.
 LAYERS = [
-    "_compiled _downloads _errors _files _html _limits _locations _machine _types _version",
+    "_compiled _downloads _errors _files _html _limits _locations _machine _record _types _version",
     "_softmax",
     "_kinds",
     "_votes datasets",
     "_side",
     "_core",
     "_parts",
+    "_gold",
     "_checks",
-    "_truth",
+    "_remedies",
     "_engines",
+    "_inference",
+    "_calibration",
     "_results",
     "_fitting",
+    "_storage",
+    "_base_fit",
     "_decisions _bbmc _ranking",
     "plots simulate",
     "_report",
@@ -38,7 +43,7 @@ LAYERS = [
     "_load _serve",
     "_cli __main__",
 ]
-NAMED_TUPLE = {"_replace", "_asdict", "_fields"}
+NAMED_TUPLE = {"_make", "_replace", "_asdict", "_fields"}
 
 
 def imports(tree):
@@ -89,7 +94,7 @@ MAY_NAME_A_KIND = {
     "_parts.pooled": "and starts.",
     "_parts.look_alikes": "Its square matrix borrows the layout of a full vote's in Stan.",
     "_planning.costs": "compare_costs compares the two.",
-    "_results.migration": "Format 1 named them.",
+    "_storage.migration": "Format 1 named them.",
     "_cli": "Its flags name them.",
     "_serve": "Its pages ask them.",
     "simulate": "Its crowds cast them.",
@@ -121,3 +126,11 @@ def test_the_architecture_page_names_the_protocols_of_parts_and_engines():
         if {"Protocol", "ABC"} & set(map(ast.unparse, getattr(node, "bases", [])))
     ]
     assert len(protocols) > 8 and [name for name in protocols if f"`{name}`" not in page] == []
+
+
+def test_only_the_truth_stage_asks_whether_a_fit_is_robust():
+    def asks(tree):
+        return any(isinstance(n, ast.Attribute) and n.attr == "robust" for n in ast.walk(tree))
+
+    found = {name for name, tree in MODULES.items() if asks(tree)}
+    assert found == {"crowdstan._calibration.stage", "crowdstan._models.crowd"}

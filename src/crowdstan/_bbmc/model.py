@@ -1,6 +1,5 @@
 """BBMC: the model, and its fit with active learning."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -16,7 +15,6 @@ from crowdstan._bbmc.task import PreferenceGibbs, PreferenceTask
 from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
 from crowdstan._engines.options import Options
-from crowdstan._engines.protocols import SamplerRun
 from crowdstan._errors import (
     InputError,
     advice,
@@ -27,9 +25,7 @@ from crowdstan._errors import (
     listing,
     warn,
 )
-from crowdstan._results.base import Run, Transient
-from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
-from crowdstan._results.record import timing_since
+from crowdstan._inference.runner import Runner
 from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.features import FeaturesLike, read_features
 from crowdstan._types import Array, Name, Seed
@@ -165,40 +161,17 @@ class PreferenceModel:
     ) -> "PreferenceFit":
         prior = PreferencePrior(self.max_preferences, self.alpha, self.sigma)
         task = PreferenceTask(type(self).__name__, prior, problem, starts)
-        engine = registry.choose(task, method)
-        began = time.perf_counter()
-        options = registry.check_options(engine, seed, given, **defaults)
-        registry.check_cost(engine, task, options)
-        sample = engine.run(task, options)
-        assert isinstance(sample, SamplerRun)
-        inferred = time.perf_counter()
-        diagnostics = _diagnostics(problem, design, sample)
-        while longer := sample.run_on(diagnostics.max_rhat, diagnostics.min_ess):
-            sample = longer
-            inferred = time.perf_counter()
-            diagnostics = _diagnostics(problem, design, sample)
-        timing = timing_since(began, inferred, sample.compile_seconds)
-        settings = prior._asdict() | {"intercept": self.intercept, "standardize": self.standardize}
-        run = Run(
-            task.name, settings, method, options.seed, diagnostics, timing, sample.sample_stats
+        runner = Runner.of(task, method, seed, given, **defaults)
+        axes = {"beta": [problem.votes.labelers, pd.Index(design.names)]}
+        draws = runner.draws(
+            task,
+            lambda raw: ({"beta": own_scale_beta(raw["z"], raw["gamma"], design)}, axes),
+            **LIMITS,
         )
-        run = replace(run, cmdstan=Transient(sample.cmdstan))
+        settings = prior._asdict() | {"intercept": self.intercept, "standardize": self.standardize}
+        run = runner.record(task.name, settings)
         run.warn_if_unconverged()
-        return PreferenceFit(run, problem, design, sample.draws["z"], sample.draws["gamma"])
-
-
-def _diagnostics(
-    problem: PreferenceProblem, design: FeatureCoding, sample: SamplerRun
-) -> Diagnostics:
-    if sample.is_approximation:
-        return variational_diagnostics(sample.elbo, sample.converged, (), sample.pareto_k)
-    return chain_diagnostics(
-        {"beta": own_scale_beta(sample.draws["z"], sample.draws["gamma"], design)},
-        {"beta": [problem.votes.labelers, pd.Index(design.names)]},
-        sample.sample_stats,
-        thin=sample.thin,
-        **LIMITS,
-    )
+        return PreferenceFit(run, problem, design, draws["z"], draws["gamma"])
 
 
 class PreferenceFit(PreferenceResult):

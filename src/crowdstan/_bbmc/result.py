@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
+from crowdstan._base_fit import BaseFit
 from crowdstan._bbmc.problem import PreferenceProblem
 from crowdstan._errors import listing
+from crowdstan._inference.run import Run
 from crowdstan._machine import check_draws_fit
-from crowdstan._results import stored
 from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.base import BaseFit, Run
-from crowdstan._results.netcdf import Contents
 from crowdstan._results.replicates import FEWER_DRAWS, votes_dataset
 from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.features import FeaturesLike, read_features
+from crowdstan._storage import stored
+from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Array, Name
 from crowdstan._votes.votes import Votes, labeler_position
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from crowdstan._checks.check import Check
-from crowdstan._checks.design import gold_selection
-from crowdstan._checks.gold_draw import gold_draw
 from crowdstan._core.problem import Problem
 from crowdstan._errors import counted, listing
+from crowdstan._gold.draw import Draw
 from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
@@ -33,7 +32,7 @@ def is_far(problem: Problem, distance: float) -> bool:
     return distance > MOST_DISTANCE * max(kind.departure_slack for kind in problem.kinds)
 
 
-def judging_weights(problem: Problem) -> Array:
+def _judging_weights(problem: Problem, draw: Draw) -> Array:
     """How much each gold item counts in a choice between two readings of the votes.
 
     Each class counts equally where gold isn't random, and gold that lacks a class can't judge:
@@ -41,17 +40,18 @@ def judging_weights(problem: Problem) -> Array:
     """
     gold = problem.gold[problem.gold_items]
     voted = problem.votes_per_item[problem.gold_items] > 0
-    if gold_selection(problem).is_random:
-        return np.asarray(voted * gold_draw(problem).influence)
+    if draw.is_random:
+        return np.asarray(voted * draw.influence)
     counts = np.bincount(gold[voted], minlength=problem.n_classes)
     fewest = counts[problem.tally.named.any(axis=0)].min()
     return np.asarray(voted * fewest / np.maximum(counts[gold], 1))
 
 
-def better_on_gold(problem: Problem, these: Array, those: Array) -> bool:
-    """Whether these probabilities of the gold items get more right, by one and a standard error."""
+def better_on_gold(problem: Problem, draw: Draw, these: Array) -> bool:
+    """Whether these probabilities get more gold right than the majority, by one and an sd."""
+    those = problem.tally.shares[problem.gold_items]
     gold = np.arange(len(these)), problem.gold[problem.gold_items]
-    gains = (winners(these)[gold] - winners(those)[gold]) * judging_weights(problem)
+    gains = (winners(these)[gold] - winners(those)[gold]) * _judging_weights(problem, draw)
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdstan._base_fit import file_writer
 from crowdstan._cli.inputs import (
     gold_from,
     options_from,
@@ -39,11 +40,10 @@ from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.multilabel import MultiLabelModel, tags_contents
 from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions, reply_columns
-from crowdstan._results.base import file_writer
 from crowdstan._results.evaluation import check_truth
-from crowdstan._results.netcdf import write_netcdf
 from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
+from crowdstan._storage.netcdf import write_netcdf
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.large import release_memory
 from crowdstan._votes.votes import Votes

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
+from crowdstan._base_fit import file_writer
 from crowdstan._cli.inputs import columns_from, gold_from, options_from, targets
 from crowdstan._files import csv_writer, write_files
 from crowdstan._models.ranking import RankingModel
-from crowdstan._results.base import file_writer
 from crowdstan._votes.pairs.read import read_pairs
 
 _RESULTS = ("leaderboard.csv", "labelers.csv", "fit.nc", "report.html")

@@ -208,7 +208,7 @@ class LabelSpec:
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
-    robust: bool = False  # So the fit gets the remedies and the truth stage of _truth.
+    robust: bool = False  # It chooses the truth stage. See _calibration.stage.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
 

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from crowdstan._checks.gold_draw import effective_size
 from crowdstan._errors import InputError, listing
-from crowdstan._results.gold_sample import gold_sample
+from crowdstan._gold.weights import effective_size
+from crowdstan._record import Record
 from crowdstan._results.labelers import labelers_table
-from crowdstan._results.record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
 from crowdstan._votes.names import class_key, locate
@@ -73,17 +72,17 @@ def compare_labelers(state: FitState, first: Any, second: Any, margin: float) ->
 
 def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
     """Whether gold has checked a comparison of these sides, and the sentence that says how."""
-    sample = gold_sample(state)
-    if sample.unfit:
-        return False, sample.drawn
-    if state.truth is None:
+    gold = state.gold
+    if gold.unfit:
+        return False, gold.drawn
+    if not state.truth.corrects:
         return False, "This model doesn't correct accuracies by gold, as CrowdModel() does."
     item, labeler = state.problem.votes.codes[:2]
-    seen = (np.isin(sample.items, item[np.isin(labeler, list(side))]) for side in sides)
-    fewest = round(min(effective_size(sample.weights[own]) for own in seen))
+    seen = (np.isin(gold.items, item[np.isin(labeler, list(side))]) for side in sides)
+    fewest = round(min(effective_size(gold.weights[own]) for own in seen))
     if fewest < _LEAST_GOLD:
         return False, f"It takes {_LEAST_GOLD} gold items for each side, and one has {fewest}."
-    return True, sample.drawn
+    return True, gold.drawn
 
 
 def changes(labels: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:

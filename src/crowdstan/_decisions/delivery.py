@@ -5,11 +5,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from crowdstan._decisions.triage import Triage, acceptable, triage
+from crowdstan._decisions.verdict import verdict_of
 from crowdstan._errors import counted
-from crowdstan._results.gold_sample import gold_sample
+from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
-from crowdstan._results.summary import labels_of
-from crowdstan._results.verdict import verdict_of
 from crowdstan._types import Array
 
 _USUAL = 0.95
@@ -32,7 +31,7 @@ def delivery(
     """``more_votes`` is whether those could help, and ``wrong`` any measured share of errors."""
     unknown = state.problem.gold < 0
     total = int(unknown.sum())
-    checked = not gold_sample(state).unfit
+    checked = not state.gold.unfit
     if precision is None:
         levels = (_USUAL, *_LOWER) if checked else ()
         enough = acceptable(state, levels) >= max(_WORTHWHILE * total, 1)

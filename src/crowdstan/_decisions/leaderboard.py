@@ -6,7 +6,7 @@ from scipy import sparse
 
 from crowdstan._decisions.fay_herriot import pooled_means
 from crowdstan._errors import InputError, advice, check_share, counted, listing, warn
-from crowdstan._results.gold_sample import GoldSample, gold_sample
+from crowdstan._gold.gold import Gold
 from crowdstan._results.leaderboard import leaderboard_table
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Name
@@ -33,8 +33,8 @@ def leaderboard(state: FitState, by: GroupsLike, of: Name | None, level: float) 
     sampling = (size * within.clip(0) + overall) / size**2
 
     rng = np.random.default_rng(state.run.seed)
-    sample = gold_sample(state)
-    unfit = sample.unfit or "there is too little gold" * (len(sample.items) < _LEAST_GOLD)
+    gold = state.gold
+    unfit = gold.unfit or "there is too little gold" * (len(gold.items) < _LEAST_GOLD)
     all_gold = bool((problem.gold >= 0).all())
     draws = (mean_of @ expected)[None]
     if all_gold:
@@ -43,9 +43,9 @@ def leaderboard(state: FitState, by: GroupsLike, of: Name | None, level: float) 
         view = f"These scores are the crowd's view, since {unfit}."
         warn(view, " They can't show a bias that labelers share. Get gold for fit.audit(n).")
     else:
-        view = f"The scores are corrected by {counted(len(sample.items), 'gold label')}. "
-        view += sample.drawn
-        draws = _corrected(state, sample, worth, group.codes, mean_of, float(overall**0.5), rng)
+        view = f"The scores are corrected by {counted(len(gold.items), 'gold label')}. "
+        view += gold.drawn
+        draws = _corrected(state, gold, worth, group.codes, mean_of, float(overall**0.5), rng)
     scores = draws.mean(axis=0).clip(worth.min(), worth.max())
     draws = draws + np.sqrt(sampling) * rng.standard_normal((_DRAWS, len(size)))
     table = leaderboard_table(group.names.rename("group"), scores, draws, level)
@@ -76,7 +76,7 @@ def _worth(state: FitState, of: Name | None) -> Array:
 
 def _corrected(
     state: FitState,
-    sample: GoldSample,
+    gold: Gold,
     worth: Array,
     group: Array,
     mean_of: sparse.csr_array,
@@ -89,20 +89,20 @@ def _corrected(
     view of the groups, stretched, is the prior toward which those estimates are pooled.
     """
     predicted = state.probabilities @ worth
-    truth = predicted[sample.items]
-    predicted[sample.items] = sample.probabilities @ worth  # As if they weren't gold.
+    truth = predicted[gold.items]
+    predicted[gold.items] = gold.probabilities @ worth  # As if they weren't gold.
     view = mean_of @ predicted
-    own = group[sample.items]
+    own = group[gold.items]
     count = len(view)
-    total = np.bincount(own, sample.weights, count)
-    share = sample.weights / total[own]
+    total = np.bincount(own, gold.weights, count)
+    share = gold.weights / total[own]
 
     def within(values: Array) -> Array:
         return np.asarray(values - np.bincount(own, share * values, count)[own])
 
-    guess = within(predicted[sample.items])
+    guess = within(predicted[gold.items])
     trust = (guess @ within(truth) + spread**2) / (guess @ guess + spread**2)
-    residuals = truth - trust * predicted[sample.items]
+    residuals = truth - trust * predicted[gold.items]
     direct = trust * view + np.bincount(own, share * residuals, count)
 
     freedom = max(len(own) - len(np.unique(own)) - 1, 0)

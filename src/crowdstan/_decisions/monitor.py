@@ -11,11 +11,11 @@ import pandas as pd
 from scipy.special import chdtri
 
 from crowdstan._errors import InputError, advice
+from crowdstan._inference.posterior import Moments
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.registry import by_kind
 from crowdstan._limits import MAX_PERIOD_ROWS
 from crowdstan._results.others_view import Witnesses
-from crowdstan._results.posterior import Moments
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import beta_interval
 from crowdstan._types import Array

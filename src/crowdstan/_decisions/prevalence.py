@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from crowdstan._errors import check_share, listing, warn
-from crowdstan._results.gold_sample import GoldSample, gold_sample
-from crowdstan._results.posterior import item_draws
+from crowdstan._gold.gold import Gold
+from crowdstan._inference.posterior import item_draws
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 from crowdstan._votes.item_tables import GroupsLike, groups_of
@@ -24,7 +24,7 @@ _MOST_ITEM_DRAWS = 100_000_000  # Items times classes times draws, which bounds 
 
 def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
     check_share("level", level)
-    sample = gold_sample(state)
+    sample = state.gold
     problem = state.problem
     classes = state.problem.votes.classes.rename("class")
     whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
@@ -51,7 +51,7 @@ def prevalence(state: FitState, by: GroupsLike | None = None, level: float = 0.9
     return table.set_axis(classes) if by is None else table
 
 
-def _effective_gold(sample: GoldSample, members: sparse.csr_array) -> Array:
+def _effective_gold(sample: Gold, members: sparse.csr_array) -> Array:
     """Per group, the number of unweighted gold items that would be as precise."""
     own = members[:, sample.items]
     size = (own @ sample.others) ** 2 / np.maximum(own @ sample.others**2, 1e-300)
@@ -65,7 +65,7 @@ def _gold_counts(state: FitState, members: sparse.csr_array) -> Array:
 
 
 def _corrected(
-    state: FitState, sample: GoldSample, group: Array, members: sparse.csr_array, level: float
+    state: FitState, sample: Gold, group: Array, members: sparse.csr_array, level: float
 ) -> Array:
     """The probabilities' sum, corrected by their errors on gold.
 
@@ -122,5 +122,5 @@ def _crowds_view(state: FitState, members: sparse.csr_array, level: float) -> Ar
     reach = ndtri((1 + level) / 2) * np.sqrt(variance.clip(0) + totals.var(axis=2)) / items
     low = np.minimum(share - reach, final)
     high = np.maximum(share + reach, final)
-    lean = state.calibration.lean if state.truth else 0.0
+    lean = state.calibration.lean if state.truth.corrects else 0.0
     return np.stack([share + lean * (final - share), low, high]).clip(0, 1)

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._errors import check_share, counted, listing
-from crowdstan._results.gold_sample import GoldSample, gold_sample
-from crowdstan._results.record import Record
+from crowdstan._gold.gold import Gold
+from crowdstan._record import Record
+from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
-from crowdstan._results.summary import labels_of
-from crowdstan._results.suspect_gold import suspects
 from crowdstan._types import Array
 
 
@@ -69,7 +69,7 @@ def triage(
     check_share("precision", precision)
     check_share("confidence", confidence)
     problem = state.problem
-    sample = gold_sample(state)
+    gold = state.gold
     unknown = labels_of(state)[problem.gold < 0]
     ranked = unknown.sort_values("confidence", ascending=False, kind="stable")
     sure = ranked["confidence"].to_numpy()
@@ -80,9 +80,9 @@ def triage(
     each = 1 - (1 - confidence) / max(len(promises), 1)
     parts = []
     for number in promises:
-        own = sample.where(sample.labels * per_class == number)
+        own = gold.where(gold.labels * per_class == number)
         places = np.flatnonzero(part_of == number)
-        parts.append(_part(places, sure[places], problem.gold[own.items], own, precision, each))
+        parts.append(_part(places, sure[places], own, precision, each))
 
     accepted = np.zeros(len(ranked), dtype=bool)
     for part in parts:
@@ -90,15 +90,15 @@ def triage(
     count = int(accepted.sum())
     needed = min(max((part.needed for part in parts), default=0) * len(parts), len(ranked))
 
-    if sample.unfit:
-        advice = [f"This is the model's estimate, and is unchecked, since {sample.unfit}."]
+    if gold.unfit:
+        advice = [f"This is the model's estimate, and is unchecked, since {gold.unfit}."]
     elif count:
         least = f"At least {math.floor(1000 * precision) / 10:.1f}% of the accepted are right"
         advice = [f"{least}{' in each class' * per_class}, with {confidence:.0%} confidence."]
     else:
         none = f"The gold can't show {precision:.0%} precision for any labels"
         advice = [f"{none}, with {confidence:.0%} confidence."]
-    advice += [sample.drawn] * (not sample.unfit)
+    advice += [gold.drawn] * (not gold.unfit)
     left_out = [k for k, part in zip(promises, parts, strict=True) if not len(part.accepted)]
     if count and left_out:
         advice.append(f"No label {listing(problem.votes.classes[left_out])} is accepted.")
@@ -111,52 +111,48 @@ def triage(
     if doubted.found:  # More gold of that quality wouldn't help.
         needed = 0
     else:
-        advice += _next_step(parts, needed, len(ranked), backed=0 if sample.unfit else count)
+        advice += _next_step(parts, needed, len(ranked), backed=0 if gold.unfit else count)
     return Triage(
         ranked[accepted],
         ranked[~accepted][::-1],
-        not sample.unfit,
-        precision if count and not sample.unfit else math.nan,
+        not gold.unfit,
+        precision if count and not gold.unfit else math.nan,
         float(sure[accepted].mean()) if count else math.nan,
         needed,
         " ".join(advice),
-        sample.drawn,
+        gold.drawn,
     )
 
 
 def acceptable(state: FitState, precisions: Sequence[float], confidence: float = 0.9) -> Array:
     """How many labels :func:`triage` accepts at each of these."""
     problem = state.problem
-    sample = gold_sample(state)
+    gold = state.gold
     sure = -np.sort(-labels_of(state)["confidence"].to_numpy()[problem.gold < 0])
     places = np.arange(len(sure))
-    truth = problem.gold[sample.items]
     if not len(sure):
         return np.zeros(len(precisions), dtype=int)
-    return np.array(
-        [len(_part(places, sure, truth, sample, p, confidence).accepted) for p in precisions]
-    )
+    return np.array([len(_part(places, sure, gold, p, confidence).accepted) for p in precisions])
 
 
 def _part(
     places: Array,
     sure: Array,
-    truth: Array,
-    sample: GoldSample,
+    gold: Gold,
     precision: float,
     confidence: float,
 ) -> _Part:
     running = sure.cumsum() / np.arange(1, len(sure) + 1)
-    if sample.unfit:
+    if gold.unfit:
         count = int((running >= precision).sum())
     else:
-        count = _certified(sure, truth, sample, precision, confidence)
+        count = _certified(sure, gold, precision, confidence)
 
     # The aim is the labels whose expected errors are half of those allowed.
     aim = int((running >= (1 + precision) / 2).sum())
-    if not aim or (count >= aim and not sample.unfit):
-        return _Part(places[:count], count * (not sample.unfit))
-    have = 0 if sample.unfit else len(sample.items)
+    if not aim or (count >= aim and not gold.unfit):
+        return _Part(places[:count], count * (not gold.unfit))
+    have = 0 if gold.unfit else len(gold.items)
     total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
     return _Part(places[:count], aim, min(max(total - have, have // 2), len(sure)))
 
@@ -174,24 +170,23 @@ def _next_step(parts: list[_Part], needed: int, labels: int, backed: int) -> lis
     return [f"About {needed:,} more gold items, picked at random by {how}, should back {aim:,}."]
 
 
-def _certified(
-    sure: Array, truth: Array, sample: GoldSample, precision: float, confidence: float
-) -> int:
+def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> int:
     """Test ever lower thresholds, and stop at the first that fails.
 
     The order is fixed before any gold label is looked at, so each test may use the whole error
     rate (Angelopoulos et al., "Learn then Test", 2021).
     """
+    truth = gold.truth
     if not len(truth):
         return 0
-    chances = sample.probabilities[np.arange(len(truth)), sample.labels]
+    chances = gold.probabilities[np.arange(len(truth)), gold.labels]
     # Ties go by chance, since the order of the items may have to do with their classes.
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
-    others = sample.others[order]
+    others = gold.others[order]
     # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998).
     stood_for = others.cumsum()
     sizes = np.floor(stood_for**2 / (others**2).cumsum() + 1e-6).astype(int)
-    errors = sizes * (others * (sample.labels != truth)[order]).cumsum() / stood_for
+    errors = sizes * (others * (gold.labels != truth)[order]).cumsum() / stood_for
     expected = (others * (1 - chances[order])).cumsum() / stood_for
     # The gold above a threshold vouches for no more items than it stands for.
     above = np.searchsorted(-sure, -chances[order], side="right")

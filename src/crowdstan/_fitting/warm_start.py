@@ -7,7 +7,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._core.sweep import first_sweep
 from crowdstan._engines.cavi import WarmStart
 from crowdstan._errors import InputError
-from crowdstan._results.posterior import MeanFieldPosterior
+from crowdstan._inference.posterior import MeanFieldPosterior
 from crowdstan._results.state import is_fit, state_of
 from crowdstan._votes.names import locate
 

@@ -4,19 +4,22 @@ import copy
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+from crowdstan._calibration.gold_views import GoldViews
+from crowdstan._calibration.stage import Regression, stage_of
 from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.plain import plain_data, plain_program
 from crowdstan._core.stan_data import whole_program
+from crowdstan._decisions.summary import warn_about
 from crowdstan._engines import registry
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError
 from crowdstan._fit import Fit
 from crowdstan._fitting import pipeline
-from crowdstan._fitting.crowd_stage import crowd_stage
 from crowdstan._fitting.posing import read_task
+from crowdstan._fitting.quick_fit import quick_fit
+from crowdstan._inference.runner import Runner
 from crowdstan._results.state import state_of
-from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Seed
 from crowdstan._votes.gold import GoldLike
@@ -115,18 +118,17 @@ class LabelModel(ABC):
         """
         task = read_task(spec_of(self), votes, gold)
         is_truth = _is_truth(task.spec, stage)
-        if not task.spec.robust:
-            return plain_data(task.spec, task.problem)
-        crowd = crowd_stage(task.spec, task.problem, ascend, task.encoder)
-        if is_truth:
-            return crowd.held_out_gold().design(crowd.calibration).stan_data()
-        return plain_data(crowd.spec, crowd.votes.fitted)
+        quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
+        if not is_truth:
+            return plain_data(quick.spec, quick.votes.fitted)
+        views = GoldViews.of(quick)
+        return views.design(Regression.before_gold(quick).calibration).stan_data()
 
 
 def _is_truth(spec: LabelSpec, stage: str) -> bool:
     if stage not in ("crowd", "truth"):
         raise InputError(f"stage must be 'crowd' or 'truth', not {stage!r}.")
-    if stage == "truth" and not spec.robust:
+    if stage == "truth" and not stage_of(spec).corrects:
         raise InputError("This model has no truth stage. CrowdModel() has one.")
     return stage == "truth"
 
@@ -142,9 +144,8 @@ def spec_of(model: object) -> LabelSpec:
 def fit_task(
     task: LabelTask, method: str, seed: Seed, given: dict[str, Any], *, quiet: bool = False
 ) -> Fit:
-    engine = registry.choose(task, registry.automatic(task, given) if method == "auto" else method)
-    options = registry.check_options(engine, seed, given)
-    fit = Fit(pipeline.fit(task, engine, options))
+    method = registry.automatic(task, given) if method == "auto" else method
+    fit = Fit(pipeline.fit(task, Runner.of(task, method, seed, given)))
     if not quiet:
         warn_about(state_of(fit))
     return fit

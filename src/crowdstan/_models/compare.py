@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._decisions.summary import warn_about
 from crowdstan._engines import registry
 from crowdstan._errors import InputError, check_count
 from crowdstan._fit import Fit
@@ -15,7 +16,6 @@ from crowdstan._fitting.posing import read_task
 from crowdstan._models.base import LabelModel, fit_task, spec_of
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.state import state_of
-from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Array, Seed, Series
 from crowdstan._votes.gold import GoldLike

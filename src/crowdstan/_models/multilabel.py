@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._base_fit import contents_of
+from crowdstan._decisions.verdict import Verdict
 from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import write_file
 from crowdstan._fit import Fit
 from crowdstan._fitting.posing import pose
+from crowdstan._inference.diagnostics import Diagnostics
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.full import FULL, FULL_KIND
 from crowdstan._models.base import fit_task, spec_of
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._results.base import contents_of
-from crowdstan._results.diagnostics import Diagnostics
-from crowdstan._results.netcdf import Contents, write_netcdf
-from crowdstan._results.verdict import Verdict
 from crowdstan._side.tables import SideTables
+from crowdstan._storage.netcdf import Contents, write_netcdf
 from crowdstan._types import Array, Index, PathLike, Seed, Series
 from crowdstan._votes.headers import ITEM, candidates
 from crowdstan._votes.names import Coded, extend, locate

@@ -1,24 +1,20 @@
 """Leaderboards from pairwise votes."""
 
 import time
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
 from crowdstan._engines.options import COMMON, Options
-from crowdstan._engines.protocols import SamplerRun
 from crowdstan._errors import InputError, warn
 from crowdstan._files import write_file
+from crowdstan._inference.runner import Runner
 from crowdstan._ranking.posing import Posed, pose
 from crowdstan._ranking.priors import PRIORS, describe
-from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.result import RankingResult
 from crowdstan._ranking.task import RankingCavi, RankingTask
 from crowdstan._ranking.workflow import public_draws
-from crowdstan._results.base import Run, Transient
-from crowdstan._results.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
-from crowdstan._results.record import timing_since
 from crowdstan._types import PathLike, Seed
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.pairs.gold import match_pair_gold
@@ -83,20 +79,14 @@ class RankingModel:
         began = time.perf_counter()
         posed = pose(*read)
         task = RankingTask(type(self).__name__, posed.problem, posed.start)
-        engine = registry.choose(task, method)
-        chosen = registry.check_options(engine, seed, options)
+        runner = Runner.of(task, method, seed, options)
+        runner.began = began
         for finding in posed.findings:
             warn(finding)
-        registry.check_cost(engine, task, chosen)
-        sample = engine.run(task, chosen)
-        assert isinstance(sample, SamplerRun)
-        inferred = time.perf_counter()
-        diagnostics = _diagnostics(posed.problem, sample)
-        timing = timing_since(began, inferred, sample.compile_seconds)
-        run = Run(task.name, {}, method, chosen.seed, diagnostics, timing, sample.sample_stats)
-        run = replace(run, notes=_notes(posed), cmdstan=Transient(sample.cmdstan))
+        draws = runner.draws(task, partial(public_draws, posed.problem))
+        run = runner.record(task.name, {}, _notes(posed))
         run.warn_if_unconverged()
-        return RankingFit(run, posed.problem, sample.draws)
+        return RankingFit(run, posed.problem, draws)
 
     def stan_code(self) -> str:
         """The Stan program, as one text."""
@@ -119,12 +109,6 @@ class RankingFit(RankingResult):
         from crowdstan._report.ranking import ranking_writer  # It imports Matplotlib.
 
         write_file(path, ranking_writer(self), overwrite=overwrite)
-
-
-def _diagnostics(problem: RankingProblem, sample: SamplerRun) -> Diagnostics:
-    if sample.is_approximation:
-        return variational_diagnostics(sample.elbo, sample.converged, (), sample.pareto_k)
-    return chain_diagnostics(*public_draws(problem, sample.draws), sample.sample_stats)
 
 
 def _notes(posed: Posed) -> tuple[str, ...]:

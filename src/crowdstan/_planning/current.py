@@ -8,7 +8,6 @@ from crowdstan._models.base import fit_task
 from crowdstan._planning.expert import with_weights
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.state import State
-from crowdstan._results.gold_sample import gold_sample
 from crowdstan._results.state import state_of
 
 
@@ -21,6 +20,6 @@ def current_fit(state: State, ledger: Ledger, seed: int) -> Fit:
         return fit_task(task, "cavi", seed, {}, quiet=True)
 
     fit = fitted(given=True)
-    if len(np.intersect1d(ledger.consulted, ledger.sampled)) and gold_sample(state_of(fit)).unfit:
+    if len(np.intersect1d(ledger.consulted, ledger.sampled)) and state_of(fit).gold.unfit:
         return fitted(given=False)
     return fit

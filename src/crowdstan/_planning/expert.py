@@ -11,7 +11,6 @@ from crowdstan._core.problem import Problem
 from crowdstan._planning.batch import Batch
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, unpack
-from crowdstan._results.gold_sample import gold_sample
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
@@ -82,7 +81,7 @@ def _random_due(count: int, allowed: int, fit: FitState, ledger: Ledger) -> int:
     out = ledger.pending[unpack(ledger.pending)[1] == ledger.expert]
     if allowed + len(out) < _NEARLY_ALL * (fit.problem.gold < 0).sum():
         return 0
-    sample = gold_sample(fit)
+    sample = fit.gold
     standing = 0 if sample.unfit else int((sample.weights > 1).sum())
     asked = np.append(ledger.consulted, out)
     early = min(len(asked) + count, _ENOUGH_RANDOM)

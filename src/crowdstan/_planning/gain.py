@@ -9,7 +9,7 @@ from crowdstan._core import dirichlet
 from crowdstan._core.parts import Factors
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._planning.questions import among, pack
-from crowdstan._truth.remedies import Remedies
+from crowdstan._remedies.remedies import Remedies
 from crowdstan._types import Array
 
 

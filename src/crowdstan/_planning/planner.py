@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
+from crowdstan._decisions.summary import warn_about
 from crowdstan._engines.options import Options
 from crowdstan._engines.progress import wants_progress
 from crowdstan._errors import InputError, advice, check_count, check_positive, counted, warn
@@ -28,10 +29,9 @@ from crowdstan._planning.running import Functions, Run
 from crowdstan._planning.starting import as_votes, start
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus, advice_to_stop, least_gain
-from crowdstan._results.netcdf import Contents, write_netcdf
 from crowdstan._results.state import state_of
-from crowdstan._results.summary import warn_about
 from crowdstan._side.tables import SideTables
+from crowdstan._storage.netcdf import Contents, write_netcdf
 from crowdstan._types import Name, PathLike
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike

@@ -64,10 +64,10 @@ def affordable_reviews(ledger: Ledger, n: int | None, budget: float | None) -> i
 
 def _ceilings(fit: FitState) -> Array:
     """Per apparent class, the confidence that more votes could bring."""
-    if fit.truth is None:
+    if not fit.truth.corrects:
         joint = fit.posterior.joint()
         return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
-    if fit.truth.calibration.effects is None:
+    if fit.calibration.effects is None:
         return np.ones(fit.problem.n_classes)
     # Gold has set it, and the items that the crowd is sure of show where.
     settled = (fit.apparent > 1 - _STILL_POSSIBLE) & (fit.problem.gold < 0)[:, None]

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crowdstan._calibration.calibration import Calibration
+from crowdstan._calibration.stage import Identity, Regression, TruthStage, stage_of
 from crowdstan._core.parts import LabelSpec
 from crowdstan._errors import InputError
 from crowdstan._locations import as_path
@@ -12,10 +14,9 @@ from crowdstan._planning.ledger import Ledger, checked_costs
 from crowdstan._planning.questions import among, pack, question_table, read_questions, unpack
 from crowdstan._planning.recording import with_skips
 from crowdstan._planning.state import State
-from crowdstan._results import stored
-from crowdstan._results.netcdf import Contents, read_netcdf
-from crowdstan._truth.calibration import Calibration
-from crowdstan._truth.remedies import Remedies
+from crowdstan._remedies.remedies import Remedies
+from crowdstan._storage import stored
+from crowdstan._storage.netcdf import Contents, read_netcdf
 from crowdstan._types import Array, PathLike
 from crowdstan._votes.names import locate
 from crowdstan._votes.votes import votes_where
@@ -28,7 +29,7 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
     stored.put_problem(contents, state.problem)
     stored.put_factors(contents, state.factors)
     stored.put_encoder(contents, state.encoder)
-    contents.arrays |= state.remedies.saved() | (state.leaning.saved() if state.leaning else {})
+    contents.arrays |= state.remedies.saved() | state.truth.saved(state.remedies)
     contents.arrays["item_probabilities"] = state.apparent
     contents.arrays |= {name: np.stack(unpack(getattr(ledger, name))) for name in _SETS}
     contents.arrays["prices"] = ledger.prices
@@ -51,12 +52,14 @@ def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
     # Before format 3 planners had no remedies, and format 3 had another truth stage.
-    if spec.robust and ("copies" not in arrays or "wariness" in arrays):
+    if stage_of(spec).corrects and ("copies" not in arrays or "wariness" in arrays):
         return State.cold(spec, problem, encoder), ledger
-    remedies = Remedies.restore(arrays) if "copies" in arrays else Remedies.none(problem)
+    remedies = Remedies.restore(problem, arrays)
     factors = remedies.spec(spec).restore(remedies.apply(problem).fitted, arrays)
-    leaning = Calibration.restore(problem, arrays) if "truth_coefficients" in arrays else None
-    state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, leaning)
+    truth: TruthStage = Identity()
+    if "truth_coefficients" in arrays:
+        truth = Regression(Calibration.restore(problem, arrays))
+    state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, truth)
     return state, ledger
 
 

@@ -7,22 +7,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from crowdstan._calibration.stage import TruthStage, stage_of
+from crowdstan._calibration.terms import log_likelihood
 from crowdstan._core.ascent import ascend, iterate
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._core.sweep import expected_counts, first_sweep
 from crowdstan._errors import InputError, listing
-from crowdstan._fitting.crowd_stage import crowd_stage
 from crowdstan._fitting.posing import check_kinds
+from crowdstan._fitting.quick_fit import quick_fit
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
+from crowdstan._remedies.remedies import Remedies
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._softmax import normalise
-from crowdstan._truth.calibration import Calibration
-from crowdstan._truth.remedies import Remedies
-from crowdstan._truth.terms import log_likelihood
 from crowdstan._types import Array, Index
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.merge import merge_votes
@@ -32,7 +32,6 @@ from crowdstan._votes.votes import Votes, votes_where
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
-_SLIGHT = 0.05  # A lean under this leaves settled items settled.
 _GROWTH = 1.25  # The remedies are decided again whenever the votes have grown by this factor.
 _SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes, or their worth in others.
 
@@ -45,12 +44,12 @@ class State:
     apparent: Array
     encoder: SideEncoder
     remedies: Remedies
-    leaning: Calibration | None  # That of ``planner.current``, where it leans on the vote shares.
+    truth: TruthStage  # It scores the questions.
 
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
-        """The crowd stage of ``planner.current``: its remedies, and its evidence from features."""
-        crowd = crowd_stage(spec, problem, ascend, encoder)
+        """The quick fit of ``planner.current``: its remedies, and its evidence from features."""
+        crowd = quick_fit(spec, problem, ascend, encoder)
         state = State(
             spec,
             replace(problem, side=crowd.votes.fitted.side),
@@ -58,7 +57,7 @@ class State:
             crowd.result.probabilities,
             crowd.encoder,
             crowd.remedies,
-            crowd.calibration if spec.robust and crowd.calibration.lean > _SLIGHT else None,
+            stage_of(spec).before_gold(crowd).for_planning(),
         )
         if _is_sparse(problem) and not problem.has_gold_votes:
             return state._moved_to(problem.votes, sweeps=0)
@@ -75,16 +74,20 @@ class State:
     @cached_property
     def _beliefs(self) -> Array:
         votes = self.remedies.apply(self.problem)
-        # Few sweeps stay near the shares.
-        leaning = None if _is_sparse(self.problem) else self.leaning
-        if leaning is None and votes.read is votes.fitted:
-            return self.apparent
-        logs = log_likelihood(votes.read, self.factors.labelers.means())
-        if leaning:
-            return leaning.probabilities(votes.counted, logs)
-        logs += self.factors.items.log_prior(self.problem, np.arange(self.problem.n_items))
-        normalise(logs, axis=1)
-        return np.where(self.problem.gold[:, None] < 0, logs, self.apparent)
+        means = self.factors.labelers.means()
+
+        def plain() -> Array:
+            if votes.read is votes.fitted:
+                return self.apparent
+            logs = log_likelihood(votes.read, means)
+            logs += self.factors.items.log_prior(self.problem, np.arange(self.problem.n_items))
+            normalise(logs, axis=1)
+            return np.where(self.problem.gold[:, None] < 0, logs, self.apparent)
+
+        # Sparse votes get few sweeps, which stay near the vote shares as it is.
+        return (
+            plain() if _is_sparse(self.problem) else self.truth.probabilities(votes, means, plain)
+        )
 
     @cached_property
     def answered(self) -> Array:
@@ -106,7 +109,8 @@ class State:
         if 2 * before < len(votes):  # The old fit is little help.
             return State.cold(self.spec, self._problem_of(votes), self.encoder)
         state = self
-        if (self.spec.robust or self.encoder.length) and _stage(before) < _stage(len(votes)):
+        learns = stage_of(self.spec).corrects or self.encoder.length
+        if learns and _stage(before) < _stage(len(votes)):
             state = State.cold(self.spec, self._problem_of(votes), self.encoder)
         return state._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
 
@@ -171,9 +175,9 @@ class State:
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)
         known[self.problem.n_labelers :] = -1
-        leaning = self.leaning and self.leaning.for_labelers(problem, known)
+        truth = self.truth.for_labelers(problem, known)
         return State(
-            self.spec, problem, found.factors, found.probabilities, self.encoder, remedies, leaning
+            self.spec, problem, found.factors, found.probabilities, self.encoder, remedies, truth
         )
 
 

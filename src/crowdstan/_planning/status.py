@@ -10,7 +10,7 @@ from crowdstan._planning.expert import add_for_expert
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.policy import Opening
 from crowdstan._planning.screening import GoldQuestions
-from crowdstan._results.record import Record
+from crowdstan._record import Record
 from crowdstan._results.state import FitState
 
 _SMALL_GAIN = 0.001  # Nats per unit of cost, for the cheapest labeler.

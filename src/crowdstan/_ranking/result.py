@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from crowdstan._base_fit import BaseFit
 from crowdstan._errors import InputError, counted, listing
+from crowdstan._inference.run import Run
 from crowdstan._limits import MAX_VERSUS
 from crowdstan._ranking import saving, workflow
 from crowdstan._ranking.labelers import labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
-from crowdstan._results.base import BaseFit, Run
 from crowdstan._results.leaderboard import leaderboard_table
-from crowdstan._results.netcdf import Contents
+from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Array, Draws, Name
 from crowdstan._votes.names import locate, names_in
 from crowdstan._votes.pairs.pairs import Pairs

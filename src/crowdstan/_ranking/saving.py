@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from crowdstan._inference.run import Run
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.workflow import labelled
-from crowdstan._results import stored
-from crowdstan._results.base import Run
-from crowdstan._results.netcdf import Contents
+from crowdstan._storage import stored
+from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Draws
 from crowdstan._votes.pairs.pairs import PairCodes, Pairs
 

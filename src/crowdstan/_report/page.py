@@ -13,21 +13,21 @@ import pandas as pd
 from crowdstan import plots
 from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
+from crowdstan._decisions.checks import run_checks
 from crowdstan._decisions.delivery import Delivery, delivery, labels_file
 from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.prevalence import prevalence
+from crowdstan._decisions.suspect_gold import suspects
+from crowdstan._decisions.verdict import verdict_of
 from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._files import csv_text
 from crowdstan._report.layout import MOST_ROWS, page_html
 from crowdstan._report.previews import Preview, Previews
-from crowdstan._results.checks import run_checks
 from crowdstan._results.evaluation import evaluate
+from crowdstan._results.items import labels_of, look_alikes_table, main_look_alikes
 from crowdstan._results.labelers import labelers_table
 from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
-from crowdstan._results.summary import labels_of, look_alikes_table, main_look_alikes
-from crowdstan._results.suspect_gold import suspects
-from crowdstan._results.verdict import verdict_of
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.names import locate
 from crowdstan.plots._periods import monitor_figure

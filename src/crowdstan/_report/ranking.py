@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crowdstan import plots
+from crowdstan._base_fit import run_of
 from crowdstan._ranking.labelers import labeler_findings
 from crowdstan._ranking.result import RankingResult, headline
 from crowdstan._report.layout import MOST_ROWS, page_html
-from crowdstan._results.base import run_of
 
 
 def ranking_writer(ranking: RankingResult) -> Callable[[Path], object]:

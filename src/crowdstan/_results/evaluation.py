@@ -8,7 +8,7 @@ import pandas as pd
 from crowdstan._core.problem import Problem
 from crowdstan._core.sweep import first_sweep
 from crowdstan._errors import InputError, counted, listing, warn
-from crowdstan._results.record import Record
+from crowdstan._record import Record
 from crowdstan._types import Array, Series
 from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.names import as_numbers, extend, locate

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from crowdstan._calibration.calibration import Calibration, vote_weight
+from crowdstan._calibration.terms import inflation
 from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, listing
 from crowdstan._kinds.cells import as_table
+from crowdstan._remedies.remedies import Remedied
 from crowdstan._results.state import FitState
-from crowdstan._truth.calibration import Calibration, vote_weight
-from crowdstan._truth.remedies import Remedied
-from crowdstan._truth.terms import inflation
 from crowdstan._types import Array, Name
 from crowdstan._votes.names import as_index, locate
 
@@ -28,7 +28,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     is_gold = problem.gold[0] >= 0
     votes = state.remedies.apply(problem)
     logs = state.log_likelihood[position]
-    if state.truth:
+    if state.truth.corrects:
         found = state.calibration.probabilities(votes.counted, logs)
         if not is_gold and not np.allclose(found, chances, atol=1e-4):
             raise InputError(
@@ -42,7 +42,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     contrast[[label, runner_up]] = 1, -1
 
     by_column = np.log(as_table(state.means)) @ contrast
-    if state.truth:
+    if state.truth.corrects:
         parts, rest = _of_truth_stage(state.calibration, votes, logs, by_column, contrast)
     else:
         parts = _by_vote(votes.read, by_column)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import check_count
+from crowdstan._inference.posterior import item_draws
 from crowdstan._machine import check_draws_fit
-from crowdstan._results.posterior import item_draws
 from crowdstan._results.replicates import choose
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Draws, Seed

@@ -11,15 +11,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from crowdstan._calibration.mean_rating import MeanRating
 from crowdstan._core.sweep import expected_counts
+from crowdstan._inference.posterior import MeanFieldPosterior, Moments
 from crowdstan._kinds.kind import VoteKind
-from crowdstan._results.gold_sample import gold_sample
-from crowdstan._results.posterior import MeanFieldPosterior, Moments
 from crowdstan._results.scorers import scorer_columns
 from crowdstan._results.state import FitState, per_fit
 from crowdstan._results.tables import beta_interval
 from crowdstan._softmax import normalise
-from crowdstan._truth.mean_rating import MeanRating
 from crowdstan._types import Array
 
 _TRAIT_DRAWS = 200
@@ -166,13 +165,13 @@ class _Judge:
         self.kind_shares = {
             k: np.where(total, n / np.maximum(total, 1), 1 / len(votes)) for k, n in votes.items()
         }
-        if state.truth is None:
+        if not state.truth.corrects:
             return
         # Copies are judged by all their votes, and not only those that were kept.
         self.problem = replace(state.remedies, experts=True).apply(state.problem).read
         gold = self.problem.only(self.problem.gold_items)
         weights = _gold_weights(state)[:, None]
-        expected = (state.truth.gold_apparent + state.truth.gold_probabilities) / 2
+        expected = (state.held_out.gold_apparent + state.held_out.gold_probabilities) / 2
         self.counts = {
             "apparent": expected_counts(self.problem, state.apparent).answers,
             "true": expected_counts(self.problem, state.probabilities).answers,
@@ -197,7 +196,7 @@ class _Judge:
     def true(self, weights: Weights, hit: Weights, trial: Weights) -> Moments:
         """``hit`` and ``trial`` weigh counts of votes, and their ratio is the same rate."""
         mean, variance = self.apparent(weights)
-        if self.state.truth is None:
+        if not self.state.truth.corrects:
             return Moments(mean, variance)
         if isinstance(self.state.posterior, MeanFieldPosterior):
             variance = variance * _MEAN_FIELD_INFLATION
@@ -221,7 +220,7 @@ class _Judge:
 
 def _gold_weights(state: FitState) -> Array:
     """Per gold item. They sum to the size of the unweighted sample that is as precise."""
-    sample = gold_sample(state)
+    sample = state.gold
     weights = np.ones(state.problem.n_items)
     if len(sample.items):
         weights[sample.items] = sample.weights / np.average(sample.weights, weights=sample.weights)

@@ -41,7 +41,7 @@ def remedies_table(state: FitState) -> pd.DataFrame:
 
 
 def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
-    if state.truth is None:
+    if not state.truth.corrects:
         return []
     problem = state.problem
     differ = problem.scale.labels(state.probabilities) != problem.scale.labels(state.apparent)

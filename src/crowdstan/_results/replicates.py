@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import advice
+from crowdstan._inference.posterior import cell_draws, item_draws, joint_draws
 from crowdstan._kinds.codes import Codes
 from crowdstan._machine import check_draws_fit
 from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.posterior import cell_draws, item_draws, joint_draws
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Draws
 from crowdstan._votes.votes import Votes

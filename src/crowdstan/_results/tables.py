@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from crowdstan._inference.posterior import Moments
 from crowdstan._kinds.scale import Scale
-from crowdstan._results.posterior import Moments
 from crowdstan._types import Array
 from crowdstan._votes.votes import Votes
 

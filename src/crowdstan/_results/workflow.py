@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
+from crowdstan._calibration.terms import TERMS
 from crowdstan._core.parts import OpenPrior
-from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError
+from crowdstan._inference.labels import coordinates
+from crowdstan._inference.posterior import item_draws
+from crowdstan._limits import AUTOMATIC_VALUES
 from crowdstan._machine import check_draws_fit
 from crowdstan._results.arviz_data import draws_dataset, without_ties
-from crowdstan._results.base import AUTOMATIC_VALUES
 from crowdstan._results.label_draws import class_codes
-from crowdstan._results.posterior import item_draws
 from crowdstan._results.replicates import (
     FEWER_DRAWS,
     fresh_answers,
@@ -20,27 +20,12 @@ from crowdstan._results.replicates import (
     votes_dataset,
 )
 from crowdstan._results.state import FitState
-from crowdstan._truth.terms import TERMS
-from crowdstan._types import Draws, Index
-from crowdstan._votes.names import as_index
+from crowdstan._types import Draws
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _PRIOR_DRAWS = 500  # As PyMC draws.
-
-
-def coordinates(problem: Problem) -> dict[str, Index]:
-    classes = problem.votes.classes
-    names = dict.fromkeys(("true_class", "apparent_class"), classes)
-    names["labeler"] = problem.votes.labelers
-    names["vote_kind"] = pd.Index([kind.key for kind in problem.kinds])
-    for kind in problem.kinds:
-        names |= {dim: as_index(own) for dim, own in kind.coordinates(classes.tolist()).items()}
-    if side := problem.side:
-        groups = side.groups if len(side.groups) else pd.Index(["all"])
-        names |= {"group": groups, "feature": side.features, "classifier": side.sources}
-    return names
 
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
@@ -50,7 +35,7 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
     """With the truth stage's coefficients as draws, and the mode of gold's effects as constants."""
     dataset = labelled(state, draws)
-    if state.truth is None:
+    if not state.truth.corrects:
         return dataset
     calibration = state.calibration
     settings = {name: getattr(calibration, name) for name in ("trust", "bound", "discount")}

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from crowdstan._base_fit import FitLike
 from crowdstan._decisions.triage import acceptable
-from crowdstan._results.gold_sample import gold_sample
-from crowdstan._results.state import FitLike, state_of
+from crowdstan._results.state import state_of
 from crowdstan.plots._style import BLUE, GREY, panels
 
 _PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
@@ -17,7 +17,7 @@ def acceptance(fit: FitLike) -> Figure:
     state = state_of(fit)
     counts = acceptable(state, _PRECISIONS)
     total = max(int((state.problem.gold < 0).sum()), 1)
-    checked = not gold_sample(state).unfit
+    checked = not state.gold.unfit
     places = np.arange(len(counts))
     figure, (axes,) = panels(5.5, 2.8)
     bars = axes.bar(

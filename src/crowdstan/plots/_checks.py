@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from crowdstan._base_fit import BaseFit, FitLike
 from crowdstan._errors import InputError, check_choice, check_type
-from crowdstan._results.base import BaseFit
 from crowdstan._results.evaluation import evaluate
-from crowdstan._results.state import FitLike, FitState, state_of
+from crowdstan._results.state import FitState, state_of
 from crowdstan._results.tables import binomial_interval
 from crowdstan._votes.gold import GoldLike
 from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text

@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from crowdstan._base_fit import FitLike
 from crowdstan._errors import InputError, check_count
-from crowdstan._results.state import FitLike, state_of
-from crowdstan._results.summary import labels_of, look_alikes_table
+from crowdstan._results.items import labels_of, look_alikes_table
+from crowdstan._results.state import state_of
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
 
 _MOST_CLASSES = 60  # More bars would need scrolling.

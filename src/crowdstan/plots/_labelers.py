@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from crowdstan._base_fit import FitLike
 from crowdstan._bbmc.result import PreferenceResult
 from crowdstan._errors import check_type
+from crowdstan._results.items import look_alikes_table
 from crowdstan._results.labelers import labelers_table
-from crowdstan._results.state import FitLike, state_of
-from crowdstan._results.summary import look_alikes_table
+from crowdstan._results.state import state_of
 from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text

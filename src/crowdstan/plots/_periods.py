@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from crowdstan._base_fit import FitLike
 from crowdstan._decisions import monitor as periods
 from crowdstan._errors import check_count
-from crowdstan._results.state import FitLike, state_of
+from crowdstan._results.state import state_of
 from crowdstan.plots._style import BLUE, RED, small_multiples, text
 
 _MOST_TICKS = 3

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from crowdstan._base_fit import FitLike
 from crowdstan._errors import InputError
 from crowdstan._results.replicates import fresh_answers
-from crowdstan._results.state import FitLike, state_of
+from crowdstan._results.state import state_of
 from crowdstan._types import Array
 from crowdstan.plots._style import BLUE, RED, panels
 

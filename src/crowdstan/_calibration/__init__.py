@@ -1,0 +1,1 @@
+"""The truth stage, from what labelers see to what is true."""

@@ -1,0 +1,70 @@
+"""Signs, in the votes alone, that the crowd stage may not describe this crowd."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdstan._calibration.mean_rating import MeanRating
+from crowdstan._checks.shared_error import shared_error
+from crowdstan._core.ascent import Approximation
+from crowdstan._core.problem import Problem
+from crowdstan._kinds.tally import Tally
+from crowdstan._types import Array
+
+LEAST_EVENNESS = 0.1
+
+
+class Signs(NamedTuple):
+    shared_error: float  # The correlation between two votes on an item being right.
+    stacking: float  # On a scale, the crowd stage's weight against the mean rating.
+    overlap: float = 0.0  # How many other labelers an item has, beside its first.
+    drift: float = 0.0  # Of the crowd stage's classes from what the labelers call them.
+
+    @staticmethod
+    def of_quick_fit(fitted: Problem, result: Approximation) -> "Signs":
+        """The first two, which every engine then shares."""
+        labelers = result.factors.labelers
+        shared = shared_error(fitted, result.probabilities, labelers.means())
+        if fitted.scale.positions is None:
+            return Signs(shared, 0.0)
+        rating = MeanRating.of(fitted, fitted.scale.positions)
+        concentration = labelers.concentration(fitted.kinds[0])
+        return Signs(shared, rating.matrices_weight(fitted, result.probabilities, concentration))
+
+
+def overlap(counted: Problem) -> float:
+    """Only second opinions can show who errs. An answer that favours no class is none."""
+    telling = np.ptp(counted.right_table(), axis=1) > 0
+    if not telling.all():
+        counted = counted.with_codes(counted.votes.codes.where(telling[counted.columns()[0]]))
+    labelers = counted.labelers_per_item
+    return float(labelers.sum() / max(np.count_nonzero(labelers), 1) - labelers.any())
+
+
+def drift(counted: Problem, shares: Array, labels: Array) -> float:
+    """The log-odds of vote share that the crowd stage's labels give up, on average.
+
+    Classes slide easily along a scale, so this counts for more where confusions are uneven.
+    """
+    rows = np.flatnonzero((counted.gold < 0) & (counted.votes_per_item > 0))
+    given_up = np.log(shares.max(axis=1)[rows] / shares[rows, labels[rows]])
+    return float(given_up.sum() / max(len(rows), 1) / evenness(counted.tally))
+
+
+def evenness(tally: Tally) -> float:
+    """Near 1 where any two classes are confused alike, and near 0 where they lie along a line.
+
+    This is the mean inertia over the largest, in a correspondence analysis of the pairs of votes
+    that share an item. It needs no names, and no order.
+    """
+    if tally.asked.shape[1] > 1:  # Only full votes name a class in place of another.
+        return 1.0
+    named = tally.named
+    pairs = named.T @ named - np.diag(np.minimum(named, named**2).sum(axis=0))
+    paired = pairs.sum(axis=0) > 1e-9
+    if paired.sum() < 3:
+        return 1.0
+    pairs = pairs[np.ix_(paired, paired)]
+    root = np.sqrt(pairs.sum(axis=0))
+    axes = np.linalg.eigvalsh(pairs / np.outer(root, root))[:-1]
+    return max(float(axes.mean() / axes[-1]), LEAST_EVENNESS) if axes[-1] > 0 else 1.0

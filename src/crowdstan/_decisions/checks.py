@@ -1,0 +1,95 @@
+"""Run every check on a fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._checks import classes, departure, dependence, design
+from crowdstan._checks.check import Check, failures
+from crowdstan._checks.direction import check_direction
+from crowdstan._core.ascent import ascend
+from crowdstan._decisions.suspect_gold import check_suspects
+from crowdstan._errors import CheckWarning, Message, warn
+from crowdstan._remedies.repeats import repeat_correlation, without_repeats
+from crowdstan._remedies.silence import one_sided
+from crowdstan._results.state import FitState, per_fit
+
+_GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
+
+
+@per_fit
+def run_checks(state: FitState) -> list[Check]:
+    """They are never saved, so that an older file gets every check too."""
+    found = state.known_dependence
+    problem = state.problem
+    remedies = state.remedies
+    corrects = state.truth.corrects
+    thinned = state.remedied.counted
+    probabilities = state.probabilities
+    if found is None:
+        found = dependence.dependence(state.fitted, state.apparent, state.means)
+    # Votes alone can't fault a model for leaving the majority, where they give cause to trust it.
+    holds = state.calibration.trust > 0.5 and design.is_identified(state.fitted)
+
+    def drifts(excused: bool) -> list[Check]:
+        return [
+            departure.check_unanimous(thinned, probabilities, excused=excused),
+            departure.check_distance(thinned, state.apparent, leaning=corrects, excused=excused),
+            departure.check_swallowing(thinned, probabilities, excused=excused),
+        ]
+
+    drifted = drifts(holds)
+    if failures(drifted) and problem.has_gold_votes:
+        held_out = state.held_out.gold_probabilities
+        drifted = drifts(departure.better_on_gold(problem, state.draw, held_out))
+    sided = remedies.one_sided
+    groups = remedies.copies
+    repeats = remedies.repeats
+    if not corrects:  # Find the remedies that the fit lacks.
+        repeats = repeat_correlation(state.spec, problem, ascend)
+        once = without_repeats(problem)
+        sided = one_sided(once)
+        groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
+    by_class = corrects or bool(state.spec.settings.get("gold_by_class"))
+    backed = state.draw.is_random and problem.gold_items.size >= _GOLD_TO_CORRECT
+    treatment = "experts" if remedies.experts else "thinned" if corrects else "plain"
+    return [
+        *drifted,
+        dependence.check_dependence(problem, found, groups, treatment).settled(
+            corrects and (backed or not _worth_removing(state))
+        ),
+        dependence.check_repeats(problem, repeats, allowed_for=corrects),
+        design.check_silence(problem, sided, allowed_for=corrects).settled(corrects and backed),
+        design.check_overlap(state.fitted),
+        design.check_identified(state.fitted),
+        design.check_gold(state.draw, allowed_for=by_class),
+        check_suspects(state),
+        classes.check_unordered(problem),
+        classes.check_single_tag(problem),
+        check_direction(problem),
+        *design.check_anonymous(problem),
+    ]
+
+
+def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
+    rows = [(check.value, not check.advice, str(check.advice)) for check in checks]
+    names = pd.Index([check.name for check in checks], name="check")
+    return pd.DataFrame(rows, names, ["value", "passed", "advice"])
+
+
+def warn_of_failures(checks: Sequence[Check]) -> None:
+    if failed := failures(checks):
+        lines = (Message(f"\n- {check.name}: ", check.advice) for check in failed)
+        warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
+
+
+def _worth_removing(state: FitState) -> bool:
+    """Whether there are plainly copies. Two who merely agree often may both be excellent."""
+    groups = state.remedies.copies[state.remedies.copies >= 0]
+    if not len(groups):
+        return False
+    if np.bincount(groups).max() > 2:
+        return True
+    exact = dependence.exact_copies(without_repeats(state.problem), state.remedies.one_sided)
+    return bool((exact >= 0).any())

@@ -1,0 +1,173 @@
+"""Whether to trust a fit's labels: a range for their errors, and one of three levels."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+from crowdstan._calibration.prior import shipped_prior
+from crowdstan._checks.check import failures
+from crowdstan._checks.design import is_identified
+from crowdstan._decisions.checks import run_checks
+from crowdstan._gold.gold import Gold
+from crowdstan._gold.weights import effective_size
+from crowdstan._record import Record
+from crowdstan._results.state import FitState
+from crowdstan._results.tables import INTERVAL
+
+_FEW_ERRORS = 0.15  # Labels are good where gold rules out a greater share than this,
+_TOO_MANY_ERRORS = 0.25  # and poor where the middle of the range is above this.
+_LEAST_GOLD = 10  # Fewer items say less about the errors than the votes do.
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict(Record):
+    """Whether to trust a fit's labels.
+
+    Attributes
+    ----------
+    level : {"good", "doubtful", "poor"}
+    headline : str
+        The answer in a sentence or two.
+    reasons : tuple of str
+        Problems of convergence, then the advice of each failed check.
+    expected_errors : float
+        How many labels of the items without gold are expected to be wrong. For a model without
+        a truth stage, this goes by the gold where there is enough, and not by its confidences.
+    error_rate : float
+        Their share of those items.
+    error_low, error_high : float
+        A range for that share. With 10 or more random gold items, it is their 90% interval.
+        Otherwise it runs from the errors of labelers who err independently, to those of real
+        crowds with such votes.
+    gold_drawn : str
+        How the gold is taken to have been drawn.
+    """
+
+    level: str
+    headline: str
+    reasons: tuple[str, ...]
+    expected_errors: float
+    error_rate: float
+    error_low: float
+    error_high: float
+    gold_drawn: str = ""
+
+    def __str__(self) -> str:
+        return self.headline
+
+
+class _Range(NamedTuple):
+    low: float
+    high: float
+    gold: int = 0  # The items that it rests on.
+
+    def beside(self, rate: float) -> str:
+        low = math.floor(100 * self.low)
+        high = math.ceil(100 * self.high)
+        if self.gold:
+            return f"Going by {self.gold:,} gold items, {low}% to {high}% of the labels are wrong"
+        about = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
+        return (
+            f"{about} of the labels are expected to be wrong. It may be {low}% if the labelers "
+            f"err independently, or {high}% if they share mistakes as real crowds can"
+        )
+
+
+def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
+    """``measured`` is the share of wrong labels against a truth, where there is one."""
+    gold = state.gold
+    unknown = state.problem.n_items - len(state.problem.gold_items)
+    rate = _expected_share(state)
+    if not unknown:
+        found = _Range(0, 0, state.problem.n_items)
+    elif gold.unfit or effective_size(gold.others) < _LEAST_GOLD - 1e-6:
+        found = _from_votes(state, rate)
+    else:
+        share = _wrong_on_gold(state, gold)
+        found = _from_gold(share, gold, unknown)
+        rate = rate if state.truth.corrects else share
+    found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
+
+    failed = failures(run_checks(state))
+    wrong = found.beside(rate)
+    likely = (found.low + found.high) / 2
+    if measured > max(likely, _FEW_ERRORS):
+        wrong = f"Against the truth, {measured:.0%} of the labels are wrong"
+        likely = measured
+    if not state.run.diagnostics.converged:
+        level = "poor"
+        why = "The fit did not converge"
+    elif likely > _TOO_MANY_ERRORS:
+        level = "poor"
+        why = wrong
+    elif any(check.grave for check in failed):
+        level = "poor"
+        why = "They are at odds with the votes"
+    elif failed:
+        level = "doubtful"
+        why = f"{wrong}. A check failed"
+    elif max(found.high, likely) > _FEW_ERRORS or not found.gold:
+        level = "doubtful"
+        why = wrong
+    elif not state.truth.corrects:
+        level = "doubtful"
+        why = f"{wrong}, but this model's confidences are too high"
+    else:
+        level = "good"
+        why = f"{wrong}, and every check passed"
+    opening = {
+        "good": "The labels can be trusted.",
+        "doubtful": "Use the labels with care.",
+        "poor": "Don't rely on these labels.",
+    }[level]
+    reasons = tuple(map(str, (*state.run.diagnostics.problems, *(c.advice for c in failed))))
+    headline = f"{opening} {why}."
+    if found.gold and unknown:
+        headline += f" {gold.drawn}"
+    expected = rate * unknown
+    return Verdict(level, headline, reasons, expected, rate, found.low, found.high, gold.drawn)
+
+
+def _expected_share(state: FitState) -> float:
+    """A plain model's own estimate is too hopeful, so a truth stage judges its labels too."""
+    problem = state.problem
+    unknown = problem.gold < 0
+    own = state.expected_errors / max(unknown.sum(), 1)
+    if state.truth.corrects or not unknown.any():
+        return float(own)
+    cautious = state.calibration.probabilities(problem, state.log_likelihood)
+    wrong = problem.scale.chance_wrong(problem.scale.labels(state.probabilities), cautious)
+    return float(max(own, wrong[unknown].mean()))
+
+
+def _wrong_on_gold(state: FitState, gold: Gold) -> float:
+    truth = np.eye(state.problem.n_classes)[gold.truth]
+    mistakes = state.problem.scale.chance_wrong(gold.labels, truth)
+    return float(np.average(mistakes, weights=gold.others))
+
+
+def _from_gold(share: float, gold: Gold, unknown: int) -> _Range:
+    """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
+    size = 1 / (1 / effective_size(gold.others) + 1 / unknown)
+    wrong = share * size
+    right = (1 - share) * size
+    low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
+    high = betaincinv(wrong + 1, right, INTERVAL[1]) if right > 0 else 1.0
+    return _Range(float(low), float(high), len(gold.items))
+
+
+def _from_votes(state: FitState, rate: float) -> _Range:
+    problem = state.problem
+    unknown = problem.gold < 0
+    apparent = state.apparent[unknown]
+    plain = problem.scale.chance_wrong(problem.scale.labels(apparent), apparent)
+    # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
+    chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
+    # On this scale, the excess is about the same for good crowds and poor ones.
+    angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + shipped_prior().excess
+    high = math.sin(min(angle, math.pi / 2)) ** 2
+    low = float(max(min(plain.mean(), rate) - chance, 0))
+    return _Range(low if is_identified(state.fitted) else 0.0, high)  # Else it is only the prior's.

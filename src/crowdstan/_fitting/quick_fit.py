@@ -1,0 +1,32 @@
+"""The first step of a fit, which decides the remedies and turns many features into evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crowdstan._calibration.stage import stage_of
+from crowdstan._core.ascent import Solver
+from crowdstan._core.parts import LabelSpec
+from crowdstan._core.problem import Problem
+from crowdstan._remedies.deciding import QuickFit
+from crowdstan._side.encoder import SideEncoder
+
+
+def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder) -> QuickFit:
+    """The votes alone decide the remedies, and features join after."""
+    side = problem.side
+    stage = stage_of(spec)
+    bare = replace(problem, side=side.groups_alone()) if side else problem
+    quick = stage.quick_fit(spec.for_problem(bare), bare, solve)
+    if not side or not side.varies_in_groups:
+        return quick._replace(encoder=encoder)
+
+    plain = quick.result.probabilities
+    means = quick.result.factors.labelers.means()
+    labels = stage.before_gold(quick).probabilities(quick.votes, means, lambda: plain)
+    labels = np.where(problem.gold[:, None] < 0, labels, plain)
+    usable = (problem.votes_per_item > 0) | (problem.gold >= 0)
+    encoder, side = encoder.trained(side, problem.votes.items, labels, usable)
+    spec = quick.spec.for_problem(problem)
+    votes = quick.remedies.apply(replace(problem, side=side))
+    return quick._replace(spec=spec, votes=votes, result=solve(spec, votes.fitted), encoder=encoder)

@@ -1,0 +1,115 @@
+"""How the gold was drawn. Every test of whether it is a random sample is here."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from crowdstan._core.problem import Problem
+from crowdstan._gold.thinning import excess_votes
+from crowdstan._gold.weights import drift, sampling_weights
+from crowdstan._types import Array
+
+# How often random gold is taken for picked gold by each test: of its votes, and of the fit's view.
+_FALSE_ALARMS = 0.002
+_FALSE_REFUSALS = 0.001
+_UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
+_LEAST_PER_STRATUM = 10
+_MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
+
+
+class Draw(NamedTuple):
+    weights: Array  # Per gold item, the items that it stands for, itself included.
+    influence: Array  # Per gold item, on the truth stage. It is 1 on average.
+    how: str  # It completes "The gold is taken to be".
+    unfit: str  # Why the gold can't stand for the other items, if it can't.
+    # How the gold items' votes differ from the rest, in sds of a random sample.
+    by_class: float = 0.0
+    by_agreement: float = 0.0
+    class_limit: float = np.inf
+
+    @property
+    def picked_by_class(self) -> bool:
+        return self.by_class > self.class_limit
+
+    @property
+    def is_random(self) -> bool:
+        return not self.picked_by_class and abs(self.by_agreement) < -ndtri(_FALSE_ALARMS / 2)
+
+
+def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
+    """As far as the votes show it. ``by_class`` is the user's word that it was picked so."""
+    draw = Draw(*sampling_weights(problem))
+    if not problem.has_gold_votes:
+        return draw._replace(unfit="there is no gold")
+    if by_class and problem.gold_weights is None:
+        draw = draw._replace(unfit="the gold was picked by class")
+    # Votes that only gold items got are left out, or their labelers' tastes would seem a skew.
+    if (excess := excess_votes(problem)).any():
+        problem = problem.with_codes(problem.votes.codes.where(~excess))
+    named = problem.tally.named
+    is_gold = problem.gold >= 0
+    total = np.einsum("ik->i", named)
+    some = total > 0
+    several = total > 1
+    mix = named[some] / total[some, None]
+    pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
+    weights = np.zeros(problem.n_items)
+    weights[is_gold] = sampling_weights(problem).weights
+    skew = float(np.abs(drift(mix, is_gold[some], weights[some & is_gold])).max())
+    by_agreement = float(drift(pairs, is_gold[several], weights[several & is_gold]))
+
+    classes = np.unique(problem.gold[problem.gold_items])
+    if len(classes) == 1 and len(mix):  # Even a few such items are too many for chance.
+        chance = mix[:, classes[0]].mean() ** len(problem.gold_items)
+        skew = max(skew, -ndtri(max(chance, 1e-300) / (2 * problem.n_classes)))
+    limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
+    return draw._replace(by_class=skew, by_agreement=by_agreement, class_limit=limit)
+
+
+def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
+    """Gold on the least confident items is weighted down, in strata of confidence.
+
+    ``confidence`` is each item's from its votes alone, so that it ranks gold and others alike.
+    """
+    voted = problem.votes_per_item[problem.gold_items] > 0
+    every = np.append(problem.gold_items[voted], np.flatnonzero(problem.gold < 0))
+    gold = np.arange(voted.sum())
+    weights = draw.weights.copy()
+    rank = pd.Series(confidence[every].round(12)).rank().to_numpy()
+    ease = drift(rank, gold, weights[voted])
+    if ease > -ndtri(_FALSE_REFUSALS):
+        return draw._replace(unfit="the gold items are easier than the others")
+    if ease < -_UNEVEN:
+        if np.mean(rank > np.quantile(rank[gold], 0.95)) > _MOST_UNSAMPLED:
+            return draw._replace(unfit="the gold items are all among the least confident")
+        weights[voted] = _stratum_weights(rank, weights[voted])
+        how = f"{draw.how}, with extra hard items that were weighted down"
+        draw = draw._replace(weights=weights, how=how)
+    skew = np.abs(drift(problem.tally.shares[every], gold, weights[voted])).max()
+    # Hard items skew the classes too, but a quota does so with votes that agree as usual.
+    quota = draw.picked_by_class and draw.by_agreement > -_UNEVEN
+    if quota or skew > -ndtri(_FALSE_REFUSALS / (2 * problem.n_classes)):
+        return draw._replace(unfit="the gold seems to have been picked by class")
+    return draw
+
+
+def _stratum_weights(rank: Array, weights: Array) -> Array:
+    """Scale the weights of the first items, which are gold, to the size of their strata.
+
+    Strata are the steps of a falling curve, fitted to the share of gold at each rank.
+    """
+    from scipy.optimize import isotonic_regression  # Slow to import, and rarely needed.
+
+    _, level, items = np.unique(rank, return_inverse=True, return_counts=True)
+    level = level[: len(weights)]
+    stood_for = np.bincount(level, weights, len(items))
+    steps = isotonic_regression(stood_for / items, weights=items, increasing=False).blocks
+    before = np.append(0, np.bincount(level, minlength=len(items)).cumsum())
+    edges = [0]
+    for step in steps[1:-1]:
+        if min(before[step] - before[edges[-1]], len(level) - before[step]) >= _LEAST_PER_STRATUM:
+            edges.append(step)
+    scale = np.add.reduceat(items, edges) / np.add.reduceat(stood_for, edges)
+    return np.maximum(weights * scale[np.searchsorted(edges, level, side="right") - 1], 1)

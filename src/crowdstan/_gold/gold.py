@@ -1,0 +1,45 @@
+"""Gold as a sample of the items, by which a fit's other labels are judged."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdstan._core.problem import Problem
+from crowdstan._gold.draw import Draw
+from crowdstan._types import Array
+
+
+class Gold(NamedTuple):
+    """The arrays have an entry for each gold item with votes."""
+
+    items: Array
+    truth: Array
+    probabilities: Array  # What the fit would say of the item, had it not been gold,
+    labels: Array  # and the label that it would give.
+    weights: Array  # The items that it stands for, itself included.
+    how: str  # These two are as in Draw.
+    unfit: str
+
+    @staticmethod
+    def of(problem: Problem, draw: Draw, held_out: Array) -> "Gold":
+        """``held_out`` holds the probabilities of all gold items."""
+        voted = problem.votes_per_item[problem.gold_items] > 0
+        items = problem.gold_items[voted]
+        labels = problem.scale.labels(held_out[voted])
+        known = items, problem.gold[items], held_out[voted], labels, draw.weights[voted]
+        return Gold(*known, draw.how, draw.unfit)
+
+    def where(self, kept: Array) -> "Gold":
+        return Gold._make(x[kept] if isinstance(x, np.ndarray) else x for x in self)
+
+    @property
+    def others(self) -> Array:
+        """The items without gold that each stands for. It is never quite zero."""
+        return np.asarray(self.weights - 1 + 1e-9)
+
+    @property
+    def drawn(self) -> str:
+        """The sentence with which a result states its assumption."""
+        if self.unfit:
+            return f"No gold stands for the other items, since {self.unfit}."
+        return f"The gold is taken to be {self.how}."

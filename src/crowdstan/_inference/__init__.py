@@ -1,0 +1,1 @@
+"""Run an engine, and judge its convergence."""
