@@ -215,7 +215,10 @@ def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array
     found = Parameters(*map(_by_width, all_of_them.parameters(raw)))
 
     held_out = _by_width(log_softmax(all_of_them.scores(raw)))[rows, :, :, fold]
-    weights = design.weight @ held_out[rows, design.gold] - WIDTHS
+    # The last view is the one that is like the other items, so it alone judges the widths.
+    last = rows[-problem.n_items :]
+    influence = np.bincount(item, design.weight)
+    weights = influence @ held_out[last, problem.gold] - WIDTHS
     normalise(weights, axis=0)
     out_of_fold = (held_out - found.selection[:, :, fold].transpose(2, 0, 1)) @ weights
     normalise(out_of_fold, axis=1)
