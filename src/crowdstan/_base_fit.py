@@ -1,8 +1,8 @@
 """What the fits of all models share."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,6 +14,7 @@ from crowdstan._html import render
 from crowdstan._inference.diagnostics import Diagnostics
 from crowdstan._inference.run import Run, Timing
 from crowdstan._limits import AUTOMATIC_VALUES
+from crowdstan._record import result
 from crowdstan._results.arviz_data import draws_dataset, inference_data, without_ties
 from crowdstan._results.state import FitState
 from crowdstan._storage.netcdf import Contents, write_netcdf
@@ -36,7 +37,7 @@ class BaseFit(ABC):
         """The seed that repeats this fit, also where none was given."""
         return self._run.seed
 
-    @property
+    @result
     def diagnostics(self) -> Diagnostics:
         """Whether the inference converged."""
         return self._run.diagnostics
@@ -51,7 +52,7 @@ class BaseFit(ABC):
         """cmdstanpy's own result, for a fit that Stan made in this process, and otherwise None."""
         return self._run.cmdstan.value
 
-    @cached_property
+    @result
     def posterior(self) -> "xr.Dataset":
         """Draws over ``chain, draw``, with the user's names as coordinates."""
         return self._posterior_dataset()
@@ -80,18 +81,19 @@ class BaseFit(ABC):
             For a label model, add draws of each item's class, as ``z`` in ``predictions``. By
             default they are added where they are small.
         """
-        groups = {"posterior": self.posterior}
+        posterior = self._posterior_dataset()
+        groups = {"posterior": posterior}
         if self._run.sample_stats:
             groups["sample_stats"] = draws_dataset(self._run.sample_stats, {}, {})
         if log_likelihood is None:
-            draws = self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
+            draws = posterior.sizes["chain"] * posterior.sizes["draw"]
             log_likelihood = 0 < draws * self._n_observations() <= AUTOMATIC_VALUES
         if log_likelihood:
             groups["log_likelihood"] = without_ties(self._log_likelihood())
         groups |= self._further_groups(prior, classes)
         if posterior_predictive:
             self._add_replicates(groups)
-        return inference_data(groups)
+        return inference_data(copy.deepcopy(groups))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one netCDF file, which :func:`load`, xarray and ArviZ open."""

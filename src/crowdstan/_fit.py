@@ -1,7 +1,6 @@
 """The result of fitting a label model, whatever the method."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,6 +15,7 @@ from crowdstan._decisions.verdict import Verdict, verdict_of
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
+from crowdstan._record import result
 from crowdstan._results import workflow
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.expected_votes import expected_votes
@@ -49,12 +49,12 @@ class Fit(BaseFit):
     def __post_init__(self) -> None:
         self._run = self._state.run
 
-    @property
+    @result
     def votes(self) -> Votes:
         """The votes that were fitted."""
         return self._state.problem.votes
 
-    @cached_property
+    @result
     def labels(self) -> pd.DataFrame:
         """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``.
 
@@ -62,24 +62,24 @@ class Fit(BaseFit):
         """
         return labels_of(self._state)
 
-    @cached_property
+    @result
     def probabilities(self) -> pd.DataFrame:
         """Per item, the probability of each class."""
-        items = self.votes.items.rename("item")
-        classes = self.votes.classes
-        return pd.DataFrame(self._state.probabilities, items, classes, copy=True)
+        items = self._state.problem.votes.items.rename("item")
+        classes = self._state.problem.votes.classes
+        return pd.DataFrame(self._state.probabilities, items, classes)
 
-    @cached_property
+    @result
     def expected_votes(self) -> pd.DataFrame:
         """Per item, the share of each class among the votes of a fresh crowd like this one.
 
         Use it where disagreement is the signal. More votes take :attr:`probabilities` toward 0
         and 1, and this toward the crowd's real split. For yes/no votes, it shares out the yeses.
         """
-        items = self.votes.items.rename("item")
-        return pd.DataFrame(expected_votes(self._state), items, self.votes.classes)
+        items = self._state.problem.votes.items.rename("item")
+        return pd.DataFrame(expected_votes(self._state), items, self._state.problem.votes.classes)
 
-    @cached_property
+    @result
     def labelers(self) -> pd.DataFrame:
         """Per labeler: ``votes``, ``accuracy`` with its 90% interval, ``weakest_class``, ``flag``.
 
@@ -90,7 +90,7 @@ class Fit(BaseFit):
         """
         return labelers_table(self._state)
 
-    @cached_property
+    @result
     def labelers_by_class(self) -> pd.DataFrame:
         """Per labeler and class: ``sensitivity`` and ``specificity``, with 90% intervals.
 
@@ -98,17 +98,17 @@ class Fit(BaseFit):
         """
         return by_class_table(self._state)
 
-    @cached_property
+    @result
     def checks(self) -> pd.DataFrame:
         """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
         return checks_table(run_checks(self._state))
 
-    @cached_property
+    @result
     def verdict(self) -> Verdict:
         """Whether to trust the labels, going by convergence, the checks and the range of errors."""
         return verdict_of(self._state)
 
-    @cached_property
+    @result
     def remedies(self) -> pd.DataFrame:
         """What a robust fit changed about the votes: a row per ``labeler`` and ``remedy``.
 
@@ -117,7 +117,7 @@ class Fit(BaseFit):
         """
         return remedies_table(self._state)
 
-    @cached_property
+    @result
     def suspect_gold(self) -> pd.DataFrame:
         """The gold items with votes, likeliest mistake first.
 
@@ -125,9 +125,9 @@ class Fit(BaseFit):
         ``chance_wrong`` the chance that the gold is wrong. A mistake that all labelers share looks
         the same, so have a person decide. The fit itself takes all gold to be right.
         """
-        return suspects(self._state).table.copy()
+        return suspects(self._state).table
 
-    @cached_property
+    @result
     def look_alikes(self) -> pd.DataFrame | None:
         """The share of each true class (rows) that passes for each class; None if not learned."""
         return look_alikes_table(self._state)
@@ -171,7 +171,9 @@ class Fit(BaseFit):
     ) -> pd.DataFrame:
         """Per new item, the probability of each class. It takes what :meth:`predict` takes."""
         problem, probabilities = self._predicted(votes, features, classifier, groups)
-        return pd.DataFrame(probabilities, problem.votes.items.rename("item"), self.votes.classes)
+        return pd.DataFrame(
+            probabilities, problem.votes.items.rename("item"), problem.votes.classes.copy()
+        )
 
     def sample_labels(self, n: int, seed: Seed = None) -> pd.DataFrame:
         """``n`` draws of every item's label, as items by draws.

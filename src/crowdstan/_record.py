@@ -1,11 +1,29 @@
-"""Small results that read as attributes and as a mapping."""
+"""What results are made of: small records, and properties that hand out copies."""
 
-from collections.abc import Iterator, Mapping
+import copy
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    result = property
+else:
+
+    def result(method: Callable[[Any], Any]) -> property:
+        """A property that is worked out once. Each reader gets a copy, which is theirs to change."""
+        key = f"_kept_{method.__name__}"
+
+        @functools.wraps(method)
+        def copied(self: Any) -> Any:
+            if key not in vars(self):
+                vars(self)[key] = method(self)
+            return copy.deepcopy(vars(self)[key])
+
+        return property(copied)
 
 
 @dataclass(frozen=True, eq=False)

@@ -209,8 +209,8 @@ class PreferenceFit(PreferenceResult):
         """
         check_count("n", n)
         check_choice("utility", utility, UTILITIES)
-        votes = self.votes
-        position = labeler_position(self.votes, target)
+        votes = self._problem.votes
+        position = labeler_position(self._problem.votes, target)
         asked = list(range(len(votes.labelers)))
         if labelers is not None:
             asked = [labeler_position(votes, name) for name in names_in(labelers, "labelers")]
@@ -254,17 +254,17 @@ class PreferenceFit(PreferenceResult):
         chains, draws = self._z.shape[:2]
         defaults = {"chains": chains, "draws": draws, "warmup": _WARM_WARMUP}
         chosen = registry.check_options(PreferenceGibbs(), seed, options, **defaults)
-        items = self.votes.items
+        items = self._problem.votes.items
         x = self._problem.x
         if features is not None:
             table = read_features(features)
             items, rows = extend(items, table.index)
             x = np.pad(x, ((0, len(items) - len(x)), (0, 0)))
             x[rows] = self._design.scaled(table)
-        new = on_items(two_classes(read_votes(votes), self.votes.classes), items)
-        problem = PreferenceProblem(merge_votes(replace(self.votes, items=items), new), x)
+        new = on_items(two_classes(read_votes(votes), self._problem.votes.classes), items)
+        problem = PreferenceProblem(merge_votes(replace(self._problem.votes, items=items), new), x)
 
-        joined = len(problem.votes.labelers) - len(self.votes.labelers)
+        joined = len(problem.votes.labelers) - len(self._problem.votes.labelers)
         ends = [(c % chains, -1 - c // chains % draws) for c in range(chosen.chains)]
         starts = [(np.pad(self._z[end], ((0, joined), (0, 0))), self._gamma[end]) for end in ends]
         model = PreferenceModel(**self._run.settings)

@@ -1,7 +1,6 @@
 """What a BBMC fit holds and shows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from crowdstan._bbmc.problem import PreferenceProblem
 from crowdstan._errors import listing
 from crowdstan._inference.run import Run
 from crowdstan._machine import check_draws_fit
+from crowdstan._record import result
 from crowdstan._results.arviz_data import draws_dataset
 from crowdstan._results.replicates import FEWER_DRAWS, votes_dataset
 from crowdstan._side.coding import FeatureCoding
@@ -39,26 +39,30 @@ class PreferenceResult(BaseFit):
     _z: Array
     _gamma: Array
 
-    @property
+    @result
     def votes(self) -> Votes:
         """The votes that were fitted. The second of its two classes is +1."""
         return self._problem.votes
 
-    @cached_property
+    @result
     def shared_preferences(self) -> pd.DataFrame:
         """The expected number of preferences that each pair of labelers holds in common.
 
         It is the mean of Z Z', which the order of Z's columns doesn't affect.
         """
-        held = np.moveaxis(self._z, 2, 0).reshape(len(self.votes.labelers), -1).astype(np.float32)
-        labelers = self.votes.labelers.rename("labeler")
+        held = (
+            np.moveaxis(self._z, 2, 0)
+            .reshape(len(self._problem.votes.labelers), -1)
+            .astype(np.float32)
+        )
+        labelers = self._problem.votes.labelers.rename("labeler")
         shared = (held @ held.T).astype(float) / (self._z.shape[0] * self._z.shape[1])
         return pd.DataFrame(shared, labelers, labelers)
 
-    @cached_property
+    @result
     def labelers(self) -> pd.DataFrame:
         """Per labeler: ``votes``, the expected number of ``preferences``, and the mean weights."""
-        index = self.votes.labelers.rename("labeler")
+        index = self._problem.votes.labelers.rename("labeler")
         counts = {
             "votes": np.diff(self._problem.first_vote),
             "preferences": self._z.sum(axis=3).mean(axis=(0, 1)),
@@ -70,7 +74,7 @@ class PreferenceResult(BaseFit):
     def predict_proba(self, features: FeaturesLike, labeler: Name) -> pd.DataFrame:
         """How this labeler would vote: a row per item and a column per class, +1 last."""
         table = read_features(features)
-        position = labeler_position(self.votes, labeler)
+        position = labeler_position(self._problem.votes, labeler)
         x = self._design.scaled(table)
         beta = (self._z[:, :, position, None] @ self._gamma).reshape(-1, x.shape[1])
         blocks = np.array_split(x, -(-len(x) // _ITEMS_PER_BLOCK))
@@ -79,13 +83,15 @@ class PreferenceResult(BaseFit):
             np.concatenate([ndtr(sign * block @ beta.T).mean(axis=1) for block in blocks])
             for sign in (-1, 1)
         ]
-        return pd.DataFrame(np.column_stack(columns), table.index, self.votes.classes)
+        return pd.DataFrame(
+            np.column_stack(columns), table.index, self._problem.votes.classes.copy()
+        )
 
     def _description(self) -> list[str]:
         in_use = self._z.any(axis=2).sum(axis=2).mean()
         return [
-            repr(self.votes).splitlines()[0],
-            f"{listing(self.votes.classes[1:])} is +1; features: {listing(self._design.names)}",
+            repr(self._problem.votes).splitlines()[0],
+            f"{listing(self._problem.votes.classes[1:])} is +1; features: {listing(self._design.names)}",
             f"about {in_use:.1f} of {self._z.shape[3]} preferences are in use",
         ]
 
@@ -94,38 +100,40 @@ class PreferenceResult(BaseFit):
 
     def _posterior_dataset(self) -> "xr.Dataset":
         draws = {"beta": own_scale_beta(self._z, self._gamma, self._design)}
-        names = {"labeler": self.votes.labelers, "feature": pd.Index(self._design.names)}
+        names = {"labeler": self._problem.votes.labelers, "feature": pd.Index(self._design.names)}
         return draws_dataset(draws, {"beta": list(names)}, names)
 
     def _n_observations(self) -> int:
-        return len(self.votes)
+        return len(self._problem.votes)
 
     def _margins(self) -> Array:
         """x . beta, as (chain, draw, vote)."""
         chains, draws = self._z.shape[:2]
-        check_draws_fit(len(self.votes), chains * draws, FEWER_DRAWS)
-        codes = self.votes.codes
+        check_draws_fit(len(self._problem.votes), chains * draws, FEWER_DRAWS)
+        codes = self._problem.votes.codes
         beta = self._z @ self._gamma
-        margins = np.empty((chains, draws, len(self.votes)))
+        margins = np.empty((chains, draws, len(self._problem.votes)))
         for labeler in range(beta.shape[2]):
             own = np.flatnonzero(codes.labeler == labeler)
             margins[..., own] = beta[:, :, labeler] @ self._problem.x[codes.item[own]].T
         return margins
 
     def _log_likelihood(self) -> "xr.Dataset":
-        values = log_ndtr(self._margins() * (2 * self.votes.codes.answer - 1))
-        order = {"vote": pd.RangeIndex(len(self.votes))}
+        values = log_ndtr(self._margins() * (2 * self._problem.votes.codes.answer - 1))
+        order = {"vote": pd.RangeIndex(len(self._problem.votes))}
         return draws_dataset({"answer": values}, {"answer": ["vote"]}, order)
 
     def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
         latents = np.random.default_rng(self.seed).normal(self._margins())
-        groups["posterior_predictive"] = votes_dataset(self.votes, (latents > 0).astype(np.int16))
-        groups["observed_data"] = votes_dataset(self.votes)
+        groups["posterior_predictive"] = votes_dataset(
+            self._problem.votes, (latents > 0).astype(np.int16)
+        )
+        groups["observed_data"] = votes_dataset(self._problem.votes)
 
     def _contents(self) -> Contents:
         contents = Contents("preference fit", datasets={"posterior": self.posterior})
         stored.put_run(contents, self._run)
-        stored.put_votes(contents, self.votes)
+        stored.put_votes(contents, self._problem.votes)
         contents.metadata["levels"] = self._design.levels
         contents.arrays |= {"x": self._problem.x, "transform": self._design.transform}
         contents.arrays |= {"z": self._z, "gamma": self._gamma}

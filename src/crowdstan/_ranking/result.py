@@ -17,6 +17,7 @@ from crowdstan._ranking import saving, workflow
 from crowdstan._ranking.labelers import labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
+from crowdstan._record import result
 from crowdstan._results.leaderboard import leaderboard_table
 from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Array, Draws, Name
@@ -33,7 +34,7 @@ class RankingResult(BaseFit):
     _problem: RankingProblem
     _draws: Draws
 
-    @property
+    @result
     def votes(self) -> Pairs:
         """The votes that were fitted."""
         return self._problem.votes
@@ -57,7 +58,7 @@ class RankingResult(BaseFit):
         Scores are log-odds, centred on zero. The logistic of a difference is the expected share
         of wins, with a tie counting half. :attr:`view` and ``attrs["view"]`` say in whose eyes.
         """
-        systems = self.votes.systems.rename("system")
+        systems = self._problem.votes.systems.rename("system")
         table = leaderboard_table(systems, self._scores.mean(axis=0), self._scores, level)
         table.attrs |= {"checked": bool(self._problem.gold), "view": self.view, "level": level}
         return table
@@ -76,7 +77,7 @@ class RankingResult(BaseFit):
         """
         return self._versus(systems, lambda gaps: np.heaviside(gaps, 0.5))
 
-    @cached_property
+    @result
     def labelers(self) -> pd.DataFrame:
         """Per labeler: ``votes``, ``discrimination``, ``position_bias``, ``tie_rate`` and ``flag``.
 
@@ -85,7 +86,7 @@ class RankingResult(BaseFit):
         equals. A flag is ``"favours left"``, ``"favours right"``, ``"uninformative"`` or
         ``"contrary"``.
         """
-        return labelers_table(self.votes, self._values)
+        return labelers_table(self._problem.votes, self._values)
 
     @cached_property
     def _values(self) -> Values:
@@ -99,7 +100,7 @@ class RankingResult(BaseFit):
         self, systems: Iterable[Name] | None, of_gaps: Callable[[Array], Array]
     ) -> pd.DataFrame:
         names = self.leaderboard().index if systems is None else names_in(systems, "systems")
-        places = locate(self.votes.systems, names)
+        places = locate(self._problem.votes.systems, names)
         if (places < 0).any():
             raise InputError(f"The fit has no system called {listing(names[places < 0])}.")
         if len(names) > MAX_VERSUS:
@@ -109,12 +110,12 @@ class RankingResult(BaseFit):
             )
         scores = self._scores[:, places]
         rows = [of_gaps(own[:, None] - scores).mean(axis=0) for own in scores.T]
-        names = self.votes.systems[places]
+        names = self._problem.votes.systems[places]
         return pd.DataFrame(rows, names.rename("system"), names.rename("opponent"))
 
     def _description(self) -> list[str]:
         lead = headline(self.leaderboard())
-        return [repr(self.votes), self.view, lead, *labeler_findings(self.labelers)]
+        return [repr(self._problem.votes), self.view, lead, *labeler_findings(self.labelers)]
 
     def _preview(self) -> pd.DataFrame:
         return self.leaderboard()
@@ -123,7 +124,7 @@ class RankingResult(BaseFit):
         return workflow.labelled(self._problem, self._draws)
 
     def _n_observations(self) -> int:
-        return len(self.votes) + len(self._problem.gold)
+        return len(self._problem.votes) + len(self._problem.gold)
 
     def _log_likelihood(self) -> "xr.Dataset":
         return workflow.log_likelihood(self._problem, self._draws)
