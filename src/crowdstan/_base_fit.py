@@ -147,10 +147,6 @@ def run_of(fit: BaseFit) -> Run:
     return fit._run
 
 
-def contents_of(fit: BaseFit) -> Contents:
-    return fit._contents()
-
-
 def file_writer(fit: BaseFit) -> Callable[[Path], None]:
     return lambda path: write_netcdf(path, fit._contents())
 

@@ -1,22 +1,17 @@
 """The result of fitting a label model, whatever the method."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from crowdstan._base_fit import BaseFit
 from crowdstan._core.problem import Problem
 from crowdstan._decisions import audit, comparisons, leaderboard, monitor, prevalence, triage
-from crowdstan._decisions.checks import checks_table, run_checks
-from crowdstan._decisions.summary import description
 from crowdstan._decisions.suspect_gold import suspects
-from crowdstan._decisions.verdict import Verdict, verdict_of
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
+from crowdstan._label_fit import LabelFit
 from crowdstan._record import result
-from crowdstan._results import workflow
 from crowdstan._results.evaluation import Evaluation, evaluate
 from crowdstan._results.expected_votes import expected_votes
 from crowdstan._results.explanation import explanation
@@ -25,29 +20,18 @@ from crowdstan._results.label_draws import sample_labels
 from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.new_batch import check_batch
 from crowdstan._results.remedies_table import remedies_table
-from crowdstan._results.state import FitState, state_of
+from crowdstan._results.state import state_of
 from crowdstan._results.tables import labels_table
 from crowdstan._side.tables import SideTables
-from crowdstan._storage.netcdf import Contents
-from crowdstan._storage.saving import contents_of_state
 from crowdstan._types import Array, Name, PathLike, Seed, Series
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.read import VotesLike
 from crowdstan._votes.votes import Votes
 
-if TYPE_CHECKING:
-    import xarray as xr
 
-
-@dataclass(eq=False, repr=False)
-class Fit(BaseFit):
+class Fit(LabelFit):
     """Labels, labeler quality and the posterior behind them. ``model.fit`` makes it."""
-
-    _state: FitState
-
-    def __post_init__(self) -> None:
-        self._run = self._state.run
 
     @result
     def votes(self) -> Votes:
@@ -97,16 +81,6 @@ class Fit(BaseFit):
         ``taken_for`` is the other class that the labeler most often names for items of this one.
         """
         return by_class_table(self._state)
-
-    @result
-    def checks(self) -> pd.DataFrame:
-        """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
-        return checks_table(run_checks(self._state))
-
-    @result
-    def verdict(self) -> Verdict:
-        """Whether to trust the labels, going by convergence, the checks and the range of errors."""
-        return verdict_of(self._state)
 
     @result
     def remedies(self) -> pd.DataFrame:
@@ -289,28 +263,5 @@ class Fit(BaseFit):
         check_batch(self._state, problem)
         return problem, probabilities
 
-    def _description(self) -> list[str]:
-        return description(self._state)
-
-    def _contents(self) -> Contents:
-        return contents_of_state(self._state)
-
     def _preview(self) -> pd.DataFrame:
         return self.labels
-
-    def _posterior_dataset(self) -> "xr.Dataset":
-        return workflow.posterior_dataset(self._state, self._state.posterior.draws)
-
-    def _n_observations(self) -> int:
-        return self._state.problem.n_items
-
-    def _log_likelihood(self) -> "xr.Dataset":
-        return workflow.log_likelihood(self._state)
-
-    def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
-        workflow.add_replicates(self._state, groups)
-
-    def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
-        return workflow.prior_groups(self._state, prior) | workflow.class_draws(
-            self._state, classes
-        )

@@ -26,10 +26,10 @@ def load(path: PathLike) -> Any:
             return RankingFit(*saving.restore_ranking(contents))
         if contents.kind == "planner":
             return restore_planner(contents, _spec(contents))
-        fit = Fit(restore_state(contents, _spec(contents)))
+        state = restore_state(contents, _spec(contents))
         if contents.kind == KIND:
-            return MultiLabelFit(fit, contents.names["tagged_items"], contents.names["tags"])
-        return fit
+            return MultiLabelFit(state, contents.names["tagged_items"], contents.names["tags"])
+        return Fit(state)
 
 
 def _spec(contents: Contents) -> LabelSpec:

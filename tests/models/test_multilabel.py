@@ -68,3 +68,18 @@ def test_gold_tags_and_an_export_on_which_nothing_was_ticked(tmp_path):
         tmp_path / "export.json", {0: ["fox"], 1: []}, method="gibbs", draws=100
     )
     assert len(fit.cases.votes) == len(ANSWERS) and fit.labels["tags"][:2].tolist() == [["fox"], []]
+
+
+def test_it_has_what_every_fit_has(tmp_path):
+    ticks = cs.simulate.crowd(40, 4, 3, kind="yes-no", questions=3, seed=1).votes
+    ticks["question"] = ticks["question"].map({0: "art", 1: "law", 2: "sport"})
+    fit = cs.MultiLabelModel().fit(ticks, method="cavi", seed=7)
+    assert fit.seed == 7 and fit.timing.inference > 0
+    pd.testing.assert_frame_equal(fit.votes.to_frame(), cs.read_votes(ticks).to_frame())
+    fit.save(tmp_path / "fit.nc")
+    later = ticks[ticks["item"] >= 30]
+    pd.testing.assert_frame_equal(cs.load(tmp_path / "fit.nc").predict(later), fit.labels[30:])
+    with pytest.raises(cs.InputError, match="news"):
+        fit.predict(later.replace("law", "news"))
+    fit.report(tmp_path / "report.html")
+    assert "39: sport" in (tmp_path / "report.html").read_text()

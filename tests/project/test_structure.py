@@ -37,6 +37,7 @@ LAYERS = [
     "_decisions _bbmc _ranking",
     "plots simulate",
     "_report",
+    "_label_fit",
     "_fit",
     "_models",
     "_planning compat",

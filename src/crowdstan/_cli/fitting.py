@@ -37,13 +37,12 @@ from crowdstan._machine import in_threads
 from crowdstan._models.base import FAMILIES, LabelModel, fit_task, spec_of
 from crowdstan._models.compare import compare_methods
 from crowdstan._models.crowd import CrowdModel
-from crowdstan._models.multilabel import MultiLabelModel, tags_contents
+from crowdstan._models.multilabel import MultiLabelModel
 from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions, reply_columns
 from crowdstan._results.evaluation import check_truth
 from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
-from crowdstan._storage.netcdf import write_netcdf
 from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.large import release_memory
 from crowdstan._votes.votes import Votes
@@ -197,7 +196,7 @@ def _fit_tags(votes: Votes, chosen: Namespace) -> None:
     labels = fit.labels.assign(tags=["|".join(map(str, tags)) for tags in fit.labels["tags"]])
     labels = labels.join(fit.probabilities.rename(columns="p({})".format))
     tables = (writer(table.reset_index()) for table in (labels, fit.labelers))
-    writers = (*tables, lambda path: write_netcdf(path, tags_contents(fit)))
+    writers = (*tables, file_writer(fit))
     write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
     print(f"Wrote {', '.join(path.name for path in paths)} to {chosen.out}")
 

@@ -1,36 +1,33 @@
 """Several tags to an item."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdstan._base_fit import contents_of
-from crowdstan._decisions.verdict import Verdict
-from crowdstan._engines.label_task import LabelTask
 from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import write_file
 from crowdstan._fit import Fit
-from crowdstan._fitting.posing import pose
-from crowdstan._inference.diagnostics import Diagnostics
+from crowdstan._fitting import pipeline
+from crowdstan._fitting.posing import pose, pose_new
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.full import FULL, FULL_KIND
+from crowdstan._label_fit import LabelFit
 from crowdstan._models.base import fit_task, spec_of
 from crowdstan._models.crowd import CrowdModel
+from crowdstan._record import result
+from crowdstan._results.new_batch import check_batch
+from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
-from crowdstan._storage.netcdf import Contents, write_netcdf
+from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Array, Index, PathLike, Seed, Series
 from crowdstan._votes.headers import ITEM, candidates
 from crowdstan._votes.names import Coded, extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.votes import Votes
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 KIND = "tags fit"
 
@@ -70,51 +67,50 @@ class MultiLabelModel:
         method, seed, **options
             As for :meth:`CrowdModel.fit`.
         """
-        read = read_votes(votes, tags=True)
-        item, labeler, tag, answer = read.codes
-        if not len(read) or (tag == FULL).any():
-            raise InputError(
-                "MultiLabelModel needs a yes/no answer per tag. Use read_votes(..., tags=True)."
-            )
+        read = _tag_votes(votes)
         known = None if gold is None else _read_tags(gold, "gold", read.classes)
         items = extend(read.items, read.items[:0] if known is None else known.index)[0]
-        size = len(read.classes)
-        cases = pd.Index(np.arange(len(items) * size))
-        codes = Codes(item * np.int32(size) + tag, labeler, np.full_like(tag, FULL), answer)
-        pairs = Votes(cases, read.labelers, pd.Index([False, True]), codes, dropped=read.dropped)
-        by_tag = SideTables(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
+        pairs, by_tag = _as_cases(replace(read, items=items))
         gold_cases = None if known is None else _cases(known, items)
-        task: LabelTask = pose(spec_of(self._cases), pairs, gold_cases, (FULL_KIND,), by_tag)
-        return MultiLabelFit(fit_task(task, method, seed, options), items, read.classes)
+        task = pose(spec_of(self._cases), pairs, gold_cases, (FULL_KIND,), by_tag)
+        return MultiLabelFit(state_of(fit_task(task, method, seed, options)), items, read.classes)
 
 
-class MultiLabelFit:
+@dataclass(eq=False, repr=False)
+class MultiLabelFit(LabelFit):
     """Each item's tags. :meth:`MultiLabelModel.fit` makes it.
 
-    ``cases`` is the :class:`Fit` behind it, in which case ``i * len(tags) + t`` is tag t of item i.
+    The checks, the verdict and the report take the decision about one tag of one item for a label.
+    ``posterior["group_pi"]`` holds each tag's prevalence.
     """
 
-    def __init__(self, cases: Fit, items: Index, tags: Index) -> None:
-        self.cases = cases
-        self._items = items.rename("item")
-        self._tags = tags.rename("tag")
+    _items: Index
+    _tags: Index
 
-    @cached_property
+    @property
+    def cases(self) -> Fit:
+        """The :class:`Fit` behind it, in which case ``i * len(tags) + t`` is tag t of item i."""
+        return Fit(self._state)
+
+    @result
+    def votes(self) -> Votes:
+        """The votes that were fitted, as a yes or no for each tag."""
+        cases = self._state.problem.votes
+        item, tag = np.divmod(cases.codes.item, len(self._tags))
+        codes = cases.codes._replace(item=item, question=tag)
+        return replace(cases, items=self._items, classes=self._tags, codes=codes)
+
+    @property
     def probabilities(self) -> pd.DataFrame:
         """Items by tags: the chance that each tag applies."""
-        chances = self.cases.probabilities[True].to_numpy().reshape(len(self._items), -1)
-        return pd.DataFrame(chances, self._items, self._tags)
+        return self._table(self._state.probabilities, self._items)
 
-    @cached_property
+    @property
     def labels(self) -> pd.DataFrame:
         """Per item: its list of ``tags``, and the ``confidence`` of the least certain decision."""
-        chances = self.probabilities.to_numpy()
-        tags = [self._tags[row].tolist() for row in chances > 0.5]
-        return pd.DataFrame(
-            {"tags": tags, "confidence": np.maximum(chances, 1 - chances).min(axis=1)}, self._items
-        )
+        return _labels(self.probabilities)
 
-    @cached_property
+    @result
     def labelers(self) -> pd.DataFrame:
         """As :attr:`Fit.labelers`, over all tags, with ``sensitivity`` and ``specificity``."""
         ticking = self.cases.labelers_by_class.xs(True, level="class")
@@ -122,34 +118,17 @@ class MultiLabelFit:
             ticking[["sensitivity", "specificity"]]
         )
 
-    @property
-    def posterior(self) -> "xr.Dataset":
-        """``group_pi`` holds each tag's prevalence."""
-        return self.cases.posterior
+    def predict(self, votes: VotesLike) -> pd.DataFrame:
+        """Tags for other items, as in :attr:`labels`, with no refit."""
+        return _labels(self.predict_proba(votes))
 
-    @property
-    def checks(self) -> pd.DataFrame:
-        """As :attr:`Fit.checks`."""
-        return self.cases.checks
-
-    @property
-    def verdict(self) -> Verdict:
-        """As :attr:`Fit.verdict`, where a label is the decision about one tag of one item."""
-        return self.cases.verdict
-
-    @property
-    def diagnostics(self) -> Diagnostics:
-        """Whether the inference converged."""
-        return self.cases.diagnostics
-
-    @property
-    def method(self) -> str:
-        """The inference method that made this fit."""
-        return self.cases.method
-
-    def to_arviz(self, **options: Any) -> Any:
-        """As :meth:`Fit.to_arviz`."""
-        return self.cases.to_arviz(**options)
+    def predict_proba(self, votes: VotesLike) -> pd.DataFrame:
+        """Per new item, the chance that each tag applies."""
+        read = _tag_votes(votes, self._tags)
+        problem = pose_new(self._state, *_as_cases(read))
+        probabilities = pipeline.predict(self._state, problem)
+        check_batch(self._state, problem)
+        return self._table(probabilities, read.items)
 
     def evaluate(self, truth: Any) -> pd.DataFrame:
         """``precision``, ``recall`` and ``f1`` per tag, and over "all tags", which is micro F1."""
@@ -170,23 +149,60 @@ class MultiLabelFit:
         index = pd.Index([*self._tags, "all tags"], name="tag")
         return pd.DataFrame(dict(zip(("precision", "recall", "f1"), ratios, strict=True)), index)
 
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write one netCDF file, which :func:`load` opens."""
-        write_file(
-            path, lambda draft: write_netcdf(draft, tags_contents(self)), overwrite=overwrite
-        )
+    def report(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one self-contained HTML page, with a row for each tag of each item."""
+        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
 
-    def __repr__(self) -> str:
-        first, _, _, *rest = repr(self.cases).splitlines()
+        problem = self._state.problem
+        names = pd.Index([f"{item}: {tag}" for item in self._items for tag in self._tags])
+        named = replace(problem, votes=replace(problem.votes, items=names))
+        state = replace(self._state, problem=named)
+        plan = delivery_for(state, None, None)
+        write_file(path, report_writer(state, None, None, plan), overwrite=overwrite)
+
+    def _table(self, of_cases: Array, items: Index) -> pd.DataFrame:
+        chances = of_cases[:, 1].reshape(len(items), -1)
+        return pd.DataFrame(chances, items.rename("item"), self._tags.rename("tag"), copy=True)
+
+    def _summary(self) -> list[str]:
+        first, _, _, *rest = super()._summary()
         tags = f"{counted(len(self._tags), 'tag')}: {listing(self._tags)}"
         sizes = f"{counted(len(self._items), 'item')} with {tags}"
-        return "\n".join([first.replace("CrowdModel", "MultiLabelModel"), sizes, *rest])
+        return [first.replace("CrowdModel", "MultiLabelModel"), sizes, *rest]
+
+    def _preview(self) -> pd.DataFrame:
+        return self.labels
+
+    def _contents(self) -> Contents:
+        contents = replace(super()._contents(), kind=KIND)
+        contents.names |= {"tagged_items": self._items, "tags": self._tags}
+        return contents
 
 
-def tags_contents(fit: MultiLabelFit) -> Contents:
-    contents = replace(contents_of(fit.cases), kind=KIND)
-    contents.names |= {"tagged_items": fit.probabilities.index, "tags": fit.probabilities.columns}
-    return contents
+def _labels(probabilities: pd.DataFrame) -> pd.DataFrame:
+    chances = probabilities.to_numpy()
+    tags = [probabilities.columns[row].tolist() for row in chances > 0.5]
+    confidence = np.maximum(chances, 1 - chances).min(axis=1)
+    return pd.DataFrame({"tags": tags, "confidence": confidence}, probabilities.index)
+
+
+def _tag_votes(votes: VotesLike, tags: Index | None = None) -> Votes:
+    read = read_votes(votes, classes=tags, tags=True)
+    if not len(read) or (read.codes.question == FULL).any():
+        raise InputError(
+            "MultiLabelModel needs a yes/no answer per tag. Use read_votes(..., tags=True)."
+        )
+    return read
+
+
+def _as_cases(read: Votes) -> tuple[Votes, SideTables]:
+    """A case for each tag of each item, in that tag's group."""
+    item, labeler, tag, answer = read.codes
+    size = len(read.classes)
+    cases = pd.Index(np.arange(len(read.items) * size))
+    codes = Codes(item * np.int32(size) + tag, labeler, np.full_like(tag, FULL), answer)
+    votes = Votes(cases, read.labelers, pd.Index([False, True]), codes, dropped=read.dropped)
+    return votes, SideTables(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
 
 
 def _read_tags(source: Any, what: str, tags: Index) -> pd.DataFrame:
