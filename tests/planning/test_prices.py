@@ -8,6 +8,7 @@ from scipy import sparse
 
 import crowdstan as cs
 from crowdstan._cli import main
+from crowdstan._results.state import state_of
 
 LABELS, TRUTH = panel()
 WITH_PERSON = {"prices": PRICES | {"person": 40}, "expert": "person"}
@@ -151,3 +152,41 @@ def test_a_saved_planner_goes_on_learning_from_its_features(form, tmp_path):
         own.record(long(LABELS[["small-1"]][4:200]))
     pd.testing.assert_frame_equal(loaded.current.labels, planner.current.labels)
     assert loaded.current.evaluate(TRUTH[200:]).accuracy > 0.75
+
+
+def with_an_expert(votes):
+    prices = dict.fromkeys(range(8), 1) | {"expert": 2}
+    return cs.Planner(cs.CrowdModel(), votes, prices=prices, expert="expert")
+
+
+def expert_votes(crowd, items):
+    return (
+        crowd.truth[items]
+        .rename("label")
+        .rename_axis("item")
+        .reset_index()
+        .assign(labeler="expert")
+    )
+
+
+def test_the_same_expert_labels_decide_alike_by_either_route():
+    crowd = cs.simulate.crowd(800, 8, 3, seed=1)
+    labels = expert_votes(crowd, crowd.truth.sample(150, random_state=0).index)
+    recorded = with_an_expert(crowd.votes)
+    recorded.record(labels)
+    one, other = (
+        p.current.triage(0.9) for p in (recorded, with_an_expert(pd.concat([crowd.votes, labels])))
+    )
+    assert one.checked and len(one.accepted) and one == other
+
+
+def test_gold_that_was_chosen_for_its_doubt_stands_for_no_other_item(tmp_path):
+    crowd = cs.simulate.crowd(800, 8, 3, seed=1)
+    planner = with_an_expert(crowd.votes)
+    asked = planner.next(60, labeler="expert")
+    planner.release()
+    planner.save(tmp_path / "planner.nc")
+    planner = cs.load(tmp_path / "planner.nc")
+    planner.record(expert_votes(crowd, asked["item"]))
+    weights = state_of(planner.current).problem.gold_weights
+    assert len(asked) == 60 and (weights == 0).sum() == 54 and (weights > 0).sum() == 6

@@ -65,12 +65,16 @@ def add_for_expert(
 
 
 def with_weights(problem: Problem, ledger: Ledger, *, given: bool) -> Problem:
-    """Gold that was chosen for its doubt stands for itself alone, and so may the ``given`` gold."""
-    if not len(ledger.consulted):
+    """Gold that was chosen for its doubt stands for itself alone, and so may the ``given`` gold.
+
+    An expert's label that the planner didn't ask for is given gold, by whichever route it came.
+    """
+    asked = np.intersect1d(ledger.consulted, np.append(ledger.sampled, ledger.picked))
+    if not len(asked):
         return problem
     is_gold = problem.gold >= 0
     weights = is_gold * 1.0 if problem.gold_weights is None else np.nan_to_num(problem.gold_weights)
-    weights[unpack(ledger.consulted)[0]] = 0
+    weights[unpack(asked)[0]] = 0
     typical = weights[weights > 0].mean() if weights.any() else 1
     weights *= given
     weights[unpack(np.intersect1d(ledger.consulted, ledger.sampled))[0]] = typical

@@ -41,7 +41,8 @@ class Ledger:
     pending: Array = field(default_factory=_no_codes)
     skipped: Array = field(default_factory=_no_codes)
     consulted: Array = field(default_factory=_no_codes)  # Those that the expert has answered,
-    sampled: Array = field(default_factory=_no_codes)  # and the expert's that were drawn at random.
+    sampled: Array = field(default_factory=_no_codes)  # the expert's that were drawn at random,
+    picked: Array = field(default_factory=_no_codes)  # and those that were chosen for their doubt.
 
     def price(self, labelers: Array) -> Array:
         return np.asarray(np.append(self.prices, 1)[np.minimum(labelers, len(self.prices))])

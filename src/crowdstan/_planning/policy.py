@@ -122,7 +122,12 @@ def choose(
     places = rng.integers((~hidden).sum() + 1, size=hidden.sum())
     order = np.insert(order[~hidden], places, order[hidden])
     # A question that was once drawn, released and then chosen for its doubt is no random one.
-    ledger = replace(ledger, sampled=np.union1d(np.setdiff1d(ledger.sampled, codes), sampled))
+    picked = np.setdiff1d(codes[unpack(codes)[1] == ledger.expert], sampled)
+    ledger = replace(
+        ledger,
+        sampled=np.union1d(np.setdiff1d(ledger.sampled, picked), sampled),
+        picked=np.union1d(np.setdiff1d(ledger.picked, sampled), picked),
+    )
     return Choice(codes[order], np.array(batch.gains)[order], ledger.issued(codes))
 
 

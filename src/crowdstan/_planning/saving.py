@@ -21,7 +21,7 @@ from crowdstan._types import Array, PathLike
 from crowdstan._votes.names import locate
 from crowdstan._votes.votes import votes_where
 
-_SETS = ("pending", "skipped", "consulted", "sampled")
+_SETS = ("pending", "skipped", "consulted", "sampled", "picked")
 
 
 def contents_of(state: State, ledger: Ledger) -> Contents:
@@ -92,7 +92,9 @@ def resumed(path: PathLike, state: State, ledger: Ledger) -> tuple[State, Ledger
     if len(items := unpack(theirs.consulted)[0]):
         state = state.with_gold(pd.Series(votes.classes[problem.gold[items]], votes.items[items]))
     sets = {n: np.union1d(getattr(ledger, n), in_ours(getattr(theirs, n))) for n in _SETS[2:]}
-    ledger = replace(ledger, consulted=sets["consulted"], sampled=sets["sampled"])
+    ledger = replace(
+        ledger, consulted=sets["consulted"], sampled=sets["sampled"], picked=sets["picked"]
+    )
     ledger = ledger.cleared(state.answered).cleared(ledger.consulted)
     return with_skips(state, ledger, question_table(votes, theirs.skipped)[["item", "labeler"]])
 

@@ -20,6 +20,8 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _drop_the_anchor(metadata, arrays)
     if "gold_probabilities" in arrays:
         arrays.setdefault("gold_like_others", arrays["gold_probabilities"])
+    if version < 4 and "consulted" in arrays:
+        _mark_picked(metadata["expert"], arrays)
     if version < 3 and "notes" in metadata:
         _mark_edited(metadata)
 
@@ -45,3 +47,9 @@ def _drop_the_anchor(metadata: dict[str, Any], arrays: dict[str, Array]) -> None
     arrays["findings"] = np.array([experts, 0])
     if anchored:
         metadata["notes"].append(_ANCHORED)
+
+
+def _mark_picked(expert: int, arrays: dict[str, Array]) -> None:
+    """Every question for the expert that wasn't drawn at random counted as chosen for its doubt."""
+    asked = np.hstack([arrays["consulted"], arrays["pending"][:, arrays["pending"][1] == expert]])
+    arrays["picked"] = asked[:, ~np.isin(asked[0], arrays["sampled"][0])]
