@@ -118,8 +118,6 @@ def test_leaning_on_the_shares_leaves_the_posterior_and_the_stan_data_alone(name
     data = cs.CrowdModel().stan_data(path)
     for key, values in cs.CrowdModel(robust=False).stan_data(path).items():
         np.testing.assert_array_equal(data[key], values)
-    assert "anchor" not in cs.CrowdModel().stan_code()
-    assert not data["anchor"].any()  # The released program declares it.
 
 
 @short_chains

@@ -128,7 +128,9 @@ def test_for_expert_takes_a_number_or_a_budget():
     planner.record(long(LABELS[list(ERRORS)][60:]))
     listed = planner.for_expert(n=12)
     assert listed.index.tolist() == planner.for_expert(budget=12 * 40 + 39).index.tolist()
-    assert listed.equals(planner.for_expert(12))
+    assert [len(planner.for_expert(n)) for n in (1, 2)] == [1, 2]
+    with pytest.raises(cs.InputError, match=r"confidence=0\.8"):
+        planner.for_expert(0.8)
     others = planner.current.labels.drop(listed.index)
     assert len(listed) == 12 and listed["confidence"].max() <= others["confidence"].min()
 

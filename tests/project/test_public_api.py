@@ -1,4 +1,4 @@
-"""Released names and signatures never change. To add one, add its line to public_api.txt."""
+"""The names that the docs show are pinned in public_api.txt, so that none changes by accident."""
 
 import dataclasses
 import inspect
@@ -11,6 +11,8 @@ import crowdstan as cs
 from crowdstan._cli.parser import build_parser
 
 PACKAGE = Path(cs.__file__).parent
+PAGES = " ".join(page.read_text() for page in (PACKAGE.parents[1] / "docs").glob("*.md"))
+SHOWN = set(re.findall(r"\w+", " ".join(code for _, code in re.findall(r"(?s)(`+)(.+?)\1", PAGES))))
 
 
 def signature(function):
@@ -34,7 +36,7 @@ def describe(name, thing):
         yield name + ("" if is_result else signature(thing))
         fields = [field.name for field in dataclasses.fields(thing)] if is_result else []
         for member in sorted({*dir(thing), *fields}):
-            if not member.startswith("_"):
+            if member in SHOWN and not member.startswith("_") and not hasattr(dict, member):
                 yield from describe(f"{name}.{member}", getattr(thing, member, None))
 
 

@@ -55,9 +55,7 @@ def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
     labelers, items = (part.plain_data(problem) for part in _readable(spec))
     answers = {"question": question + 1, "answer": answer + (question < 0)}
     if not spec.fixed_priors:
-        # Copies of an earlier release's program declare this, and zeros leave it no effect.
-        unused = {"anchor": np.zeros((problem.n_items, problem.n_classes))}
-        return data | answers | _scores(problem, scored) | unused | labelers | items
+        return data | answers | _scores(problem, scored) | labelers | items
     if spec.kinds == (YES_NO_KIND,):
         own = answers | {"alpha": labelers["theta_alpha"], "beta": labelers["theta_beta"]}
     else:

@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -283,7 +283,7 @@ class Planner:
 
     @_locked
     def for_expert(
-        self, confidence: float = 0.9, *, n: int | None = None, budget: float | None = None
+        self, n: int | None = None, *, confidence: float = 0.9, budget: float | None = None
     ) -> pd.DataFrame:
         """The items that more votes won't settle, least certain first.
 
@@ -291,18 +291,18 @@ class Planner:
 
         Parameters
         ----------
-        confidence : float
-            List the items under this, where look-alikes cap their confidence below it or no
-            question worth its cost is left. A whole number above 1 stands for ``n``.
         n : int, optional
-            In place of that, list the ``n`` items in which votes would leave most doubt.
+            List the ``n`` items in which votes would leave most doubt.
         budget : float, optional
             The same, for as many as this buys at the price of the planner's ``expert``.
+        confidence : float
+            With neither, list the items under this, where look-alikes cap their confidence below
+            it or no question worth its cost is left.
         """
-        if n is None and isinstance(confidence, Integral) and confidence > 1:
-            n = int(confidence)
-        elif not isinstance(confidence, Real) or not 0 < confidence <= 1:
+        if not isinstance(confidence, Real) or not 0 < confidence <= 1:
             raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
+        if isinstance(n, float) and n <= 1:
+            raise InputError(f"n is a number of items. For a threshold, pass confidence={n}.")
         count = affordable_reviews(self._ledger, n, budget)
         state, ledger, allowed, _ = Opening.of(self._state, self._ledger)
         least = least_gain(ledger, self._min_gain or None)
