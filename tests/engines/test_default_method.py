@@ -76,3 +76,9 @@ def test_gibbs_stops_at_its_cap_and_says_so(cap, value, monkeypatch):
     monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
     with pytest.warns(cs.ConvergenceWarning, match="run on to 2 times.*draws=4000"):
         cs.DawidSkeneModel().fit(two_tests(162), method="gibbs", seed=1)
+
+
+def test_an_option_selects_a_method_that_takes_it():
+    votes = cs.simulate.crowd(30, 4, 2, seed=1).votes
+    earlier = cs.CrowdModel().fit(votes, method="cavi")
+    assert cs.CrowdModel().fit(votes, warm_start=earlier).method == "cavi"

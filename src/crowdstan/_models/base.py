@@ -66,7 +66,8 @@ class LabelModel(ABC):
             ``"nuts"`` and ``"gibbs"`` are exact. ``"cavi"``, ``"advi"``, ``"fullrank"``,
             ``"pathfinder"``, ``"laplace"`` and, for the paper's two models, ``"bbvi"`` are
             approximations. ``"auto"`` goes by the problem's size: NUTS where it is small, CAVI
-            where it is very large, and as a rule Gibbs between. An option of Stan's selects NUTS.
+            where it is very large, and as a rule Gibbs between. An option that only some methods
+            take selects one of those.
         seed : int, optional
             Makes the fit repeatable.
         features : DataFrame, path or sparse matrix, optional
