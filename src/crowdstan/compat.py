@@ -89,7 +89,10 @@ class DawidSkene(_Aggregator):
         self.errors_ = pd.DataFrame(shares.reshape(len(index), -1), index, classes)
         if fit.diagnostics.elbo is not None:
             self.loss_history_ = (np.asarray(fit.diagnostics.elbo) / len(votes)).tolist()
-        return self._keep(fit.probabilities, fit.labelers["accuracy"])
+        as_they_came = locate(votes.items, pd.Index(data["task"].unique()))
+        return self._keep(
+            fit.probabilities.iloc[as_they_came[as_they_came >= 0]], fit.labelers["accuracy"]
+        )
 
     def fit_predict(
         self,
