@@ -78,3 +78,9 @@ def test_a_permuted_fit_warns():
     with pytest.warns(cs.ConvergenceWarning, match="permuted"):
         fit = swapping.fit(cs.simulate.crowd(100, 8, 2, seed=1).votes, method="cavi")
     assert not fit.diagnostics.converged
+
+
+def test_draws_that_hold_nan_have_no_rhat():
+    series = np.random.default_rng(0).normal(size=(2, 4, 100))
+    series[0, 1, 7] = np.nan
+    assert np.isnan(rhat_and_ess(series)).tolist() == [[True, True], [False, False]]

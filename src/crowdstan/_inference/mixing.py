@@ -36,7 +36,9 @@ def rhat_and_ess(series: Array) -> Array:
         values.sort(axis=1)
         places = keys & mask
         keys &= ~mask
-        return judge_sorted(values, places, scores, chains)
+        found = judge_sorted(values, places, scores, chains)
+        found[np.isnan(block).any(axis=(1, 2))] = np.nan
+        return found
 
     step = max(_BLOCK_VALUES // size, 1)
     blocks = (series[start : start + step] for start in range(0, len(series), step))
