@@ -1,13 +1,15 @@
 """Numba's compiler. Importing this module imports Numba, which takes half a second."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
 import sys
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching
 
 from crowdstan._locations import cache_dir
 
@@ -20,16 +22,46 @@ def inlined(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Cached beside the Stan programs, and not in the installed package as Numba would."""
-    # Numba reads this setting when it wraps a function, so others' code keeps its own folder.
-    setting = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_dir() / "kernels" / _digest(function.__module__))
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:  # No folder that Numba may cache in.
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
-    finally:
-        numba.config.CACHE_DIR = setting
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    vars(dispatcher)["_cache"] = _Cache(function)  # Numba has no option for a function's own cache.
+    return cast(Function, dispatcher)
+
+
+class _Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Beside the Stan programs, and never in the installed package as Numba's own would be."""
+
+    folder: str
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "_Locator":
+        locator = cls(function, file)
+        locator.folder = str(cache_dir() / "kernels" / _digest(function.__module__))
+        return locator
+
+    def get_cache_path(self) -> str:
+        return self.folder
+
+
+class _Store(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so one that is damaged, full or read-only is passed over."""
+
+    _impl_class = _Store
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # A damaged pickle can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(*arguments)
 
 
 @functools.cache

@@ -62,3 +62,21 @@ def test_a_change_to_a_helper_in_another_file_reaches_the_kernel(package, tmp_pa
     call_kernel(package, tmp_path / "cache")
     (package / "helper.py").write_text(HELPER.format(2))
     assert call_kernel(package, tmp_path / "cache")[0] == "2"
+
+
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+def test_an_emptied_cache_file_is_written_again(package, tmp_path, suffix):
+    call_kernel(package, tmp_path / "cache")
+    (damaged,) = (tmp_path / "cache").rglob(f"*.{suffix}")
+    damaged.write_bytes(b"")
+    assert [call_kernel(package, tmp_path / "cache")[:2] for _ in range(2)] == [
+        ["1", "0"],
+        ["1", "1"],
+    ]
+
+
+def test_a_cache_that_cannot_be_written_is_passed_over(package, tmp_path):
+    (tmp_path / "a file").touch()
+    installed = sorted(package.rglob("*"))
+    assert call_kernel(package, tmp_path / "a file" / "cache")[:2] == ["1", "0"]
+    assert sorted(package.rglob("*")) == installed
