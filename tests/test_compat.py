@@ -51,7 +51,7 @@ def test_dawid_skene_takes_crowd_kits_arguments():
 
 def test_tasks_come_back_in_the_order_of_their_first_appearance():
     rows = [(task, worker, task % 2) for task in (3, 1, 4, 2) for worker in "abc"]
-    labels = compat.DawidSkene().fit_predict(
+    labels = cs.compat.DawidSkene().fit_predict(
         pd.DataFrame(rows, columns=["task", "worker", "label"])
     )
     assert list(labels.items()) == [(3, 1), (1, 1), (4, 0), (2, 0)]

@@ -7,6 +7,7 @@ from ._decisions.verdict import Verdict
 from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
 from ._fit import Fit
 from ._inference.diagnostics import Diagnostics
+from ._inference.run import Timing
 from ._load import load
 from ._models import CrowdModel, DawidSkeneModel, YesNoModel
 from ._models.compare import compare_methods
@@ -17,7 +18,6 @@ from ._planning.costs import compare_costs
 from ._planning.planner import Planner
 from ._planning.replay import replay
 from ._planning.status import PlannerStatus
-from ._record import Timing
 from ._results.evaluation import Evaluation
 from ._version import __version__
 from ._votes.pairs.pairs import Pairs

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
 
     def result(method: Callable[[Any], Any]) -> property:
-        """A property that is worked out once. Each reader gets a copy, which is theirs to change."""
+        """A property that is worked out once. Each reader gets a copy of their own."""
         key = f"_kept_{method.__name__}"
 
         @functools.wraps(method)

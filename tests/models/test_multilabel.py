@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import mean_of, short_chains
 
 import crowdstan as cs

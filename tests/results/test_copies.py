@@ -71,7 +71,8 @@ def leaves(value):
     elif isinstance(value, xr.Dataset):
         yield from (variable.to_numpy() for variable in value.data_vars.values())
     elif dataclasses.is_dataclass(value):
-        yield from leaves([getattr(value, field.name) for field in dataclasses.fields(value)])
+        names = [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
+        yield from leaves([getattr(value, name) for name in names])
     elif isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from leaves(part)

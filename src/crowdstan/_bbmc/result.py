@@ -88,10 +88,11 @@ class PreferenceResult(BaseFit):
         )
 
     def _description(self) -> list[str]:
+        votes = self._problem.votes
         in_use = self._z.any(axis=2).sum(axis=2).mean()
         return [
-            repr(self._problem.votes).splitlines()[0],
-            f"{listing(self._problem.votes.classes[1:])} is +1; features: {listing(self._design.names)}",
+            repr(votes).splitlines()[0],
+            f"{listing(votes.classes[1:])} is +1; features: {listing(self._design.names)}",
             f"about {in_use:.1f} of {self._z.shape[3]} preferences are in use",
         ]
 
