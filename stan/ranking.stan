@@ -1,4 +1,4 @@
-// Bradley-Terry with ties, for pairwise votes by many labelers and a few gold verdicts.
+// Bradley-Terry with ties, for pairwise votes by many labelers and a few gold votes.
 // docs/ranking.md has the maths. A lead is the log-odds of the left system's expected share of
 // the win, with a tie counting half.
 functions {
@@ -17,8 +17,8 @@ functions {
     return fmin(fmax(share, 1e-9), 1 - 1e-9);
   }
 
-  // A verdict's lead, once the share that its comparison's votes gave is known. The verdict and
-  // a vote have this odds ratio (Plackett, 1965), which leaves the verdict's expected share as it is.
+  // A gold vote's lead, once the share that its comparison's votes gave is known. The gold vote and
+  // a vote have this odds ratio (Plackett, 1965), which leaves the gold vote's expected share as it is.
   vector lead_given_votes(vector lead, vector expected, vector observed, real ratio) {
     vector[rows(lead)] p = inv_logit(lead);
     vector[rows(lead)] q = inside(expected);
@@ -48,15 +48,15 @@ data {
   matrix<lower=0>[C, 3] counts; // a vote that shares its item counts for less than 1
   vector<lower=0>[J] labeler_share; // of all votes
 
-  int<lower=0> G; // gold verdicts
+  int<lower=0> G; // gold votes
   array[G] int<lower=1, upper=S> gold_left;
   array[G] int<lower=1, upper=S> gold_right;
   matrix<lower=0>[G, 3] gold_counts;
   vector[G] observed; // the left system's share of the votes on the same comparison
-  int<lower=0> E; // those votes: their verdict, their cell and their signed weight in that share
-  array[E] int<lower=1, upper=G> echo_verdict;
-  array[E] int<lower=1, upper=C> echo_cell;
-  vector[E] echo_weight;
+  int<lower=0> E; // those votes: their gold vote, their cell and their signed weight in that share
+  array[E] int<lower=1, upper=G> link_gold;
+  array[E] int<lower=1, upper=C> link_cell;
+  vector[E] link_weight;
 
   // Each prior's location and scale. Those of an sd are for its log.
   vector[2] judged_sd_prior, discrimination_sd_prior, position_sd_prior, tie_sd_prior;
@@ -110,7 +110,7 @@ model {
   vector[S] score = stretch * judged + bias; // among the gold's voters
   vector[G] expected = rep_vector(0.5, G);
   for (e in 1 : E) {
-    expected[echo_verdict[e]] += echo_weight[e] * (inv_logit(lead[echo_cell[e]]) - 0.5);
+    expected[link_gold[e]] += link_weight[e] * (inv_logit(lead[link_cell[e]]) - 0.5);
   }
   gold_counts ~ outcomes(lead_given_votes(score[gold_left] - score[gold_right], expected, observed, exp(coupling)),
                          rep_vector(gold_tie, G));

@@ -244,7 +244,7 @@ def affect() -> Dataset:
 def arena() -> Dataset:
     """26,919 comparisons of 20 chat models, each judged by three language models.
 
-    ``truth`` is the verdict of the Chatbot Arena user who made the comparison: ``"left"``,
+    ``truth`` is the vote of the Chatbot Arena user who made the comparison: ``"left"``,
     ``"right"`` or ``"tie"``. Both are from Chatzi et al. (2024)
     (``Networks-Learning/prediction-powered-ranking``; MIT).
     """
@@ -379,8 +379,10 @@ def _judgebench() -> Dataset:
     for path in fetch_folder("JudgeBench/"):
         pairs = list(map(json.loads, path.read_bytes().splitlines()))
         truth |= {pair["pair_id"]: pair["label"] for pair in pairs}
-        verdicts = {pair["pair_id"]: (pair["judgments"][0] or {}).get("decision") for pair in pairs}
-        votes[path.stem.rpartition("=")[2]] = verdicts
+        decisions = {
+            pair["pair_id"]: (pair["judgments"][0] or {}).get("decision") for pair in pairs
+        }
+        votes[path.stem.rpartition("=")[2]] = decisions
     table = _long(votes)
     return _without_gold(table[table["label"].isin(["A>B", "B>A"])], pd.Series(truth))
 

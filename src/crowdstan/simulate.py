@@ -158,7 +158,7 @@ def pairs(
     correlation: float = 0.5,
     seed: Seed = None,
 ) -> Simulation:
-    """Pairwise votes by judges who share a bias toward each system, and people's verdicts.
+    """Pairwise votes by judges who share a bias toward each system, and people's votes.
 
     Every judge votes on every comparison, with the sides in random order. ``gold`` and ``truth``
     hold the people's winners by name, and ``parameters["score"]`` is the people's scores.
@@ -167,11 +167,11 @@ def pairs(
     ----------
     items, systems, labelers : int
     gold : int
-        How many of the comparisons have a person's verdict as gold.
+        How many of the comparisons have a person's vote as gold.
     bias : float
         The sd of the gap between the judges' and the people's score for a system.
     correlation : float
-        Of the noise behind any two votes on one comparison, or behind a vote and its verdict.
+        Of the noise behind any two votes on one comparison, or behind a vote and its gold.
     seed : int, optional
     """
     check_count("systems", systems, 2)
@@ -205,8 +205,8 @@ def pairs(
     columns = {"item": item, "labeler": labeler, "left": left, "right": right}
     votes = pd.DataFrame(columns | {"winner": np.array(OUTCOMES)[outcome]})
 
-    verdict = outcomes(score[first] - score[second], np.full(items, 0.2), shared)
-    names = np.choose(verdict, [first.astype(object), np.full(items, "tie", object), second])
+    gold_outcome = outcomes(score[first] - score[second], np.full(items, 0.2), shared)
+    names = np.choose(gold_outcome, [first.astype(object), np.full(items, "tie", object), second])
     winners = pd.Series(names, name="winner").rename_axis("item")
     parameters = {"score": score - score.mean(), "judged": judged - judged.mean()}
     parameters |= {"discrimination": discrimination, "position_bias": position_bias}

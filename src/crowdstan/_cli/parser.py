@@ -168,7 +168,7 @@ def _add_deciding(command: Command) -> None:
 def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag = rank.add_argument
     flag("votes", nargs="+", metavar="VOTES", help="tables of labeler, left, right, winner")
-    flag("--gold", action="append", default=[], metavar="FILE", help="people's verdicts")
+    flag("--gold", action="append", default=[], metavar="FILE", help="people's votes")
     flag("--column", action="append", default=[], metavar="ROLE=NAME", help="such as left=baseline")
     flag("--labeler-per-file", action="store_true", help="or per sheet, or zip member")
     flag("--question", help="which Pairwise control, of an export that holds several")

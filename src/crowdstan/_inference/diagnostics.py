@@ -64,15 +64,15 @@ class Diagnostics(Record):
     min_ebfmi: float | None = None
 
     def __str__(self) -> str:
-        verdict = "converged" if self.converged else "did NOT converge"
+        outcome = "converged" if self.converged else "did NOT converge"
         if self.converged and poor_approximation(self):
             return f"an unreliable approximation, with a Pareto k of {self.pareto_k:.2f}"
         if self.pareto_k is not None:
-            return f"{verdict}; an approximation, with a Pareto k of {self.pareto_k:.2f}"
+            return f"{outcome}; an approximation, with a Pareto k of {self.pareto_k:.2f}"
         if self.max_rhat is None:
-            return f"{verdict}; an approximation, so no R-hat"
+            return f"{outcome}; an approximation, so no R-hat"
         figures = f"R-hat at most {self.max_rhat:.3f}, ESS at least {self.min_ess:,.0f}"
-        return f"{verdict}; {figures}, {counted(self.divergences or 0, 'divergence')}"
+        return f"{outcome}; {figures}, {counted(self.divergences or 0, 'divergence')}"
 
 
 def variational_diagnostics(

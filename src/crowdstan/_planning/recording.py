@@ -18,15 +18,15 @@ from crowdstan._votes.votes import Votes, votes_where
 
 def with_answers(state: State, ledger: Ledger, new: Votes) -> tuple[State, Ledger]:
     expert = None if ledger.expert < 0 else state.problem.votes.labelers[ledger.expert]
-    votes, verdicts = apart_from_expert(new, expert)
+    votes, by_expert = apart_from_expert(new, expert)
     if len(votes):
         state = state.with_votes(votes)
     if new.gold is not None:
         state = state.with_gold(new.gold)
-    if len(verdicts):
+    if len(by_expert):
         known = state.problem.gold_items
-        state = state.with_gold(verdicts)
-        items = locate(state.problem.votes.items, verdicts.index.unique())
+        state = state.with_gold(by_expert)
+        items = locate(state.problem.votes.items, by_expert.index.unique())
         fresh = pack(np.setdiff1d(items, known), ledger.expert, NO_QUESTION)
         ledger = ledger.cleared(np.sort(pack(items, ledger.expert, NO_QUESTION)))
         ledger = replace(ledger, consulted=np.union1d(ledger.consulted, fresh))
@@ -42,8 +42,8 @@ def apart_from_expert(votes: Votes, expert: Name | None) -> tuple[Votes, Series]
         raise InputError(
             f"The expert {listing([expert])} must name each item's class, in a column 'label'."
         )
-    verdicts = pd.Series(votes.classes[answer], votes.items[item])
-    return votes_where(votes, ~own) if own.any() else votes, verdicts
+    by_expert = pd.Series(votes.classes[answer], votes.items[item])
+    return votes_where(votes, ~own) if own.any() else votes, by_expert
 
 
 def with_skips(state: State, ledger: Ledger, questions: Any) -> tuple[State, Ledger]:

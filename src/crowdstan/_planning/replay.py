@@ -152,8 +152,8 @@ def replay(
 def _with_perfect_expert(recorded: Votes, truth: GoldLike, expert: Name) -> Votes:
     known = read_gold(truth, "truth", recorded.classes)
     known = known[locate(recorded.items, known.index) >= 0]
-    verdicts = known.reset_index().assign(labeler=index_of([expert]).repeat(len(known)))
-    return merge_votes(recorded, read_like(verdicts, recorded.classes))
+    by_expert = known.reset_index().assign(labeler=index_of([expert]).repeat(len(known)))
+    return merge_votes(recorded, read_like(by_expert, recorded.classes))
 
 
 def curve_row(

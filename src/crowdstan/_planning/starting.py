@@ -41,9 +41,9 @@ def start(
     if listed is not None:
         read = replace(with_classes(read, listed), classes_listed=True)
     gold = read.gold if gold is None else gold
-    read, verdicts = apart_from_expert(read, expert)
-    if len(verdicts):
-        gold = [verdicts] if gold is None else [gold, verdicts]
+    read, by_expert = apart_from_expert(read, expert)
+    if len(by_expert):
+        gold = [by_expert] if gold is None else [gold, by_expert]
     read = usable_votes(spec, read)
     everybody = read.labelers
     for names in (names_in(labelers, "labelers"), priced_names(prices), index_of([expert])):

@@ -60,7 +60,7 @@ def _graph(codes: PairCodes, size: int) -> sparse.csr_array:
 
 
 def _sides_follow_systems(codes: PairCodes, size: int) -> bool:
-    """Whether the systems stand on steps, with every left one a step above its opponent."""
+    """Whether some scores give every left system the same lead, just as a position bias would."""
     graph = _graph(codes, size).astype(bool).astype(int)
     if graph.multiply(graph.T).nnz:
         return False

@@ -50,9 +50,9 @@ class Outcomes(NamedTuple):
 
 
 def lead_given_votes(lead: Array, expected: Array, observed: Array, coupling: Array) -> Array:
-    """A verdict's log-odds, once the share that its comparison's votes gave is known.
+    """A gold vote's log-odds, once the share that its comparison's votes gave is known.
 
-    The verdict and a vote have the odds ratio exp(coupling), as in Plackett (1965). The result is
+    The two kinds of vote have the odds ratio exp(coupling), as in Plackett (1965). The result is
     linear in the observed share, so over all comparisons the expected win stays logistic(lead).
     """
     share = 1 / (1 + np.exp(-_within(lead, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)))

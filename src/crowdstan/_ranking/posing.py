@@ -38,7 +38,7 @@ def pose(votes: Pairs, gold: Pairs) -> Posed:
         cells = cells_of(votes.codes)
         outcomes = Outcomes.of(vote_leads(start.values, cells), vote_ties(start.values, cells))
         influence = weights * outcomes.by_lead * start.values["discrimination"][cells.labeler]
-    # Several verdicts on one comparison count as their mean.
+    # Several gold votes on one comparison count as their mean.
     gold_weights = Sharing(gold.codes).weights(Correlations(1, 1, correlations.answer))
     problem = RankingProblem(votes, gold, weights, gold_weights, influence)
     return Posed(problem, correlations, findings, start)

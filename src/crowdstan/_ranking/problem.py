@@ -29,7 +29,7 @@ class RankingProblem:
     votes: Pairs
     gold: Pairs  # On the same systems and items. It may be empty.
     weights: Array  # Of each vote,
-    gold_weights: Array  # and of each verdict.
+    gold_weights: Array  # and of each gold vote.
     influence: Array  # Of each vote on its comparison's observed share. Negative means flipped.
 
     @cached_property
@@ -68,32 +68,32 @@ class RankingProblem:
         return {name: size for name, size in sizes.items() if self.gold or name not in OF_GOLD}
 
     @cached_property
-    def echoes(self) -> "Echoes":
-        return Echoes.of(self)
+    def gold_links(self) -> "GoldLinks":
+        return GoldLinks.of(self)
 
 
-class Echoes(NamedTuple):
-    """The votes on each gold comparison, turned to face as its verdict does."""
+class GoldLinks(NamedTuple):
+    """The votes on each gold comparison, turned to face as its gold vote does."""
 
     cell: Array  # Those that hold any such vote.
-    weights: sparse.csr_array  # Verdicts by those cells. A row's absolute values sum to 1, or 0.
+    weights: sparse.csr_array  # Gold votes by those cells. A row's absolute values sum to 1, or 0.
     observed: Array  # The left system's share of the votes, or a half where there are none.
 
     @staticmethod
-    def of(problem: RankingProblem) -> "Echoes":
+    def of(problem: RankingProblem) -> "GoldLinks":
         votes = problem.votes.codes
         gold = problem.gold.codes
         near = np.flatnonzero(np.isin(votes.item, gold.item[gold.item >= 0]))
         keys = ["item", "low", "high"]
         links = _keyed(gold).merge(_keyed(votes.where(near)), on=keys, suffixes=("", "_vote"))
-        verdict = links["row"].to_numpy()
+        gold_row = links["row"].to_numpy()
         vote = near[links["row_vote"].to_numpy()]
-        weight = problem.influence[vote] * np.where(votes.left[vote] == gold.left[verdict], 1, -1)
-        weight /= np.bincount(verdict, np.abs(weight))[verdict] + 1e-300
+        weight = problem.influence[vote] * np.where(votes.left[vote] == gold.left[gold_row], 1, -1)
+        weight /= np.bincount(gold_row, np.abs(weight))[gold_row] + 1e-300
         cell, column = np.unique(problem.cell[vote], return_inverse=True)
-        matrix = sparse.csr_array((weight, (verdict, column)), (len(gold.left), len(cell)))
-        lean = np.bincount(verdict, weight * (votes.share[vote] - 0.5), len(gold.left))
-        return Echoes(cell, matrix, 0.5 + lean)
+        matrix = sparse.csr_array((weight, (gold_row, column)), (len(gold.left), len(cell)))
+        lean = np.bincount(gold_row, weight * (votes.share[vote] - 0.5), len(gold.left))
+        return GoldLinks(cell, matrix, 0.5 + lean)
 
 
 def _keyed(codes: PairCodes) -> pd.DataFrame:
@@ -132,10 +132,10 @@ def people_scores(values: Values) -> Array:
 def gold_terms(values: Values, problem: RankingProblem, leads: Array) -> tuple[Array, ...]:
     """The arguments of :func:`lead_given_votes`, given the leads of all cells."""
     gold = problem.gold.codes
-    echoes = problem.echoes
+    gold_links = problem.gold_links
     scores = people_scores(values)
-    expected = 0.5 + echoes.weights @ (expit(leads[echoes.cell]) - 0.5)
-    return scores[gold.left] - scores[gold.right], expected, echoes.observed, values["coupling"]
+    expected = 0.5 + gold_links.weights @ (expit(leads[gold_links.cell]) - 0.5)
+    return scores[gold.left] - scores[gold.right], expected, gold_links.observed, values["coupling"]
 
 
 def gold_leads(values: Values, problem: RankingProblem, leads: Array) -> Array:

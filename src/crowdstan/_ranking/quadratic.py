@@ -87,8 +87,8 @@ class Evaluated:
         self.log_likelihood = both / 2
         if problem.gold:
             self.terms = gold_terms(self.values, problem, self.leads)
-            self.verdicts = Outcomes.of(lead_given_votes(*self.terms), self.values["gold_tie"])
-            self.log_likelihood += float(np.vdot(problem.gold_counts, self.verdicts.log_chances))
+            self.of_gold = Outcomes.of(lead_given_votes(*self.terms), self.values["gold_tie"])
+            self.log_likelihood += float(np.vdot(problem.gold_counts, self.of_gold.log_chances))
 
     def quadratic(self) -> Quadratic:
         cells = self.problem.cells
@@ -132,7 +132,7 @@ class Evaluated:
 
     def _gold_blocks(self, leads: sparse.csr_array) -> list[tuple[sparse.csr_array, Array, Array]]:
         gold = self.problem.gold.codes
-        echoes = self.problem.echoes
+        gold_links = self.problem.gold_links
         judged = self.values["judged"]
         by_lead, by_expected, by_coupling = slopes_given_votes(*self.terms)
         stretched = by_lead * self.values["stretch"]
@@ -144,10 +144,12 @@ class Evaluated:
             ("stretch", 0, by_lead * (judged[gold.left] - judged[gold.right])),
             ("coupling", 0, by_coupling),
         )
-        weights = echoes.weights * by_expected[:, None] * share_slope(self.leads[echoes.cell])
-        found = self.verdicts.derivatives(self.problem.gold_counts)
+        weights = (
+            gold_links.weights * by_expected[:, None] * share_slope(self.leads[gold_links.cell])
+        )
+        found = self.of_gold.derivatives(self.problem.gold_counts)
         tie = self.layout.rows(("gold_tie", np.zeros(1, dtype=int), 1))
         return [
-            (direct + weights.tocsr() @ leads[echoes.cell], found[0], found[1]),
+            (direct + weights.tocsr() @ leads[gold_links.cell], found[0], found[1]),
             (tie, found[2].sum(keepdims=True), found[3].sum(keepdims=True)),
         ]

@@ -44,12 +44,12 @@ class RankingResult(BaseFit):
         """A sentence that says whose preferences the scores are."""
         if gold := len(self._problem.gold):
             return (
-                f"The scores are the view of the gold's voters, from {counted(gold, 'verdict')}, "
+                f"The scores are the view of the gold's voters, from {counted(gold, 'gold vote')}, "
                 "which are taken to be on a random sample of the comparisons."
             )
         return (
             "The scores are the average labeler's view, since there is no gold. Their intervals "
-            "can't show a bias that the labelers share, so add people's verdicts as gold."
+            "can't show a bias that the labelers share, so add people's votes as gold."
         )
 
     def leaderboard(self, level: float = 0.9) -> pd.DataFrame:

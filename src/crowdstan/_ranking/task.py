@@ -18,7 +18,7 @@ from crowdstan._ranking.problem import RankingProblem
 from crowdstan._types import Array, Draws
 
 _PER_CELL = 2e-7  # Rough seconds of a gradient of stan/ranking.stan,
-_PER_VERDICT = 1e-6
+_PER_GOLD_VOTE = 1e-6
 _LEAPFROGS = 40
 _QUICK_PER_CELL = 2e-5  # and of the whole approximation.
 _MOST_DRAWN_VALUES = 60_000_000
@@ -39,7 +39,7 @@ class RankingTask:
     @property
     def workload(self) -> Workload:
         problem = self.problem
-        gradient = _PER_CELL * len(problem.cells.left) + _PER_VERDICT * len(problem.gold)
+        gradient = _PER_CELL * len(problem.cells.left) + _PER_GOLD_VOTE * len(problem.gold)
         fewer = advice("Fit with fewer {draws}.")
         return Workload(sum(problem.sizes.values()), gradient, _LEAPFROGS, fewer, _QUICKER)
 
@@ -104,8 +104,8 @@ def _draws(task: RankingTask, options: Options) -> int:
 
 def _votes_data(problem: RankingProblem) -> dict[str, Any]:
     cells = problem.cells
-    echoes = problem.echoes
-    links = echoes.weights.tocoo()
+    gold_links = problem.gold_links
+    links = gold_links.weights.tocoo()
     return {
         "S": len(problem.votes.systems),
         "J": len(problem.votes.labelers),
@@ -120,11 +120,11 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "gold_left": problem.gold.codes.left + 1,
         "gold_right": problem.gold.codes.right + 1,
         "gold_counts": problem.gold_counts.T,
-        "observed": echoes.observed,
+        "observed": gold_links.observed,
         "E": links.nnz,
-        "echo_verdict": links.row + 1,
-        "echo_cell": echoes.cell[links.col] + 1,
-        "echo_weight": links.data,
+        "link_gold": links.row + 1,
+        "link_cell": gold_links.cell[links.col] + 1,
+        "link_weight": links.data,
     }
 
 

@@ -56,7 +56,7 @@ def labelled(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
 
 
 def log_likelihood(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
-    """Of each vote and then of each verdict, without their weights."""
+    """Of each vote and then of each gold vote, without their weights."""
     outcome = _observed(problem)
     rows = [logs[outcome, np.arange(len(outcome))] for logs in _log_chances(problem, draws)]
     return _by_vote(rows, draws)

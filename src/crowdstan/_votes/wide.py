@@ -27,7 +27,7 @@ _ABOUT_THE_RESPONDENT = (
     "timestamp email emailaddress username name score totalscore starttime completiontime"
 )
 _REMARKS = ("text note notes comment comments remark remarks reason rationale explanation",)
-_VERDICTS = ("final finallabel gold goldlabel truth groundtruth consensus majority adjudicated",)
+_CONCLUSIONS = ("final finallabel gold goldlabel truth groundtruth consensus majority adjudicated",)
 _SOME_CELLS = 12
 _SAMPLE = 2000  # Rows that show what a column holds.
 
@@ -227,8 +227,10 @@ def _check_columns(table: Table, headers: list[Hashable], how: Reading, option: 
     apart = (cells.groupby("value")["column"].nunique() == 1).all()
     if apart and len(headers) > 1 and len(cells) >= _SOME_CELLS and _worded(list(cells["value"])):
         warn(f"{table.origin}: no two of {listing(headers)} share a value, as votes would. ", fix)
-    if verdicts := candidates(headers, _VERDICTS) + candidates(headers, ("weight",)):
-        warn(f"{table.origin}: {listing(verdicts)} was read as votes, but may not hold any. ", fix)
+    if conclusions := candidates(headers, _CONCLUSIONS) + candidates(headers, ("weight",)):
+        warn(
+            f"{table.origin}: {listing(conclusions)} was read as votes, but may not hold any. ", fix
+        )
 
 
 def _all_numbers(table: Table, headers: list[Hashable], how: Reading) -> bool:

@@ -1,4 +1,4 @@
-"""People's verdicts on comparisons, matched to the votes."""
+"""People's votes on comparisons, matched to the votes."""
 
 import os
 from collections.abc import Mapping

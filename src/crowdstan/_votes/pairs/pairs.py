@@ -43,7 +43,7 @@ class Pairs:
     codes : named tuple of arrays
         Each vote's positions among those.
     gold : Pairs or None
-        The verdicts that an export marks as ground truth.
+        The gold votes that an export marks as ground truth.
     dropped : dict
         The number of rows that were left out, by reason.
     """
