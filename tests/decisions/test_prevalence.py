@@ -10,7 +10,7 @@ from scipy import sparse, stats
 
 import crowdstan as cs
 from crowdstan._decisions.prevalence import _corrected
-from crowdstan._gold.gold import GoldSample
+from crowdstan._gold.gold import Gold
 
 
 @short_chains
@@ -48,7 +48,9 @@ def test_overconfident_probabilities_count_by_their_slope_on_gold():
     state = SimpleNamespace(
         problem=problem, probabilities=np.eye(2)[np.where(gold < 0, said, gold)]
     )
-    sample = GoldSample(items, np.eye(2)[said[items] * 1], said[items], np.full(1000, 4.0))
+    sample = Gold(
+        items, truth[items], np.eye(2)[said[items] * 1], said[items], np.full(1000, 4.0), "", ""
+    )
     everything = sparse.csr_array(np.ones((1, 4000)))
     share = _corrected(state, sample, np.zeros(4000, dtype=int), everything, 0.9)[0, 0, 1]
     line = np.polyfit(said[items] * 1.0, truth[items], 1)

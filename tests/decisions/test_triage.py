@@ -118,3 +118,12 @@ def test_the_advice_names_the_audit_and_weighs_it_against_a_review():
     assert "About 100 more" in _next_step([part], 100, 1000, 224)[0]
     assert "About" not in _next_step([part._replace(aim=24)], 1000, 1000, 0)[0]
     assert "no more work" in _next_step([part], 100, 1000, 225)[0]
+
+
+@pytest.mark.parametrize(("gold", "accepted"), [(50, False), (58, True)])
+def test_promises_for_two_classes_share_the_chance_of_failing(gold, accepted):
+    """Faultless gold backs one promise from 23 items of a class, and each of two from 28."""
+    truth = pd.Series(np.arange(1000) % 2)
+    votes = full_votes([(i, j, z) for i, z in truth.items() for j in range(3)])
+    fit = cs.CrowdModel().fit(votes, truth[:gold], method="cavi")
+    assert bool(len(fit.triage(0.9, per_class=True).accepted)) == accepted

@@ -1,6 +1,7 @@
 """The ranking model's density, against other formulas, finite differences and Stan."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from ranking_prior import calibration_ranks, from_the_prior, outcome_chances, share_given_votes
 from scipy import stats
@@ -123,3 +124,23 @@ def test_stan_starts_where_scores_are_too_far_apart_for_any_doubt():
     votes, gold, truth = from_the_prior(158)
     fit = cs.RankingModel().fit(votes, gold, method="nuts", chains=1, warmup=50, draws=20, seed=158)
     assert np.ptp(truth["judged"]) > 25 and fit.leaderboard().index[0] == truth["score"].argmax()
+
+
+def posed(rows, gold):
+    votes = pd.DataFrame(rows, columns=["item", "labeler", "left", "right", "winner"])
+    gold = pd.DataFrame(gold, columns=votes.columns)
+    return pose(*match_pair_gold(cs.read_pairs(votes), gold)).problem
+
+
+ORDINARY = [(i, "a", *"xy"[:: (-1) ** i], "xy"[i % 3 == 0]) for i in range(10, 40)]
+
+
+def test_votes_with_swapped_sides_are_turned_to_face_as_the_gold_does():
+    rows = [(0, "a", "x", "y", "x"), (0, "b", "y", "x", "x"), (1, "a", "y", "x", "x")]
+    gold = [(item, "p", "x", "y", "x") for item in (0, 1)]
+    np.testing.assert_allclose(posed(ORDINARY + rows, gold).gold_links.observed, 1)
+
+
+def test_several_gold_votes_on_one_comparison_count_as_one():
+    gold = [(10, person, "x", "y", "x") for person in "pqr"] + [(12, "p", "x", "y", "y")]
+    np.testing.assert_allclose(posed(ORDINARY, gold).gold_weights, [1 / 3, 1 / 3, 1 / 3, 1])

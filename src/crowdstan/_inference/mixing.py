@@ -1,7 +1,6 @@
 """Rank-normalised R-hat and bulk ESS (Vehtari et al., 2021), for many series at once.
 
-ArviZ has both, but takes longer to import and to loop over a thousand series than a whole
-fit takes. The tests compare the two.
+arviz-stats has both, but is far slower on a thousand series (benchmarks/libraries.py).
 """
 
 import numpy as np
