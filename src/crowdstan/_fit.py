@@ -174,7 +174,14 @@ class Fit(LabelFit):
         """
         return triage.triage(self._state, precision, confidence, per_class=per_class)
 
-    def audit(self, n: int, seed: Seed = None, *, by: GroupsLike | None = None) -> pd.DataFrame:
+    def audit(
+        self,
+        n: int,
+        seed: Seed = None,
+        *,
+        by: GroupsLike | None = None,
+        whole_clusters: bool = False,
+    ) -> pd.DataFrame:
         """``n`` random items to get gold for, with an empty ``label`` to fill in.
 
         The rows are in random order, so any first part of them is a random sample too. Pass
@@ -182,8 +189,10 @@ class Fit(LabelFit):
 
         ``by`` gives each item's group. Each group then gives equally many items, and the column
         ``weight`` says how many items a row stands for. Keep that column in the gold.
+
+        With ``whole_clusters``, there are about ``n`` items, cluster by cluster.
         """
-        return audit.audit(self._state, n, seed, by)
+        return audit.audit(self._state, n, seed, by, whole_clusters)
 
     def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.

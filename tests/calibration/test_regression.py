@@ -71,7 +71,7 @@ def test_held_out_probabilities_come_from_a_refit_where_gold_is_much_of_the_vote
     task = task_of(cs.CrowdModel(), crowd.votes, crowd.gold)
     result = ascend(task.spec, task.problem)
     quick = left_out(task.problem, result)
-    own = np.flatnonzero(folds(quick, task.problem.gold[:40]) == 0)
+    own = np.flatnonzero(folds(quick, task.problem.gold[:40], np.arange(40)) == 0)
     without = task_of(cs.CrowdModel(), crowd.votes, crowd.gold.drop(own))
     refit = ascend(without.spec, without.problem).probabilities[own]
     np.testing.assert_allclose(held_out(task.spec, task.problem, result)[own], refit, atol=0.01)

@@ -206,7 +206,7 @@ def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array
     rows = np.arange(len(design.gold))
     item = rows % problem.n_items
     first = np.tensordot(design.mean, design.terms[:, : problem.n_items], 1)
-    fold = folds(np.exp(log_softmax(first)), problem.gold)[item]
+    fold = folds(np.exp(log_softmax(first)), problem.gold, problem.units)[item]
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[item % (len(rows) * problem.n_classes // _MOST_CELLS + 1) > 0] = False
     given = given * design.weight[:, None]

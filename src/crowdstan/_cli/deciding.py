@@ -51,7 +51,8 @@ def run_triage(chosen: Namespace) -> None:
 
 
 def run_audit(chosen: Namespace) -> None:
-    table = saved_fit(chosen.fit).audit(chosen.n, chosen.seed, by=chosen.by)
+    fit = saved_fit(chosen.fit)
+    table = fit.audit(chosen.n, chosen.seed, by=chosen.by, whole_clusters=chosen.whole_clusters)
     _write(table, chosen)
     announce(f"Fill in the labels of {counted(len(table), 'item')}, and fit again with --gold.")
 

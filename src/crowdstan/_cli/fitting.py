@@ -149,7 +149,8 @@ def fit_and_write(model: LabelModel, votes: Votes, gold: GoldLike | None, chosen
     if (precision := getattr(chosen, "precision", None)) is not None:
         check_share("precision", precision)
     options = options_from(chosen)
-    task = read_task(spec_of(model), votes, gold, SideTables.read(**_side(chosen)))
+    tables = SideTables.read(**_side(chosen))
+    task = read_task(spec_of(model), votes, gold, tables, getattr(chosen, "clusters", None))
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(*votes.read_as, fit, sep="\n")
@@ -181,7 +182,7 @@ def _say_what_changed(fit: Fit, earlier: Path) -> None:
 
 
 def _fit_tags(votes: Votes, chosen: Namespace) -> None:
-    unused = (*_side(chosen), "no_look_alikes", "gold_by_class", "ordered", "items")
+    unused = (*_side(chosen), "no_look_alikes", "gold_by_class", "ordered", "items", "clusters")
     if given := [name for name in unused if getattr(chosen, name)]:
         raise InputError(Option(given[0]), " doesn't apply to --model multi-label.")
     if len(chosen.gold) > 1:

@@ -70,6 +70,9 @@ def _add_fitting(command: Command) -> None:
     _add_precision(fit)
     _add_method(fit)
     _add_truth(fit)
+    fit.add_argument(
+        "--clusters", metavar="FILE", help="each item's prompt or document: item, cluster"
+    )
     fit.add_argument("--parquet", action="store_true", help="write the tables as Parquet")
     _add_output(fit, "DIR", "where to write (default: %(default)s)", "crowdstan-results")
 
@@ -134,6 +137,7 @@ def _add_deciding(command: Command) -> None:
     audit.add_argument("-n", "--n", type=int, default=200, help="how many (default: %(default)s)")
     audit.add_argument("--seed", type=int, help="makes the choice repeatable")
     audit.add_argument("--by", metavar="FILE", help="equally many from each group: item, group")
+    audit.add_argument("--whole-clusters", action="store_true", help="about that many, by cluster")
 
     prevalence = on_fit("prevalence", "Write each class's share, with an interval.")
     prevalence.add_argument("--by", metavar="FILE", help="each item's group: item, group")

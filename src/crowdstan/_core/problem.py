@@ -46,6 +46,7 @@ class Problem:
     scale: Scale = field(default_factory=Scale)
     weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
     gold_weights: Array | None = None  # Per item, as the user gave them, or NaN.
+    clusters: Array | None = None  # Per item. Those with one number aren't independent.
 
     def __post_init__(self) -> None:
         classes = self.votes.classes
@@ -145,6 +146,11 @@ class Problem:
     def gold_items(self) -> Array:
         return np.flatnonzero(self.gold >= 0)
 
+    @property
+    def units(self) -> Array:
+        """Per item, the number of its cluster, or without clusters its own."""
+        return np.arange(self.n_items) if self.clusters is None else self.clusters
+
     @cached_property
     def gold_group(self) -> Array:
         """Each item's row in ``ExpectedCounts.classes``."""
@@ -194,6 +200,7 @@ class Problem:
             side=side,
             weights=weights,
             gold_weights=None if self.gold_weights is None else self.gold_weights[items],
+            clusters=None if self.clusters is None else self.clusters[items],
         )
 
     def split(self, table: Array) -> Cells:

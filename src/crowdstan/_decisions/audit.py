@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, check_count
+from crowdstan._errors import InputError, advice, check_count
 from crowdstan._results.state import FitState
-from crowdstan._types import Seed
+from crowdstan._types import Array, Seed
 from crowdstan._votes.item_tables import GroupsLike, groups_of
 
 
-def audit(state: FitState, n: int, seed: Seed, by: GroupsLike | None = None) -> pd.DataFrame:
+def audit(
+    state: FitState, n: int, seed: Seed, by: GroupsLike | None, whole_clusters: bool
+) -> pd.DataFrame:
     check_count("n", n)
     if seed is not None:
         check_count("seed", seed, 0)
@@ -18,6 +20,9 @@ def audit(state: FitState, n: int, seed: Seed, by: GroupsLike | None = None) -> 
     if not len(rest):
         raise InputError("Every item is gold already, so there is nothing to audit.")
     rng = np.random.default_rng(seed)
+    if whole_clusters:
+        chosen = _in_whole_clusters(state.problem.clusters, rest, n, by, rng)
+        return pd.DataFrame({"label": None}, items[chosen])
     shuffled = rng.permutation(rest)
     if by is None:
         return pd.DataFrame({"label": None}, items[shuffled[:n]])
@@ -34,3 +39,17 @@ def audit(state: FitState, n: int, seed: Seed, by: GroupsLike | None = None) -> 
     chosen = rng.permutation(np.argsort(turn, kind="stable")[:n])
     weights = sizes / np.bincount(group[chosen])
     return pd.DataFrame({"label": None, "weight": weights[group[chosen]]}, items[shuffled[chosen]])
+
+
+def _in_whole_clusters(
+    clusters: Array | None, rest: Array, n: int, by: GroupsLike | None, rng: np.random.Generator
+) -> Array:
+    """The number of clusters is settled first, so that large and small ones have one chance."""
+    if clusters is None:
+        raise InputError(advice("This fit has no clusters to draw. Fit again with {clusters}."))
+    if by is not None:
+        raise InputError(advice("A whole cluster brings all of its groups, so leave out {by}."))
+    names, unit = np.unique(clusters[rest], return_inverse=True)
+    turn = rng.permutation(len(names))[unit]
+    chosen = np.flatnonzero(turn < max(round(n * len(names) / len(rest)), 1))
+    return np.asarray(rest[chosen[np.argsort(turn[chosen], kind="stable")]])

@@ -79,7 +79,7 @@ def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
         return False, "This model doesn't correct accuracies by gold, as CrowdModel() does."
     item, labeler = state.problem.votes.codes[:2]
     seen = (np.isin(gold.items, item[np.isin(labeler, list(side))]) for side in sides)
-    fewest = round(min(effective_size(gold.weights[own]) for own in seen))
+    fewest = round(min(effective_size(gold.weights[own], gold.units[own]) for own in seen))
     if fewest < _LEAST_GOLD:
         return False, f"It takes {_LEAST_GOLD} gold items for each side, and one has {fewest}."
     return True, gold.drawn

@@ -99,6 +99,8 @@ def triage(
         none = f"The gold can't show {precision:.0%} precision for any labels"
         advice = [f"{none}, with {confidence:.0%} confidence."]
     advice += [gold.drawn] * (not gold.unfit)
+    if gold.per_unit > 1 and count < len(ranked):
+        advice.append(f"Each of its {len(np.unique(gold.units)):,} clusters counts as one item.")
     left_out = [k for k, part in zip(promises, parts, strict=True) if not len(part.accepted)]
     if count and left_out:
         advice.append(f"No label {listing(problem.votes.classes[left_out])} is accepted.")
@@ -153,7 +155,7 @@ def _part(
     if not aim or (count >= aim and not gold.unfit):
         return _Part(places[:count], count * (not gold.unfit))
     have = 0 if gold.unfit else len(gold.items)
-    total = math.ceil(_sample_size(precision, confidence) * len(sure) / aim)
+    total = math.ceil(_sample_size(precision, confidence) * gold.per_unit * len(sure) / aim)
     return _Part(places[:count], aim, min(max(total - have, have // 2), len(sure)))
 
 
@@ -183,9 +185,11 @@ def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> 
     # Ties go by chance, since the order of the items may have to do with their classes.
     order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
     others = gold.others[order]
-    # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998).
+    # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998). A
+    # few clusters can't show how alike their errors are, so each counts as one item.
+    of_unit = pd.Series(others).groupby(gold.units[order]).cumsum().to_numpy()
     stood_for = others.cumsum()
-    sizes = np.floor(stood_for**2 / (others**2).cumsum() + 1e-6).astype(int)
+    sizes = np.floor(stood_for**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
     errors = sizes * (others * (gold.labels != truth)[order]).cumsum() / stood_for
     expected = (others * (1 - chances[order])).cumsum() / stood_for
     # The gold above a threshold vouches for no more items than it stands for.
@@ -194,7 +198,9 @@ def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> 
     counts[-1] = len(sure)
 
     tests: list[int] = []  # The first threshold that can bear no error, then one, and so on.
+    each = gold.per_unit
     for place, (size, count) in enumerate(zip(sizes.tolist(), counts.tolist(), strict=True)):
+        count = math.ceil(count / each)
         too_many = _tolerated(count, precision) + 1
         if count and _chance(len(tests), size, count, too_many) <= 1 - confidence:
             tests.append(place)

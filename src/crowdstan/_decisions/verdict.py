@@ -12,7 +12,6 @@ from crowdstan._checks.check import failures
 from crowdstan._checks.design import is_identified
 from crowdstan._decisions.checks import run_checks
 from crowdstan._gold.gold import Gold
-from crowdstan._gold.weights import effective_size
 from crowdstan._record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
@@ -83,7 +82,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     rate = _expected_share(state)
     if not unknown:
         found = _Range(0, 0, state.problem.n_items)
-    elif gold.unfit or effective_size(gold.others) < _LEAST_GOLD - 1e-6:
+    elif gold.unfit or gold.size < _LEAST_GOLD - 1e-6:
         found = _from_votes(state, rate)
     else:
         share = _wrong_on_gold(state, gold)
@@ -151,7 +150,7 @@ def _wrong_on_gold(state: FitState, gold: Gold) -> float:
 
 def _from_gold(share: float, gold: Gold, unknown: int) -> _Range:
     """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
-    size = 1 / (1 / effective_size(gold.others) + 1 / unknown)
+    size = 1 / (1 / gold.size + gold.per_unit / unknown)
     wrong = share * size
     right = (1 - share) * size
     low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0

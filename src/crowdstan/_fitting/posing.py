@@ -16,7 +16,7 @@ from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.tables import SideTables
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.grades import class_positions, without_strays
-from crowdstan._votes.item_tables import rows_for
+from crowdstan._votes.item_tables import GroupsLike, groups_of, rows_for
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, check_guessed_scale
@@ -48,7 +48,11 @@ def usable_votes(spec: LabelSpec, votes: Votes) -> Votes:
 
 
 def read_task(
-    spec: LabelSpec, votes: VotesLike, gold: GoldLike | None, tables: SideTables | None = None
+    spec: LabelSpec,
+    votes: VotesLike,
+    gold: GoldLike | None,
+    tables: SideTables | None = None,
+    clusters: GroupsLike | None = None,
 ) -> LabelTask:
     read = read_votes(votes)
     if not len(read):
@@ -63,7 +67,15 @@ def read_task(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
         )
-    return task
+    if clusters is None:
+        return task
+    found = groups_of(problem.votes.items, clusters, "cluster")
+    if len(found.names) < 2:
+        raise InputError(
+            "All items are in one cluster, so nothing shows how much clusters differ. Give each "
+            "item's own prompt, conversation or document."
+        )
+    return replace(task, problem=replace(problem, clusters=found.codes))
 
 
 def pose(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import chdtri, ndtri
 
 from crowdstan._core.problem import Problem
 from crowdstan._gold.thinning import excess_votes
@@ -14,6 +14,7 @@ from crowdstan._types import Array
 # How often random gold is taken for picked gold by each test: of its votes, and of the fit's view.
 _FALSE_ALARMS = 0.002
 _FALSE_REFUSALS = 0.001
+_FALSE_BUNCHES = 0.02  # Of taking single items for whole clusters, which only widens the bounds.
 _UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
 _LEAST_PER_STRATUM = 10
 _MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
@@ -24,10 +25,14 @@ class Draw(NamedTuple):
     influence: Array  # Per gold item, on the truth stage. It is 1 on average.
     how: str  # It completes "The gold is taken to be".
     unfit: str  # Why the gold can't stand for the other items, if it can't.
+    units: Array | None = None  # Each item's cluster, where the gold was drawn by cluster.
     # How the gold items' votes differ from the rest, in sds of a random sample.
     by_class: float = 0.0
     by_agreement: float = 0.0
     class_limit: float = np.inf
+
+    def units_of(self, items: Array) -> Array | None:
+        return None if self.units is None else self.units[items]
 
     @property
     def picked_by_class(self) -> bool:
@@ -43,6 +48,8 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     draw = Draw(*sampling_weights(problem))
     if not problem.has_gold_votes:
         return draw._replace(unfit="there is no gold")
+    if _is_by_cluster(problem):
+        draw = draw._replace(how=f"{draw.how}, in whole clusters", units=problem.clusters)
     if by_class and problem.gold_weights is None:
         draw = draw._replace(unfit="the gold was picked by class")
     # Votes that only gold items got are left out, or their labelers' tastes would seem a skew.
@@ -57,12 +64,16 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
     weights = np.zeros(problem.n_items)
     weights[is_gold] = sampling_weights(problem).weights
-    skew = float(np.abs(drift(mix, is_gold[some], weights[some & is_gold])).max())
-    by_agreement = float(drift(pairs, is_gold[several], weights[several & is_gold]))
+    skew = float(
+        np.abs(drift(mix, is_gold[some], weights[some & is_gold], draw.units_of(some))).max()
+    )
+    by_agreement = float(
+        drift(pairs, is_gold[several], weights[several & is_gold], draw.units_of(several))
+    )
 
     classes = np.unique(problem.gold[problem.gold_items])
     if len(classes) == 1 and len(mix):  # Even a few such items are too many for chance.
-        chance = mix[:, classes[0]].mean() ** len(problem.gold_items)
+        chance = mix[:, classes[0]].mean() ** len(np.unique(problem.units[problem.gold_items]))
         skew = max(skew, -ndtri(max(chance, 1e-300) / (2 * problem.n_classes)))
     limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
     return draw._replace(by_class=skew, by_agreement=by_agreement, class_limit=limit)
@@ -78,7 +89,7 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
     gold = np.arange(voted.sum())
     weights = draw.weights.copy()
     rank = pd.Series(confidence[every].round(12)).rank().to_numpy()
-    ease = drift(rank, gold, weights[voted])
+    ease = drift(rank, gold, weights[voted], draw.units_of(every))
     if ease > -ndtri(_FALSE_REFUSALS):
         return draw._replace(unfit="the gold items are easier than the others")
     if ease < -_UNEVEN:
@@ -87,12 +98,25 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
         weights[voted] = _stratum_weights(rank, weights[voted])
         how = f"{draw.how}, with extra hard items that were weighted down"
         draw = draw._replace(weights=weights, how=how)
-    skew = np.abs(drift(problem.tally.shares[every], gold, weights[voted])).max()
+    skew = np.abs(
+        drift(problem.tally.shares[every], gold, weights[voted], draw.units_of(every))
+    ).max()
     # Hard items skew the classes too, but a quota does so with votes that agree as usual.
     quota = draw.picked_by_class and draw.by_agreement > -_UNEVEN
     if quota or skew > -ndtri(_FALSE_REFUSALS / (2 * problem.n_classes)):
         return draw._replace(unfit="the gold seems to have been picked by class")
     return draw
+
+
+def _is_by_cluster(problem: Problem) -> bool:
+    """Whether gold is more bunched than single random items would be, by Pearson's test."""
+    share = len(problem.gold_items) / problem.n_items
+    if problem.clusters is None or share == 1:
+        return False
+    unit = np.unique(problem.clusters, return_inverse=True)[1]
+    expected = share * np.bincount(unit)
+    spread = ((np.bincount(unit, problem.gold >= 0) - expected) ** 2 / expected).sum() / (1 - share)
+    return bool(spread > chdtri(len(expected) - 1, _FALSE_BUNCHES))
 
 
 def _stratum_weights(rank: Array, weights: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from crowdstan._core.problem import Problem
 from crowdstan._gold.draw import Draw
+from crowdstan._gold.weights import effective_size
 from crowdstan._types import Array
 
 
@@ -17,6 +18,7 @@ class Gold(NamedTuple):
     probabilities: Array  # What the fit would say of the item, had it not been gold,
     labels: Array  # and the label that it would give.
     weights: Array  # The items that it stands for, itself included.
+    units: Array  # Items with one number were drawn together.
     how: str  # These two are as in Draw.
     unfit: str
 
@@ -27,7 +29,8 @@ class Gold(NamedTuple):
         items = problem.gold_items[voted]
         labels = problem.scale.labels(held_out[voted])
         known = items, problem.gold[items], held_out[voted], labels, draw.weights[voted]
-        return Gold(*known, draw.how, draw.unfit)
+        units = items if draw.units is None else draw.units[items]
+        return Gold(*known, units, draw.how, draw.unfit)
 
     def where(self, kept: Array) -> "Gold":
         return Gold._make(x[kept] if isinstance(x, np.ndarray) else x for x in self)
@@ -36,6 +39,15 @@ class Gold(NamedTuple):
     def others(self) -> Array:
         """The items without gold that each stands for. It is never quite zero."""
         return np.asarray(self.weights - 1 + 1e-9)
+
+    @property
+    def size(self) -> float:
+        """That of an unweighted sample of single items that is sure to be as precise."""
+        return effective_size(self.others, self.units)
+
+    @property
+    def per_unit(self) -> float:
+        return max(len(self.units) / max(len(np.unique(self.units)), 1), 1)
 
     @property
     def drawn(self) -> str:

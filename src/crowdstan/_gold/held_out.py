@@ -41,7 +41,7 @@ class HeldOut:
         large = max(votes * problem.n_classes, problem.n_cells) > _MOST_REFITTED
         if slight or large or len(items) < 2 * FOLDS:
             return HeldOut(problem, result, found, [])
-        fold = folds(found, problem.gold[items])
+        fold = folds(found, problem.gold[items], problem.units[items])
         refits = []
         for own in (np.flatnonzero(fold == number) for number in range(FOLDS)):
             gold = problem.gold.copy()
@@ -66,11 +66,15 @@ def held_out(spec: LabelSpec, problem: Problem, result: Approximation) -> Array:
     return HeldOut.of(spec, problem, result).apparent
 
 
-def folds(probabilities: Array, gold: Array) -> Array:
-    """Each gold item's fold. Folds are even in classes and difficulty, whatever the rows' order."""
+def folds(probabilities: Array, gold: Array, units: Array) -> Array:
+    """Each gold item's fold. Folds are even in classes and difficulty, whatever the rows' order.
+
+    A cluster stays whole, since its other items would give a held-out one away.
+    """
     chance = probabilities[np.arange(len(gold)), gold]
-    order = np.lexsort(np.round([chance, np.bincount(gold, chance)[gold]], 6))
-    return np.asarray(np.argsort(order) % FOLDS)
+    unit = np.unique(units, return_inverse=True)[1]
+    keys = [np.bincount(unit, key) for key in (chance, np.bincount(gold, chance)[gold])]
+    return np.asarray(np.argsort(np.lexsort(np.round(keys, 6)))[unit] % FOLDS)
 
 
 def left_out(problem: Problem, result: Approximation) -> Array:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import bdtr
 
 from crowdstan._core.problem import Problem
@@ -50,19 +51,39 @@ def sampling_weights(problem: Problem) -> Weights:
     return Weights(1 + voted * others / max(voted.sum(), 1), np.ones(len(gold)))
 
 
-def drift(values: Array, chosen: Array, weights: Array) -> Array:
-    """The weighted mean of the chosen rows less the mean of all rows, in sds of a random draw."""
+def drift(values: Array, chosen: Array, weights: Array, units: Array | None = None) -> Array:
+    """The weighted mean of the chosen rows less the mean of all rows, in sds of a random draw.
+
+    With ``units``, that draw takes the rows of each unit together.
+    """
     if len(weights) in (0, len(values)):
         return np.zeros(values.shape[1:])
     weights = weights * len(values) / weights.sum()
     gap = weights @ values[chosen] / len(values) - values.mean(axis=0)
     spread = values.std(axis=0) * np.sqrt(max(weights @ (weights - 1), 0)) / len(values)
+    if units is not None:
+        spread = spread * np.sqrt(design_effect(values - values.mean(axis=0), units))
     return np.asarray(gap / np.maximum(spread, 1e-9))
 
 
-def effective_size(weights: Array) -> float:
-    """The size of the unweighted sample that is as precise (Kish, 1965)."""
+def effective_size(weights: Array, units: Array | None = None) -> float:
+    """The size of the unweighted sample that is as precise (Kish, 1965). A unit counts once."""
+    weights = weights if units is None else np.bincount(units, weights)
     return float(weights.sum() ** 2 / max(weights @ weights, 1e-300))
+
+
+def design_effect(deviations: Array, units: Array) -> Array:
+    """How many times larger the variance of their sum is, where whole units are drawn."""
+    together = np.square(totals(deviations, units)).sum(axis=0)
+    return np.asarray(np.maximum(together / (np.square(deviations).sum(axis=0) + 1e-300), 1))
+
+
+def totals(values: Array, keys: Array, count: int | None = None) -> Array:
+    """The sum of the rows with each key."""
+    shape = int(keys.max(initial=-1)) + 1 if count is None else count, len(keys)
+    return np.asarray(
+        sparse.csr_array((np.ones(len(keys)), (keys, np.arange(len(keys)))), shape) @ values
+    )
 
 
 def _weighted(given: Array, drawn: Array, others: int, how: str) -> Weights:

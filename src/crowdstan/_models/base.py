@@ -52,6 +52,7 @@ class LabelModel(ABC):
         features: Any = None,
         classifier: Any = None,
         groups: GroupsLike | None = None,
+        clusters: GroupsLike | None = None,
         **options: Any,
     ) -> Fit:
         """Infer each item's class and each labeler's habits.
@@ -78,6 +79,9 @@ class LabelModel(ABC):
             a scikit-learn classifier to fit to the ``features``. Its weight is learned.
         groups : Series, mapping or path, optional
             For :class:`CrowdModel`, each item's population, which gets a prevalence of its own.
+        clusters : Series, mapping or path, optional
+            Each item's prompt, conversation or document. The items of one aren't taken to be
+            independent, and groups are paired within it.
         **options
             ``chains`` (4), ``warmup`` (500, or 200 for Gibbs), ``draws`` (1000 per chain; unless it
             is given, Gibbs runs on until its chains have mixed), ``output_dir``
@@ -96,7 +100,8 @@ class LabelModel(ABC):
             Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
         tables = SideTables.read(features, classifier, groups)
-        return fit_task(read_task(spec_of(self), votes, gold, tables), method, seed, options)
+        task = read_task(spec_of(self), votes, gold, tables, clusters)
+        return fit_task(task, method, seed, options)
 
     def stan_code(self, stage: str = "crowd") -> str:
         """The readable Stan program of a stage, as one text that a bare CmdStan compiles.

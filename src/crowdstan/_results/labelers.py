@@ -13,6 +13,7 @@ import pandas as pd
 
 from crowdstan._calibration.mean_rating import MeanRating
 from crowdstan._core.sweep import expected_counts
+from crowdstan._gold.weights import effective_size
 from crowdstan._inference.posterior import MeanFieldPosterior, Moments
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._results.scorers import scorer_columns
@@ -220,10 +221,11 @@ class _Judge:
 
 def _gold_weights(state: FitState) -> Array:
     """Per gold item. They sum to the size of the unweighted sample that is as precise."""
-    sample = state.gold
+    gold = state.gold
     weights = np.ones(state.problem.n_items)
-    if len(sample.items):
-        weights[sample.items] = sample.weights / np.average(sample.weights, weights=sample.weights)
+    if len(gold.items):
+        size = effective_size(gold.weights, gold.units)
+        weights[gold.items] = gold.weights * size / gold.weights.sum()
     return np.asarray(weights[state.problem.gold_items])
 
 

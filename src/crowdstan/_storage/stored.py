@@ -20,6 +20,7 @@ from crowdstan._side.side import Side
 from crowdstan._storage.netcdf import Contents
 from crowdstan._votes.votes import Votes
 
+_OPTIONAL = ("gold_weights", "clusters")
 _SIDE_ARRAYS = ("group", "x", "logs", "offset")
 _SIDE_NAMES = ("groups", "features", "sources")
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -65,8 +66,9 @@ def get_votes(contents: Contents) -> Votes:
 def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
-    if problem.gold_weights is not None:
-        contents.arrays["gold_weights"] = problem.gold_weights
+    for name in _OPTIONAL:
+        if (values := getattr(problem, name)) is not None:
+            contents.arrays[name] = values
     contents.metadata["kinds"] = [kind.variable for kind in problem.kinds]
     if problem.scale.positions is not None:
         contents.arrays["positions"] = problem.scale.positions
@@ -90,8 +92,8 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
         side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
-    weights = arrays.get("gold_weights")
-    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale, gold_weights=weights)
+    optional = {name: arrays.get(name) for name in _OPTIONAL}
+    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale, **optional)
 
 
 def put_encoder(contents: Contents, encoder: SideEncoder) -> None:

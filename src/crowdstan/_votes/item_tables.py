@@ -16,6 +16,10 @@ from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
 
 GroupsLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
+_HEADERS = {
+    "group": ("group population", "system model version"),
+    "cluster": ("cluster", "prompt conversation document query"),
+}
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 
 
@@ -62,26 +66,27 @@ def rows_for(items: Index, listed: Index, what: str) -> Array:
     return rows
 
 
-def read_groups(source: GroupsLike) -> tuple[Coded, Index]:
-    """Each listed item's group, and those items."""
-    table, listed = open_item_table(source, "groups")
-    named = candidates(table.headers, ("group population",)) or table.headers
+def read_groups(source: GroupsLike, what: str = "group") -> tuple[Coded, Index]:
+    """Each listed item's group or cluster, and those items."""
+    table, listed = open_item_table(source, f"{what}s")
+    named = candidates(table.headers, _HEADERS[what]) or table.headers
     if len(named) != 1:
         raise InputError(
-            f"{table.origin} needs one column of groups beside the items, but has "
-            f"{listing(table.headers) or 'none'}. Name it 'group'."
+            f"{table.origin} needs one column of {what}s beside the items, but has "
+            f"{listing(table.headers) or 'none'}. Name it {what!r}."
         )
     group = table.coded(named[0])
-    table.reject(group.codes < 0, "the group is empty", "Fill it in.")
-    group = encode(table.column(named[0]), from_text=table.from_text, classes=True)
-    warn_merged(table, group)
-    table.warn_of_stray_punctuation(named[0], group.names)
+    table.reject(group.codes < 0, f"the {what} is empty", "Fill it in.")
+    if what == "group":  # Clusters are ids, and groups are names that people type.
+        group = encode(table.column(named[0]), from_text=table.from_text, classes=True)
+        warn_merged(table, group)
+        table.warn_of_stray_punctuation(named[0], group.names)
     return group, listed
 
 
-def groups_of(items: Index, source: GroupsLike) -> Coded:
-    group, listed = read_groups(source)
-    used, codes = np.unique(group.codes[rows_for(items, listed, "groups")], return_inverse=True)
+def groups_of(items: Index, source: GroupsLike, what: str = "group") -> Coded:
+    group, listed = read_groups(source, what)
+    used, codes = np.unique(group.codes[rows_for(items, listed, f"{what}s")], return_inverse=True)
     return Coded(codes, group.names[used])
 
 
