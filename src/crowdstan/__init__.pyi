@@ -5,6 +5,7 @@ from ._decisions.comparisons import Comparison
 from ._decisions.triage import Triage
 from ._decisions.verdict import Verdict
 from ._errors import CheckWarning, ConvergenceWarning, CrowdstanError, CrowdstanWarning, InputError
+from ._estimates.estimate import Estimate
 from ._fit import Fit
 from ._inference.diagnostics import Diagnostics
 from ._inference.run import Timing
@@ -35,6 +36,7 @@ __all__ = [
     "CrowdstanWarning",
     "DawidSkeneModel",
     "Diagnostics",
+    "Estimate",
     "Evaluation",
     "Fit",
     "InputError",

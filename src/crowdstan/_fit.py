@@ -1,12 +1,16 @@
 """The result of fitting a label model, whatever the method."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from crowdstan._core.problem import Problem
-from crowdstan._decisions import audit, comparisons, leaderboard, monitor, prevalence, triage
+from crowdstan._decisions import audit, comparisons, monitor, triage
 from crowdstan._decisions.suspect_gold import suspects
+from crowdstan._estimates import difference, leaderboard, prevalence
+from crowdstan._estimates.estimate import Estimate
+from crowdstan._estimates.statistic import estimate
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
 from crowdstan._fitting.posing import pose_new
@@ -153,8 +157,8 @@ class Fit(LabelFit):
         """``n`` draws of every item's label, as items by draws.
 
         Each column is one plausible labelling: its items share one draw of the labelers'
-        accuracies and the prevalence. Run an analysis on each column to carry the labels'
-        uncertainty into it. Any covariate of that analysis must be a feature of this fit.
+        accuracies and the prevalence. The draws trust the model, so use :meth:`estimate` for any
+        figure that you will publish.
         """
         return sample_labels(self._state, n, seed)
 
@@ -199,14 +203,42 @@ class Fit(LabelFit):
 
         ``by`` gives each item's group, as a Series, a mapping or a table. Given random gold,
         the intervals hold even where the model is wrong. Otherwise they are the crowd's view,
-        and a warning says so.
+        and a warning says so. With ``by``, the column ``checked`` says which rows gold backs.
         """
         return prevalence.prevalence(self._state, by, level)
+
+    def difference(
+        self,
+        by: GroupsLike,
+        first: Name,
+        second: Name,
+        *,
+        of: Name | None = None,
+        level: float = 0.9,
+    ) -> Estimate:
+        """The first group's mean rating, or share of the class ``of``, less the second's.
+
+        ``by`` gives each item's group. The difference is paired where the two share the fit's
+        ``clusters``, and is corrected by their own gold alone. Where either has too little, it is
+        the labelers' own view, and a warning says so.
+        """
+        return difference.difference(self._state, by, first, second, of, level)
+
+    def estimate(
+        self, statistic: Callable[[pd.DataFrame], Any], *, level: float = 0.9, seed: Seed = None
+    ) -> Estimate:
+        """Any smooth, weighted statistic of the true labels, such as a regression's slope.
+
+        ``statistic`` takes a table that is indexed by item, with ``label`` and ``weight``, and
+        returns a number or a Series. An item may have a row for each class. The function is called
+        up to about 600 times. Given random gold, the interval holds even where the model is wrong.
+        """
+        return estimate(self._state, statistic, level, seed)
 
     def leaderboard(
         self, by: GroupsLike, of: Name | None = None, level: float = 0.9
     ) -> pd.DataFrame:
-        """By group, best first: ``score, low, high, rank, rank_low, rank_high``.
+        """By group, best first: ``score, low, high, rank, rank_low, rank_high, checked``.
 
         ``by`` gives each item's group, such as the system that made it. The score is the group's
         share of the class ``of``, or in an ordered fit its mean rating. The intervals allow for

@@ -29,15 +29,15 @@ else:
 @dataclass(frozen=True, eq=False)
 class Record(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
-        if name not in list(self):
+        if name not in iter(self):
             raise KeyError(name)
         return getattr(self, name)
 
     def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
+        return (field.name for field in fields(self) if not field.name.startswith("_"))
 
     def __len__(self) -> int:
-        return len(fields(self))
+        return len(list(iter(self)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and all(_same(self[n], other[n]) for n in self)

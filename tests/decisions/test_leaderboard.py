@@ -6,7 +6,7 @@ import pytest
 from ranking_prior import error_and_coverage
 
 import crowdstan as cs
-from crowdstan._decisions.fay_herriot import pooled_means
+from crowdstan._estimates.fay_herriot import pooled_means
 
 
 def judged_systems(seed, items=2400):

@@ -9,7 +9,7 @@ from helpers import full_votes, short_chains
 from scipy import sparse, stats
 
 import crowdstan as cs
-from crowdstan._decisions.prevalence import _corrected
+from crowdstan._estimates.prevalence import _corrected
 from crowdstan._gold.gold import Gold
 
 

@@ -146,6 +146,13 @@ def _add_deciding(command: Command) -> None:
     leaderboard.add_argument("--by", required=True, metavar="FILE", help="item, group")
     leaderboard.add_argument("--of", metavar="CLASS", help="the class whose share counts")
 
+    gate = on_fit("gate", "Exit with 0 only where the first group is shown to be no worse.")
+    gate.add_argument("--by", required=True, metavar="FILE", help="each item's group: item, group")
+    gate.add_argument("--first", required=True, metavar="GROUP", help="such as the new version")
+    gate.add_argument("--second", required=True, metavar="GROUP", help="such as the released one")
+    gate.add_argument("--of", metavar="CLASS", help="the class of which more is better")
+    gate.add_argument("--margin", type=float, default=0.0, help="by which the first may fall short")
+
     versus = on_fit("versus", "The chance that one labeler or group is as accurate as another.")
     for side in ("--first", "--second"):
         versus.add_argument(side, nargs="+", required=True, metavar="NAME", help="labelers")
@@ -163,7 +170,7 @@ def _add_deciding(command: Command) -> None:
     triage.add_argument(
         "--precision", type=float, default=0.95, help="to accept at (default: 0.95)"
     )
-    for own in (agreement, prevalence, leaderboard):
+    for own in (agreement, prevalence, leaderboard, gate):
         own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
     for own in (audit, prevalence, leaderboard, monitor, changes):
         _add_output(own, "FILE", "default: standard output")

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,10 @@ from crowdstan._decisions.agreement import Agreement, agreement_of
 from crowdstan._decisions.checks import run_checks
 from crowdstan._decisions.delivery import Delivery, delivery, labels_file
 from crowdstan._decisions.monitor import has_times, monitor
-from crowdstan._decisions.prevalence import prevalence
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._decisions.verdict import verdict_of
-from crowdstan._errors import CrowdstanWarning, InputError
+from crowdstan._errors import InputError
+from crowdstan._estimates.prevalence import shares_table
 from crowdstan._files import csv_text
 from crowdstan._report.layout import MOST_ROWS, page_html
 from crowdstan._report.previews import Preview, Previews
@@ -72,8 +71,6 @@ def report_html(
     if by_period is not None:
         figures["monitor"] = monitor_figure(by_period)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
-    with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):  # The page says it.
-        shares = prevalence(state)
     return page_html(
         "report.html",
         figures,
@@ -91,7 +88,7 @@ def report_html(
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
         plan=plan,
-        shares=shares,
+        shares=shares_table(state),
         agreement=_agreement(state),
         labelers=list(ranked.head(MOST_ROWS).itertuples()),
         n_voters=len(ranked),

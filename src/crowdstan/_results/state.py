@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
+import numpy as np
+
 from crowdstan._calibration.calibration import Calibration
 from crowdstan._calibration.crowd_fit import CrowdFit
 from crowdstan._calibration.stage import HeldOutGold, TruthStage
 from crowdstan._checks.dependence import Dependence
+from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError
 from crowdstan._gold.draw import Draw, draw_of, given_confidence
 from crowdstan._gold.gold import Gold
@@ -45,17 +48,33 @@ class FitState(CrowdFit):
     @cached_property
     def draw(self) -> Draw:
         """How the votes show the gold to have been drawn. It is quick, where ``gold`` may refit."""
-        return draw_of(self.problem, by_class=bool(self.spec.settings.get("gold_by_class")))
+        return draw_of(self.problem, by_class=self._by_class)
 
     @cached_property
     def gold(self) -> Gold:
-        problem = self.problem
-        draw = self.draw
-        if not problem.has_gold_votes:
-            return Gold.of(problem, draw, self.probabilities[problem.gold_items])
-        if not draw.unfit and len(problem.gold_items) < problem.n_items:
-            draw = given_confidence(draw, problem, self.ignoring_gold.max(axis=1))
-        return Gold.of(problem, draw, self.held_out.gold_like_others)
+        return self._gold_of(self.problem, self.draw, np.arange(self.problem.n_items))
+
+    def gold_among(self, items: Array) -> Gold:
+        """As a sample of these items alone, which are given in ascending order."""
+        if len(items) == self.problem.n_items:
+            return self.gold
+        some = self.problem.only(items)
+        return self._gold_of(some, draw_of(some, by_class=self._by_class), items)
+
+    def _gold_of(self, problem: Problem, draw: Draw, items: Array) -> Gold:
+        known = items[problem.gold_items]
+        held_out = self.probabilities[known]
+        if problem.has_gold_votes:
+            rows = np.searchsorted(self.problem.gold_items, known)
+            held_out = self.held_out.gold_like_others[rows]
+        if not draw.unfit and len(known) < len(items):
+            draw = given_confidence(draw, problem, self.ignoring_gold[items].max(axis=1))
+        gold = Gold.of(problem, draw, held_out)
+        return gold._replace(items=items[gold.items])
+
+    @property
+    def _by_class(self) -> bool:
+        return bool(self.spec.settings.get("gold_by_class"))
 
     @property
     def expected_errors(self) -> float:

@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from crowdstan._base_fit import FitLike
 from crowdstan._errors import InputError, check_count
+from crowdstan._estimates.prevalence import shares_table
 from crowdstan._results.items import labels_of, look_alikes_table
 from crowdstan._results.state import state_of
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
@@ -15,18 +16,24 @@ _MOST_CLASSES = 60  # More bars would need scrolling.
 
 
 def prevalence(fit: FitLike) -> Figure:
-    """The share of each class, with 90% intervals; of many classes, the commonest 60."""
+    """``fit.prevalence()``, with its 90% intervals; of many classes, the commonest 60."""
     state = state_of(fit)
-    draws = state.posterior.prevalence_draws()
-    order = np.argsort(-draws.mean(axis=0), kind="stable")[:_MOST_CLASSES]
-    rows = np.arange(len(order))
-    low, high = np.quantile(draws[:, order], [0.05, 0.95], axis=0)
-    figure, (axes,) = panels(7, 1.1 + 0.24 * len(order))
-    axes.barh(rows, draws.mean(axis=0)[order], color=BLUE, alpha=0.55)
+    table = shares_table(state)
+    shown = table.nlargest(_MOST_CLASSES, "share")
+    share, low, high = shown.to_numpy().T
+    rows = np.arange(len(shown))
+    figure, (axes,) = panels(7, 1.3 + 0.24 * len(rows))
+    axes.barh(rows, share, color=BLUE, alpha=0.55)
     axes.hlines(rows, low, high, "black")
-    axes.set_yticks(rows, list(map(text, state.problem.votes.classes[order])))
+    axes.set_yticks(rows, list(map(text, shown.index)))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if high.max() < 0.05 else 0))
-    axes.set(xlabel="share of items, with its 90% interval", ylim=(len(order) - 0.4, -0.6))
+    axes.set(xlabel="share of items, with its 90% interval", ylim=(len(rows) - 0.4, -0.6))
+    title = (
+        "Corrected by gold"
+        if table.attrs["checked"]
+        else "The crowd's view, which no gold has checked"
+    )
+    axes.set_title(title, size="medium")
     return figure
 
 

@@ -1,0 +1,1 @@
+"""Shares, differences, leaderboards and any other statistic of the true labels."""

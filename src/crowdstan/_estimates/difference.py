@@ -1,0 +1,83 @@
+"""One group's mean less another's, paired where they share clusters."""
+
+import numpy as np
+
+from crowdstan._errors import InputError, check_share, listing, warn
+from crowdstan._estimates.estimate import Estimate, estimate_of
+from crowdstan._estimates.means import (
+    Mean,
+    drawn_share,
+    mean_of,
+    of_items_like_these,
+    surprise,
+    worth_of,
+)
+from crowdstan._estimates.sample import Sample, samples, too_little
+from crowdstan._estimates.view import labelers_view
+from crowdstan._gold.weights import effective_size
+from crowdstan._results.state import FitState
+from crowdstan._types import Array, Name
+from crowdstan._votes.item_tables import GroupsLike, groups_of
+from crowdstan._votes.names import as_index, locate
+
+
+def difference(
+    state: FitState, by: GroupsLike, first: Name, second: Name, of: Name | None, level: float
+) -> Estimate:
+    check_share("level", level)
+    worth = worth_of(state, of)[:, None]
+    # Each group's gold is judged alone, so one may have more of it than the other.
+    pair = [samples(state, [items])[0] for items in _two_groups(state, by, first, second)]
+    units = [state.problem.units[own.items] for own in pair]
+    count = state.problem.n_items
+    values = [worth[own.truth] for own in pair]
+    gold = sum(int(own.is_gold.sum()) for own in pair)
+    note = pair[0].drawn
+    for name, own in zip((first, second), pair, strict=True):
+        clusters = effective_size(own.weights, own.clusters)
+        if unfit := own.unfit or too_little(clusters, state.problem.clusters is not None):
+            note = f"No gold checks it, since for {name!r} {unfit}."
+            gold = 0
+    if not gold:
+        warn(f"This difference is the labelers' own view. {note} Get gold for fit.audit(n).")
+        pair = [_as_if_all_gold(own, labelers_view(state)) for own in pair]
+        values = [own.predicted @ worth for own in pair]
+
+    def gap(values: list[Array], weights: list[Array]) -> Mean:
+        one, other = (mean_of(*each, count) for each in zip(values, weights, units, strict=True))
+        return Mean(one.value - other.value, one.deviations - other.deviations)
+
+    predicted = [own.predicted @ worth for own in pair]
+    weights = [own.weights for own in pair]
+    parts = of_items_like_these(
+        gap(values, weights),
+        gap(predicted, weights),
+        gap(predicted, [np.ones(len(own.items)) for own in pair]),
+        np.maximum(*(drawn_share(*each, count) for each in zip(pair, units, strict=True))),
+        np.maximum(*(surprise(own, worth, own.clusters) for own in pair)),
+        np.array([min(effective_size(own.weights, own.clusters) for own in pair)]),
+    )
+    return estimate_of(parts, gold, sum(map(len, units)), level, note)
+
+
+def _two_groups(state: FitState, by: GroupsLike, first: Name, second: Name) -> list[Array]:
+    group = groups_of(state.problem.votes.items, by)
+    found = []
+    for name in (first, second):
+        (place,) = locate(group.names, as_index([name]), classes=True)
+        if place < 0:
+            raise InputError(f"There is no group {name!r}. The groups are {listing(group.names)}.")
+        found.append(np.flatnonzero(group.codes == place))
+        if len(np.unique(state.problem.units[found[-1]])) < 2:
+            raise InputError(
+                f"The group {name!r} has one item or one cluster, so nothing shows how much its "
+                "items vary. Add items from other prompts."
+            )
+    if found[0][0] == found[1][0]:
+        raise InputError(f"Name two different groups, and not {first!r} twice.")
+    return found
+
+
+def _as_if_all_gold(sample: Sample, view: Array) -> Sample:
+    ones = np.ones(len(sample.items))
+    return sample._replace(predicted=view[sample.items], weights=ones, truth=0 * sample.truth)
