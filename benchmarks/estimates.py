@@ -126,7 +126,7 @@ def differences():
         differ = {pair: (wide[pair[0]] != wide[pair[1]]).mean() for pair in combinations(wide, 2)}
         differ = pd.Series(differ).loc[lambda shares: shares > 0]
         pairs = [*differ.sample(2, random_state=0).index, differ.idxmin()]
-        cases += product([_differences], [aspect], pairs, range(DRAWS))
+        cases += product([_differences], [aspect], pairs, range(-(-DRAWS // len(pairs))))
     table = table_of(listed, cases).groupby(["aspect", "pair"]).mean()
     show("SummEval's differences, with gold on 50 shared articles", table)
 

@@ -15,6 +15,7 @@ from crowdstan._types import Array
 _FALSE_ALARMS = 0.002
 _FALSE_REFUSALS = 0.001
 _FALSE_BUNCHES = 0.02  # Of taking single items for whole clusters, which only widens the bounds.
+_FEW = 20  # Gold items. Of more, one class may be all there is, and the labelers merely wrong.
 _UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
 _LEAST_PER_STRATUM = 10
 _MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
@@ -72,7 +73,8 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     )
 
     classes = np.unique(problem.gold[problem.gold_items])
-    if len(classes) == 1 and len(mix):  # Even a few such items are too many for chance.
+    # A few items of one class can be too many for chance, and too few for the test above.
+    if len(classes) == 1 and len(mix) and len(problem.gold_items) < _FEW:
         chance = mix[:, classes[0]].mean() ** len(np.unique(problem.units[problem.gold_items]))
         skew = max(skew, -ndtri(max(chance, 1e-300) / (2 * problem.n_classes)))
     limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
