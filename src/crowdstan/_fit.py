@@ -74,6 +74,7 @@ class Fit(LabelFit):
         Accuracy is the chance of a right answer about a random item and, for a yes/no
         question, a random class. ``apparent_accuracy`` judges by the class that the crowd sees
         in each item, and ``gold_accuracy`` is the plain score on the ``gold_votes``.
+        ``checked`` says whether random gold has corrected it, which takes 20 such items.
         The flag is ``"uninformative"``, ``"contrary"`` or empty.
         """
         return labelers_table(self._state)

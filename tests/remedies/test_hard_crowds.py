@@ -171,3 +171,12 @@ def test_two_experts_who_alone_hold_the_crowd_together_both_count():
     )
     fit = fitted(votes)
     assert fit.evaluate(truth).accuracy == 1 and not len(fit.remedies)
+
+
+def test_without_gold_judges_accuracies_are_unchecked_and_their_intervals_allow_for_that(real):
+    data = real.judges("judgebench")
+    right = data.votes["label"] == data.truth[data.votes["item"]].to_numpy()
+    table = fitted(data.votes).labelers.assign(true=right.groupby(data.votes["labeler"]).mean())
+    assert table["true"].between(table["accuracy_low"], table["accuracy_high"]).sum() >= 5
+    assert not table["checked"].any()
+    assert fitted(data.votes, data.truth.sample(60, random_state=0)).labelers["checked"].all()

@@ -10,13 +10,11 @@ from scipy.special import ndtr, ndtri
 from crowdstan._errors import InputError, listing
 from crowdstan._gold.weights import effective_size
 from crowdstan._record import Record
-from crowdstan._results.labelers import labelers_table
+from crowdstan._results.labelers import GOLD_TO_CHECK, labelers_table
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
 from crowdstan._votes.names import class_key, locate
 from crowdstan._votes.votes import labeler_position
-
-_LEAST_GOLD = 20  # Items. With fewer, the votes still decide the comparison.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +78,8 @@ def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
     item, labeler = state.problem.votes.codes[:2]
     seen = (np.isin(gold.items, item[np.isin(labeler, list(side))]) for side in sides)
     fewest = round(min(effective_size(gold.weights[own], gold.units[own]) for own in seen))
-    if fewest < _LEAST_GOLD:
-        return False, f"It takes {_LEAST_GOLD} gold items for each side, and one has {fewest}."
+    if fewest < GOLD_TO_CHECK:
+        return False, f"It takes {GOLD_TO_CHECK} gold items for each side, and one has {fewest}."
     return True, gold.drawn
 
 

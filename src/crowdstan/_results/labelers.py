@@ -32,6 +32,8 @@ _VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
 # Gold chooses among these sds, with the smaller ones likelier at first.
 _BIASES = np.array([0.002, 0.02, 0.05, 0.1, 0.2])
 _BIAS_PRIOR = np.log([0.5, 0.25, 0.125, 0.0625, 0.0625])
+_UNCHECKED_SD = 0.15  # Of an accuracy that only votes have judged, where they earn no trust.
+GOLD_TO_CHECK = 20  # Items. With fewer, the votes still decide a labeler's accuracy.
 _LEAST_SPREAD = 0.1  # The variance of one vote's residual, where one item in ten surprises.
 _MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage in simulation.
 
@@ -82,6 +84,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
             "apparent_accuracy": apparent.mean,
             "gold_votes": np.rint(gold_votes).astype(int),
             "gold_accuracy": hits / np.where(gold_votes, gold_votes, np.nan),
+            "checked": _checked(state),
             **_leniency(state),
             **traits,
             **scorer_columns(state),
@@ -121,6 +124,16 @@ def by_class_table(state: FitState) -> pd.DataFrame:
     return table
 
 
+def _checked(state: FitState) -> Array:
+    """Per labeler, whether random gold has corrected their accuracy."""
+    problem = state.problem
+    if not state.truth.corrects or state.gold.unfit:
+        return np.zeros(problem.n_labelers, dtype=bool)
+    item, labeler = problem.votes.codes.where(problem.gold[problem.votes.codes.item] >= 0)[:2]
+    seen = np.unique(np.stack([labeler, item]), axis=1)[0]
+    return np.asarray(np.bincount(seen, minlength=problem.n_labelers) >= GOLD_TO_CHECK)
+
+
 def _taken_for(state: FitState, judge: "_Judge") -> Array:
     """Per labeler and true class, the other class that is named most often."""
     naming = state.posterior.joint() @ judge.naming()
@@ -146,7 +159,7 @@ def _of_rules(
         (np.bincount(labeler, p[item, answer], len(sided)) + 0.5) / votes
         for p in (state.apparent, state.probabilities)
     )
-    mean = (right + seen) / 2
+    mean = right + state.calibration.trust * (seen - right) / 2
     found = mean, mean * (1 - mean) / votes + (right - seen) ** 2
     return apparent._replace(mean=np.where(sided, seen, apparent.mean)), Moments(
         *np.where(sided, found, true)
@@ -215,7 +228,10 @@ class _Judge:
         # The truth is taken to lie between the two stages' readings, give or take their gap.
         shift = (rate("true") - rate("apparent")) / 2
         residual = rate("gold", 1) - rate("expected", 1)
-        bias = _bias(residual, total("gold", trial), (2 * shift) ** 2)
+        doubt = (2 * shift) ** 2
+        if not self.state.problem.has_gold_votes:
+            doubt += (_UNCHECKED_SD * (1 - self.state.calibration.trust)) ** 2
+        bias = _bias(residual, total("gold", trial), doubt)
         return Moments(np.clip(mean + shift + bias.mean, 0.001, 0.999), variance + bias.variance)
 
 
