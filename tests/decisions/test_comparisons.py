@@ -14,6 +14,7 @@ def test_a_judge_beside_people():
     better, alike = fit.compare_labelers(9, [0, 1, 2]), fit.compare_labelers(0, 1)
     assert better.checked and better.chance > 0.99 and better.low < 0.2 < better.high
     assert 0.1 < alike.chance < 0.9 < fit.compare_labelers(0, 1, margin=0.1).chance
+    assert "no more than 0.2 less accurate" in repr(fit.compare_labelers(0, 9, margin=0.2))
     assert fit.compare_labelers(1, 0).chance == pytest.approx(1 - alike.chance)
 
 

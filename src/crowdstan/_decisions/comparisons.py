@@ -33,6 +33,7 @@ class Comparison(Record):
         labelers.
     gold_drawn : str
         How the gold is taken to have been drawn, or why it checks nothing here.
+    margin : float
     """
 
     chance: float
@@ -41,11 +42,13 @@ class Comparison(Record):
     high: float
     checked: bool
     gold_drawn: str = ""
+    margin: float = 0.0
 
     def __repr__(self) -> str:
         view = "" if self.checked else "This is the crowd's view, which no gold has checked. "
+        claim = f"no more than {self.margin:g} less accurate" if self.margin else "as accurate"
         return (
-            f"The chance that the first is as accurate is {self.chance:.0%}. The difference is "
+            f"The chance that the first is {claim} is {self.chance:.0%}. The difference is "
             f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f}). {view}{self.gold_drawn}"
         )
 
@@ -65,7 +68,8 @@ def compare_labelers(state: FitState, first: Any, second: Any, margin: float) ->
     sd = np.hypot(*((s["accuracy_high"] - s["accuracy_low"]).mean() / (2 * reach) for s in sides))
     gap = float(sides[0]["accuracy"].mean() - sides[1]["accuracy"].mean())
     chance = float(ndtr((gap + margin) / sd))
-    return Comparison(chance, gap, gap - reach * sd, gap + reach * sd, *_backing(state, one, other))
+    ends = gap - reach * sd, gap + reach * sd
+    return Comparison(chance, gap, *ends, *_backing(state, one, other), margin)
 
 
 def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
