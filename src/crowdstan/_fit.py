@@ -291,7 +291,8 @@ class Fit(LabelFit):
             start from the table's folder, or for a DataFrame from the working directory.
         precision : float, optional
             For the labels to accept and to review, as in :meth:`triage`. By default it is 0.95,
-            or the highest of 0.9, 0.85 and 0.8 at which gold backs a quarter of the labels.
+            or the highest of 0.9, 0.85 and 0.8 at which gold backs a quarter of the labels. Each
+            of the four is then tested at 97.5%, so that the choice holds with 90% confidence.
         """
         from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
 

@@ -11,6 +11,7 @@ from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
+_CONFIDENCE = 0.9
 _USUAL = 0.95
 _LOWER = (0.9, 0.85, 0.8)  # To fall back on, where the gold can't back the usual precision.
 _WORTHWHILE = 0.25  # Of the labels. Accepting fewer saves little work.
@@ -19,6 +20,7 @@ _AUDIT = 200
 
 class Delivery(NamedTuple):
     precision: float
+    confidence: float  # Of each test.
     split: Triage
     review: Array  # Per item. Gold never needs it.
     accepted: int
@@ -32,18 +34,21 @@ def delivery(
     unknown = state.problem.gold < 0
     total = int(unknown.sum())
     checked = not state.gold.unfit
+    confidence = _CONFIDENCE
     if precision is None:
         levels = (_USUAL, *_LOWER) if checked else ()
-        enough = acceptable(state, levels) >= max(_WORTHWHILE * total, 1)
+        # The best of several is kept, so they share the chance of failing (Bonferroni).
+        confidence = 1 - (1 - _CONFIDENCE) / max(len(levels), 1)
+        enough = acceptable(state, levels, confidence) >= max(_WORTHWHILE * total, 1)
         precision = levels[int(enough.argmax())] if enough.any() else _USUAL
-    split = triage(state, precision)
+    split = triage(state, precision, confidence)
     poor = verdict_of(state, wrong).level == "poor"
     # A model that isn't to be relied on can't vouch for its own labels.
     usable = state.run.diagnostics.converged and (checked or not poor)
     kept = split.accepted.index if usable else split.accepted.index[:0]
     review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     decision = _decision(state, precision, split, len(kept), total, poor, more_votes)
-    return Delivery(precision, split, review, len(kept), decision)
+    return Delivery(precision, confidence, split, review, len(kept), decision)
 
 
 def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:

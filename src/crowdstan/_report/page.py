@@ -58,7 +58,10 @@ def report_html(
     labelers = everybody[everybody["votes"] > 0]
     ranked = labelers.iloc[np.lexsort((labelers["accuracy"], labelers["flag"] == ""))]
 
-    figures = {"acceptance": plots.acceptance(state), "labelers": plots.labelers(state)}
+    figures = {
+        "acceptance": plots.acceptance(state, plan.confidence),
+        "labelers": plots.labelers(state),
+    }
     if state.run.diagnostics.rhat is not None:
         figures["rhat"] = plots.rhat(state)
     if look_alikes_table(state) is not None:

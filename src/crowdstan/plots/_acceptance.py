@@ -6,16 +6,18 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from crowdstan._base_fit import FitLike
 from crowdstan._decisions.triage import acceptable
+from crowdstan._errors import check_share
 from crowdstan._results.state import state_of
 from crowdstan.plots._style import BLUE, GREY, panels
 
 _PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 
 
-def acceptance(fit: FitLike) -> Figure:
+def acceptance(fit: FitLike, confidence: float = 0.9) -> Figure:
     """The number of labels that ``fit.triage`` accepts at each precision."""
+    check_share("confidence", confidence)
     state = state_of(fit)
-    counts = acceptable(state, _PRECISIONS)
+    counts = acceptable(state, _PRECISIONS, confidence)
     total = max(int((state.problem.gold < 0).sum()), 1)
     checked = not state.gold.unfit
     places = np.arange(len(counts))
