@@ -66,3 +66,17 @@ def test_it_survives_saving_and_shows_in_the_report(tmp_path):
 def test_without_times_it_says_what_to_do():
     with pytest.raises(cs.InputError, match="column 'time'"):
         cs.CrowdModel().fit(month(1).assign(time="late"), method="cavi").monitor()
+
+
+def test_a_change_in_the_mix_of_classes_is_nobodys_change():
+    rng = np.random.default_rng(0)
+    week = np.arange(2000) // 250
+    rates = {"a": (0.6, 0.03), "b": (0.9, 0.1), "c": (0.9, 0.1)}
+    marked = 0
+    for _ in range(20):
+        ill = rng.random(2000) < np.where(week == 3, 0.7, 0.1)
+        wide = pd.DataFrame({j: rng.random(2000) < np.where(ill, *r) for j, r in rates.items()})
+        wide["time"] = pd.Timestamp("2026-03-02") + pd.to_timedelta(week, "W")
+        votes = wide.reset_index(names="item").melt(["item", "time"], None, "labeler", "label")
+        marked += cs.CrowdModel().fit(votes, method="cavi").monitor()["changed"].any()
+    assert marked <= 2

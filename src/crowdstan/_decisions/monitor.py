@@ -1,7 +1,8 @@
 """Each labeler's accuracy by period, and the periods in which it changed.
 
 A vote is right with one chance per labeler and period. The item's class is known as far as gold or
-the other labelers show it. A likelihood ratio compares each period with the labeler's others.
+the other labelers show it. A likelihood ratio compares each period with the labeler's others, after
+the items are weighted to one mix of classes, since a labeler may find some classes harder.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from crowdstan._errors import InputError, advice
+from crowdstan._gold.weights import totals
 from crowdstan._inference.posterior import Moments
 from crowdstan._kinds.codes import Codes
 from crowdstan._kinds.registry import by_kind
@@ -26,11 +28,12 @@ _FALSE_ALARMS = 0.025
 _LEAST_CHANGE = 0.02  # Millions of votes would show changes that matter to nobody.
 _LEAST_VOTES = 5  # A period with fewer isn't tested.
 _MOST_ROUNDS = 12
-_SUPPORT = np.linspace(
-    0, 1, 21
-)  # For a vote's being right, from even odds. Votes are binned by it.
+# Votes are binned by their chance of being right, starting from even odds.
+_SUPPORT = np.linspace(0, 1, 21)
 _JEFFREYS = np.isin(_SUPPORT, (0, 1)) / 2
 _HALVINGS = 16
+_MIX_STEPS = 10
+_USUAL_VOTES = 10  # Each period starts with so many, in the usual mix.
 
 
 class _Rows(NamedTuple):
@@ -54,16 +57,20 @@ def monitor(state: FitState, period: str) -> pd.DataFrame:
     their_pairs = _pairs(witnesses.problem.votes.codes, len(votes.labelers))
     _, pair, times = np.unique(pairs, return_inverse=True, return_counts=True)
     weights = 1 / times[pair]  # One labeler's answers about an item err together.
+    alike = weights * _to_one_mix(state, rows)
 
     # A labeler who has changed misleads the judging of others, so the clearest are marked first.
     changed = np.zeros(len(rows.labeler), dtype=bool)
     for _ in range(_MOST_ROUNDS):
         heard = ~np.isin(their_pairs, pairs[changed[rows.row]])
         bins = np.rint(_support(witnesses, rows.votes, heard) * (len(_SUPPORT) - 1)).astype(int)
-        cells = len(changed) * len(_SUPPORT)
-        counts = np.bincount(rows.row * len(_SUPPORT) + bins, weights, cells)
-        counts = counts.reshape(len(changed), -1)
-        clearest = _clearest_changes(counts, rows.labeler, changed)
+        counts, compared = (
+            np.bincount(
+                rows.row * len(_SUPPORT) + bins, each, len(changed) * len(_SUPPORT)
+            ).reshape(len(changed), -1)
+            for each in (weights, alike)
+        )
+        clearest = _clearest_changes(compared, rows.labeler, changed)
         if not len(clearest):
             break
         changed[clearest] = True
@@ -112,6 +119,22 @@ def _rows(votes: Votes, period: str) -> _Rows:
         )
     labeler, own = np.divmod(keys, len(periods))
     return _Rows(labeler, periods[own], timed, row)
+
+
+def _to_one_mix(state: FitState, rows: _Rows) -> Array:
+    """Per vote, a weight that gives its period the whole fit's mix. They sum to their worth."""
+    chances = state.apparent[rows.votes.item]
+    period = pd.factorize(rows.period)[0][rows.row]
+    usual = chances.mean(axis=0) + 1e-9
+    ratio = np.ones((period.max() + 1, len(usual)))
+    for _ in range(_MIX_STEPS):  # EM for each period's prevalence (Saerens and others, 2002).
+        shifted = chances * ratio[period]
+        counts = totals(shifted / shifted.sum(axis=1, keepdims=True), period) / usual + _USUAL_VOTES
+        ratio = counts / (np.bincount(period) + _USUAL_VOTES)[:, None]
+    weights = 1 / np.einsum("vk,vk->v", chances, ratio[period])
+    return np.asarray(
+        weights * (np.bincount(rows.row, weights) / np.bincount(rows.row, weights**2))[rows.row]
+    )
 
 
 def _pairs(codes: Codes, labelers: int) -> Array:
