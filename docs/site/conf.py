@@ -17,7 +17,7 @@ sys.path.insert(0, str(HERE))  # For myst-nb to find pages.py,
 os.environ["JUPYTER_PATH"] = str(HERE)  # and the quiet kernel in kernels/.
 
 JOBS = {
-    "Label a paid crowd": ["paid-crowd", "input", "decisions", "scale"],
+    "Label a paid crowd": ["paid-crowd", "input", "decisions", "estimates", "scale"],
     "Evaluate with LLM judges": ["llm-judges", "evidence"],
     "Rank systems": ["rank-systems", "ranking"],
     "Collect votes": ["planning", "serving"],

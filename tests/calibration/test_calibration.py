@@ -157,11 +157,11 @@ def test_the_mean_rating_allows_for_harsh_and_noisy_raters():
     np.testing.assert_allclose(found.variance[:4] ** 0.5, [1, 1, 2, 1], rtol=0.2)
 
 
-def test_the_shares_of_classes_follow_labels_that_lean_on_the_votes():
+def test_without_overlap_the_shares_of_classes_are_those_of_the_votes():
     fit = fitted(CROWDS / "thin_overlap.csv")
     with pytest.warns(cs.CrowdstanWarning, match="crowd's view"):
         shares = fit.prevalence()["share"]
-    np.testing.assert_allclose(shares, fit.probabilities.mean(), atol=0.05)
+    np.testing.assert_allclose(shares, [58 / 200, 142 / 200], atol=0.01)
 
 
 def test_anonymous_votes_get_the_majoritys_accuracy():

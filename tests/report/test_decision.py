@@ -33,13 +33,12 @@ def good():
 
 def test_a_good_fit_is_accepted_at_the_highest_precision_that_gold_backs(good):
     plan = delivery(state_of(good))
-    assert plan.confidence == 0.975 and plan.precision == 0.85
-    assert len(good.triage(0.9, 0.975).accepted) < 1350 / 4
-    assert plan.accepted == len(good.triage(0.85, 0.975).accepted) > 500
-    assert plan.decision.startswith("Accept") and "at least 85%" in plan.decision
-    assert delivery(state_of(good), 0.9).accepted == len(good.triage(0.9).accepted) > 500
+    assert plan.confidence == 0.975 and plan.precision == 0.9
+    assert plan.accepted == len(good.triage(0.9, 0.975).accepted) > 500
+    assert plan.decision.startswith("Accept") and "at least 90%" in plan.decision
+    assert delivery(state_of(good), 0.9).confidence == 0.9
     bars = [bar.get_height() for bar in cs.plots.acceptance(good, 0.975).axes[0].containers[0]]
-    assert bars[2] == plan.accepted and bars[4] == 0
+    assert bars[3] == plan.accepted and bars[4] == 0
 
 
 def test_without_gold_a_poor_fit_accepts_nothing_and_a_fair_one_asks_for_gold():

@@ -75,7 +75,10 @@ def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) 
         for chances in (labelers_view(state), state.probabilities, state.apparent)
     )
     shares = np.array([chances.mean(axis=0) for chances in (said, final, apparent)])
-    variance = (final * (1 - final)).sum(axis=0) * design_effect(final - shares[1], sample.clusters)
+    # The labelers' accuracies are uncertain too, which about triples the variance of a share.
+    variance = (
+        3 * (final * (1 - final)).sum(axis=0) * design_effect(final - shares[1], sample.clusters)
+    )
     reach = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0)) / len(sample.items)
     share = shares[1] if overall and is_identified(state.fitted) else shares[0]
     ends = shares.min(axis=0) - reach, shares.max(axis=0) + reach

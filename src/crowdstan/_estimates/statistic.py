@@ -88,10 +88,11 @@ class _Jackknife:
             # Leaving out this much of a sampled item gives the variance of all that it stands for.
             weights = np.where(has_gold, 1, chosen / rate)
             found = self.of(sample.predicted, weights, np.where(has_gold, 1, rate**0.5))
-        if found.deviations.any() and np.array_equal(self._call(tilted, "all items"), value):
+        if np.array_equal(self._call(tilted, "all items"), value):
             raise InputError(
                 "The statistic ignores the column 'weight'. An item has a row for each class that "
-                "it may have, so every sum must be weighted."
+                "it may have, so every sum must be weighted. One that moves in steps, as a median "
+                "does, can't be estimated."
             )
         return found._replace(value=value)
 

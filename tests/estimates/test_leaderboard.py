@@ -50,13 +50,15 @@ def test_without_gold_it_warns_and_with_all_gold_it_is_the_plain_share():
             fit.leaderboard(system, of)
 
 
-def test_a_group_without_gold_gets_a_wider_interval():
+def test_a_group_without_gold_is_unchecked_and_never_surely_first():
     votes, truth, system, _ = judged_systems(1)
-    fit = cs.CrowdModel().fit(votes, truth.sample(600, random_state=0), method="cavi", seed=1)
-    unchecked = (system == 5) & ~fit.labels["is_gold"]
-    board = fit.leaderboard(system.astype(str).mask(unchecked, "new"), "pass")
+    gold = truth[system != 11].sample(600, random_state=0)
+    fit = cs.CrowdModel().fit(votes, gold, method="cavi", seed=1)
+    with pytest.warns(cs.CrowdstanWarning, match="Too little gold of their own checks '11'"):
+        board = fit.leaderboard(system, "pass")
     widths = board["high"] - board["low"]
-    assert widths["new"] > widths.median() and board.notna().all(axis=None)
+    assert board.index[~board["checked"]].tolist() == [11] and not board.attrs["checked"]
+    assert widths[11] > 2 * widths.median() and board["rank_high"][11] > 3
 
 
 def test_pooling_keeps_exact_estimates_and_falls_back_on_the_view():
