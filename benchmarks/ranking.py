@@ -1,11 +1,13 @@
 """Leaderboards: accuracy beside evalica, crowd-kit and ppi-python, calibration, and scale.
 
-Name some of the parts to run them alone: accuracy, agreement, calibration, scale.
+Name some of the parts to run them alone: accuracy, tastes, context, choosing, agreement,
+calibration, scale.
 """
 
 import sys
 import tracemalloc
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from scipy import stats
 import crowdstan as cs
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from ranking_prior import calibration_ranks, error_and_coverage, plain_scores
+from ranking_prior import calibration_ranks, error_and_coverage, judged, plain_scores, with_tastes
 
 SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
 DRAWS = 20
@@ -36,7 +38,7 @@ def by_evalica(votes, rounds=100):
     return pd.DataFrame({"score": score - score.mean(), "low": low, "high": high})
 
 
-def by_ppi(people, judged, gold):
+def by_ppi(people, said, gold):
     """Logistic regression on the signed systems."""
     from ppi_py import ppi_logistic_ci
 
@@ -50,7 +52,7 @@ def by_ppi(people, judged, gold):
     for last in (0, 1):  # Scores sum to zero, so one follows from the others.
         kept = np.arange(len(names)) != last
         x = signed[:, kept] - signed[:, [last]]
-        arguments = (x[known], share[known], judged[known], x[~known], judged[~known])
+        arguments = (x[known], share[known], said[known], x[~known], said[~known])
         ends[:, kept] = ppi_logistic_ci(*arguments, alpha=0.1)
     return pd.DataFrame({"score": ends.mean(axis=0), "low": ends[0], "high": ends[1]}, names)
 
@@ -59,7 +61,7 @@ def arena():
     data = cs.datasets.arena()
     votes = cs.read_pairs(data.votes)
     people = data.votes.drop_duplicates("item").set_index("item").assign(winner=data.truth)
-    judged = data.votes["winner"].map(SHARE).groupby(data.votes["item"]).mean().to_numpy(float)
+    said = data.votes["winner"].map(SHARE).groupby(data.votes["item"]).mean().to_numpy(float)
     truth = plain_scores(people)
     boards = [
         (0, "evalica", by_evalica(data.votes)),
@@ -70,7 +72,7 @@ def arena():
             gold = data.truth.sample(size, random_state=seed)
             boards += [
                 (size, "evalica, people alone", by_evalica(people.loc[gold.index])),
-                (size, "ppi-python", by_ppi(people, judged, gold)),
+                (size, "ppi-python", by_ppi(people, said, gold)),
                 (size, "crowdstan", fit(votes, gold, seed=seed).leaderboard()),
             ]
     rows = []
@@ -120,6 +122,71 @@ def summeval():
             rows.append(("crowdstan", *error_and_coverage(ours.leaderboard(system), truth)))
     table = pd.DataFrame(rows, columns=["method", "rmse", "coverage"])
     show("SummEval with 160 gold items", table.groupby("method").mean())
+
+
+def tastes(runs=40):
+    rows = []
+    for labelers, sd, seed in product((3, 10, 40), (0.0, 0.4), range(runs)):
+        votes, truth = with_tastes(seed, labelers, sd)
+        rows.append((labelers, sd, *error_and_coverage(fit(votes, seed=seed).leaderboard(), truth)))
+    table = pd.DataFrame(rows, columns=["labelers", "sd of tastes", "rmse", "coverage"])
+    show("Simulated labelers with tastes", table.groupby(["labelers", "sd of tastes"]).mean())
+
+    votes = cs.datasets.llmfao().votes
+    whole = fit(votes, seed=1).leaderboard()["score"]
+    found = []
+    for seed in range(runs // 2):
+        people = votes["labeler"].drop_duplicates().sample(frac=0.25, random_state=seed)
+        board = fit(votes[votes["labeler"].isin(people)], seed=seed).leaderboard()
+        found.append(error_and_coverage(board, whole[board.index] - whole[board.index].mean()))
+    show("A quarter of llmfao's people", pd.DataFrame(found, columns=["rmse", "coverage"]).mean())
+
+
+def context():
+    data = cs.datasets.llmfao()
+    for who, votes in (("people", data.votes), ("judges", cs.datasets.llmfao(judges=True).votes)):
+        ranking = fit(votes.join(data.features, on="item"), controls=["log_length"], seed=1)
+        show(f"llmfao's {who}", ranking.effects)
+    show("By judge", ranking.labelers["effect[log_length]"])
+
+    votes = data.votes.join(data.features, on="item")
+    rows = []
+    for fold in range(5):
+        held = votes["item"] % 5 == fold
+        together = fit(votes[~held], seed=1).leaderboard()
+        pooled = fit(votes[~held], groups="category", seed=1)
+        for name, own in votes[held].groupby("category"):
+            apart = fit(votes[~held & (votes["category"] == name)], seed=1).leaderboard()
+            boards = {"one fit": together, "separate": apart, "pooled": pooled.leaderboard(name)}
+            rows.append(pd.DataFrame({how: log_loss(board, own) for how, board in boards.items()}))
+    show("Log loss on llmfao's held-out comparisons", pd.concat(rows).mean(), 4)
+
+
+def log_loss(board, votes):
+    left, right = (
+        board["score"].reindex(votes[s], fill_value=0).to_numpy() for s in ("left", "right")
+    )
+    share = votes["winner"].map(SHARE).to_numpy(float)
+    return share * np.logaddexp(0, right - left) + (1 - share) * np.logaddexp(0, left - right)
+
+
+def choosing(runs=40):
+    rows = []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        truth = pd.Series(rng.normal(0, 0.7, 20))
+        left = rng.integers(20, size=1200)
+        random = judged(truth, left, (left + rng.integers(1, 20, 1200)) % 20, rng)
+        chosen = random[:200]
+        while len(chosen) < 900:
+            pairs = fit(chosen, seed=seed).next(100)
+            chosen = pd.concat([chosen, judged(truth, pairs["left"], pairs["right"], rng)])
+        ways = {"900 chosen": chosen, "900 random": random[:900], "1,200 random": random}
+        scores = {how: fit(own, seed=seed).leaderboard()["score"] for how, own in ways.items()}
+        rows.append(
+            {how: stats.kendalltau(s[truth.index], truth).statistic for how, s in scores.items()}
+        )
+    show("Kendall's tau for 20 systems", pd.DataFrame(rows).agg(["mean", "sem"]))
 
 
 def accuracy():
@@ -182,5 +249,13 @@ def scale():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("accuracy", "agreement", "calibration", "scale"):
+    for part in sys.argv[1:] or (
+        "accuracy",
+        "tastes",
+        "context",
+        "choosing",
+        "agreement",
+        "calibration",
+        "scale",
+    ):
         globals()[part]()

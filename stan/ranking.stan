@@ -29,9 +29,13 @@ functions {
   }
 
   // Where a pooled group lies, given its sd and a pilot run's estimates and precisions.
-  // These two scale the sampler's space, and leave the density as it is.
+  // These scale the sampler's space, and leave the density as it is.
   vector centre(matrix pilot, real mu, real sigma) {
     return (pilot[ : , 1] .* pilot[ : , 2] + mu / square(sigma)) ./ (pilot[ : , 2] + inv_square(sigma));
+  }
+  // The same for departures from the scores, which make up for any move of those.
+  vector centre_given(matrix pilot, vector move, real sigma) {
+    return (pilot[ : , 1] - move) .* pilot[ : , 2] ./ (pilot[ : , 2] + inv_square(sigma));
   }
   vector spread(matrix pilot, real sigma) {
     return inv_sqrt(pilot[ : , 2] + inv_square(sigma));
@@ -40,7 +44,7 @@ functions {
 data {
   int<lower=2> S; // systems
   int<lower=1> J; // labelers
-  int<lower=1> C; // cells: the distinct combinations of a labeler and two sides
+  int<lower=1> C; // cells: the distinct combinations of a labeler, two sides, a group and controls
   array[C] int<lower=1, upper=J> labeler;
   array[C] int<lower=1, upper=S> left;
   array[C] int<lower=1, upper=S> right;
@@ -48,9 +52,19 @@ data {
   matrix<lower=0>[C, 3] counts; // a vote that shares its item counts for less than 1
   vector<lower=0>[J] labeler_share; // of all votes
 
+  int<lower=0> V; // views: the pairs of a labeler and a system that met more than once
+  array[V] int<lower=1, upper=S> view_system;
+  array[C] int<lower=0, upper=V> view_left, view_right; // 0 is none
+  int<lower=0> Q; // groups, or 0 for none
+  array[C] int<lower=1> group;
+  int<lower=0> K; // controls: the left's value less the right's, scaled to a mean square of 1
+  matrix[C, K] controls;
+
   int<lower=0> G; // gold votes
   array[G] int<lower=1, upper=S> gold_left;
   array[G] int<lower=1, upper=S> gold_right;
+  array[G] int<lower=1> gold_group;
+  matrix[G, K] gold_controls;
   matrix<lower=0>[G, 3] gold_counts;
   vector[G] observed; // the left system's share of the votes on the same comparison
   int<lower=0> E; // those votes: their gold vote, their cell and their signed weight in that share
@@ -61,14 +75,36 @@ data {
   // Each prior's location and scale. Those of an sd are for its log.
   vector[2] judged_sd_prior, discrimination_sd_prior, position_sd_prior, tie_sd_prior;
   vector[2] position_mean_prior, tie_mean_prior;
+  vector[2] view_sd_prior, local_sd_prior, effect_sd_prior, effect_mean_prior, gold_effect_prior;
   vector[2] bias_sd_prior, stretch_prior, coupling_prior, gold_tie_prior;
-  real<lower=0> judged_degrees, bias_degrees;
+  real<lower=0> judged_degrees, view_degrees, bias_degrees;
 
   matrix[S, 2] judged_pilot, bias_pilot;
   matrix[J, 2] discrimination_pilot, position_pilot, tie_pilot;
+  matrix[V, 2] view_pilot;
+  matrix[Q * S, 2] local_pilot;
+  matrix[J > 1 ? J * K : 0, 2] effect_pilot;
+  vector[S] judged_mode;
+}
+transformed data {
+  int A = rows(effect_pilot);
+  // Positions in vectors that start with a 0 for "none", and in the scores by group.
+  array[C] int own_left, own_right, score_left, score_right;
+  array[G] int gold_score_left, gold_score_right;
+  for (c in 1 : C) {
+    own_left[c] = view_left[c] + 1;
+    own_right[c] = view_right[c] + 1;
+    score_left[c] = (group[c] - 1) * S + left[c];
+    score_right[c] = (group[c] - 1) * S + right[c];
+  }
+  for (g in 1 : G) {
+    gold_score_left[g] = (gold_group[g] - 1) * S + gold_left[g];
+    gold_score_right[g] = (gold_group[g] - 1) * S + gold_right[g];
+  }
 }
 parameters {
   real<lower=0> judged_sd, discrimination_sd, position_sd, tie_sd, bias_sd;
+  real<lower=0> view_sd, local_sd, effect_sd;
   real position_mean, tie_mean;
   real stretch, coupling, gold_tie;
   vector<offset=centre(judged_pilot, 0, judged_sd), multiplier=spread(judged_pilot, judged_sd)>[S] judged;
@@ -78,6 +114,12 @@ parameters {
   vector<offset=centre(position_pilot, position_mean, position_sd),
          multiplier=spread(position_pilot, position_sd)>[J] position_bias;
   vector<offset=centre(tie_pilot, tie_mean, tie_sd), multiplier=spread(tie_pilot, tie_sd)>[J] tie_logit;
+  vector<offset=centre_given(view_pilot, (judged - judged_mode)[view_system], view_sd),
+         multiplier=spread(view_pilot, view_sd)>[V] view;
+  vector<offset=centre_given(local_pilot, to_vector(rep_matrix(judged - judged_mode, Q)), local_sd),
+         multiplier=spread(local_pilot, local_sd)>[Q * S] local;
+  vector[K] effect_mean, gold_effect;
+  vector<offset=centre(effect_pilot, 0, effect_sd), multiplier=spread(effect_pilot, effect_sd)>[A] effect;
 }
 transformed parameters {
   // Its mean over the votes is 1, which fixes the scale of the scores.
@@ -89,6 +131,10 @@ model {
   discrimination_sd ~ lognormal(discrimination_sd_prior[1], discrimination_sd_prior[2]);
   position_sd ~ lognormal(position_sd_prior[1], position_sd_prior[2]);
   tie_sd ~ lognormal(tie_sd_prior[1], tie_sd_prior[2]);
+  view_sd ~ lognormal(view_sd_prior[1], view_sd_prior[2]);
+  local_sd ~ lognormal(local_sd_prior[1], local_sd_prior[2]);
+  effect_sd ~ lognormal(effect_sd_prior[1], effect_sd_prior[2]);
+  effect_mean ~ normal(effect_mean_prior[1], effect_mean_prior[2]);
   position_mean ~ normal(position_mean_prior[1], position_mean_prior[2]);
   tie_mean ~ normal(tie_mean_prior[1], tie_mean_prior[2]);
 
@@ -96,8 +142,20 @@ model {
   keenness ~ normal(0, discrimination_sd);
   position_bias ~ normal(position_mean, position_sd);
   tie_logit ~ normal(tie_mean, tie_sd);
-  vector[C] lead = discrimination[labeler] .* (judged[left] - judged[right])
-                   + sided .* position_bias[labeler];
+  view ~ student_t(view_degrees, 0, view_sd);
+  local ~ normal(0, local_sd);
+  effect ~ normal(0, effect_sd);
+
+  vector[max(Q, 1) * S] by_group = Q ? to_vector(rep_matrix(judged, Q)) + local : judged;
+  vector[V + 1] own = append_row(0, view);
+  vector[C] lead = discrimination[labeler] .* (by_group[score_left] - by_group[score_right])
+                   + own[own_left] - own[own_right] + sided .* position_bias[labeler];
+  if (K) {
+    lead += controls * effect_mean;
+  }
+  if (A) {
+    lead += rows_dot_product(controls, to_matrix(effect, J, K, 0)[labeler]);
+  }
   counts ~ outcomes(lead, tie_logit[labeler]);
 
   // Without gold, the rest follows its prior and is left out of the results.
@@ -105,13 +163,18 @@ model {
   stretch ~ normal(stretch_prior[1], stretch_prior[2]);
   coupling ~ normal(coupling_prior[1], coupling_prior[2]);
   gold_tie ~ normal(gold_tie_prior[1], gold_tie_prior[2]);
+  gold_effect ~ normal(gold_effect_prior[1], gold_effect_prior[2]);
   bias ~ student_t(bias_degrees, 0, bias_sd);
 
-  vector[S] score = stretch * judged + bias; // among the gold's voters
+  vector[G] gold_lead = stretch * (by_group[gold_score_left] - by_group[gold_score_right])
+                        + bias[gold_left] - bias[gold_right];
+  if (K && G) {
+    gold_lead += gold_controls * (effect_mean + gold_effect);
+  }
   vector[G] expected = rep_vector(0.5, G);
   for (e in 1 : E) {
     expected[link_gold[e]] += link_weight[e] * (inv_logit(lead[link_cell[e]]) - 0.5);
   }
-  gold_counts ~ outcomes(lead_given_votes(score[gold_left] - score[gold_right], expected, observed, exp(coupling)),
+  gold_counts ~ outcomes(lead_given_votes(gold_lead, expected, observed, exp(coupling)),
                          rep_vector(gold_tie, G));
 }

@@ -1,4 +1,4 @@
-"""Pairwise votes and verdicts from RankingModel's prior, by formulas other than the package's."""
+"""Pairwise votes and gold from RankingModel's prior, by formulas other than the package's."""
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def from_the_prior(seed, systems=5, labelers=3, votes=150, gold=45):
 
     judged = sd(1) * rng.standard_t(4, systems)
     score = rng.normal(1, 0.5) * judged + sd(0.2, 1) * rng.standard_t(4, systems)
-    keenness = rng.normal(0, sd(0.4), labelers)
+    keenness = rng.normal(0, sd(0.4, 0.4), labelers)
     discrimination = 1 + keenness - keenness.mean()
     position = rng.normal(rng.normal(0, 0.5), sd(0.3), labelers)
     tie = rng.normal(rng.normal(-2, 3), sd(1), labelers)
@@ -51,17 +51,19 @@ def from_the_prior(seed, systems=5, labelers=3, votes=150, gold=45):
     labeler = np.arange(votes) % labelers
     left = rng.integers(systems, size=votes)
     right = (left + rng.integers(1, systems, votes)) % systems
-    expected = expit(discrimination[labeler] * (judged[left] - judged[right]) + position[labeler])
+    view = sd(0.15) * rng.standard_t(4, (labelers, systems))
+    lead = discrimination[labeler] * (judged[left] - judged[right]) + position[labeler]
+    expected = expit(lead + view[labeler, left] - view[labeler, right])
     outcome = cast(expected, tie[labeler])
     share = expit(score[left] - score[right])
     given = share_given_votes(share, expected.clip(1e-9, 1 - 1e-9), 1 - outcome / 2, coupling)
-    verdict = cast(given.clip(0, 1), rng.normal(-2, 3))
+    of_gold = cast(given.clip(0, 1), rng.normal(-2, 3))
     table = pd.DataFrame(
         {"item": np.arange(votes), "labeler": labeler, "left": left, "right": right}
     )
     truth = {"score": score - score.mean(), "judged": judged - judged.mean()}
     truth |= {"discrimination": discrimination, "position_bias": position, "tie_rate": expit(tie)}
-    return table.assign(winner=WINNERS[outcome]), pd.Series(WINNERS[verdict][:gold]), truth
+    return table.assign(winner=WINNERS[outcome]), pd.Series(WINNERS[of_gold][:gold]), truth
 
 
 def calibration_ranks(fit, runs):
@@ -92,3 +94,22 @@ def error_and_coverage(board, truth):
     board = board.loc[truth.index]
     error = np.sqrt(((board["score"] - truth) ** 2).mean())
     return error, ((board["low"] <= truth) & (truth <= board["high"])).mean()
+
+
+def judged(scores, left, right, rng, more=0):
+    """Votes without ties, in which the left system's lead has so much more."""
+    left, right = np.asarray(left), np.asarray(right)
+    won = rng.logistic(size=len(left)) < np.asarray(scores)[left] - np.asarray(scores)[right] + more
+    return pd.DataFrame({"left": left, "right": right, "winner": np.where(won, "left", "right")})
+
+
+def with_tastes(seed, labelers, sd, votes=4000, systems=8):
+    """Some labelers are far busier than others, and each has a taste for each system."""
+    rng = np.random.default_rng(seed)
+    truth = pd.Series(rng.normal(0, 0.7, systems))
+    taste = rng.normal(0, sd, (labelers, systems))
+    labeler = rng.choice(labelers, votes, p=rng.dirichlet(np.full(labelers, 2)))
+    left = rng.integers(systems, size=votes)
+    right = (left + rng.integers(1, systems, votes)) % systems
+    table = judged(truth, left, right, rng, taste[labeler, left] - taste[labeler, right])
+    return table.assign(labeler=labeler), truth - truth.mean()

@@ -262,7 +262,8 @@ def llmfao(*, judges: bool = False) -> Dataset:
     """8,931 votes by 124 people on 2,139 comparisons of 59 language models. There is no truth.
 
     With ``judges``, the votes are instead those of GPT-3.5 and GPT-4 on the same comparisons. They
-    are from Dmitry Ustalov's study and its crowd (``dustalov/llmfao``; CC BY 4.0).
+    are from Dmitry Ustalov's study and its crowd (``dustalov/llmfao``; CC BY 4.0). ``features`` has
+    each item's ``category``, and ``log_length``, which is the left answer's less the right's.
     """
     files = {"gpt3": "gpt3-crowd", "gpt4": "gpt4-crowd"} if judges else {"crowd": "crowd"}
     names = {"id": "item", "worker": "labeler"}
@@ -271,7 +272,18 @@ def llmfao(*, judges: bool = False) -> Dataset:
         for who, file in files.items()
     }
     nothing = pd.Series(name="winner", dtype=object).rename_axis("item")
-    return Dataset(_pairwise(tables), nothing, nothing)
+    prompts, answers = (
+        pd.read_json(fetch(f"llmfao/{n}.jsonl"), lines=True) for n in ("prompts", "results")
+    )
+    length = answers.set_index(["prompt", "model"])["result"].str.len() + 1
+    items = pd.concat(tables).drop_duplicates("item").set_index("item")
+    left, right = (
+        length[list(zip(items["prompt"], items[side], strict=True))]
+        for side in ("model_x", "model_y")
+    )
+    features = items["prompt"].map(prompts.set_index("id")["type"]).to_frame("category")
+    features["log_length"] = np.log(left.to_numpy(float) / right.to_numpy(float))
+    return Dataset(_pairwise(tables), nothing, nothing, features=features)
 
 
 def readability() -> Dataset:

@@ -20,6 +20,8 @@ def as_flag(option: Option) -> str:
     if name in _SWITCHES and value != "":
         return _SWITCHES[name]
     flag = _RENAMED.get(name, f"--{name.replace('_', '-')}")
+    if name == "winners" and isinstance(value, dict):
+        return " ".join([flag, *(f"{word}={side}" for word, side in value.items())])
     if isinstance(value, dict):
         return " ".join(f"{flag} {role}={_quoted(column)}" for role, column in value.items())
     if value is True:
@@ -184,8 +186,12 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag("--labeler-per-file", action="store_true", help="or per sheet, or zip member")
     flag("--question", help="which Pairwise control, of an export that holds several")
     flag("--missing", nargs="+", metavar="VALUE", help="winners that mean no vote")
+    flag("--winners", nargs="+", metavar="VALUE=SIDE", help="such as 1=left 2=right; or names")
     flag("--sheet", metavar="NAME", help="of a workbook")
     flag("--encoding", help="such as cp1251")
+    flag("--controls", nargs="+", metavar="COLUMN", help="the left's value less the right's")
+    flag("--groups", metavar="FILE", help="each item's category: item, group; or a column's name")
+    flag("--scale", choices=("log-odds", "elo"), default="log-odds", help="default: %(default)s")
     flag("--method", default="auto", help="auto (default), cavi, nuts, advi or another of Stan's")
     _add_sampling(rank)
     _add_output(rank, "DIR", "where to write (default: %(default)s)", "crowdstan-ranking")

@@ -1,8 +1,11 @@
 """Leaderboards from pairwise votes."""
 
 import time
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
@@ -14,14 +17,16 @@ from crowdstan._ranking.posing import Posed, pose
 from crowdstan._ranking.priors import PRIORS, describe
 from crowdstan._ranking.result import RankingResult
 from crowdstan._ranking.task import RankingCavi, RankingTask
+from crowdstan._ranking.views import with_other_views
 from crowdstan._ranking.workflow import public_draws
-from crowdstan._types import PathLike, Seed
+from crowdstan._types import Name, PathLike, Seed
 from crowdstan._votes.gold import GoldLike
+from crowdstan._votes.item_tables import GroupsLike
 from crowdstan._votes.pairs.gold import match_pair_gold
 from crowdstan._votes.pairs.pairs import Pairs
 from crowdstan._votes.pairs.read import PairsLike, read_pairs
 
-_READING = ("columns", "labeler_per_file", "question", "missing", "sheet", "encoding")
+_READING = ("columns", "labeler_per_file", "question", "missing", "sheet", "encoding", "winners")
 
 registry.register(RankingCavi())
 
@@ -29,8 +34,8 @@ registry.register(RankingCavi())
 class RankingModel:
     """Bradley-Terry with ties, for ranking systems from many judges and a few people.
 
-    Each labeler has a pooled discrimination, position bias and tie rate. Gold corrects a shared
-    stretch of the scores, and each system's own bias, which is pooled under heavy tails.
+    Each labeler has a pooled discrimination, position bias, tie rate and view of each system. Gold
+    corrects a shared stretch of the scores, and each system's own bias.
 
     Examples
     --------
@@ -48,6 +53,8 @@ class RankingModel:
         *,
         method: str = "auto",
         seed: Seed = None,
+        controls: Iterable[Name] | None = None,
+        groups: GroupsLike | None = None,
         **options: Any,
     ) -> "RankingFit":
         """Infer every system's score.
@@ -59,11 +66,16 @@ class RankingModel:
             an ``item`` where several votes are on one comparison, or they count as independent.
         gold : Series, mapping, DataFrame or path, optional
             People's winners for a random sample of the items, or their own pairwise votes.
+            A column ``weight`` says how many comparisons each row stands for.
         method : str
             ``"cavi"`` is a quick approximation that needs no CmdStan. ``"nuts"`` is exact, and
             ``"advi"`` and Stan's other approximations work too. ``"auto"`` takes CAVI, unless an
             option of Stan's is given.
         seed : int, optional
+        controls : list, optional
+            Columns of the votes that hold the left's value less the right's, such as log length.
+        groups : Series, mapping, path or a column's name, optional
+            Each item's category, which gets a leaderboard that is pooled toward the overall one.
         **options
             As for :meth:`CrowdModel.fit`.
         """
@@ -77,13 +89,16 @@ class RankingModel:
             method = "cavi" if given <= {*COMMON, "iterations"} - {"output_dir"} else "nuts"
         read = match_pair_gold(read_pairs(votes), gold)
         began = time.perf_counter()
-        posed = pose(*read)
+        posed = pose(*read, controls, groups)
         task = RankingTask(type(self).__name__, posed.problem, posed.start)
         runner = Runner.of(task, method, seed, options)
         runner.began = began
         for finding in posed.findings:
             warn(finding)
         draws = runner.draws(task, partial(public_draws, posed.problem))
+        if "view" in draws:  # They are many, and are saved.
+            draws = with_other_views(read[0], posed.problem.views, draws, runner.options.seed)
+            draws["view"] = draws["view"].astype(np.float32)
         run = runner.record(task.name, {}, _notes(posed))
         run.warn_if_unconverged()
         return RankingFit(run, posed.problem, draws)
@@ -92,9 +107,16 @@ class RankingModel:
         """The Stan program, as one text."""
         return whole_program("ranking").text()
 
-    def stan_data(self, votes: PairsLike, gold: GoldLike | Pairs | None = None) -> dict[str, Any]:
+    def stan_data(
+        self,
+        votes: PairsLike,
+        gold: GoldLike | Pairs | None = None,
+        *,
+        controls: Iterable[Name] | None = None,
+        groups: GroupsLike | None = None,
+    ) -> dict[str, Any]:
         """The data for :meth:`stan_code`."""
-        posed = pose(*match_pair_gold(read_pairs(votes), gold))
+        posed = pose(*match_pair_gold(read_pairs(votes), gold), controls, groups)
         return RankingTask("", posed.problem, posed.start).stan_job(Options(0)).data
 
 

@@ -107,7 +107,8 @@ def ascend(
         rate = max(rate / 2, _LEAST_RATE) if change @ earlier < 0 else min(1.2 * rate, 1)
         earlier = change
         prior = prior * np.exp(rate * change)
-        variances = 1 / (evidence + prior)
+        # Given the others, since a score and the views of it are each far less sure than their sum.
+        variances = 1 / (likelihood.information.diagonal() + prior)
         along = unit**2 * variances[slopes]
         variances[slopes] *= 1 - along / along.sum()  # Their mean is known.
         progress()
@@ -138,7 +139,7 @@ def _evidence(gaussian: Gaussian, layout: Layout) -> Array:
         if name in ("judged", "bias"):  # Every vote is on the difference of two.
             draws[own] -= draws[own].mean(axis=0)
             contrasts[own] = 1 + 1 / (len(draws[own]) - 1)
-        elif mean := layout.places.get(f"{name}_mean"):
+        elif name != "effect" and (mean := layout.places.get(f"{name}_mean")):
             draws[mean] += draws[own].mean(axis=0)
             draws[own] -= draws[own].mean(axis=0)
     return np.asarray(contrasts * gaussian.evidence(draws))

@@ -12,7 +12,7 @@ from crowdstan._votes.pairs.pairs import LEFT, RIGHT, PairCodes, Pairs
 
 
 def with_usable_sides(votes: Pairs) -> tuple[Pairs, list[str]]:
-    """Forget the sides where a taste for one of them can't be told from the scores."""
+    """Forget the sides where they only say who won."""
     codes = votes.codes.where(votes.codes.sided > 0)
     if not len(codes.left):
         return votes, []
@@ -23,10 +23,10 @@ def with_usable_sides(votes: Pairs) -> tuple[Pairs, list[str]]:
             "nothing."
         )
     elif _sides_follow_systems(codes, len(votes.systems)):
-        finding = (
-            "The systems never change sides, so the scores include any preference for a side. "
-            "Swap the sides in some comparisons to measure and remove it."
-        )
+        return votes, [
+            "The systems never change sides, so a preference for a side can't be told from the "
+            "scores, whose intervals allow for it. Swap the sides in some comparisons."
+        ]
     else:
         return votes, []
     return replace(votes, codes=votes.codes._replace(sided=0 * votes.codes.sided)), [finding]

@@ -23,18 +23,34 @@ class Pooled(NamedTuple):
 
 PRIORS: dict[str, Normal | Pooled] = {
     "judged": Pooled(0, 1.0, 0.75, degrees=4),  # A normal would pull a broken system far in.
-    "discrimination": Pooled(1, 0.4, 0.75),
+    "discrimination": Pooled(1, 0.4, 0.4),  # A wide one could stand in for scores near zero.
     "position": Pooled(0, 0.3, 0.75),
     "position_mean": Normal(0, 0.5),
     "tie": Pooled(0, 1.0, 0.75),
     "tie_mean": Normal(-2, 3),
+    "view": Pooled(0, 0.15, 0.75, degrees=4),  # A labeler's own, of one system.
+    "local": Pooled(0, 0.3, 0.75),  # A system's, in one group.
+    # Effects are per root mean square of their control.
+    "effect": Pooled(0, 0.15, 0.75),
+    "effect_mean": Normal(0, 1),
     "bias": Pooled(0, 0.2, 1.0, degrees=4),
     "stretch": Normal(1, 0.5),
     "coupling": Normal(1, 2.5),
     "gold_tie": Normal(-2, 3),
+    "gold_effect": Normal(0, 0.3),  # Beside effect_mean.
 }
-OF_GOLD = ("bias", "stretch", "coupling", "gold_tie")
+OF_GOLD = ("bias", "stretch", "coupling", "gold_tie", "gold_effect")
 Values = dict[str, Array]  # By the names above, each with its own axis last.
+
+
+def is_scalar(name: str) -> bool:
+    return name.endswith("_sd") or name in (
+        "position_mean",
+        "tie_mean",
+        "stretch",
+        "coupling",
+        "gold_tie",
+    )
 
 
 def describe(name: str) -> str:

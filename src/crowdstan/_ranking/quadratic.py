@@ -13,7 +13,7 @@ from crowdstan._ranking.likelihood import (
     slopes_given_votes,
 )
 from crowdstan._ranking.priors import PRIORS, Values
-from crowdstan._ranking.problem import RankingProblem, gold_terms, vote_leads, vote_ties
+from crowdstan._ranking.problem import RankingProblem, Terms, gold_terms, vote_ties
 from crowdstan._types import Array
 
 _LEAST_VARIANCE = 1e-8
@@ -27,9 +27,22 @@ class Layout:
         sizes = problem.sizes.items()
         self.places = {n: slice(end - k, end) for (n, k), end in zip(sizes, ends, strict=True)}
         self.size = int(ends[-1])
+        self.gaps = self.placed(problem.gaps)
+        self.shifts = self.placed(problem.shifts)
+        self.shift_squares = self.shifts**2
 
     def values(self, point: Array) -> Values:
         return {name: PRIORS[name].mean + point[..., own] for name, own in self.places.items()}
+
+    def placed(self, terms: Terms) -> sparse.csr_array:
+        """The terms as one matrix, which multiplies a point."""
+        parts = [
+            sparse.csr_array(
+                (x.data, x.indices + self.places[name].start, x.indptr), (x.shape[0], self.size)
+            )
+            for name, x in terms.items()
+        ]
+        return sum(parts[1:], parts[0])
 
     def rows(self, *terms: tuple[str, Array | int, Array | float]) -> sparse.csr_array:
         """Each term gives every row one entry: a parameter, the position within it, and a value."""
@@ -72,14 +85,13 @@ class Evaluated:
         self.point = point
         self.variances = variances
         self.values = layout.values(point)
-        self.leads = vote_leads(self.values, cells)
         self.slope = self.values["discrimination"][cells.labeler]
-        self.gap = self.values["judged"][cells.left] - self.values["judged"][cells.right]
-        judged = variances[layout.places["judged"]]
-        self.gap_variance = judged[cells.left] + judged[cells.right]
+        self.gap = layout.gaps @ point
+        self.leads = self.slope * self.gap + layout.shifts @ point
+        self.gap_variance = abs(layout.gaps) @ variances
         self.slope_variance = variances[layout.places["discrimination"]][cells.labeler]
         variance = self.slope**2 * self.gap_variance + self.gap**2 * self.slope_variance
-        variance += cells.sided * variances[layout.places["position"]][cells.labeler]
+        variance += layout.shift_squares @ variances
         self.sd = np.sqrt(variance + _LEAST_VARIANCE)
         ties = vote_ties(self.values, cells)
         self.outcomes = [Outcomes.of(self.leads + shift, ties) for shift in (self.sd, -self.sd)]
@@ -92,13 +104,8 @@ class Evaluated:
 
     def quadratic(self) -> Quadratic:
         cells = self.problem.cells
-        leads = self.layout.rows(
-            ("judged", cells.left, self.slope),
-            ("judged", cells.right, -self.slope),
-            ("discrimination", cells.labeler, self.gap),
-            ("position", cells.labeler, cells.sided),
-            ("position_mean", 0, cells.sided),
-        )
+        leads = _scaled(self.layout.gaps, self.slope) + self.layout.shifts
+        leads += self.layout.rows(("discrimination", cells.labeler, self.gap))
         labelers = np.arange(len(self.values["tie"]))
         ties = self.layout.rows(("tie", labelers, 1), ("tie_mean", 0, 1))
         above, below = (own.derivatives(self.problem.counts) for own in self.outcomes)
@@ -116,33 +123,24 @@ class Evaluated:
 
     def _through_sd(self, bend: Array) -> tuple[Array, Array]:
         """A lead's variance costs half its ``bend``, and itself grows with the gap and slope."""
-        cells = self.problem.cells
-        gradient = np.zeros(self.layout.size)
-        curvature = np.zeros(self.layout.size)
-        terms = (
-            ("judged", cells.left, self.slope_variance, self.gap),
-            ("judged", cells.right, self.slope_variance, -self.gap),
-            ("discrimination", cells.labeler, self.gap_variance, self.slope),
-        )
-        for name, position, variance, value in terms:
-            place = self.layout.places[name].start + position
-            gradient -= np.bincount(place, bend * variance * value, self.layout.size)
-            curvature += np.bincount(place, bend.clip(0) * variance, self.layout.size)
-        return gradient, curvature
+        layout = self.layout
+        slopes = layout.places["discrimination"].start + self.problem.cells.labeler
+        gradient = layout.gaps.T @ (bend * self.slope_variance * self.gap)
+        gradient += np.bincount(slopes, bend * self.gap_variance * self.slope, layout.size)
+        curvature = abs(layout.gaps).T @ (bend.clip(0) * self.slope_variance)
+        curvature += np.bincount(slopes, bend.clip(0) * self.gap_variance, layout.size)
+        return -gradient, curvature
 
     def _gold_blocks(self, leads: sparse.csr_array) -> list[tuple[sparse.csr_array, Array, Array]]:
-        gold = self.problem.gold.codes
+        layout = self.layout
         gold_links = self.problem.gold_links
-        judged = self.values["judged"]
+        gaps = layout.placed(self.problem.gold_gaps)
         by_lead, by_expected, by_coupling = slopes_given_votes(*self.terms)
-        stretched = by_lead * self.values["stretch"]
-        direct = self.layout.rows(
-            ("judged", gold.left, stretched),
-            ("judged", gold.right, -stretched),
-            ("bias", gold.left, by_lead),
-            ("bias", gold.right, -by_lead),
-            ("stretch", 0, by_lead * (judged[gold.left] - judged[gold.right])),
-            ("coupling", 0, by_coupling),
+        direct = _scaled(
+            self.values["stretch"][0] * gaps + layout.placed(self.problem.gold_shifts), by_lead
+        )
+        direct += layout.rows(
+            ("stretch", 0, by_lead * (gaps @ self.point)), ("coupling", 0, by_coupling)
         )
         weights = (
             gold_links.weights * by_expected[:, None] * share_slope(self.leads[gold_links.cell])
@@ -153,3 +151,8 @@ class Evaluated:
             (direct + weights.tocsr() @ leads[gold_links.cell], found[0], found[1]),
             (tie, found[2].sum(keepdims=True), found[3].sum(keepdims=True)),
         ]
+
+
+def _scaled(matrix: sparse.csr_array, by_row: Array) -> sparse.csr_array:
+    entries = matrix.data * np.repeat(by_row, np.diff(matrix.indptr))
+    return sparse.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)

@@ -10,22 +10,25 @@ import pandas as pd
 from scipy.special import expit
 
 from crowdstan._base_fit import BaseFit
-from crowdstan._errors import InputError, counted, listing
+from crowdstan._errors import InputError, check_choice, counted, listing
 from crowdstan._inference.run import Run
 from crowdstan._limits import MAX_VERSUS
-from crowdstan._ranking import saving, workflow
+from crowdstan._ranking import asking, saving, workflow
 from crowdstan._ranking.labelers import labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._record import result
 from crowdstan._results.leaderboard import leaderboard_table
+from crowdstan._results.tables import INTERVAL
 from crowdstan._storage.netcdf import Contents
-from crowdstan._types import Array, Draws, Name
-from crowdstan._votes.names import locate, names_in
+from crowdstan._types import Array, Draws, Index, Name, Seed
+from crowdstan._votes.names import as_index, locate, names_in
 from crowdstan._votes.pairs.pairs import Pairs
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_SCALES = {"log-odds": (0, 1), "elo": (1000, 400 / np.log(10))}  # The centre, and one log-odds.
 
 
 @dataclass(eq=False, repr=False)
@@ -47,21 +50,73 @@ class RankingResult(BaseFit):
                 f"The scores are the view of the gold's voters, from {counted(gold, 'gold vote')}, "
                 "which are taken to be on a random sample of the comparisons."
             )
+        labelers = self._problem.votes.labelers
+        whose = "the average labeler's view, among labelers like these"
+        if len(labelers) == 1:
+            whose = f"the view of one labeler, {listing(labelers)}"
         return (
-            "The scores are the average labeler's view, since there is no gold. Their intervals "
-            "can't show a bias that the labelers share, so add people's votes as gold."
+            f"The scores are {whose}, since there is no gold. Their intervals can't show a bias "
+            "that all labelers have, so add people's votes as gold."
         )
 
-    def leaderboard(self, level: float = 0.9) -> pd.DataFrame:
+    @result
+    def groups(self) -> Index:
+        """The categories that have a leaderboard of their own."""
+        return self._problem.context.groups
+
+    def leaderboard(
+        self, group: Name | None = None, scale: str = "log-odds", *, level: float = 0.9
+    ) -> pd.DataFrame:
         """By system, best first: ``score, low, high, rank, rank_low, rank_high``.
 
-        Scores are log-odds, centred on zero. The logistic of a difference is the expected share
-        of wins, with a tie counting half. :attr:`view` and ``attrs["view"]`` say in whose eyes.
+        Scores are log-odds at equal controls, centred on zero. The logistic of a difference is the
+        expected share of wins, with a tie counting half. :attr:`view` and ``attrs["view"]`` say in
+        whose eyes. ``group`` picks one category, and ``scale="elo"`` gives Elo points around 1000.
         """
+        check_choice("scale", scale, _SCALES)
+        centre, unit = _SCALES[scale]
+        scores = centre + unit * (self._scores if group is None else self._scores_in(group))
         systems = self._problem.votes.systems.rename("system")
-        table = leaderboard_table(systems, self._scores.mean(axis=0), self._scores, level)
+        table = leaderboard_table(systems, scores.mean(axis=0), scores, level)
         table.attrs |= {"checked": bool(self._problem.gold), "view": self.view, "level": level}
+        table.attrs |= {"scale": scale, "group": group}
         return table
+
+    @result
+    def effects(self) -> pd.DataFrame:
+        """By control, the log-odds that one more unit wins: ``effect``, from ``low`` to ``high``.
+
+        These are 90% intervals, for labelers like these. With gold, the same three columns with
+        ``gold_`` in front are for the gold's voters.
+        """
+        draws = workflow.effect_draws(self._problem, self._values)
+        draws.setdefault("effect", np.zeros((1, 0)))
+        columns: dict[str, Array] = {}
+        for prefix in ("", "gold_"):
+            if (own := draws.get(f"{prefix}effect")) is not None:
+                low, high = np.quantile(own, INTERVAL, axis=0)
+                columns |= {
+                    f"{prefix}effect": own.mean(axis=0),
+                    f"{prefix}low": low,
+                    f"{prefix}high": high,
+                }
+        return pd.DataFrame(columns, self._problem.context.controls.rename("control"))
+
+    def next(self, n: int) -> pd.DataFrame:
+        """``n`` pairs, as ``left, right, gain``, whose votes would best settle the order.
+
+        A pair may come several times. Give each row an item of its own, drawn at random.
+        """
+        return asking.next_pairs(
+            self._problem.votes.systems, self._scores, n, self.seed + len(self._problem.votes)
+        )
+
+    def audit(self, n: int, seed: Seed = None) -> pd.DataFrame:
+        """``n`` random comparisons without gold, with shuffled sides and an empty ``winner``.
+
+        Have people fill it in, and pass it back as gold, in a list with any earlier gold.
+        """
+        return asking.audit(self._problem, n, seed)
 
     def win_chances(self, systems: Iterable[Name] | None = None) -> pd.DataFrame:
         """The chance that the row's system beats the column's on a new item, a tie counting half.
@@ -84,9 +139,10 @@ class RankingResult(BaseFit):
         Discrimination is 1 for the average labeler and 0 for a guesser. The position bias is the
         log-odds that the left system gains, and both have 90% intervals. The tie rate is between
         equals. A flag is ``"favours left"``, ``"favours right"``, ``"uninformative"`` or
-        ``"contrary"``.
+        ``"contrary"``, or says that the labeler overrates or underrates a system. ``stands_out_on``
+        then names it, and ``own_view`` is the log-odds. Each control adds the labeler's effect.
         """
-        return labelers_table(self._problem.votes, self._values)
+        return labelers_table(self._problem, self._values)
 
     @cached_property
     def _values(self) -> Values:
@@ -94,7 +150,16 @@ class RankingResult(BaseFit):
 
     @cached_property
     def _scores(self) -> Array:
-        return workflow.centred_scores(self._values)
+        return workflow.overall_scores(self._problem, self._values)
+
+    def _scores_in(self, group: Name) -> Array:
+        names = self._problem.context.groups
+        (place,) = locate(names, as_index([group]), classes=True)
+        if place < 0:
+            known = f"Its groups are {listing(names)}" if len(names) else "It was given no groups"
+            level = f" For the intervals' level, pass level={group}." * isinstance(group, float)
+            raise InputError(f"The fit has no group {group!r}. {known}.{level}")
+        return np.asarray(workflow.group_scores(self._problem, self._values)[:, place])
 
     def _versus(
         self, systems: Iterable[Name] | None, of_gaps: Callable[[Array], Array]
@@ -115,7 +180,8 @@ class RankingResult(BaseFit):
 
     def _description(self) -> list[str]:
         lead = headline(self.leaderboard())
-        return [repr(self._problem.votes), self.view, lead, *labeler_findings(self.labelers)]
+        findings = *effect_findings(self.effects), *labeler_findings(self.labelers)
+        return [repr(self._problem.votes), self.view, lead, *findings]
 
     def _preview(self) -> pd.DataFrame:
         return self.leaderboard()
@@ -141,3 +207,11 @@ def headline(board: pd.DataFrame) -> str:
     doubt = f", but {listing(rivals, 4)} may be the best instead" if len(rivals) else ""
     unsure = ", but it is far from certain" if not doubt and board["rank_high"].iloc[0] > 1 else ""
     return f"{listing(board.index[:1])} ranks first{doubt}{unsure}."
+
+
+def effect_findings(effects: pd.DataFrame) -> list[str]:
+    return [
+        f"The scores are at equal {name!r}. One more unit of it is worth {effect:.2g} to the "
+        f"labelers ({low:.2g} to {high:.2g})."
+        for name, effect, low, high in effects[["effect", "low", "high"]].itertuples()
+    ]

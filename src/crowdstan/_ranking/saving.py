@@ -1,8 +1,11 @@
 """The fit of a ranking model as the contents of a saved file, and back."""
 
+from typing import Any
+
 import numpy as np
 
 from crowdstan._inference.run import Run
+from crowdstan._ranking.context import Context
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.workflow import labelled
 from crowdstan._storage import stored
@@ -23,6 +26,11 @@ def contents_of_ranking(run: Run, problem: RankingProblem, draws: Draws) -> Cont
         contents.arrays |= {f"{prefix}_{name}": x for name, x in pairs.codes._asdict().items()}
     contents.metadata["dropped"] = problem.votes.dropped
     contents.arrays |= {name: getattr(problem, name) for name in _PER_ROW}
+    context = problem.context._asdict()
+    contents.names |= {name: context.pop(name) for name in ("controls", "groups")}
+    contents.arrays |= {f"context_{name}": x for name, x in context.items()} | {
+        "views": problem.views
+    }
     contents.arrays |= {f"draws_{name}": x for name, x in draws.items()}
     return contents
 
@@ -37,6 +45,12 @@ def restore_ranking(contents: Contents) -> tuple[Run, RankingProblem, Draws]:
         return Pairs(names["systems"], labelers, names["items"], codes, dropped=dropped)
 
     votes = pairs("vote", contents.metadata["dropped"])
-    problem = RankingProblem(votes, pairs("gold", {}), *(arrays[name] for name in _PER_ROW))
+    gold = pairs("gold", {})
+    saved: dict[str, Any] = names | {n.removeprefix("context_"): x for n, x in arrays.items()}
+    context = Context.none(len(votes), len(gold))  # Format 3 had neither this nor views.
+    context = context._replace(**{name: saved[name] for name in Context._fields if name in saved})
+    weights, gold_weights, influence = (arrays[name] for name in _PER_ROW)
+    views = arrays.get("views", np.zeros(0, dtype=int))
+    problem = RankingProblem(votes, gold, weights, gold_weights, influence, context, views)
     draws = {n.removeprefix("draws_"): x for n, x in arrays.items() if n.startswith("draws_")}
     return stored.get_run(contents), problem, draws

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdstan._ranking.ascent import Mode
-from crowdstan._ranking.likelihood import Outcomes
-from crowdstan._ranking.problem import cells_of, groups, vote_leads, vote_ties
+from crowdstan._ranking.problem import RankingProblem, groups, vote_outcomes
 from crowdstan._types import Array
 from crowdstan._votes.pairs.pairs import PairCodes
 
@@ -43,11 +42,10 @@ class Sharing:
         effect = 1 + correlations.repeat * repeats + correlations.comparison * votes
         return np.asarray(1 / (effect + correlations.answer * answers / 2))
 
-    def correlations(self, first_fit: Mode) -> Correlations:
+    def correlations(self, problem: RankingProblem, first_fit: Mode) -> Correlations:
         codes = self.codes
         values = first_fit.values
-        cells = cells_of(codes)
-        outcomes = Outcomes.of(vote_leads(values, cells), vote_ties(values, cells))
+        outcomes = vote_outcomes(values, problem)
         gradient = outcomes.derivatives(np.eye(3)[:, codes.outcome])[0]
         pull = gradient * values["discrimination"][codes.labeler]  # On the left system's score.
         facing = np.where(codes.left < codes.right, pull, -pull)

@@ -13,7 +13,7 @@ from crowdstan._engines.progress import sweep_counter
 from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
 from crowdstan._errors import InputError, advice, warn
 from crowdstan._ranking.ascent import MOST_STEPS, Mode, ascend
-from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values
+from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._types import Array, Draws
 
@@ -59,13 +59,21 @@ class RankingTask:
         """A draw of the approximation, or their mean."""
         draws = self.pilot.sample(_PILOT_DRAWS, rng or np.random.default_rng(0))
         values = {name: x[0] if rng else x.mean(axis=0) for name, x in draws.items()}
-        unused = {name: np.array([PRIORS[name].mean]) for name in OF_GOLD}
-        values = unused | {"bias": 0 * values["judged"], "bias_sd": np.ones(1)} | values
         for part, whole in _WHOLE.items():
             values[whole] = values.pop(part) + values[f"{part}_mean"]
         values["keenness"] = values.pop("discrimination") - 1
-        vectors = ("judged", "bias", "keenness", *_WHOLE.values())
-        return {name: x if name in vectors else x[0] for name, x in values.items()}
+        # Stan also has the parameters that this problem lacks, which follow their priors.
+        for name, prior in PRIORS.items():
+            if name not in self.problem.sizes:
+                size = {
+                    "bias": len(values["judged"]),
+                    "gold_effect": len(self.problem.context.controls),
+                }
+                values[name] = np.full(size.get(name, int(name in OF_GOLD)), float(prior.mean))
+                values |= (
+                    {f"{name}_sd": np.array([prior.median_sd])} if isinstance(prior, Pooled) else {}
+                )
+        return {n: x[0] if is_scalar(n) else x for n, x in values.items()}
 
     def _decode(self, variables: Mapping[str, Array]) -> Draws:
         values: Values = {name: np.atleast_3d(x) for name, x in variables.items()}
@@ -114,6 +122,16 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "left": cells.left + 1,
         "right": cells.right + 1,
         "sided": cells.sided,
+        "V": len(problem.views),
+        "view_left": problem.view_of(cells.left) + 1,
+        "view_right": problem.view_of(cells.right) + 1,
+        "view_system": problem.views % len(problem.votes.systems) + 1,
+        "Q": problem.sizes.get("local", 0) // len(problem.votes.systems),
+        "group": cells.group + 1,
+        "gold_group": problem.context.gold_group + 1,
+        "K": len(problem.context.controls),
+        "controls": cells.controls,
+        "gold_controls": problem.context.gold_values,
         "counts": problem.counts.T,
         "labeler_share": problem.labeler_shares,
         "G": len(problem.gold),
@@ -141,10 +159,15 @@ def _priors_data() -> dict[str, Any]:
 
 
 def _pilot_data(pilot: Mode, problem: RankingProblem) -> dict[str, Array]:
-    estimates = pilot.point * (1 + pilot.gaussian.prior[:, 0] / pilot.evidence)
-    data = {"bias_pilot": np.zeros((len(problem.votes.systems), 2))}
+    own_evidence = pilot.gaussian.likelihood.information.diagonal() + 1e-9
+    data = {f"{name}_pilot": np.zeros((0, 2)) for name in ("view", "local", "effect")}
+    data["bias_pilot"] = np.zeros((len(problem.votes.systems), 2))
+    data["judged_mode"] = pilot.values["judged"]
     for name, own in pilot.layout.places.items():
         if isinstance(PRIORS[name], Pooled):
-            mean = pilot.values.get(f"{name}_mean", 0)
-            data[f"{name}_pilot"] = np.column_stack([mean + estimates[own], pilot.evidence[own]])
+            # These two are placed given the scores, so the scores' own doubt is no part of theirs.
+            evidence = (own_evidence if name in ("view", "local") else pilot.evidence)[own]
+            estimates = pilot.point[own] * (1 + pilot.gaussian.prior[own, 0] / evidence)
+            mean = pilot.values[f"{name}_mean"] if name in _WHOLE else 0
+            data[f"{name}_pilot"] = np.column_stack([mean + estimates, evidence])
     return data

@@ -9,11 +9,10 @@ from scipy.special import expit
 
 from crowdstan._machine import check_draws_fit
 from crowdstan._ranking.likelihood import Outcomes
-from crowdstan._ranking.priors import Values
+from crowdstan._ranking.priors import Values, is_scalar
 from crowdstan._ranking.problem import (
     RankingProblem,
     gold_leads,
-    people_scores,
     vote_leads,
     vote_ties,
 )
@@ -25,34 +24,67 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _AXES = {
-    **dict.fromkeys(["score", "judged", "bias"], "system"),
-    **dict.fromkeys(["discrimination", "position_bias", "tie_rate"], "labeler"),
+    **{name: ["system"] for name in ("score", "judged", "bias")},
+    **{name: ["labeler"] for name in ("discrimination", "position_bias", "tie_rate")},
+    **{name: ["control"] for name in ("effect", "gold_effect")},
+    "labeler_effect": ["labeler", "control"],
+    "group_score": ["group", "system"],
 }
 
 
-def centred_scores(values: Values) -> Array:
-    return _centred(people_scores(values))
+def group_scores(problem: RankingProblem, values: Values) -> Array:
+    """Centred, on the last axes (group, system). With gold, they are its voters'."""
+    judged = values["judged"][..., None, :]
+    if "local" in values:
+        judged = judged + values["local"].reshape(*judged.shape[:-2], -1, judged.shape[-1])
+    if problem.gold:
+        judged = values["stretch"][..., None] * judged + values["bias"][..., None, :]
+    return _centred(judged)
+
+
+def overall_scores(problem: RankingProblem, values: Values) -> Array:
+    """Each group counts by its share of the votes."""
+    shares = np.bincount(problem.context.group) / len(problem.votes)
+    return np.asarray(shares @ group_scores(problem, values))
+
+
+def effect_draws(problem: RankingProblem, values: Values) -> Values:
+    """Per unit of each control, which is on the last axis."""
+    if "effect_mean" not in values:
+        return {}
+    mean = values["effect_mean"]
+    found = {"effect": mean}
+    if "effect" in values:
+        own = values["effect"].reshape(*mean.shape[:-1], -1, mean.shape[-1])
+        found["labeler_effect"] = mean[..., None, :] + own
+    if problem.gold:
+        found["gold_effect"] = mean + values["gold_effect"]
+    return {name: x / problem.context.units for name, x in found.items()}
 
 
 def public_draws(problem: RankingProblem, draws: Draws) -> tuple[Draws, dict[str, list[Index]]]:
     """The posterior's variables, and the names along the axes of each."""
     public = {
-        "score": centred_scores(draws),
+        "score": overall_scores(problem, draws),
         "discrimination": draws["discrimination"],
         "position_bias": draws["position_mean"] + draws["position"],
         "tie_rate": expit(draws["tie_mean"] + draws["tie"]),
     }
     public |= {name: _centred(draws[name]) for name in ("judged", "bias") if problem.gold}
-    vectors = (*_AXES, "position", "tie")
-    public |= {name: x[..., 0] for name, x in draws.items() if name not in vectors}
-    names = {"system": problem.votes.systems, "labeler": problem.votes.labelers}
-    return public, {name: [names[_AXES[name]]] if name in _AXES else [] for name in public}
+    public |= {"group_score": group_scores(problem, draws)} if "local" in draws else {}
+    public |= effect_draws(problem, draws)
+    public |= {n: x[..., 0] for n, x in draws.items() if is_scalar(n)}
+    names = _names(problem)
+    return public, {name: [names[axis] for axis in _AXES.get(name, [])] for name in public}
 
 
 def labelled(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
+    return draws_dataset(public_draws(problem, draws)[0], _AXES, _names(problem))
+
+
+def _names(problem: RankingProblem) -> dict[str, Index]:
     names = {"system": problem.votes.systems, "labeler": problem.votes.labelers}
-    dims = {name: [axis] for name, axis in _AXES.items()}
-    return draws_dataset(public_draws(problem, draws)[0], dims, names)
+    return names | {"control": problem.context.controls, "group": problem.context.groups}
 
 
 def log_likelihood(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
@@ -86,7 +118,7 @@ def _log_chances(problem: RankingProblem, draws: Draws) -> Iterator[Array]:
     check_draws_fit(len(problem.votes) + len(problem.gold), chains * length, FEWER_DRAWS)
     for draw in np.ndindex(chains, length):
         values = {name: x[draw] for name, x in draws.items()}
-        leads = vote_leads(values, problem.cells)
+        leads = vote_leads(values, problem)
         parts = [Outcomes.of(leads, vote_ties(values, problem.cells)).log_chances[:, problem.cell]]
         if problem.gold:
             parts += [

@@ -6,7 +6,7 @@ from pathlib import Path
 from crowdstan import plots
 from crowdstan._base_fit import run_of
 from crowdstan._ranking.labelers import labeler_findings
-from crowdstan._ranking.result import RankingResult, headline
+from crowdstan._ranking.result import RankingResult, effect_findings, headline
 from crowdstan._report.layout import MOST_ROWS, page_html
 
 
@@ -33,9 +33,11 @@ def _html(ranking: RankingResult) -> str:
         findings=[
             *run.diagnostics.problems,
             ranking.view,
+            *effect_findings(ranking.effects),
             *labeler_findings(labelers),
             *run.caveats,
         ],
         board=list(board.head(MOST_ROWS).itertuples()),
+        groups=[(name, headline(ranking.leaderboard(name))) for name in ranking.groups[:MOST_ROWS]],
         labelers=list(labelers.head(MOST_ROWS).itertuples()),
     )

@@ -32,6 +32,7 @@ class Reading:
     missing: list[Any] | None = None
     tags: bool = False
     scale: tuple[float, float] | None = None
+    winners: Mapping[Any, str] | str | None = None  # Of pairwise votes.
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
 
     def __post_init__(self) -> None:

@@ -27,7 +27,8 @@ def leaderboard(ranking: RankingResult | pd.DataFrame, top: int = 60) -> Figure:
     axes.plot(table["score"], rows, "o", color=BLUE)
     axes.set_yticks(rows, [text(name, 30) for name in table.index])
     axes.set_ylim(len(table) - 0.4, -0.6)
-    axes.set_xlabel(f"score, with its {whole.attrs.get('level', 0.9):.0%} interval")
+    name = "Elo score" if whole.attrs.get("scale") == "elo" else "score"
+    axes.set_xlabel(f"{name}, with its {whole.attrs.get('level', 0.9):.0%} interval")
     axes.grid(axis="x", alpha=0.3)
     ends = zip(table["rank_low"], table["rank_high"], strict=True)
     ranks = axes.secondary_yaxis("right")
@@ -36,8 +37,13 @@ def leaderboard(ranking: RankingResult | pd.DataFrame, top: int = 60) -> Figure:
     ranks.tick_params(length=0)
     ranks.spines["right"].set_visible(False)
     title = {True: "Corrected by gold", False: "The labelers' view, unchecked by gold", None: ""}
+    if "checked" in whole and whole["checked"].any():
+        title[False] = "Corrected by gold, but for the hollow marks"
+        hollow = ~table["checked"].to_numpy()
+        axes.plot(table["score"][hollow], rows[hollow], "o", color="white", mec=BLUE)
     shown = f"The first {top} of {len(whole):,}" * (len(whole) > top)
-    lines = filter(None, [title[whole.attrs.get("checked")], shown])
+    group = "" if whole.attrs.get("group") is None else text(whole.attrs["group"], 60)
+    lines = filter(None, [group, title[whole.attrs.get("checked")], shown])
     axes.set_title("\n".join(lines), size="medium")
     return figure
 

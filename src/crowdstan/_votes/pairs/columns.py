@@ -1,15 +1,30 @@
 """Which columns of a table of pairwise votes play which role."""
 
+import contextlib
 import re
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 
 from crowdstan._errors import InputError, advice, listing, warn
 from crowdstan._votes.headers import COUNT, ITEM, LABELER, RoleFinder, candidates
+from crowdstan._votes.names import encode
+from crowdstan._votes.pairs.pairs import Pairs
 from crowdstan._votes.reading import Columns
 
 PAIR_ROLES = ("item", "labeler", "left", "right", "winner", "loser")
-PAIR_ITEM = (f"{ITEM[0]} comparison battle", "question", ITEM[2], "prompt num")
+PAIR_ITEM = (
+    f"{ITEM[0]} comparison battle",
+    "pair",
+    "question",
+    ITEM[2],
+    "prompt num",
+    "query instruction",
+)
 WINNER = ("winner", "label verdict preference preferred selected", "choice result outcome vote")
+_MOST_REPEATS = 0.01  # A labeler seldom sees one item twice, but often one length or category.
 _SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"))
 _SYSTEM_STEMS = ("", "model", "system")  # These name systems, where others hold their outputs.
 
@@ -38,6 +53,25 @@ def pair_roles(headers: Sequence[Hashable], origin: str, columns: Columns) -> di
     roles = {r: h for r, h in chosen.items() if h is not None and r not in unused}
     _check_the_rest([h for h in headers if h not in roles.values()], origin, sided=sided)
     return roles
+
+
+def with_found_items(pairs: Pairs) -> Pairs:
+    """A column whose values tie several labelers' votes to one pair is the item, by any name."""
+    codes = pairs.codes
+    low, high = np.sort([codes.left, codes.right], axis=0)
+    pair = low * np.int64(len(pairs.systems)) + high
+    for _, column in pairs.columns.items():
+        with contextlib.suppress(TypeError):  # Cells that hold lists.
+            item = encode(column)
+            rows = pd.DataFrame({"item": item.codes, "labeler": codes.labeler, "left": codes.left})
+            shared = len(np.unique(pair)) < len(item.names) < len(pairs) and item.codes.min() >= 0
+            if (
+                shared
+                and len(np.unique([item.codes, pair], axis=1).T) == len(item.names)
+                and rows.duplicated().mean() < _MOST_REPEATS
+            ):
+                return replace(pairs, items=item.names, codes=codes._replace(item=item.codes))
+    return pairs
 
 
 def side_columns(headers: Sequence[Hashable], origin: str) -> dict[str, Hashable]:
@@ -70,7 +104,7 @@ def _check_the_rest(headers: list[Hashable], origin: str, *, sided: bool) -> Non
             f"{origin}: column {ties[0]!r} seems to mark ties, which a winner and a loser can't "
             "express. Give the columns 'left', 'right' and 'winner', with 'tie' as a winner."
         )
-    if counts := candidates(headers, (f"{COUNT[0]} weight wins",)):
+    if counts := candidates(headers, (f"{COUNT[0]} wins",)):
         warn(
             f"{origin}: column {counts[0]!r} is ignored, and each row counts as one vote. If a row "
             "stands for several, repeat it."

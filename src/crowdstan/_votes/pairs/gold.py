@@ -52,6 +52,8 @@ def _read(votes: Pairs, source: Any) -> Pairs:
             "The gold must be a Series or a mapping from items to winners, a DataFrame or a path, "
             f"not {type(source).__name__}."
         )
+    elif isinstance(source, pd.DataFrame) and source.index.name == "item":
+        source = source.reset_index(drop="item" in source)
     table = open_table(source, "gold")
     headers = flattened(table, None).headers
     if side_columns(headers, table.origin) or candidates(headers, ("loser",)):
@@ -105,7 +107,8 @@ def _by_item(votes: Pairs, table: Table) -> Pairs:
     )
     zeros = np.zeros(len(item), dtype=np.int32)
     codes = PairCodes(item, zeros, left, right, outcome, zeros)
-    return Pairs(votes.systems, as_index(["gold"]), votes.items, codes)
+    columns = table.frame[candidates(table.headers, ("weight",))].reset_index(drop=True)
+    return Pairs(votes.systems, as_index(["gold"]), votes.items, codes, columns=columns)
 
 
 def _sides_by_item(votes: Pairs) -> tuple[PairCodes, Array, Array]:

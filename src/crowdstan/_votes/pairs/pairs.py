@@ -46,6 +46,8 @@ class Pairs:
         The gold votes that an export marks as ground truth.
     dropped : dict
         The number of rows that were left out, by reason.
+    columns : pandas.DataFrame
+        The table's other columns, such as controls, with a row per vote.
     """
 
     systems: Index
@@ -54,6 +56,7 @@ class Pairs:
     codes: PairCodes
     gold: "Pairs | None" = None
     dropped: dict[str, int] = field(default_factory=dict)
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __len__(self) -> int:
         return len(self.codes.left)
@@ -107,4 +110,6 @@ def joined_pairs(first: Pairs, second: Pairs) -> Pairs:
     gold = first.gold or second.gold
     if first.gold and second.gold:
         gold = joined_pairs(first.gold, second.gold)
-    return replace(both, codes=codes, gold=gold, dropped=dropped)
+    tables = [own.columns.reindex(range(len(own))) for own in (first, second) if len(own)]
+    columns = pd.concat(tables, ignore_index=True) if tables else first.columns
+    return replace(both, codes=codes, gold=gold, dropped=dropped, columns=columns)

@@ -1,6 +1,6 @@
 """The one way in for pairwise votes."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import Any, TypeAlias
@@ -11,10 +11,10 @@ import pandas as pd
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, Index, PathLike
 from crowdstan._votes.names import Coded, as_index, encode, id_key, kept_apart, locate, recode
-from crowdstan._votes.pairs.columns import pair_roles
+from crowdstan._votes.pairs.columns import pair_roles, with_found_items
 from crowdstan._votes.pairs.label_studio import MARK, flattened
 from crowdstan._votes.pairs.pairs import LEFT, PairCodes, Pairs, joined_pairs
-from crowdstan._votes.pairs.winners import outcomes
+from crowdstan._votes.pairs.winners import checked_winners, outcomes
 from crowdstan._votes.read import reading
 from crowdstan._votes.reading import Columns, Reading
 from crowdstan._votes.rows import warn_merged
@@ -33,6 +33,7 @@ def read_pairs(
     missing: Iterable[Any] | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    winners: Mapping[Any, str] | str | None = None,
 ) -> Pairs:
     """Read and check pairwise votes.
 
@@ -51,6 +52,9 @@ def read_pairs(
         Winners that mean no vote, such as ``["error"]``.
     sheet, encoding : optional
         The sheet of a workbook, and the code page of a text file.
+    winners : mapping or "names", optional
+        What each winner's value means: ``"left"``, ``"right"`` or ``"tie"``. With ``"names"``, a
+        system called A or 0 isn't taken for a side.
     """
     how = reading(
         columns=columns,
@@ -60,6 +64,7 @@ def read_pairs(
         sheet=sheet,
         encoding=encoding,
     )
+    how = replace(how, winners=checked_winners(winners))
     parts = []
     tables = []
     for own in source if isinstance(source, list | tuple) else [source]:
@@ -140,10 +145,15 @@ def _from_rows(table: Table, roles: dict[str, Hashable], name: str, how: Reading
     outcome = np.full(len(left), LEFT, dtype=np.int32)
     if sided and kept.any():
         rows = replace(table, frame=table.frame.iloc[kept, :0])
-        outcome = outcomes(rows, winner.where(kept), used.names, (left, right), headers)[0]
+        outcome = outcomes(
+            rows, winner.where(kept), used.names, (left, right), headers, how.winners
+        )[0]
     seen = np.full(len(left), sided, dtype=np.int32)
     codes = PairCodes(item.codes, labeler.codes, left, right, outcome, seen)
-    return Pairs(used.names, labeler.names, item.names, codes, dropped=counts)
+    others = ~table.frame.columns.isin(list(roles.values())) & ~table.frame.columns.duplicated()
+    columns = table.frame.loc[kept, others].reset_index(drop=True)
+    pairs = Pairs(used.names, labeler.names, item.names, codes, dropped=counts, columns=columns)
+    return pairs if "item" in roles or "item" in how.columns else with_found_items(pairs)
 
 
 def _both_sides(first: Coded, second: Coded) -> tuple[Index, Array, Array]:

@@ -1,21 +1,34 @@
 """From what a winner's cell says to who won."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from crowdstan._errors import advice, listing
+from crowdstan._errors import InputError, Message, advice, check_choice, listing
 from crowdstan._types import Array, Index
-from crowdstan._votes.names import Coded, locate, recode
+from crowdstan._votes.names import Coded, as_index, locate, recode
 from crowdstan._votes.pairs.pairs import LEFT, OUTCOMES, RIGHT, TIE
 from crowdstan._votes.table import Table
 
+Meanings: TypeAlias = Mapping[Any, str] | str | None
 _WORDS = {
     **dict.fromkeys(["left", "modela", "a", "first", "a>b", "a>>b"], LEFT),
     **dict.fromkeys(["right", "modelb", "b", "second", "b>a", "b>>a"], RIGHT),
     **dict.fromkeys(["tie", "tiebothbad", "bothbad", "bothgood", "draw", "equal", "a=b"], TIE),
 }
+
+
+def checked_winners(winners: Any) -> Meanings:
+    if isinstance(winners, Mapping):
+        for meaning in winners.values():
+            check_choice(advice("meaning in {winners}"), meaning, OUTCOMES)
+    elif winners not in (None, "names"):
+        raise InputError(
+            advice("{winners} must map values to 'left', 'right' or 'tie', or be 'names'.")
+        )
+    return dict(winners) if isinstance(winners, Mapping) else winners
 
 
 def outcomes(
@@ -24,6 +37,7 @@ def outcomes(
     systems: Index,
     sides: tuple[Array, Array],
     headers: tuple[Hashable, ...] = (),
+    meanings: Meanings = None,
 ) -> tuple[Array, Array]:
     """Each row's outcome, or -1 for none; and whether a word for a side gave it.
 
@@ -34,14 +48,38 @@ def outcomes(
     by_word = recode(winner.codes, [words.get(word, -1) for word in spelled])
     system = recode(winner.codes, locate(systems, winner.names))
     by_name = np.select([system < 0, system == sides[0], system == sides[1]], [-1, LEFT, RIGHT], -1)
-    reserved = recode(winner.codes, [word in OUTCOMES for word in spelled]) > 0
-    # "a" is a name where a system has it. "left" is always a side too.
-    unclear = (system >= 0) & (by_word >= 0) & np.where(reserved, by_name != by_word, by_name < 0)
-    table.reject(
-        unclear,
-        f"the winner {_first(winner, unclear)} is both a system's name and a word for an outcome",
-        "Rename that system, or write each winner as 'left', 'right' or 'tie'.",
-    )
+    given = winner.codes >= 0
+    if isinstance(meanings, Mapping):
+        stated = np.array([*map(OUTCOMES.index, meanings.values()), -1])
+        stated = recode(winner.codes, stated[locate(as_index(meanings), winner.names)])
+        by_word = np.where(stated >= 0, stated, by_word)
+        by_name[stated >= 0] = -1
+    elif meanings is None:
+        # Two systems that are numbered as sides often are, in a table that has sides.
+        numbered = headers and set(map(str, systems)) in ({"0", "1"}, {"1", "2"})
+        as_side = (
+            np.where(system >= 0, 2 * (system == systems.argmax()), by_word)
+            if numbered
+            else by_word
+        )
+        named = (by_name >= 0) | (by_word == TIE)
+        if (as_side[given] >= 0).all() and not named[given].all() and not numbered:
+            by_name[:] = -1
+        elif (as_side[given] >= 0).all() or not named[given].all():
+            unclear = (by_name >= 0) & (as_side >= 0) & (by_name != as_side)
+            table.reject(
+                unclear,
+                f"the winner {_first(winner, unclear)} is both a system's name and an outcome",
+                Message(
+                    advice(
+                        "If winners name systems, read the votes with {winners}. ", winners="names"
+                    ),
+                    advice(
+                        "If they name sides, say which with {winners}.",
+                        winners={"A": "left", "B": "right"},
+                    ),
+                ),
+            )
     outcome = np.where(by_name >= 0, by_name, by_word)
     unknown = (winner.codes >= 0) & (outcome < 0)
     if unknown.any():
