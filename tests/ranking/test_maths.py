@@ -25,7 +25,10 @@ RNG = np.random.default_rng(0)
 @pytest.fixture(scope="module")
 def problem():
     study = cs.simulate.pairs(60, 4, gold=25, seed=1)
-    return pose(*match_pair_gold(cs.read_pairs(study.votes), study.gold)).problem
+    votes = study.votes.assign(
+        x=RNG.normal(size=180), y=RNG.normal(size=180), kind=study.votes["item"] % 2
+    )
+    return pose(*match_pair_gold(cs.read_pairs(votes), study.gold), ["x", "y"], "kind").problem
 
 
 def test_the_logistic_of_a_lead_is_the_expected_share_whatever_the_tie_rate():
@@ -45,7 +48,7 @@ def test_the_information_is_the_variance_of_the_gradient_and_has_no_cross_term()
     np.testing.assert_allclose((chances * each[:, 0] * each[:, 2]).sum(axis=0), 0, atol=1e-12)
 
 
-def test_knowing_the_votes_leaves_a_verdicts_expected_share_as_it_is():
+def test_knowing_the_votes_leaves_a_gold_votes_expected_share_as_it_is():
     lead, coupling = RNG.normal(0, 2, (2, 50))
     expected, observed = RNG.uniform(0.02, 0.98, (2, 50))
     given = expit(lead_given_votes(lead, expected, observed, coupling))

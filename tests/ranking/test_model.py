@@ -52,7 +52,7 @@ def test_the_leaderboard_is_centred_ordered_and_holds_its_own_estimates(ranking)
     assert board["score"].is_monotonic_decreasing and abs(board["score"].sum()) < 1e-9
     assert board["rank"].tolist() == [1, 2, 3, 4, 5, 6]
     assert board.eval("low < score < high and rank_low <= rank <= rank_high").all()
-    assert (ranking.leaderboard(0.5)["high"] < board["high"]).all()
+    assert (ranking.leaderboard(level=0.5)["high"] < board["high"]).all()
 
 
 def test_the_labelers_traits_are_recovered(study, ranking):
@@ -193,12 +193,14 @@ def test_degenerate_votes_give_a_finite_answer_and_a_warning(rows, warning):
     assert ranking.diagnostics.converged and (ranking.leaderboard().abs() < 15).all(axis=None)
 
 
-def test_a_baseline_that_never_changes_sides_keeps_its_lead():
-    rows = [("base", rival, w) for rival in "xyz" for w in ["left"] * 160 + ["right"] * 40]
+@pytest.mark.parametrize(("wins", "sure"), [(124, False), (190, True)])
+def test_a_baseline_that_never_changes_sides_needs_more_than_a_position_bias(wins, sure):
+    rows = [
+        ("base", rival, w) for rival in "xyz" for w in ["left"] * wins + ["right"] * (200 - wins)
+    ]
     with pytest.warns(cs.CrowdstanWarning, match="never change sides"):
-        ranking = fit(table(*rows), seed=1)
-    assert ranking.win_chances().loc["base", "x"] == pytest.approx(0.8, abs=0.02)
-    assert ranking.labelers["position_bias"].isna().all()
+        base = fit(table(*rows), seed=1).leaderboard().loc["base"]
+    assert base["rank"] == 1 and (base["low"] > 0) == (base["rank_high"] == 1) == sure
 
 
 def test_a_fit_is_repeatable_and_survives_saving(study, ranking, tmp_path):
@@ -240,16 +242,16 @@ def arena(real):
 
 @pytest.mark.parametrize(("gold", "most"), [(300, 0.15), (1000, 0.11)])
 def test_arena(arena, gold, most):
-    votes, verdicts, truth = arena
-    fits = [fit(votes, verdicts.sample(gold, random_state=n), seed=n) for n in range(20)]
+    votes, of_people, truth = arena
+    fits = [fit(votes, of_people.sample(gold, random_state=n), seed=n) for n in range(20)]
     error, coverage = np.mean([error_and_coverage(f.leaderboard(), truth) for f in fits], axis=0)
     assert error <= most and coverage >= 0.85
     assert "'gpt-3.5-turbo' favours the first" in repr(fits[0])
 
 
 def test_with_all_gold_arena_gives_the_peoples_own_scores(arena):
-    votes, verdicts, truth = arena
-    assert error_and_coverage(fit(votes, verdicts, seed=1).leaderboard(), truth)[0] < 0.02
+    votes, of_people, truth = arena
+    assert error_and_coverage(fit(votes, of_people, seed=1).leaderboard(), truth)[0] < 0.02
 
 
 @quiet

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from crowdstan._core.stan_data import whole_program
 from crowdstan._engines import registry
 from crowdstan._engines.options import COMMON, Options
@@ -17,7 +15,7 @@ from crowdstan._ranking.posing import Posed, pose
 from crowdstan._ranking.priors import PRIORS, describe
 from crowdstan._ranking.result import RankingResult
 from crowdstan._ranking.task import RankingCavi, RankingTask
-from crowdstan._ranking.views import with_other_views
+from crowdstan._ranking.views import for_labelers_like_these
 from crowdstan._ranking.workflow import public_draws
 from crowdstan._types import Name, PathLike, Seed
 from crowdstan._votes.gold import GoldLike
@@ -96,9 +94,7 @@ class RankingModel:
         for finding in posed.findings:
             warn(finding)
         draws = runner.draws(task, partial(public_draws, posed.problem))
-        if "view" in draws:  # They are many, and are saved.
-            draws = with_other_views(read[0], posed.problem.views, draws, runner.options.seed)
-            draws["view"] = draws["view"].astype(np.float32)
+        draws = for_labelers_like_these(read[0], posed.problem.views, draws, runner.options.seed)
         run = runner.record(task.name, {}, _notes(posed))
         run.warn_if_unconverged()
         return RankingFit(run, posed.problem, draws)

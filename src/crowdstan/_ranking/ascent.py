@@ -19,7 +19,8 @@ from crowdstan._ranking.quadratic import Evaluated, Layout
 from crowdstan._types import Array
 
 MOST_STEPS = 200
-_PROBES = 16  # Draws that estimate the parameters' variances.
+_PROBES = 16, 128  # The fewest and most draws that estimate the parameters' variances,
+_PROBED_VALUES = 500_000  # which take about this many random numbers.
 _TOLERANCE = 0.02  # Of the largest move, in posterior sds, and of a prior variance's log.
 _HALVINGS = 30
 _LEAST_RATE = 0.1
@@ -133,7 +134,8 @@ def _first_guess(problem: RankingProblem, layout: Layout) -> tuple[Array, Array]
 
 def _evidence(gaussian: Gaussian, layout: Layout) -> Array:
     """The votes can't see a shift of a whole group, so its members' variances leave that out."""
-    draws = gaussian.solve(gaussian.noise(_PROBES, np.random.default_rng(0)))
+    probes = int(np.clip(_PROBED_VALUES // gaussian.likelihood.roots.shape[0], *_PROBES))
+    draws = gaussian.solve(gaussian.noise(probes, np.random.default_rng(0)))
     contrasts = np.ones(layout.size)
     for name, own in layout.places.items():
         if name in ("judged", "bias"):  # Every vote is on the difference of two.

@@ -64,7 +64,8 @@ class Gaussian:
         # Only the spread of a parameter's mean given the others needs the draws.
         spread = ((information @ draws - own[:, None] * draws) ** 2).mean(axis=1)
         variance = 1 / (own + prior) + spread / (own + prior) ** 2
-        return np.asarray(np.maximum(1 / variance - prior, 1e-3 * np.minimum(own, prior) + 1e-12))
+        # The draws' noise can put a variance above the prior's, which would blow up its estimate.
+        return np.asarray(np.maximum(1 / variance - prior, 0.1 * np.minimum(own, prior) + 1e-12))
 
     def _project(self, columns: Array) -> Array:
         """In place."""

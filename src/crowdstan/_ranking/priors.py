@@ -23,7 +23,7 @@ class Pooled(NamedTuple):
 
 PRIORS: dict[str, Normal | Pooled] = {
     "judged": Pooled(0, 1.0, 0.75, degrees=4),  # A normal would pull a broken system far in.
-    "discrimination": Pooled(1, 0.4, 0.4),  # A wide one could stand in for scores near zero.
+    "discrimination": Pooled(1, 0.3, 0.5),  # A wide one could stand in for scores near zero.
     "position": Pooled(0, 0.3, 0.75),
     "position_mean": Normal(0, 0.5),
     "tie": Pooled(0, 1.0, 0.75),

@@ -107,9 +107,10 @@ class RankingResult(BaseFit):
 
         A pair may come several times. Give each row an item of its own, drawn at random.
         """
-        return asking.next_pairs(
-            self._problem.votes.systems, self._scores, n, self.seed + len(self._problem.votes)
-        )
+        problem = self._problem
+        # A common scale has no bearing on the order.
+        scores = workflow.overall_scores(problem, self._values | {"scale": np.ones(1)})
+        return asking.next_pairs(problem.votes.systems, scores, n, self.seed + len(problem.votes))
 
     def audit(self, n: int, seed: Seed = None) -> pd.DataFrame:
         """``n`` random comparisons without gold, with shuffled sides and an empty ``winner``.

@@ -1,10 +1,12 @@
-"""Which labelers have a view of their own of which systems."""
+"""Labelers as a sample: their own views of the systems, and the doubt that those leave."""
 
 import numpy as np
 
 from crowdstan._limits import MAX_VIEWS
 from crowdstan._types import Array, Draws
 from crowdstan._votes.pairs.pairs import Pairs
+
+_T_SD = np.sqrt(2)  # Of Student's t with 4 degrees of freedom.
 
 
 def view_keys(labeler: Array, system: Array, systems: int) -> Array:
@@ -18,17 +20,25 @@ def modelled_views(votes: Pairs) -> Array:
     return np.sort(keys[np.argsort(-busy, kind="stable")[:MAX_VIEWS]])
 
 
-def with_other_views(votes: Pairs, modelled: Array, draws: Draws, seed: int) -> Draws:
-    """The views beyond the limit move each score too, by a mean of many small ones."""
-    keys, counts = _repeated(votes)
-    if len(keys) == len(modelled):
+def for_labelers_like_these(votes: Pairs, modelled: Array, draws: Draws, seed: int) -> Draws:
+    """Add the doubt that no vote bears on, and that no engine therefore has to sample."""
+    if len(votes.labelers) == 1:
         return draws
+    rng = np.random.default_rng([seed, 1])
+    # The mean discrimination is 1 for these labelers, and only about 1 for others like them.
+    shares = np.bincount(votes.codes.labeler) / len(votes)
+    scale = np.exp(rng.normal(0, draws["discrimination_sd"] * np.linalg.norm(shares)))
+    draws = draws | {"scale": scale / scale.mean()}
+    if not len(modelled):
+        return draws
+    # The views beyond the limit move each score too, by a mean of many small ones.
+    keys, counts = _repeated(votes)
     size = len(votes.systems)
     squares = np.bincount(keys % size, counts * (counts - 1.0) * ~np.isin(keys, modelled), size)
     totals = np.bincount(np.append(votes.codes.left, votes.codes.right), minlength=size)
-    noise = np.random.default_rng(seed).standard_normal(draws["judged"].shape)
-    spread = draws["view"].std(axis=-1, keepdims=True) * np.sqrt(squares) / np.maximum(totals, 1)
-    return draws | {"judged": draws["judged"] + spread * noise}
+    spread = _T_SD * draws["view_sd"] * np.sqrt(squares) / np.maximum(totals, 1)
+    judged = rng.normal(draws["judged"], spread)
+    return draws | {"judged": judged, "view": draws["view"].astype(np.float32)}
 
 
 def _repeated(votes: Pairs) -> tuple[Array, Array]:

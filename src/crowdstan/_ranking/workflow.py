@@ -39,6 +39,8 @@ def group_scores(problem: RankingProblem, values: Values) -> Array:
         judged = judged + values["local"].reshape(*judged.shape[:-2], -1, judged.shape[-1])
     if problem.gold:
         judged = values["stretch"][..., None] * judged + values["bias"][..., None, :]
+    elif "scale" in values:
+        judged = values["scale"][..., None] * judged
     return _centred(judged)
 
 

@@ -63,10 +63,8 @@ def outcomes(
             else by_word
         )
         named = (by_name >= 0) | (by_word == TIE)
-        if (as_side[given] >= 0).all() and not named[given].all() and not numbered:
-            by_name[:] = -1
-        elif (as_side[given] >= 0).all() or not named[given].all():
-            unclear = (by_name >= 0) & (as_side >= 0) & (by_name != as_side)
+        if (as_side[given] >= 0).all() or not named[given].all():
+            unclear = (system >= 0) & (as_side >= 0) & (by_name != as_side)
             table.reject(
                 unclear,
                 f"the winner {_first(winner, unclear)} is both a system's name and an outcome",
