@@ -72,9 +72,9 @@ def test_winners_and_losers_have_no_sides():
     assert votes.to_frame()["winner"].tolist() == ["left", "left"]
 
 
-def test_systems_called_a_and_b_win_by_name():
+def test_systems_called_a_and_b_win_by_name_where_the_user_says_so():
     table = pd.DataFrame({"left": ["a", "b"], "right": ["b", "a"], "label": ["a", "a"]})
-    assert cs.read_pairs(table).to_frame()["winner"].tolist() == ["left", "right"]
+    assert cs.read_pairs(table, winners="names").to_frame()["winner"].tolist() == ["left", "right"]
 
 
 @pytest.mark.parametrize(
@@ -85,8 +85,8 @@ def test_systems_called_a_and_b_win_by_name():
             "row 2: the winner 'p' is neither of 'q', 'r'",
         ),
         (CLEAN.assign(winner=[0, 1, 0, 1, 0]), "the winner '0' is neither"),
-        (CLEAN.replace({"q": "left"}), "both a system's name and a word"),
-        (CLEAN.replace({"p": "A"}).assign(winner="A"), "both a system's name and a word"),
+        (CLEAN.replace({"q": "left"}), "both a system's name and an outcome"),
+        (CLEAN.replace({"p": "A"}).assign(winner="A"), "both a system's name and an outcome"),
         (CLEAN.assign(right=None), "'right' is empty"),
         (CLEAN.drop(columns="winner"), "no winner column"),
         (CLEAN.drop(columns="left"), "name the two systems"),
