@@ -192,3 +192,13 @@ def test_gold_that_was_chosen_for_its_doubt_stands_for_no_other_item(tmp_path):
     planner.record(expert_votes(crowd, asked["item"]))
     weights = state_of(planner.current).problem.gold_weights
     assert len(asked) == 60 and (weights == 0).sum() == 54 and (weights > 0).sum() == 6
+
+
+def test_the_budget_is_the_reason_where_only_a_dear_question_is_worth_asking():
+    crowd = cs.simulate.crowd(200, 8, 3, seed=1)
+    prices = dict.fromkeys(range(8), 1) | {"idle": 4, "expert": 5}
+    planner = cs.Planner(
+        cs.CrowdModel(), crowd.votes, prices=prices, expert="expert", budget=4.5, min_gain=0.12
+    )
+    status = planner.status(["idle", "expert"])
+    assert status.stop and status.reason.startswith("The budget is spent. What is left")

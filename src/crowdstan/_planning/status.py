@@ -1,7 +1,7 @@
 """Whether to go on asking."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from crowdstan._planning.screening import GoldQuestions
 from crowdstan._record import Record
 from crowdstan._results.state import FitState
 
+_SPENT = "The budget is spent."
 _SMALL_GAIN = 0.001  # Nats per unit of cost, for the cheapest labeler.
 _LARGE_GAIN = 0.3  # Such an answer is worth the dearest price. It settles a doubt of about 10%.
 
@@ -30,7 +31,8 @@ class PlannerStatus(Record):
     best_gain : float
         The best open question's expected gain, in nats per unit of cost.
     spent : float
-        The cost of the answers recorded since the planner began, and of pending questions.
+        The cost of the answers recorded since the planner began, of pending questions, and of
+        those that ``run`` put to a function in vain.
     pending : int
     expected_errors : float
         How many of the current labels the model expects to be wrong.
@@ -56,11 +58,23 @@ def advice_to_stop(
     opening: Opening, fitted: Callable[[], FitState], least: float
 ) -> tuple[bool, str, float]:
     """Whether to stop, why, and the best gain per cost."""
+    stop, reason, rate = _within_budget(opening, fitted, least)
+    ledger = opening.ledger
+    if stop and ledger.remaining(opening.state.problem.votes) < ledger.dearest(opening.labelers):
+        unlimited = opening._replace(ledger=replace(ledger, budget=None))
+        if reason != _SPENT and not _within_budget(unlimited, fitted, least)[0]:
+            reason = f"{_SPENT} What is left can't pay for any question that is worth asking."
+    return stop, reason, rate
+
+
+def _within_budget(
+    opening: Opening, fitted: Callable[[], FitState], least: float
+) -> tuple[bool, str, float]:
     state, ledger, _, expert = opening
     rng = np.random.default_rng(0)
     best = opening.batch(1, 1)
     if len(opening.labelers) and not best.wanted:
-        return True, "The budget is spent.", 0.0
+        return True, _SPENT, 0.0
     gains = state.gain_table(list(ledger.costs), ledger.pending)
     add_informative(best, gains, opening.of_items(gold=False), ledger.pending, 0, rng)
     rate = float(best.rates.max(initial=0))
