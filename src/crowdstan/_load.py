@@ -25,7 +25,7 @@ def load(path: PathLike) -> Any:
         if contents.kind == saving.KIND:
             return RankingFit(*saving.restore_ranking(contents))
         if contents.kind == "planner":
-            return restore_planner(contents, _spec(contents))
+            return restore_planner(path, contents, _spec(contents))
         state = restore_state(contents, _spec(contents))
         if contents.kind == KIND:
             return MultiLabelFit(state, contents.names["tagged_items"], contents.names["tags"])

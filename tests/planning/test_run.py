@@ -1,5 +1,6 @@
 """planner.run loses no answer, and pays for none twice."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -7,8 +8,10 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from cascade import cascade
 from judge_panel import ERRORS, PRICES, bought, functions_for, panel, planner_for
 
 import crowdstan as cs
@@ -51,7 +54,7 @@ def test_a_killed_run_resumes_and_asks_again_only_the_call_in_flight(tmp_path):
     assert sorted(paid.to_numpy().tolist()) == sorted(
         bought(planner)[["item", "labeler"]].to_numpy().tolist()
     )
-    assert planner.status().spent == paid["labeler"].map(PRICES).sum() == 330
+    assert planner.status().spent == bill()["labeler"].map(PRICES).sum() == 330
 
 
 def raises(asked):
@@ -69,12 +72,19 @@ def raises(asked):
         (lambda asked: [None] * len(asked), "empty answer"),
     ],
 )
-def test_a_broken_function_is_set_aside_and_costs_nothing(broken, why):
+def test_a_broken_function_is_set_aside_and_charged_for_what_it_was_given(broken, why):
     planner = planner_for(LABELS, TRUTH, budget=150, prices=PRICES | {"small-1": 0.5})
+    sizes = []
+
+    def counting(asked):
+        sizes.append(len(asked))
+        return broken(asked)
+
     with pytest.warns(cs.CrowdstanWarning, match=f"Set 'small-1' aside after 3 calls.*{why}"):
-        status = planner.run(functions_for(LABELS) | {"small-1": broken}, batch=16)
+        status = planner.run(functions_for(LABELS) | {"small-1": counting}, batch=16)
     votes = bought(planner)
-    assert status.spent == votes["labeler"].map(PRICES).sum() == 150 and not status.pending
+    assert status.spent == votes["labeler"].map(PRICES).sum() + 0.5 * sum(sizes) > 149
+    assert sizes[1:] == [1, 1] and status.spent <= 150 and not status.pending
     assert "small-1" not in set(votes["labeler"])
 
 
@@ -144,3 +154,131 @@ def test_another_jobs_file_is_never_overwritten(tmp_path):
         with pytest.raises(cs.InputError, match=message):
             planner_for(LABELS, TRUTH).run({"large": raises}, tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
+
+
+def simple(items=60, **options):
+    return cs.Planner(
+        cs.CrowdModel(), items=range(items), classes=["fail", "pass"], costs={"full": 1}, **options
+    )
+
+
+@pytest.mark.parametrize("batch", [25, 60])
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda asked: TRUTH[TRUTH.index.isin(asked["item"])],
+        lambda asked: TRUTH,
+        lambda asked: TRUTH[asked["item"]].to_dict(),
+        lambda asked: asked["item"].map(TRUTH)[::-1],
+        lambda asked: pd.Series(TRUTH[asked["item"]].tolist()),
+    ],
+)
+def test_a_series_is_matched_by_its_index(judge, batch):
+    planner = simple(budget=60)
+    planner.run({"a": judge}, batch=batch)
+    votes = planner.current.votes.to_frame()
+    assert len(votes) == 60 and votes["label"].tolist() == TRUTH[votes["item"]].tolist()
+
+
+def test_a_series_with_another_index_is_refused():
+    with pytest.warns(cs.CrowdstanWarning, match="doesn't say which question"):
+        simple().run({"a": lambda asked: pd.Series("pass", asked["item"] + 1000)})
+
+
+def test_skips_and_junk_are_charged():
+    calls = []
+
+    def judge(asked):
+        calls.extend(asked["item"])
+        return [["skip", "junk", None, "pass"][item % 4] for item in asked["item"]]
+
+    with pytest.warns(cs.CrowdstanWarning, match="were charged"):
+        assert simple(budget=70).run({"a": judge, "b": judge}, batch=40).spent == len(calls) == 70
+
+
+@pytest.mark.parametrize("form", ["coroutine", "generator"])
+def test_async_functions_share_one_loop_even_inside_another(form):
+    limit = asyncio.Semaphore(2)
+
+    async def one(item):
+        async with limit:
+            await asyncio.sleep(0)
+            return TRUTH[item]
+
+    async def coroutine(asked):
+        return await asyncio.gather(*map(one, asked["item"]))
+
+    async def generator(asked):
+        for answer in await coroutine(asked):
+            yield answer
+
+    async def notebook(planner):
+        planner.run({"a": {"coroutine": coroutine, "generator": generator}[form]}, batch=10)
+
+    for planner in (simple(budget=30), simple(budget=30)):
+        asyncio.run(notebook(planner))
+        assert len(planner.current.votes) == 30
+
+
+def test_each_answer_is_in_the_file_once_it_is_yielded_at_a_fixed_cost(tmp_path):
+    path = tmp_path / "run.nc"
+    sizes, held = [], []
+
+    def judge(asked):
+        for n in range(len(asked)):
+            sizes.append(path.stat().st_size)
+            if n == 40:
+                (tmp_path / "torn.nc").write_bytes(path.read_bytes() + b'{"call": 0, "ans')
+                held.append(cs.load(tmp_path / "torn.nc"))
+            yield "pass"
+
+    simple(budget=50).run({"a": judge}, path, batch=50)
+    assert len(held[0].current.votes) == 40 and held[0].status().spent == 50
+    assert 0 < max(np.diff(sizes)) < 60
+
+
+def test_a_hung_function_is_left_by_a_timeout_or_by_one_interruption():
+    never = threading.Event()
+
+    def hangs(asked):
+        yield "pass"
+        never.wait()
+
+    def interrupts(asked):
+        yield "pass"
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        never.wait()
+
+    planner = simple(budget=10)
+    with pytest.warns(cs.CrowdstanWarning, match="took over 2 seconds"):
+        planner.run({"a": hangs}, batch=10, timeout=2)
+    interrupted = simple(budget=10)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted.run({"a": interrupts}, batch=10)
+    signal.signal(signal.SIGINT, usual)
+    never.set()
+    assert len(planner.current.votes) == len(interrupted.current.votes) == 1
+
+
+def test_resuming_keeps_what_was_added_to_the_file_and_says_what_changed(tmp_path):
+    path = tmp_path / "run.nc"
+    judges = dict.fromkeys("ab", lambda asked: TRUTH[asked["item"]])
+    simple(budget=60).run(judges, path, batch=60)
+    planner = cs.load(path)
+    planner.add(gold=TRUTH[:20], items=[60, 61], pending=[(60, "person")])
+    planner.save(path, overwrite=True)
+    changes = r"adds 5 gold labels.*also has 2 items and 20 gold labels.*now 100.*price of 'a'"
+    with pytest.warns(cs.CrowdstanWarning, match=changes):
+        status = simple(gold=TRUTH[30:35], budget=100, prices={"a": 2, "b": 1}).run(judges, path)
+    resumed = cs.load(path)
+    new = resumed.current.votes.to_frame()["labeler"][60:].map({"a": 2, "b": 1}).sum()
+    assert resumed.current.labels["is_gold"].sum() == 25 and len(resumed.pending) == 1
+    assert status.spent == 61 + new and new > 0
+    with pytest.raises(cs.InputError, match="other gold than the script for '0'"):
+        simple(gold={0: "pass" if TRUTH[0] == "fail" else "fail"}).run(judges, path)
+
+
+def test_random_gold_vouches_for_a_cascade(real):
+    found = pd.DataFrame([cascade(seed) for seed in range(3)]).mean()
+    assert found["accepted"] > 0.5 and not found["poor"] and found["missed"] < 0.5

@@ -43,6 +43,8 @@ class Ledger:
     consulted: Array = field(default_factory=_no_codes)  # Those that the expert has answered,
     sampled: Array = field(default_factory=_no_codes)  # the expert's that were drawn at random,
     picked: Array = field(default_factory=_no_codes)  # and those that were chosen for their doubt.
+    unrecorded: float = 0.0  # What was spent beside the answers, as on questions that got none.
+    first_items: int = 0  # So many came with the planner, and say which job it is.
 
     def price(self, labelers: Array) -> Array:
         return np.asarray(np.append(self.prices, 1)[np.minimum(labelers, len(self.prices))])
@@ -67,7 +69,8 @@ class Ledger:
 
     def spent(self, votes: Votes) -> float:
         paid = pack(*(column[self.first_paid_vote :] for column in votes.codes[:3]))
-        return float(self.cost(np.concatenate([paid, self.consulted, self.pending])).sum())
+        codes = np.concatenate([paid, self.consulted, self.pending])
+        return float(self.cost(codes).sum()) + self.unrecorded
 
     def remaining(self, votes: Votes) -> float:
         return math.inf if self.budget is None else spending_limit(self.budget) - self.spent(votes)

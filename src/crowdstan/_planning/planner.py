@@ -21,11 +21,13 @@ from crowdstan._models.base import LabelModel, spec_of
 from crowdstan._planning import questions as coded
 from crowdstan._planning import saving
 from crowdstan._planning.current import current_fit
+from crowdstan._planning.journal import Journal
 from crowdstan._planning.ledger import Ledger
-from crowdstan._planning.policy import Opening, choose, random_question
+from crowdstan._planning.policy import Choice, Opening, choose, random_question
 from crowdstan._planning.recording import with_answers, with_skips
+from crowdstan._planning.resuming import resumed
 from crowdstan._planning.review import affordable_reviews, beyond_the_crowd
-from crowdstan._planning.running import Functions, Run
+from crowdstan._planning.running import Desk, Functions, Run
 from crowdstan._planning.starting import as_votes, start
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus, advice_to_stop, least_gain
@@ -181,13 +183,15 @@ class Planner:
         if labeler is not None and labelers is not None:
             raise InputError(advice("Pass {labeler} or {labelers}, and not both."))
         roster = labelers if labeler is None else [labeler]
-        return self._ask(n, roster, candidates, max_per_labeler, self._min_gain or 0.0)
+        with self._lock:
+            opening = Opening.of(self._state, self._ledger, roster, candidates)
+            items = opening.of_items(gold=False)
+            choice = self._ask(opening, items, n, max_per_labeler, self._min_gain or 0.0)
+            return coded.question_table(self._state.problem.votes, choice.codes, gain=choice.gains)
 
-    @_locked
     def _ask(
-        self, n: int, roster: Iterable[Name] | None, among: Any, cap: int | None, min_gain: float
-    ) -> pd.DataFrame:
-        opening = Opening.of(self._state, self._ledger, roster, among)
+        self, opening: Opening, items: coded.Candidates, n: int, cap: int | None, min_gain: float
+    ) -> Choice:
         if not len(opening.labelers):
             raise InputError(advice("There is nobody to ask. Pass {labelers} or {labeler}."))
         choice = choose(
@@ -197,10 +201,11 @@ class Planner:
             per_labeler=cap,
             min_gain=min_gain,
             seed=self._seed,
+            items=items,
         )
         self._state = opening.state
         self._ledger = choice.ledger
-        return coded.question_table(self._state.problem.votes, choice.codes, gain=choice.gains)
+        return choice
 
     @_locked
     def record(self, votes: VotesLike) -> None:
@@ -317,45 +322,60 @@ class Planner:
         batch: int | None = None,
         workers: int | None = None,
         progress: bool | None = None,
+        timeout: float | None = None,
     ) -> PlannerStatus:
         """Ask, record and repeat, until the budget is spent or :meth:`status` advises stopping.
 
         Parameters
         ----------
         functions : mapping
-            For each labeler, a function that takes a table of questions, as from :meth:`next`,
-            and returns their answers in order. Where one raises or returns something else, its
-            unanswered questions are released. After three calls in a row without any answer, it
-            is set aside with a warning.
+            For each labeler, a function that takes a table of questions, as from :meth:`next`.
+            It returns or yields their answers in order, or returns a Series or mapping by item, and
+            may be async. Every question that it is given is charged, whatever comes back. After
+            three calls in a row without any answer, it is set aside with a warning.
         path : optional
-            The planner is saved here after every call. If the file exists, the run takes its
-            answers in and goes on, so starting a script again asks nothing twice.
+            Each answer is in this file as soon as a function gives it. If the file exists, the
+            run merges it with this planner and goes on, so a script can be started again.
         batch : int, optional
             Questions per round. By default a tenth of the items, from 10 to 1,000.
         workers : int, optional
-            How many functions run at once, each in a thread. By default all do.
+            How many functions run at once. By default all do.
         progress : bool, optional
             Show a bar. By default it is shown on a terminal or in a notebook.
+        timeout : float, optional
+            The most seconds to wait for one call. What it has yielded by then is kept.
         """
         from tqdm import tqdm
 
         for name, count in (("batch", batch), ("workers", workers)):
             if count is not None:
                 check_count(name, count)
+        if timeout is not None:
+            check_positive("timeout", timeout)
         size = batch or int(np.clip(self._state.problem.n_items // 10, 10, 1000))
 
-        def ask(roster: list[Name]) -> pd.DataFrame:
-            return self._ask(size, roster, None, None, least_gain(self._ledger, self._min_gain))
+        def ask(roster: list[Name]) -> Choice:
+            with self._lock:
+                opening = Opening.of(self._state, self._ledger, roster)
+                least = least_gain(self._ledger, self._min_gain)
+                return self._ask(opening, opening.with_given_gold(), size, None, least)
 
-        run = Run(self, functions, ask, lambda: None if path is None else self._write(path, True))
-        if path is not None:
-            change(self, partial(saving.resumed, path))
+        desk = Desk(
+            self.status,
+            ask,
+            partial(change, self),
+            lambda: self._state.problem.votes,
+            lambda: None if path is None else self._write(path, True),
+        )
+        run = Run(desk, functions, Journal(path), workers, timeout)
         self.add(labelers=functions)
+        if path is not None:
+            change(self, partial(resumed, path))
         hidden = not wants_progress(Options(0, progress=progress))
         with tqdm(
             desc="Spent", total=self._ledger.budget, unit="", unit_scale=True, disable=hidden
         ) as bar:
-            return run.to_the_end(workers, bar)
+            return run.to_the_end(bar)
 
     @_locked
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -406,8 +426,8 @@ def at_random(planner: Planner, labeler: Name, rng: np.random.Generator) -> pd.D
         return coded.question_table(opening.state.problem.votes, chosen)
 
 
-def restore_planner(contents: Contents, spec: LabelSpec) -> Planner:
+def restore_planner(path: PathLike, contents: Contents, spec: LabelSpec) -> Planner:
     planner = Planner.__new__(Planner)
     saved = contents.metadata
-    planner._begin(*saving.restored(contents, spec), saved["min_gain"], saved["seed"])
+    planner._begin(*saving.restored(path, contents, spec), saved["min_gain"], saved["seed"])
     return planner

@@ -67,6 +67,12 @@ class Opening(NamedTuple):
         items = self.of_crowd.items
         return replace(self.of_crowd, items=items[(self.state.problem.gold[items] >= 0) == gold])
 
+    def with_given_gold(self) -> Candidates:
+        """The items without gold, and the gold that should stand for them."""
+        ledger = self.ledger
+        picked = unpack(np.intersect1d(ledger.picked, ledger.consulted))[0]
+        return replace(self.of_crowd, items=np.setdiff1d(self.of_crowd.items, picked))
+
     def rng(self, seed: int) -> np.random.Generator:
         """Every answer, skip and pending question changes the draws."""
         ledger = self.ledger
@@ -88,8 +94,12 @@ def choose(
     per_labeler: int | None,
     min_gain: float,
     seed: int,
+    items: Candidates,
 ) -> Choice:
-    """``fitted`` gives the whole fit, which is slow, and is needed only for an expert."""
+    """``fitted`` gives the whole fit, which is slow, and is needed only for an expert.
+
+    ``items`` holds those that are asked about for their doubt.
+    """
     state, ledger, crowd, _ = opening
     problem = state.problem
     share = max(_MOST_SHARES * n / max(len(crowd.labelers), 1), n / _FEWEST_SHARING)
@@ -102,18 +112,18 @@ def choose(
     gold.for_the_unknown()
 
     gains = state.gain_table(list(ledger.costs), ledger.pending)
-    unknown = opening.of_items(gold=False)
     if not len(problem.gold_items) and len(crowd.labelers):
         held_back = batch.room - fair_room(problem, ledger, crowd.labelers, n).clip(0, cap)
         batch.room -= held_back
-        add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
+        add_informative(batch, gains, items, ledger.pending, min_gain, rng)
         batch.room += held_back
-    add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
+    add_informative(batch, gains, items, ledger.pending, min_gain, rng)
     if per_labeler is None:
         batch.room += n
-        add_informative(batch, gains, unknown, ledger.pending, min_gain, rng)
+        add_informative(batch, gains, items, ledger.pending, min_gain, rng)
     sampled = add_for_expert(batch, problem, opening.of_expert, fitted, min_gain, rng)
-    gold.in_place_of_some()
+    if (problem.gold[items.items] < 0).all():  # Or else the gold has had its share.
+        gold.in_place_of_some()
     gold.for_the_unknown(batch.wanted)
 
     codes = np.array(batch.codes, dtype=np.int64)

@@ -1,176 +1,179 @@
 """Put a planner's questions to the user's functions, and lose no answer that was paid for."""
 
-import asyncio
-import inspect
-import warnings
+import contextlib
+import math
+import queue
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from crowdstan._errors import CrowdstanWarning, InputError, counted, listing, warn
-from crowdstan._planning.questions import reply_columns
+from crowdstan._errors import InputError, counted, listing, warn
+from crowdstan._planning.calling import Caller, Function, start_loop
+from crowdstan._planning.journal import Call, Journal
+from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.policy import Choice
+from crowdstan._planning.questions import among, question_table, unpack
+from crowdstan._planning.recording import with_skips
+from crowdstan._planning.settling import settled
+from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
-from crowdstan._types import Name
-from crowdstan._votes.names import id_key
+from crowdstan._types import Array, Name
+from crowdstan._votes.names import index_of, locate
+from crowdstan._votes.votes import Votes
 
-Functions = Mapping[Name, Callable[[pd.DataFrame], Any]]
+Functions = Mapping[Name, Function]
 _MOST_FAILED_CALLS = 3  # In a row, before a function is set aside.
 _MOST_TRIES = 2  # Of one question, since a model may never answer it properly.
+_GLANCE = 0.2  # Seconds. Some systems deliver Ctrl-C only between waits.
 
 
-class Asker(Protocol):
+class Desk(NamedTuple):
     """What a run needs of its planner."""
 
-    @property
-    def pending(self) -> pd.DataFrame: ...
-
-    def status(self, labelers: Iterable[Name] | None = None) -> PlannerStatus: ...
-
-    def record(self, votes: Any) -> None: ...
-
-    def release(self, questions: Any = None) -> None: ...
-
-    def skip(self, questions: Any) -> None: ...
-
-
-class Reply(NamedTuple):
-    questions: pd.DataFrame
-    answers: list[Any]  # To the first questions. A generator may fail halfway.
-    fault: str = ""
+    status: Callable[[Iterable[Name]], PlannerStatus]
+    ask: Callable[[list[Name]], Choice]  # The next questions for a roster.
+    change: Callable[[Callable[[State, Ledger], tuple[State, Ledger]]], None]
+    votes: Callable[[], Votes]
+    save: Callable[[], None]
 
 
 class Run:
     def __init__(
         self,
-        planner: Asker,
+        desk: Desk,
         functions: Functions,
-        ask: Callable[[list[Name]], pd.DataFrame],
-        keep: Callable[[], None],
+        journal: Journal,
+        workers: int | None,
+        timeout: float | None,
     ) -> None:
-        """``ask`` gives the next questions for a roster, and ``keep`` saves the planner."""
         if not isinstance(functions, Mapping) or not functions:
             raise InputError(
                 "run needs a mapping from labelers to functions, such as {'a': ask_a}."
             )
         if odd := [name for name, function in functions.items() if not callable(function)]:
             raise InputError(f"The function of {listing(odd)} can't be called.")
-        self.planner = planner
-        self.ask = ask
-        self.keep = keep
-        self.names = {id_key(name).strip(): name for name in functions}
-        self.functions = {key: functions[name] for key, name in self.names.items()}
-        self.failed_calls = Counter[str]()
-        self.tries = Counter[tuple[str, str]]()
-        self.faults: dict[str, str] = {}
+        self.desk = desk
+        self.given = functions
+        self.journal = journal
+        self.workers = workers or len(functions)
+        self.timeout = timeout or math.inf
+        # These go by the labeler's position.
+        self.functions: dict[int, Function] = {}
+        self.failed_calls = Counter[int]()
+        self.most: dict[int, int] = {}  # Questions in its next call.
+        self.faults: dict[int, str] = {}
+        self.tries = Counter[int]()  # By question.
 
-    def to_the_end(self, workers: int | None, bar: Any) -> PlannerStatus:
-        self._release_ours()  # An earlier run may have been killed with questions out.
-        self.keep()  # A path that can't be written must fail before anything is paid.
-        with ThreadPoolExecutor(workers or len(self.functions)) as pool:
+    def to_the_end(self, bar: Any) -> PlannerStatus:
+        labelers = self.desk.votes().labelers
+        for name, function in self.given.items():
+            self.functions[int(locate(labelers, index_of([name]))[0])] = function
+        start_loop()
+        try:
+            self.desk.change(self._released)  # An earlier run may have been killed.
             while self.functions:
-                roster = [self.names[key] for key in self.functions]
-                status = self.planner.status(roster)
+                roster = labelers[list(self.functions)].tolist()
+                status = self.desk.status(roster)
                 bar.set_postfix_str(f"{status.expected_errors:,.0f} expected wrong", refresh=False)
                 bar.update(status.spent - bar.n)
-                if status.stop or not len(questions := self.ask(roster)):
+                if status.stop or not len((choice := self.desk.ask(roster)).codes):
                     break
-                self._round(questions, pool)
-        for key, fault in self.faults.items():
-            if key in self.functions:
-                warn(f"Some of {key!r}'s questions got no answer, and weren't charged. {fault}")
-        status = self.planner.status([self.names[key] for key in self.functions])
+                self._round(choice)
+        finally:
+            self.desk.change(self._released)
+            self.desk.save()
+        for who, fault in self.faults.items():
+            if who in self.functions:
+                name = listing(labelers[[who]])
+                warn(f"Some questions for {name} got no answer, and were charged. {fault}")
+        status = self.desk.status(labelers[list(self.functions)])
         if self.functions:
             return status
         return PlannerStatus(**{**status, "stop": True, "reason": "Every function has failed."})
 
-    def _round(self, questions: pd.DataFrame, pool: ThreadPoolExecutor) -> None:
-        waiting: set[Future[Reply]] = set()
+    def _round(self, choice: Choice) -> None:
+        self.desk.save()  # A path that can't be written must fail before anything is paid.
+        self.journal.begin_round()
+        done: queue.SimpleQueue[Caller] = queue.SimpleQueue()
+        waiting = self._callers(choice, done.put)
+        begun: list[Caller] = []
+        deadlines: dict[Caller, float] = {}
         try:
-            for key, own in questions.groupby(questions["labeler"].map(id_key), sort=False):
-                waiting.add(
-                    pool.submit(_call, self.functions[str(key)], own.reset_index(drop=True))
-                )
-            for future in as_completed(waiting):
-                self._take(future.result())
-                waiting.remove(future)
-        finally:  # After Ctrl-C, the calls that have begun are paid for all the same.
-            for future in [future for future in waiting if not future.cancel()]:
-                if future.exception() is None:
-                    self._take(future.result())
-            self._release_ours()
-            if waiting:
-                self.keep()
+            while waiting or deadlines:
+                while waiting and len(deadlines) < self.workers:
+                    begun.append(caller := waiting.pop(0))
+                    self.journal.begin(caller.call)
+                    deadlines[caller] = time.monotonic() + self.timeout
+                    caller.start()
+                with contextlib.suppress(queue.Empty):
+                    left = min(deadlines.values()) - time.monotonic()
+                    deadlines.pop(done.get(timeout=min(max(left, 0), _GLANCE)), None)
+                for late in [own for own, end in deadlines.items() if end <= time.monotonic()]:
+                    late.call.fault = f"It took over {self.timeout:g} seconds."
+                    late.abandon()
+                    del deadlines[late]
+                if any(caller.fatal for caller in begun):
+                    waiting.clear()
+        finally:
+            for caller in begun:
+                caller.abandon()
+            for caller in begun:
+                self.desk.change(partial(self._settled, call=caller.call))
+            self.desk.change(self._released)
+        for caller in begun:
+            if caller.fatal:
+                raise caller.fatal
+        self._set_aside()
 
-    def _take(self, reply: Reply) -> None:
-        questions = reply.questions
-        key = id_key(questions["labeler"].iloc[0])
-        faults = self._record(questions[: len(reply.answers)], reply.answers)
-        unanswered = self._ours(self.planner.pending, [key])
-        self.planner.release(unanswered)
-        if len(unanswered):
-            self.faults[key] = reply.fault or next(iter(faults), "It returned an empty answer.")
-        if len(unanswered) < len(questions):
-            self.failed_calls[key] = 0
-        else:
-            self.failed_calls[key] += 1
-        if len(unanswered) and (len(unanswered) < len(questions) or not reply.fault):
-            tried = questions[: len(reply.answers) + 1]["item"].map(id_key)
-            self._count_tries(key, unanswered[unanswered["item"].map(id_key).isin(tried)])
-        self.keep()
-        if self.failed_calls[key] >= _MOST_FAILED_CALLS and key in self.functions:
-            del self.functions[key]
-            calls = counted(self.failed_calls[key], "call")
-            warn(f"Set {key!r} aside after {calls} in a row without an answer. {self.faults[key]}")
+    def _callers(self, choice: Choice, done: Callable[[Caller], None]) -> list[Caller]:
+        votes = self.desk.votes()
+        item, labeler, _ = unpack(choice.codes)
+        callers = []
+        for who in dict.fromkeys(labeler.tolist()):
+            rows = np.flatnonzero(labeler == who)[: self.most.get(who)]
+            # Items named 0 to n - 1 go in that order, so that an index of those has one meaning.
+            if set(votes.items[item[rows]]) == set(range(len(rows))):
+                rows = rows[np.argsort(votes.items[item[rows]].to_numpy(int))]
+            codes = choice.codes[rows]
+            questions = question_table(votes, codes, gain=choice.gains[rows])
+            callers.append(Caller(self.functions[who], questions, Call(codes), self.journal, done))
+        return callers
 
-    def _count_tries(self, key: str, unanswered: pd.DataFrame) -> None:
-        items = unanswered["item"].map(id_key)
-        self.tries.update((key, item) for item in set(items))
-        hopeless = unanswered[[self.tries[key, item] >= _MOST_TRIES for item in items]]
-        if len(hopeless) and not self.failed_calls[key]:  # In an outage, no question is at fault.
-            self.planner.skip(hopeless)
+    def _settled(self, state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger]:
+        state, ledger, faults = settled(state, ledger, call)
+        who = int(unpack(call.codes)[1][0])
+        got = np.any([among(call.codes, x) for x in (state.answered, ledger.consulted)], axis=0)
+        skipped = among(call.codes, ledger.skipped)
+        self.failed_calls[who] = 0 if (got | skipped).any() else self.failed_calls[who] + 1
+        if not (got | skipped).all():
+            self.faults[who] = call.fault or next(iter(faults), "It returned an empty answer.")
+        # What a failing function is given is mostly wasted, so it earns its batches back.
+        if call.fault or self.failed_calls[who]:
+            self.most[who] = max(int(got.sum()), 1)
+        elif who in self.most:
+            self.most[who] *= 2
+        return with_skips(state, ledger, self._hopeless(state, call, got | skipped, who))
 
-    def _record(self, questions: pd.DataFrame, answers: list[Any]) -> list[str]:
-        """A batch with an error changes nothing, so halve it until the faults stand alone."""
-        if not answers:
-            return []
-        cells = pd.Series(answers, questions.index, dtype=object)
-        replies = {name: cells.where(rows) for name, rows in reply_columns(questions).items()}
-        asked = ["item", "labeler", *["question"] * bool(questions["question"].notna().any())]
-        try:
-            with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):
-                self.planner.record(questions[asked].assign(**replies))
-        except InputError as error:
-            if len(answers) == 1:
-                return [f"It returned {answers[0]!r:.80}, which isn't an answer: {error}"]
-            half = len(answers) // 2
-            first = self._record(questions[:half], answers[:half])
-            return first + self._record(questions[half:], answers[half:])
-        return []
+    def _hopeless(self, state: State, call: Call, got: Array, who: int) -> Any:
+        """The questions that have failed too often. A generator that raised got as far as one."""
+        tried = np.isin(np.arange(len(got)), [*call.answers, len(call.answers)]) | (not call.fault)
+        codes = call.codes[tried & ~got]
+        self.tries.update(codes.tolist())
+        often = np.array([self.tries[code] >= _MOST_TRIES for code in codes.tolist()], dtype=bool)
+        return question_table(state.problem.votes, codes[often])[["item", "labeler"]]
 
-    def _release_ours(self) -> None:
-        self.planner.release(self._ours(self.planner.pending, self.names))
+    def _set_aside(self) -> None:
+        for who in [who for who in self.functions if self.failed_calls[who] >= _MOST_FAILED_CALLS]:
+            del self.functions[who]
+            name = listing(self.desk.votes().labelers[[who]])
+            calls = counted(self.failed_calls[who], "call")
+            warn(f"Set {name} aside after {calls} in a row without an answer. {self.faults[who]}")
 
-    @staticmethod
-    def _ours(questions: pd.DataFrame, keys: Iterable[str]) -> pd.DataFrame:
-        return questions[questions["labeler"].map(id_key).isin(list(keys))]
-
-
-def _call(function: Callable[[pd.DataFrame], Any], questions: pd.DataFrame) -> Reply:
-    answers: list[Any] = []
-    try:
-        result = function(questions.copy())
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
-        if isinstance(result, str | Mapping | set | pd.DataFrame) or not np.iterable(result):
-            return Reply(questions, [], f"It returned a {type(result).__name__}, and not a list.")
-        answers.extend(result)  # This keeps what a generator gave before it raised.
-    except Exception as error:
-        return Reply(questions, answers[: len(questions)], f"It raised {error!r:.300}.")
-    if len(answers) != len(questions):  # Nothing says which question each belongs to.
-        given = counted(len(answers), "answer")
-        return Reply(questions, [], f"It gave {given} to {counted(len(questions), 'question')}.")
-    return Reply(questions, answers)
+    def _released(self, state: State, ledger: Ledger) -> tuple[State, Ledger]:
+        """Without our functions' pending questions, which none of them was given."""
+        ours = locate(state.problem.votes.labelers, index_of(self.given))
+        return state, ledger.cleared(ledger.pending[np.isin(unpack(ledger.pending)[1], ours)])

@@ -3,23 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from crowdstan._calibration.calibration import Calibration
 from crowdstan._calibration.stage import Identity, Regression, TruthStage, stage_of
 from crowdstan._core.parts import LabelSpec
-from crowdstan._errors import InputError
-from crowdstan._locations import as_path
+from crowdstan._planning.journal import calls_in
 from crowdstan._planning.ledger import Ledger, checked_costs
-from crowdstan._planning.questions import among, pack, question_table, read_questions, unpack
-from crowdstan._planning.recording import with_skips
+from crowdstan._planning.questions import pack, unpack
+from crowdstan._planning.settling import settled
 from crowdstan._planning.state import State
 from crowdstan._remedies.remedies import Remedies
 from crowdstan._storage import stored
-from crowdstan._storage.netcdf import Contents, read_netcdf
-from crowdstan._types import Array, PathLike
-from crowdstan._votes.names import locate
-from crowdstan._votes.votes import votes_where
+from crowdstan._storage.netcdf import Contents
+from crowdstan._types import PathLike
 
 _SETS = ("pending", "skipped", "consulted", "sampled", "picked")
 
@@ -41,11 +37,21 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
         "costs": {kind.key: cost for kind, cost in ledger.costs.items()},
         "budget": ledger.budget,
         "first_paid_vote": ledger.first_paid_vote,
+        "first_items": ledger.first_items,
+        "unrecorded": ledger.unrecorded,
     }
     return contents
 
 
-def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
+def restored(path: PathLike, contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
+    """With the calls of any round that a run had begun since it last wrote the whole file."""
+    state, ledger = _as_written(contents, spec)
+    for call in calls_in(path):
+        state, ledger, _ = settled(state, ledger, call)
+    return state, ledger
+
+
+def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     arrays = contents.arrays
     problem = stored.get_problem(contents, spec)
     spec = spec.for_problem(problem)
@@ -63,42 +69,6 @@ def restored(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     return state, ledger
 
 
-def resumed(path: PathLike, state: State, ledger: Ledger) -> tuple[State, Ledger]:
-    """With the answers and skips that the planner in this file, if any, has had and we haven't."""
-    if not as_path(path).is_file() or not as_path(path).stat().st_size:
-        return state, ledger
-    with read_netcdf(path) as contents:
-        if contents.kind != "planner" or contents.metadata["family"] != state.spec.family:
-            raise InputError(f"{path} holds no planner of this model. Name another path.")
-        problem = stored.get_problem(contents, state.spec)
-        theirs = _ledger_in(contents, state.spec)
-    votes = problem.votes
-    ours = state.problem.votes
-    if (locate(ours.items, votes.items) < 0).any() or set(ours.classes) != set(votes.classes):
-        raise InputError(
-            f"{path} is from a job with other items or classes. Name another path, or go on with "
-            "that job from load(path)."
-        )
-    state = state.with_names(votes.items, votes.labelers)
-    ours = state.problem.votes
-
-    def in_ours(codes: Array) -> Array:
-        return np.sort(read_questions(question_table(votes, codes)).codes(ours))
-
-    codes = pack(*votes.codes[:3])
-    had = among(read_questions(question_table(votes, codes)).codes(ours), state.answered)
-    new = votes_where(votes, ~had & (np.arange(len(votes)) >= theirs.first_paid_vote))
-    state = state.with_votes(new) if len(new) else state
-    if len(items := unpack(theirs.consulted)[0]):
-        state = state.with_gold(pd.Series(votes.classes[problem.gold[items]], votes.items[items]))
-    sets = {n: np.union1d(getattr(ledger, n), in_ours(getattr(theirs, n))) for n in _SETS[2:]}
-    ledger = replace(
-        ledger, consulted=sets["consulted"], sampled=sets["sampled"], picked=sets["picked"]
-    )
-    ledger = ledger.cleared(state.answered).cleared(ledger.consulted)
-    return with_skips(state, ledger, question_table(votes, theirs.skipped)[["item", "labeler"]])
-
-
 def _ledger_in(contents: Contents, spec: LabelSpec) -> Ledger:
     saved = contents.metadata
     arrays = contents.arrays
@@ -108,5 +78,7 @@ def _ledger_in(contents: Contents, spec: LabelSpec) -> Ledger:
         saved["first_paid_vote"],
         arrays.get("prices", np.ones(0)),
         saved.get("expert", -1),
-        *(pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS),
+        **{name: pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS},
+        unrecorded=saved.get("unrecorded", 0.0),
+        first_items=saved.get("first_items", len(contents.names["items"])),
     )

@@ -72,6 +72,7 @@ def start(
         read = replace(read, items=extend(read.items, tables.groups[1])[0])
     task = pose(spec, replace(read, gold=None), gold, in_order(*ledger.costs, *voted), tables)
     state = State.cold(task.spec, task.problem, task.encoder)
+    ledger = replace(ledger, first_items=state.problem.n_items)
     return with_skips(state, ledger, list(read.skipped)) if read.skipped else (state, ledger)
 
 

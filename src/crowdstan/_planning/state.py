@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._calibration.stage import TruthStage, stage_of
-from crowdstan._calibration.terms import log_likelihood
 from crowdstan._core.ascent import ascend, iterate
 from crowdstan._core.parts import Factors, LabelSpec
 from crowdstan._core.problem import Problem
@@ -16,6 +15,7 @@ from crowdstan._core.sweep import expected_counts, first_sweep
 from crowdstan._errors import InputError, listing
 from crowdstan._fitting.posing import check_kinds
 from crowdstan._fitting.quick_fit import quick_fit
+from crowdstan._kinds.cells import as_table
 from crowdstan._kinds.kind import VoteKind
 from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._planning.gain import GainTable, Redundant
@@ -28,7 +28,7 @@ from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.scores import binned, check_same_scale
-from crowdstan._votes.votes import Votes, votes_where
+from crowdstan._votes.votes import Votes, votes_where, with_classes
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
@@ -77,12 +77,17 @@ class State:
         means = self.factors.labelers.means()
 
         def plain() -> Array:
-            if votes.read is votes.fitted:
-                return self.apparent
-            logs = log_likelihood(votes.read, means)
-            logs += self.factors.items.log_prior(self.problem, np.arange(self.problem.n_items))
+            # A gold item's belief comes from its votes alone, as any other item's does.
+            same = votes.read is votes.fitted
+            items = self.problem.gold_items if same else np.arange(self.problem.n_items)
+            logs = votes.read.matrix[items] @ np.log(
+                as_table({k: means[k] for k in votes.read.kinds})
+            )
+            logs += self.factors.items.log_prior(self.problem, items)
             normalise(logs, axis=1)
-            return np.where(self.problem.gold[:, None] < 0, logs, self.apparent)
+            found = self.apparent.copy()
+            found[items] = logs
+            return found
 
         # Sparse votes get few sweeps, which stay near the vote shares as it is.
         return (
@@ -101,9 +106,13 @@ class State:
             return self
         return self._moved_to(replace(old, items=items, labelers=labelers), sweeps=1)
 
-    def with_votes(self, new: Votes) -> "State":
+    def check(self, new: Votes) -> None:
         check_kinds(self.spec, new)
         check_same_scale(new, self.problem.votes)
+        with_classes(new, self.problem.votes.classes)
+
+    def with_votes(self, new: Votes) -> "State":
+        self.check(new)
         votes = replace(merge_votes(self.problem.votes, new), gold=None)
         before = len(self.problem.votes)
         if 2 * before < len(votes):  # The old fit is little help.
@@ -124,13 +133,19 @@ class State:
         labelers = as_index([]) if listed.labeler is None else listed.labeler.names
         return self.with_names(listed.item.names, labelers)
 
-    def with_gold(self, gold: GoldLike) -> "State":
+    @property
+    def gold_table(self) -> pd.DataFrame:
         votes = self.problem.votes
         known = self.problem.gold_items
         labels = votes.classes[self.problem.gold[known]]
-        old = pd.DataFrame({"item": votes.items[known], "label": labels}, dtype=object)
+        table = pd.DataFrame({"item": votes.items[known], "label": labels}, dtype=object)
         if self.problem.gold_weights is not None:
-            old["weight"] = self.problem.gold_weights[known]
+            table["weight"] = self.problem.gold_weights[known]
+        return table
+
+    def with_gold(self, gold: GoldLike) -> "State":
+        votes = self.problem.votes
+        old = self.gold_table
         on_scale = self.problem.kinds[0].on_scale
         listed = replace(votes, classes_listed=True)
         votes, codes, weights = match_gold(listed, [old, gold], on_scale=on_scale)

@@ -1,0 +1,58 @@
+"""What a finished call does to a planner: its answers are recorded, and all of it is charged."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._errors import CrowdstanWarning, InputError
+from crowdstan._planning.journal import Call
+from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.questions import among, question_table, reply_columns
+from crowdstan._planning.recording import with_answers
+from crowdstan._planning.starting import as_votes
+from crowdstan._planning.state import State
+from crowdstan._types import Series
+from crowdstan._votes.votes import Votes
+
+
+def settled(state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger, list[str]]:
+    """The last says what was wrong with any answers."""
+    votes = state.problem.votes
+    rows = sorted(call.answers)
+    questions = question_table(votes, call.codes[rows])
+    cells = pd.Series([call.answers[row] for row in rows], dtype=object)
+    faults: list[str] = []
+    with warnings.catch_warnings(action="ignore", category=CrowdstanWarning):
+        usable = _usable(questions, cells, state, faults)
+        if len(usable):
+            state, ledger = with_answers(state, ledger, _read(questions.loc[usable], cells, state))
+    answered = among(call.codes, state.answered) | among(call.codes, ledger.consulted)
+    unrecorded = ledger.unrecorded + float(ledger.cost(call.codes[~answered]).sum())
+    return state, replace(ledger.cleared(np.sort(call.codes)), unrecorded=unrecorded), faults
+
+
+def _usable(questions: pd.DataFrame, cells: Series, state: State, faults: list[str]) -> list[int]:
+    """One error spoils a whole table, so halve it until the faults stand alone."""
+    if not len(questions):
+        return []
+    try:
+        state.check(_read(questions, cells, state))
+    except InputError as error:
+        if len(questions) == 1:
+            faults.append(
+                f"It returned {cells[questions.index[0]]!r:.80}, which isn't an answer: {error}"
+            )
+            return []
+        halves = questions[: len(questions) // 2], questions[len(questions) // 2 :]
+        return [row for half in halves for row in _usable(half, cells, state, faults)]
+    return list(questions.index)
+
+
+def _read(questions: pd.DataFrame, cells: Series, state: State) -> Votes:
+    replies = {
+        name: cells[rows.index].where(rows) for name, rows in reply_columns(questions).items()
+    }
+    asked = ["item", "labeler", *["question"] * bool(questions["question"].notna().any())]
+    return as_votes(questions[asked].assign(**replies), state.problem.votes.classes)

@@ -1,0 +1,70 @@
+"""A script with a shared async client, whose server counts what it has been paid for."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import crowdstan as cs
+
+BUDGET = 150
+SCRIPT = f"""
+import sys, httpx, crowdstan as cs
+client = httpx.AsyncClient(base_url=sys.argv[1], trust_env=False, timeout=None)
+
+async def judge(asked):
+    for item, name in zip(asked["item"], asked["labeler"]):
+        answer = (await client.get(f"/{{name}}/{{item}}")).json()
+        yield answer
+        with open("acknowledged", "a") as log:
+            print(name, item, answer, file=log)
+
+how = dict(items=range(100), classes=["fail", "pass"], costs={{"full": 1}}, budget={BUDGET})
+cs.Planner(cs.CrowdModel(), **how).run(dict(a=judge, b=judge), "run.nc", batch=20, timeout=4)
+"""
+
+
+def test_timeouts_junk_skips_and_a_kill_neither_overspend_nor_lose_an_answer(tmp_path):
+    served = []
+    running = []
+    over = threading.Event()
+
+    class Judge(BaseHTTPRequestHandler):
+        def do_GET(self):
+            _, name, item = self.path.split("/")
+            served.append((name, int(item)))
+            if len(served) == 45:
+                os.kill(running[0].pid, signal.SIGKILL)
+            if len(served) in (45, 70):
+                over.wait()
+                return
+            answer = {0: "junk", 1: "skip"}.get(int(item) % 12, ["fail", "pass"][int(item) % 2])
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        command = [sys.executable, "-c", SCRIPT, f"http://127.0.0.1:{server.server_port}"]
+        for _ in range(2):
+            running.append(
+                subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+            )
+            said = running[-1].communicate()[1]
+        over.set()
+        server.shutdown()
+
+    assert [script.returncode for script in running] == [-signal.SIGKILL, 0] and "Going on" in said
+    planner = cs.load(tmp_path / "run.nc")
+    assert 100 < len(served) <= planner.status().spent <= BUDGET
+    lines = [line.split() for line in (tmp_path / "acknowledged").read_text().splitlines()]
+    kept = Counter((int(item), name, answer) for name, item, answer in lines if answer != "junk")
+    votes = set(planner.current.votes.to_frame().itertuples(index=False, name=None))
+    assert max(kept.values()) == 1 and {row for row in kept if row[2] != "skip"} <= votes
