@@ -8,7 +8,7 @@ from helpers import accurate_crowd, full_votes
 from scipy import stats
 
 import crowdstan as cs
-from crowdstan._decisions.triage import _chance, _next_step, _Part
+from crowdstan._decisions.triage import _best_start, _chance, _next_step, _Part
 
 
 @pytest.mark.parametrize("model", [cs.CrowdModel, cs.DawidSkeneModel])
@@ -127,3 +127,10 @@ def test_promises_for_two_classes_share_the_chance_of_failing(gold, accepted):
     votes = full_votes([(i, j, z) for i, z in truth.items() for j in range(3)])
     fit = cs.CrowdModel().fit(votes, truth[:gold], method="cavi")
     assert bool(len(fit.triage(0.9, per_class=True).accepted)) == accepted
+
+
+def test_the_first_test_is_the_one_that_accepts_most_on_average():
+    sizes, allowed, counts = np.array([22, 100]), np.array([0, 6]), np.array([200, 1000])
+    # The first 22 are free of errors in 51% of draws, and the 100 have at most six in 97%.
+    assert _best_start(sizes, np.array([0.03, 0.03]), allowed, counts) == 1
+    assert _best_start(sizes, np.array([0.0, 0.08]), allowed, counts) == 0

@@ -17,6 +17,8 @@ from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
+_SIMULATIONS = 1000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Triage(Record):
@@ -206,16 +208,25 @@ def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> 
             tests.append(place)
     if not tests:
         return 0
-    allowed = [*range(len(tests)), len(tests) - 1]
+    allowed = np.append(np.arange(len(tests)), len(tests) - 1)
     tests.append(len(truth) - 1)
-    chance_to_pass = bdtr(allowed, sizes[tests], np.clip(expected[tests], 1e-9, 1))
-    first = int(chance_to_pass.argmax())
-    passed = None
-    for place, most in zip(tests[first:], allowed[first:], strict=True):
-        if errors[place] > most + 1e-6:
-            break
-        passed = place
-    return 0 if passed is None else int(counts[passed])
+    first = _best_start(sizes[tests], expected[tests], allowed, counts[tests])
+    return int(_reached(errors[None, tests] <= allowed + 1e-6, counts[tests])[0, first])
+
+
+def _best_start(sizes: Array, error_rates: Array, allowed: Array, counts: Array) -> int:
+    """The first test that accepts most on average, with errors simulated from the confidences."""
+    more = np.diff(np.maximum.accumulate(sizes), prepend=0)
+    rates = np.clip(np.diff(sizes * error_rates, prepend=0) / np.maximum(more, 1), 0, 1)
+    errors = np.random.default_rng(0).binomial(more, rates, (_SIMULATIONS, len(more))).cumsum(1)
+    return int(_reached(errors <= allowed, counts).mean(axis=0).argmax())
+
+
+def _reached(passes: Array, counts: Array) -> Array:
+    """For each row of results and each first test, the count at the last test before a failure."""
+    place = np.arange(len(counts))
+    failure = np.minimum.accumulate(np.where(passes, len(counts), place)[:, ::-1], axis=1)[:, ::-1]
+    return np.where(passes, counts[failure - 1], 0)
 
 
 def _tolerated(count: int, precision: float) -> int:
