@@ -2,11 +2,13 @@
 
 from functools import cache
 
+import fooled_crowd
 import numpy as np
 import pandas as pd
 import pytest
 
 import crowdstan as cs
+from crowdstan._results.state import state_of
 
 RNG = np.random.default_rng(0)
 SITE = pd.Series(np.repeat(["large", "small"], [1800, 200]))
@@ -71,3 +73,20 @@ def test_a_weight_must_be_a_number_of_items(weight):
 def test_three_gold_items_do_not_check_a_comparison():
     found = fitted(TRUTH[:3]).compare_labelers(0, 1)
     assert not found.checked and "one has 3" in found.gold_drawn
+
+
+def test_an_audit_stands_for_what_a_later_review_leaves():
+    """The review takes every doubtful item, so the audit's own doubtful ones stand for none."""
+    gaps = []
+    for seed in range(8):
+        audit = fooled_crowd.TRUTH.sample(200, random_state=seed)
+        labels = fooled_crowd.fitted(audit).labels
+        reviewed = labels[~labels["is_gold"]].nsmallest(400, "confidence").index
+        gold = [audit.to_frame("label").assign(weight=1.0), fooled_crowd.TRUTH[reviewed]]
+        fit = fooled_crowd.fitted(gold)
+        sample = state_of(fit).gold
+        left = fit.labels[~fit.labels["is_gold"]]
+        wrong = np.mean(left["label"] != fooled_crowd.TRUTH[left.index])
+        assert not sample.unfit
+        gaps.append(np.average(sample.labels != sample.truth, weights=sample.others) - wrong)
+    assert abs(np.mean(gaps)) < 0.015

@@ -65,9 +65,7 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
     weights = np.zeros(problem.n_items)
     weights[is_gold] = sampling_weights(problem).weights
-    skew = float(
-        np.abs(drift(mix, is_gold[some], weights[some & is_gold], draw.units_of(some))).max()
-    )
+    skew = _class_drift(mix, is_gold[some], weights[some & is_gold], draw.units_of(some))
     by_agreement = float(
         drift(pairs, is_gold[several], weights[several & is_gold], draw.units_of(several))
     )
@@ -100,14 +98,18 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
         weights[voted] = _stratum_weights(rank, weights[voted])
         how = f"{draw.how}, with extra hard items that were weighted down"
         draw = draw._replace(weights=weights, how=how)
-    skew = np.abs(
-        drift(problem.tally.shares[every], gold, weights[voted], draw.units_of(every))
-    ).max()
+    skew = _class_drift(problem.tally.shares[every], gold, weights[voted], draw.units_of(every))
     # Hard items skew the classes too, but a quota does so with votes that agree as usual.
     quota = draw.picked_by_class and draw.by_agreement > -_UNEVEN
     if quota or skew > -ndtri(_FALSE_REFUSALS / (2 * problem.n_classes)):
         return draw._replace(unfit="the gold seems to have been picked by class")
     return draw
+
+
+def _class_drift(shares: Array, gold: Array, weights: Array, units: Array | None) -> float:
+    """Items that stand for themselves may have been picked before the sample was drawn or after."""
+    orders = weights, weights * (weights > 1) if (weights > 1).any() else weights
+    return min(float(np.abs(drift(shares, gold, each, units)).max()) for each in orders)
 
 
 def _is_by_cluster(problem: Problem) -> bool:

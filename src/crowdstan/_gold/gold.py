@@ -32,6 +32,16 @@ class Gold(NamedTuple):
         units = items if draw.units is None else draw.units[items]
         return Gold(*known, units, draw.how, draw.unfit)
 
+    def after_picks(self, least: float) -> "Gold":
+        """Sampled gold that is more doubtful than every other item would have been picked too.
+
+        So it stands for itself alone, like the picks. ``least`` is the others' lowest confidence.
+        """
+        others = (self.weights - 1) * (self.probabilities.max(axis=1) >= least)
+        if (self.weights > 1).all() or not others.any():
+            return self
+        return self._replace(weights=1 + others * (self.weights - 1).sum() / others.sum())
+
     def where(self, kept: Array) -> "Gold":
         return Gold._make(x[kept] if isinstance(x, np.ndarray) else x for x in self)
 

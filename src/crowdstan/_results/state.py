@@ -69,7 +69,8 @@ class FitState(CrowdFit):
             held_out = self.held_out.gold_like_others[rows]
         if not draw.unfit and len(known) < len(items):
             draw = given_confidence(draw, problem, self.ignoring_gold[items].max(axis=1))
-        gold = Gold.of(problem, draw, held_out)
+        least = self.probabilities[items[problem.gold < 0]].max(axis=1).min(initial=1)
+        gold = Gold.of(problem, draw, held_out).after_picks(least)
         return gold._replace(items=items[gold.items])
 
     @property
