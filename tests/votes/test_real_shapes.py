@@ -158,7 +158,6 @@ def test_other_files(name, options, count, classes):
         ("tallies.csv", WIDE, "'n'.*'count'"),
         ("sheet_per_labeler.xlsx", {}, "'ana', 'bo'.*labeler_per_file"),
         ("joined_column_order.csv", {}, "row 4: it is a second header"),
-        ("joined_encodings.csv", {}, "'café' and 'cafÃ©'"),
     ],
 )
 def test_refusals_name_the_cause_and_the_option(name, options, message):

@@ -1,6 +1,5 @@
 """A look at what was read, whatever its format, for signs that the wrong column was taken."""
 
-import contextlib
 import re
 from collections.abc import Hashable, Mapping
 
@@ -33,7 +32,6 @@ Roles = Mapping[str, Hashable]
 
 def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     """An error where the reading can't be meant, and a warning where it could."""
-    _check_encoding(votes, table)
     spare = [h for h in table.headers if h not in roles.values() and h != ""]
     _check_ignored(table, roles, spare, how)
     rivals = [h for h in spare if table.headers.count(h) == 1][:_MANY]
@@ -61,18 +59,6 @@ def _say(sure: object, *parts: str) -> None:
     if sure:
         raise InputError(*parts)
     warn(*parts)
-
-
-def _check_encoding(votes: Votes, table: Table) -> None:
-    for names in (votes.classes, votes.labelers, votes.items[:_SAMPLE]) if table.from_text else ():
-        foreign = {name for name in names.tolist() if not str(name).isascii()}
-        for name in sorted(foreign, key=str):
-            with contextlib.suppress(UnicodeError):
-                if (meant := name.encode("windows-1252").decode()) in foreign:
-                    raise InputError(
-                        f"{table.origin} mixes two encodings, so {meant!r} and {name!r} would "
-                        "differ. Keep the files that were joined apart, and give them as a list."
-                    )
 
 
 def _check_ignored(table: Table, roles: Roles, spare: list[Hashable], how: Reading) -> None:

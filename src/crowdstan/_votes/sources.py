@@ -82,7 +82,7 @@ def _tables_in(
         raise InputError(f"{origin} isn't a workbook, so ", advice("{sheet} doesn't apply."))
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
-    data = _as_utf8(data, origin, how.encoding)
+    data = data and _as_utf8(data, how.encoding)
     if not data or data.isspace():
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
     if _JSON_START.match(data):
@@ -95,19 +95,11 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(levels) if levels else frame
 
 
-def _as_utf8(data: bytes, origin: str, encoding: str | None) -> bytes:
-    # The encodings are tried in order. A guess from letter statistics misreads short labels.
-    encodings = [encoding.lower()] if encoding else [json.detect_encoding(data), "windows-1252"]
-    found = UnicodeDammit(data, user_encodings=encodings)  # A byte order mark outranks them.
-    text = found.unicode_markup or ""
-    meant = (found.detector.sniffed_encoding, *encodings)
-    if data and (found.original_encoding not in meant or "\0" in text):
-        raise InputError(
-            f"{origin} isn't text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. ",
-            advice("Name its code page with {encoding}. "),
-            _KINDS,
-        )
-    return text.lstrip("\ufeff").removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    # These are tried in order. A guess from letter statistics misreads short labels.
+    encodings = [encoding or json.detect_encoding(data), "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    return text.removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
 
 
 def _read_json(text: str, origin: str) -> Table:
