@@ -11,7 +11,8 @@ from crowdstan._limits import MAX_GROUP_SCORES
 from crowdstan._types import Array, Index
 from crowdstan._votes.headers import RoleFinder, candidates
 from crowdstan._votes.item_tables import groups_of
-from crowdstan._votes.names import as_index, as_numbers, encode, locate
+from crowdstan._votes.names import as_index, encode, locate
+from crowdstan._votes.numbers import read_numbers
 from crowdstan._votes.pairs.pairs import PairCodes, Pairs
 from crowdstan._votes.reading import as_list
 
@@ -63,7 +64,7 @@ def sampling_weights(gold: Pairs) -> Array:
     headers = candidates(gold.columns, ("weight",))
     if not headers:
         return np.ones(len(gold))
-    weights = as_numbers(gold.columns[headers[0]])
+    weights = read_numbers(gold.columns[headers[0]], "The gold's weights")
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise InputError(
             "The gold's column 'weight' must hold the number of comparisons that each row stands "
@@ -90,7 +91,7 @@ def _control(votes: Pairs, name: Any) -> Array:
     if not len(votes.columns.columns):
         raise InputError(f"The votes have no column {name!r}, nor any other to control for.")
     header = RoleFinder(votes.columns, "The votes", {}).named(name, "controls")
-    values = as_numbers(votes.columns[header])
+    values = read_numbers(votes.columns[header], f"The control {name!r}")
     meaning = "It must hold the left's value less the right's"
     if missing := int((~np.isfinite(values)).sum()):
         raise InputError(
@@ -111,7 +112,7 @@ def _for_gold(votes: Pairs, gold: Pairs, name: Any, of_votes: Array) -> Array:
     row, vote, facing = shared_comparisons(gold.codes, votes.codes)
     values[row] = facing * of_votes[vote]
     if name in gold.columns:
-        own = as_numbers(gold.columns[name])
+        own = read_numbers(gold.columns[name], f"The gold's control {name!r}")
         values = np.where(np.isfinite(own), own, values)
     if missing := int(np.isnan(values).sum()):
         raise InputError(

@@ -41,11 +41,7 @@ class FeatureCoding:
             levels[name] = None if used is None else list(map(str, used))
 
         unscaled = FeatureCoding(levels, intercept, np.empty(0))
-        if len(unscaled.names) > most:
-            raise InputError(
-                f"There are {len(unscaled.names):,} features; the limit is {most:,}. "
-                "Drop categoricals that hold ids, or keep the first principal components."
-            )
+        check_feature_count(len(unscaled.names), most)
         matrix = unscaled.matrix(features)
         transform = np.eye(matrix.shape[1])
         if standardize and intercept:
@@ -86,3 +82,11 @@ class FeatureCoding:
 
     def scaled(self, features: pd.DataFrame) -> Array:
         return np.asarray(self.matrix(features) @ self.transform)
+
+
+def check_feature_count(count: int, most: int) -> None:
+    if count > most:
+        raise InputError(
+            f"There are {count:,} features; the limit is {most:,}. "
+            "Drop categoricals that hold ids, or keep the first principal components."
+        )

@@ -1,7 +1,6 @@
 """Read a table of item features."""
 
 import contextlib
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, TypeAlias, cast
@@ -11,21 +10,24 @@ import pandas as pd
 from scipy import sparse
 
 from crowdstan._errors import InputError, listing, warn
+from crowdstan._limits import MAX_DENSE_FEATURES
+from crowdstan._side.coding import check_feature_count
 from crowdstan._types import Index, PathLike, Series
 from crowdstan._votes.headers import normal
 from crowdstan._votes.item_tables import open_item_table
 from crowdstan._votes.names import index_of
+from crowdstan._votes.numbers import read_numbers
 from crowdstan._votes.table import Table
 
 FeaturesLike: TypeAlias = pd.DataFrame | PathLike
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "all")
 _ROUNDING = 0.02
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def read_features(source: FeaturesLike, what: str = "features") -> pd.DataFrame:
     """A row per item, with columns that are finite numbers or categoricals."""
     table, items = open_item_table(source, what)
+    check_feature_count(len(table.headers), MAX_DENSE_FEATURES)
     features = pd.DataFrame({str(h): _feature(table, h).array for h in table.headers}, index=items)
     return _without_total(features, table.origin)
 
@@ -97,15 +99,8 @@ def _feature(table: Table, header: Hashable) -> Series:
 
 def _numbers_from_text(table: Table, header: Hashable) -> Series:
     text = table.column(header).map(str).str.strip()
-    commas = text[text.str.contains(",", regex=False)]
-    if len(commas) and not text.str.contains(".", regex=False).any():
-        if all(map(_THOUSANDS.fullmatch, commas)):
-            raise InputError(
-                f"{table.origin}: in feature {header!r}, the comma of {listing(commas, 1)} could "
-                "mark decimals or thousands. Write a decimal point, and no thousands mark."
-            )
-        text = text.str.replace(",", ".", regex=False)
-    numbers = pd.to_numeric(text.str.lower().replace({"true": "1", "false": "0"}), errors="coerce")
+    words = text.str.lower().replace({"true": "1", "false": "0"})
+    numbers = pd.Series(read_numbers(words, f"{table.origin}, feature {header!r}"), text.index)
     table.reject(
         numbers.isna().to_numpy(),
         f"feature {header!r} isn't a number: {listing(text[numbers.isna()], 1)}",

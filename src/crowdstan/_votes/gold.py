@@ -40,7 +40,7 @@ def read_weighted_gold(source: GoldLike, what: str, classes: Iterable[Any]) -> p
     place = recode(item.codes, locate(gold.index, item.names))
     given = (place >= 0) & (table.coded(header).codes >= 0)
     given &= ~header_rows(table, (item, finder.chosen["item"]), (table.coded(header), header))
-    weights = as_numbers(table.column(header))
+    weights = table.numbers(header)
     table.reject(
         given & ~(np.isfinite(weights) & (weights >= 0)),
         "the weight isn't a number of items",

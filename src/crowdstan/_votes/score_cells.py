@@ -12,12 +12,14 @@ from crowdstan._types import Array
 from crowdstan._votes.cells import BLANKS
 from crowdstan._votes.headers import SCORE, candidates, normal
 from crowdstan._votes.names import Coded, as_numbers, encode
+from crowdstan._votes.numbers import are_measured, read_numbers
 from crowdstan._votes.reading import Columns, Reading
 from crowdstan._votes.scores import SURELY_PROBABILITIES
 from crowdstan._votes.table import Table
 
 _SAMPLE = 20_000  # Rows.
 _FINEST_RATINGS = 101  # Grades, as from 0 to 100.
+_MOST_ODD_GRADES = 10  # Means of three ratings on a scale of five have eight, such as 3.333.
 _NEARLY_ALL = 0.9
 Roles = dict[str, Hashable]
 
@@ -48,10 +50,10 @@ def replies_as_scores(table: Table, roles: Roles, how: Reading) -> Roles:
 
 def score_cells(table: Table, header: Hashable, how: Reading) -> ScoreCells:
     codes, distinct = _distinct(table, header)
-    numbers = _numbers(distinct)
+    numbers = read_numbers(distinct, f"{table.origin}, column {header!r}")
     blank = distinct.astype(str).str.strip().str.lower().isin(BLANKS).to_numpy()
     words = encode(distinct.astype(object).where(~np.isfinite(numbers) & ~blank), classes=True)
-    missing = np.isin(numbers, _numbers(pd.Series(how.missing or [], dtype=object)))
+    missing = np.isin(numbers, read_numbers(pd.Series(how.missing or [], dtype=object), "missing"))
     numbers = np.where(np.isfinite(numbers) & ~missing, numbers, np.nan)
     by_row = words._replace(codes=np.append(words.codes, np.int32(-1))[codes])
     return ScoreCells(np.append(numbers, np.nan)[codes], by_row)
@@ -86,10 +88,6 @@ def _distinct(table: Table, header: Hashable) -> tuple[Array, "pd.Series[str]"]:
     return codes, pd.Series(distinct)
 
 
-def _numbers(cells: "pd.Series[str]") -> Array:
-    return as_numbers(cells.astype(str).str.replace(",", ".", regex=False))
-
-
 def _filled(table: Table, header: Hashable) -> Array:
     column = table.column(header)
     if pd.api.types.is_numeric_dtype(column):
@@ -98,12 +96,13 @@ def _filled(table: Table, header: Hashable) -> Array:
 
 
 def _is_continuous(table: Table, header: Hashable, how: Reading) -> bool:
-    """Fractions that hardly ever repeat, or that are more than there can be classes."""
+    """Numbers with many decimals, or more fractions than a scale has grades."""
     column = table.column(header).iloc[:_SAMPLE]
     if how.classes is not None or column.dtype.kind in "ib" or normal(header) == "id":
         return False
-    cells = pd.Series(column.dropna().astype(str).unique())
-    numbers = _numbers(cells)
+    cells = pd.Series(column.dropna().astype(str).unique(), dtype=object)
+    numbers = as_numbers(cells.str.replace(",", "."))
     fractions = int((numbers % 1 > 0).sum())
-    many = fractions > min(MAX_CLASSES, _NEARLY_ALL * len(column))
-    return many and fractions > max(_FINEST_RATINGS, _NEARLY_ALL * len(cells))
+    many = fractions > max(_FINEST_RATINGS, min(MAX_CLASSES, _NEARLY_ALL * len(column)))
+    measured = len(np.unique(numbers[are_measured(numbers)].round(9))) > _MOST_ODD_GRADES
+    return (many or measured) and bool(np.isfinite(numbers).mean() > _NEARLY_ALL)

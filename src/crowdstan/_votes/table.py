@@ -14,6 +14,7 @@ from crowdstan._machine import in_threads
 from crowdstan._types import Array, Index, Series
 from crowdstan._votes.cells import holds_several, is_empty, parsed
 from crowdstan._votes.names import Coded, class_key, encode
+from crowdstan._votes.numbers import read_numbers
 
 _MOST_CLASSES = 5 * MAX_CLASSES  # More are refused anyway.
 _PARALLEL_ROWS = 200_000  # With fewer, starting threads takes longer than it saves.
@@ -60,6 +61,9 @@ class Table:
             raise InputError(finding, hint if self.from_text else "")
         return self.frame.iloc[:, self.headers.index(header)]
 
+    def numbers(self, header: Hashable) -> Array:
+        return read_numbers(self.column(header), f"{self.origin}, column {header!r}")
+
     def coded(self, header: Hashable, *, classes: bool = False) -> Coded:
         return self.coded_together([(header, classes)])[0]
 
@@ -70,7 +74,7 @@ class Table:
         for (header, classes), coded in zip(columns, found, strict=True):
             if classes:
                 self.warn_of_stray_punctuation(header, coded.names)
-            elif self._may_hold_rounded_ids(header):
+            elif self.from_text:
                 self._warn_of_rounded_ids(header, coded.names)
         return found
 
@@ -92,9 +96,6 @@ class Table:
         if (several := np.array([isinstance(cell, list | dict) for cell in cells])).any():
             raise self._list_error(header, several, cells[int(several.argmax())])
         return encode(pd.Series(cells, dtype=object), classes=classes, apart=self.apart)
-
-    def _may_hold_rounded_ids(self, header: Hashable) -> bool:
-        return self.from_text
 
     def warn_of_stray_punctuation(self, header: Hashable, names: Index) -> None:
         keys = set(map(class_key, names.tolist()))

@@ -13,6 +13,7 @@ from crowdstan._votes import counts, qualtrics
 from crowdstan._votes.cells import is_empty
 from crowdstan._votes.headers import COUNT, ITEM, LABELER, QUESTION, RoleFinder, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
+from crowdstan._votes.numbers import are_measured
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import time_candidates
@@ -169,7 +170,7 @@ def _holds_scores(table: Table, header: Hashable, others: list[Hashable]) -> boo
     """Fractions that fall among the other columns' numbers, though none may recur."""
     own = as_numbers(pd.Series(_values(table, header)))
     theirs = as_numbers(pd.Series([value for other in others for value in _values(table, other)]))
-    if not (theirs % 1 > 0).any():
+    if np.isnan(theirs).all() or not ((theirs % 1 > 0).any() or are_measured(own).any()):
         return False
     among = (own % 1 > 0) & (own >= np.nanmin(theirs)) & (own <= np.nanmax(theirs))
     return bool(2 * among.sum() > len(own))
