@@ -3,9 +3,14 @@
 import re
 from collections.abc import Hashable
 from dataclasses import replace
+from zoneinfo import available_timezones
+
+import numpy as np
+import pandas as pd
 
 from crowdstan._votes.cells import is_empty, parsed
 from crowdstan._votes.table import Table
+from crowdstan._votes.times import as_times
 
 _TRIAL_BITS = 1 | 2 | 8  # A status is a sum of flags, and these are preview, test and spam.
 _TRIAL_WORDS = re.compile("preview|test|spam", re.IGNORECASE)
@@ -29,7 +34,18 @@ def questions(table: Table) -> list[Hashable]:
 
 
 def responses(table: Table) -> Table:
-    table = replace(table, frame=table.filled().frame.iloc[2:])
+    rows = table.filled().frame
+    frame = rows.iloc[2:].copy()
+    for position, about in enumerate(map(parsed, rows.iloc[1])):
+        if (
+            isinstance(about, dict)
+            and "timeZone" in about
+            and about["timeZone"] in available_timezones()
+        ):
+            times = pd.DatetimeIndex(as_times(frame.iloc[:, position]))
+            standard = np.zeros(len(times), dtype=bool)  # For the hour that autumn repeats.
+            frame.isetitem(position, times.tz_localize(about["timeZone"], standard, "NaT").array)
+    table = replace(table, frame=frame)
     if "Status" not in table.headers:
         return table
     trial = table.column("Status").astype(str).map(_is_trial).to_numpy(bool)

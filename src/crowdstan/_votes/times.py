@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from crowdstan._errors import advice, warn
 from crowdstan._types import Array, Series
@@ -18,6 +17,10 @@ from crowdstan._votes.table import Table
 _HEADERS = "time timestamp datetime createdat submittedat submittime votedat recordeddate date"
 _YEARS = np.array(["1990", "2100"], dtype="datetime64[s]")  # Other numbers are durations or ids.
 _PER_SECOND = (1, 1e3, 1e6, 1e9)
+_DAY = 86_400
+_SPREADSHEET_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-]\d\d"
+_YEAR = r"\d{4}|\d[./-]\w+[./-]\d\d"
 _LEAST_READ = 0.9  # Of the filled cells.
 _SAMPLE = 1000
 
@@ -54,44 +57,45 @@ def with_times(
 def as_times(column: Series) -> Array:
     """In UTC, where a zone is given. All are NaT unless nearly all can be read, in one way."""
     if column.dtype.kind == "M":
-        return _in_utc(column, None)
+        return _in_utc(column)
     nothing = np.full(len(column), np.datetime64("NaT", "ns"))
-    text = column.astype("string").str.strip().replace("", None)
-    filled = int(text.notna().sum())
-    sample = text.dropna().iloc[:_SAMPLE]
-    if not filled:
+    codes, distinct = pd.factorize(column.astype("string").str.strip().replace("", None))
+    text = pd.Series(distinct, dtype=object)
+    if not len(text):
         return nothing
-    if np.isfinite(as_numbers(sample)).mean() >= _LEAST_READ:
-        readings = [_since_1970(as_numbers(text))]
-    else:
-        readings = [_in_utc(text, format) for format in _formats(sample)]
-    counts = [int((~np.isnat(times)).sum()) for times in readings]
-    best = [times for times, count in zip(readings, counts, strict=True) if count == max(counts)]
-    if not best or max(counts) < _LEAST_READ * filled:
+    if np.isfinite(as_numbers(text.iloc[:_SAMPLE])).mean() >= _LEAST_READ:
+        times = _since_1970(as_numbers(text))
+    elif (day_first := _day_first(text)) is None:
         return nothing
-    same = all(np.array_equal(best[0], other, equal_nan=True) for other in best)
-    return best[0] if same else nothing
+    else:  # Without a year, the parser would take a duration for a time of today.
+        times = _in_utc(text.where(text.str.contains(_YEAR)), day_first)
+    times = np.append(times, nothing[0])[codes]
+    return times if (~np.isnat(times)).sum() >= _LEAST_READ * (codes >= 0).sum() else nothing
 
 
-def _formats(sample: Series) -> set[str]:
-    """Both orders of day and month, where the year doesn't come first."""
-    if sample.str.match(r"\d{4}-\d\d-\d\d").mean() >= _LEAST_READ:
-        return {"ISO8601"}
-    with warnings.catch_warnings(action="ignore"):
-        orders = (False,) if sample.iloc[0][:4].isdigit() else (False, True)
-        guesses = {guess_datetime_format(sample.iloc[0], dayfirst=first) for first in orders}
-    return {guess for guess in guesses if guess and "%d" in guess}
+def _day_first(text: Series) -> bool | None:
+    """As all the dates together show it. None means that they leave it open, or disagree."""
+    first, second = text.str.extract(_DAY_AND_MONTH).dropna().to_numpy(int).T
+    if (first == second).all():
+        return False
+    return None if (first.max() > 12) == (second.max() > 12) else bool(first.max() > 12)
 
 
 def _since_1970(numbers: Array) -> Array:
     first, last = _YEARS.astype(float)
     middle = np.nanmedian(numbers)
+    if middle < last / _DAY + _SPREADSHEET_1970:
+        numbers = np.round((numbers - _SPREADSHEET_1970) * _DAY)
     seconds = numbers / next((unit for unit in _PER_SECOND if middle < last * unit), 1)
     seconds[~((first < seconds) & (seconds < last))] = np.nan
     return np.asarray(pd.to_datetime(seconds, unit="s").as_unit("ns"))
 
 
-def _in_utc(column: Series, format: str | None) -> Array:
-    times = pd.to_datetime(column, format=format, errors="coerce", utc=True).dt.tz_localize(None)
+def _in_utc(column: Series, day_first: bool = False) -> Array:
+    with warnings.catch_warnings(action="ignore"):
+        zoned = pd.to_datetime(
+            column, format="mixed", dayfirst=day_first, errors="coerce", utc=True
+        )
+    times = zoned.dt.tz_localize(None)
     held = times.between(pd.Timestamp.min.ceil("s"), pd.Timestamp.max.floor("s"))
     return np.asarray(times.where(held).dt.as_unit("ns"))

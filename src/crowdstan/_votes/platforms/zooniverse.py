@@ -51,7 +51,7 @@ def convert(table: Table, how: Reading) -> Table:
         name = f"{key}: {wording}" if len(wordings[key]) > 1 else key
         versions[name].add(str(cells.get("workflow_version")))
         gold = str(cells.get("gold_standard")).lower() == "true"
-        export.time = str(cells.get("created_at", "")).replace(" UTC", "Z")
+        export.time = cells.get("created_at")
         # Anonymous volunteers have no user_id.
         export.add_label(
             name, row, cells.get(field), cells.get("user_name"), answer.value, gold=gold
