@@ -234,6 +234,7 @@ def suggested(message):
 # The votes and the items that each refused file holds. Any other may only be refused again.
 MEANT = {
     "all_agree.csv": (15, 5),
+    "anonymous_truth.csv": (400, 400),
     "counts_per_class.csv": (75, 15),
     "float_noise.csv": (66, 22),
     "label_studio_two_choices.csv": (6, 2),

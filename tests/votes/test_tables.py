@@ -208,7 +208,7 @@ def test_wide_tables(saved):
             "If it holds ids",
         ),
         (gzip.compress(b"item,labeler,label\n")[:-6], {}, "damaged gzip"),
-        (b"\xd0\xcf\x11\xe0\0\0", {}, "isn't text"),
+        (b"\xd0\xcf\x11\xe0\0\0", {}, "old or an encrypted Excel"),
         ('{"item": 1,\n', {}, "isn't valid JSON"),
         (workbook(CLEAN["full"], again=cells(CLEAN["full"])), {}, "sheets 'Sheet', 'again'"),
     ],

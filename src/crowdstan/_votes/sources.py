@@ -82,6 +82,8 @@ def _tables_in(
         raise InputError(f"{origin} isn't a workbook, so ", advice("{sheet} doesn't apply."))
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{origin} is an old or an encrypted Excel workbook. {_KINDS}")
     data = data and _as_utf8(data, how.encoding)
     if not data or data.isspace():
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
