@@ -18,6 +18,7 @@ _AS_GIVEN = (
     "classes",
     "repeats",
     "question",
+    "records",
     "labeler_per_file",
     "sheet",
     "encoding",

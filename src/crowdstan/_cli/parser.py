@@ -11,6 +11,7 @@ Command = Callable[[str, str], argparse.ArgumentParser]
 
 
 _RENAMED = {"columns": "--column", "items": "--item-columns"}
+_BY = "each item's group: item, group; or system, where the votes name it"
 _SWITCHES = {"overwrite": "--force", "header": "--no-header", "tags": "--model multi-label"}
 
 
@@ -142,14 +143,14 @@ def _add_deciding(command: Command) -> None:
     audit.add_argument("--whole-clusters", action="store_true", help="about that many, by cluster")
 
     prevalence = on_fit("prevalence", "Write each class's share, with an interval.")
-    prevalence.add_argument("--by", metavar="FILE", help="each item's group: item, group")
+    prevalence.add_argument("--by", metavar="FILE", help=_BY)
 
     leaderboard = on_fit("leaderboard", "Rank groups of items by their mean rating or pass rate.")
-    leaderboard.add_argument("--by", required=True, metavar="FILE", help="item, group")
+    leaderboard.add_argument("--by", required=True, metavar="FILE", help=_BY)
     leaderboard.add_argument("--of", metavar="CLASS", help="the class whose share counts")
 
     gate = on_fit("gate", "Exit with 0 only where the first group is shown to be no worse.")
-    gate.add_argument("--by", required=True, metavar="FILE", help="each item's group: item, group")
+    gate.add_argument("--by", required=True, metavar="FILE", help=_BY)
     gate.add_argument("--first", required=True, metavar="GROUP", help="such as the new version")
     gate.add_argument("--second", required=True, metavar="GROUP", help="such as the released one")
     gate.add_argument("--of", metavar="CLASS", help="the class of which more is better")
@@ -187,6 +188,7 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag("--question", help="which Pairwise control, of an export that holds several")
     flag("--missing", nargs="+", metavar="VALUE", help="winners that mean no vote")
     flag("--winners", nargs="+", metavar="VALUE=SIDE", help="such as 1=left 2=right; or names")
+    flag("--records", metavar="PATH", help="the list of votes within JSON")
     flag("--sheet", metavar="NAME", help="of a workbook")
     flag("--encoding", help="such as cp1251")
     flag("--controls", nargs="+", metavar="COLUMN", help="the left's value less the right's")
@@ -283,6 +285,7 @@ def _add_reading(
     )
     reading.add_argument("--item-columns", nargs="+", metavar="NAME", help="of a table by labeler")
     reading.add_argument("--no-header", action="store_true", help="columns are numbered from 0")
+    reading.add_argument("--records", metavar="PATH", help="the list of votes within JSON")
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook")
     reading.add_argument("--encoding", help="such as cp1251")
     reading.add_argument("--missing", nargs="+", metavar="VALUE", help="values that mean no vote")

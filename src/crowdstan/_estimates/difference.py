@@ -17,7 +17,7 @@ from crowdstan._estimates.view import labelers_view
 from crowdstan._gold.weights import effective_size
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Name
-from crowdstan._votes.item_tables import GroupsLike, groups_of
+from crowdstan._votes.item_tables import GroupsLike, groups_of, named_groups
 from crowdstan._votes.names import as_index, locate
 
 
@@ -61,7 +61,7 @@ def difference(
 
 
 def _two_groups(state: FitState, by: GroupsLike, first: Name, second: Name) -> list[Array]:
-    group = groups_of(state.problem.votes.items, by)
+    group = groups_of(state.problem.votes.items, named_groups(state.problem.votes, by))
     found = []
     for name in (first, second):
         (place,) = locate(group.names, as_index([name]), classes=True)

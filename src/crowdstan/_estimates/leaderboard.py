@@ -14,7 +14,7 @@ from crowdstan._gold.weights import effective_size
 from crowdstan._results.leaderboard import leaderboard_table
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Name
-from crowdstan._votes.item_tables import GroupsLike, groups_of
+from crowdstan._votes.item_tables import GroupsLike, groups_of, named_groups
 
 _DRAWS = 2000
 _UNSEEN_BIAS = 0.5  # Toward a group that has no gold, in sds of one item.
@@ -24,7 +24,7 @@ def leaderboard(state: FitState, by: GroupsLike, of: Name | None, level: float) 
     check_share("level", level)
     problem = state.problem
     worth = worth_of(state, of)
-    group = groups_of(problem.votes.items, by)
+    group = groups_of(problem.votes.items, named_groups(problem.votes, by))
     groups = samples(state, members(group.codes))
     has_gold = np.array([own.is_gold.any() for own in groups])
     # The groups pool their gold, so it may correct them although none has enough of its own.

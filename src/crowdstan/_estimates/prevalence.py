@@ -13,7 +13,7 @@ from crowdstan._estimates.view import labelers_view
 from crowdstan._gold.weights import design_effect
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
-from crowdstan._votes.item_tables import GroupsLike, groups_of
+from crowdstan._votes.item_tables import GroupsLike, groups_of, named_groups
 from crowdstan._votes.names import Coded
 
 
@@ -32,7 +32,7 @@ def shares_table(state: FitState, by: GroupsLike | None = None, level: float = 0
     problem = state.problem
     classes = problem.votes.classes.rename("class")
     whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
-    group = whole if by is None else groups_of(problem.votes.items, by)
+    group = whole if by is None else groups_of(problem.votes.items, named_groups(problem.votes, by))
     groups = samples(state, members(group.codes))
     checked = np.array([not own.unfit for own in groups])
     found = np.empty((3, len(groups), problem.n_classes))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
@@ -14,10 +15,11 @@ from crowdstan._kinds.registry import kinds_in
 from crowdstan._results.state import FitState
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.tables import SideTables
+from crowdstan._types import Series
 from crowdstan._votes.gold import GoldLike, match_gold
 from crowdstan._votes.grades import class_positions, without_strays
-from crowdstan._votes.item_tables import GroupsLike, groups_of, rows_for
-from crowdstan._votes.names import as_index, extend
+from crowdstan._votes.item_tables import GroupsLike, groups_of, named_groups, rows_for
+from crowdstan._votes.names import as_index, extend, locate
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, check_guessed_scale
 from crowdstan._votes.votes import Votes, with_classes
@@ -67,6 +69,7 @@ def read_task(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
         )
+    clusters = _prompts(problem.votes) if clusters is None else named_groups(read, clusters)
     if clusters is None:
         return task
     found = groups_of(problem.votes.items, clusters, "cluster")
@@ -76,6 +79,15 @@ def read_task(
             "item's own prompt, conversation or document."
         )
     return replace(task, problem=replace(problem, clusters=found.codes))
+
+
+def _prompts(votes: Votes) -> Series | None:
+    """Those that came with the votes. An item without one is a cluster of its own."""
+    if votes.about is None or "prompt" not in votes.about or votes.about["prompt"].nunique() < 2:
+        return None
+    prompt = np.append(pd.factorize(votes.about["prompt"])[0], -1)
+    prompt = prompt[locate(votes.about.index, votes.items)]
+    return pd.Series(np.where(prompt < 0, -1 - np.arange(len(prompt)), prompt), votes.items)
 
 
 def pose(

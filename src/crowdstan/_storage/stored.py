@@ -18,7 +18,8 @@ from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.side import Side
 from crowdstan._storage.netcdf import Contents
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.headers import ABOUT
+from crowdstan._votes.votes import Votes, class_column
 
 _OPTIONAL = ("gold_weights", "clusters")
 _SIDE_ARRAYS = ("group", "x", "logs", "offset")
@@ -35,6 +36,11 @@ def put_votes(contents: Contents, votes: Votes) -> None:
     contents.metadata |= {"dropped": votes.dropped, "classes_listed": votes.classes_listed}
     contents.metadata["scale"] = votes.scale
     contents.arrays |= {f"vote_{name}": values for name, values in votes.columns.items()}
+    if votes.about is not None:
+        contents.names["about_items"] = votes.about.index
+        for role in votes.about:
+            codes, names = pd.factorize(votes.about[role])
+            contents.arrays[f"about_{role}"], contents.names[f"about_{role}s"] = codes, names
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
         contents.names |= {"marked_items": votes.gold.index, "marked_classes": classes}
@@ -50,6 +56,11 @@ def get_votes(contents: Contents) -> Votes:
     if (marked := contents.names.get("marked_items")) is not None:
         labels = contents.names["marked_classes"][contents.arrays["marked_labels"]]
         gold = pd.Series(labels, marked.rename("item"), name="label")
+    about = {
+        role: class_column(contents.names[f"about_{role}s"], contents.arrays[f"about_{role}"])
+        for role in ABOUT
+        if f"about_{role}" in contents.arrays
+    }
     return Votes(
         items,
         labelers,
@@ -60,6 +71,7 @@ def get_votes(contents: Contents) -> Votes:
         contents.metadata.get("classes_listed", False),
         columns={name: values for name, values in per_vote.items() if name not in Codes._fields},
         scale=(scale := contents.metadata.get("scale")) and tuple(scale),
+        about=pd.DataFrame(about, contents.names["about_items"].rename("item")) if about else None,
     )
 
 

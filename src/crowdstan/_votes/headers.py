@@ -7,7 +7,8 @@ from crowdstan._errors import InputError, Message, Option, advice, check_choice,
 from crowdstan._votes.reading import JOIN, Columns
 
 ROLES = ("item", "labeler", "question", "answer", "label")
-_OTHER_ROLES = ("count", "score", "seconds", "tag", "time", "weight")
+ABOUT = ("system", "prompt")  # What made an item, and what it answers.
+_OTHER_ROLES = (*ABOUT, "count", "score", "seconds", "tag", "time", "weight")
 Tiers = Sequence[str]
 
 # Names are space-separated. A later tier counts only where no earlier one matches, since
@@ -15,7 +16,9 @@ Tiers = Sequence[str]
 ITEM = ("item task object", "subject example instance sample image document doc file", "id")
 LABELER = (
     "labeler labeller worker annotator rater expert",
-    "user username coder judge performer contributor volunteer model",
+    "user username coder judge performer contributor volunteer",
+    "grader observer listener",
+    "model",
 )
 QUESTION = ("question askedclass", "asked")
 COUNT = ("n count counts freq frequency",)
@@ -77,7 +80,8 @@ class RoleFinder:
 
     def find(self, role: str, tiers: Tiers) -> Hashable | None:
         if role not in self.chosen:
-            found = candidates((h for h in self.headers if h not in self.chosen.values()), tiers)
+            taken = {part.strip() for h in self.chosen.values() for part in str(h).split(JOIN)}
+            found = candidates((h for h in self.headers if str(h) not in taken), tiers)
             if len(found) > 1:
                 raise InputError(
                     f"{self.origin}: the columns {listing(found)} could each be the {role}. ",
@@ -114,6 +118,8 @@ class RoleFinder:
                     labeler_per_file=True,
                 )
             ]
+            if self.chosen.keys() & {"label", "score"}:
+                hints += [advice(" If all rows are, pass {columns}.", columns={"labeler": None})]
         if not header_score(list(map(str, self.headers)), {}):
             hints += [advice(" If that row is a vote, pass {header}.", header=False)]
         return Message(*hints)
@@ -153,7 +159,7 @@ def vote_roles(
     elif _has_only_scores(finder):
         finder.find("question", QUESTION)
         finder.require("score", SCORE)
-    elif finder.find("question", QUESTION) is None:
+    elif _names_only_a_label(finder) or finder.find("question", QUESTION) is None:
         if finder.chosen.get("answer") is not None:
             finder.require("question", QUESTION)
         finder.require("label", RESPONSE)
@@ -162,6 +168,16 @@ def vote_roles(
     else:
         finder.find("label", LABEL)
     return {role: header for role, header in finder.chosen.items() if header is not None}
+
+
+def _names_only_a_label(finder: RoleFinder) -> bool:
+    asked = any(finder.chosen.get(role) is not None for role in ("question", "answer"))
+    return finder.chosen.get("label") is not None and not asked and not _may_ask(finder)
+
+
+def _may_ask(finder: RoleFinder) -> bool:
+    """A planner's table has yes/no answers beside its labels, under just these names."""
+    return {"question", "answer"} <= set(finder.headers) - set(finder.chosen.values())
 
 
 def _has_only_scores(finder: RoleFinder) -> bool:

@@ -14,6 +14,7 @@ from crowdstan._votes.names import Coded, encode, locate
 from crowdstan._votes.rows import warn_merged
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
+from crowdstan._votes.votes import Votes
 
 GroupsLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
 _HEADERS = {
@@ -82,6 +83,13 @@ def read_groups(source: GroupsLike, what: str = "group") -> tuple[Coded, Index]:
         warn_merged(table, group)
         table.warn_of_stray_punctuation(named[0], group.names)
     return group, listed
+
+
+def named_groups(votes: Votes, source: GroupsLike) -> GroupsLike:
+    """The column of ``votes.about`` that ``source`` names, if it names one."""
+    if isinstance(source, str) and votes.about is not None and source in votes.about:
+        return votes.about[source].dropna()
+    return source
 
 
 def groups_of(items: Index, source: GroupsLike, what: str = "group") -> Coded:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdstan._errors import InputError, advice, warn
 from crowdstan._votes import qualtrics, wide
-from crowdstan._votes.counts import are_whole, check_total
+from crowdstan._votes.core import OWNER, repeated, with_columns
 from crowdstan._votes.derived import with_derived_columns
 from crowdstan._votes.headers import (
     ITEM,
@@ -21,17 +21,17 @@ from crowdstan._votes.headers import (
     header_score,
     vote_roles,
 )
-from crowdstan._votes.names import as_numbers
 from crowdstan._votes.other_tasks import refuse_comparisons, refuse_regions
 from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
+from crowdstan._votes.platforms.export import choose_question
 from crowdstan._votes.reading import Reading
+from crowdstan._votes.records import names_as_roles, with_nested_replies
 from crowdstan._votes.score_cells import with_score_column
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import time_candidates, with_times
 
 _BY_COLUMN = {"wide": wide.by_item, "counts": wide.by_item, "by-labeler": wide.by_labeler}
 FORMATS = ("long", *_BY_COLUMN, *PLATFORMS)
-_OWNER = "labeler (the file's name)"
 _FULL = "label (of a full question)"
 _SAMPLE = 1000  # Rows.
 
@@ -63,6 +63,9 @@ def as_long(table: Table, how: Reading) -> Long:
     if format in PLATFORMS:
         table = convert_export(table, format, how)
         columns = {"time": None} if how.columns.get("time", "") is None else {}
+        columns |= how.columns if table.roles else {}
+    elif format == "long" and (nested := _nested(table, how)):
+        table = nested
     elif how.question is not None:
         raise InputError(
             f"{table.origin} isn't a platform's export, so ",
@@ -77,17 +80,13 @@ def as_long(table: Table, how: Reading) -> Long:
     elif table.classes is not None:
         format = "store"
         columns = {"seconds": "seconds"}
-    if how.labeler_per_file:
-        if not table.name or format in _BY_COLUMN:
-            raise InputError(
-                advice(
-                    "{labeler_per_file} is for files with one label to a row.",
-                    labeler_per_file=True,
-                )
+    if how.labeler_per_file and format in _BY_COLUMN:
+        raise InputError(
+            advice(
+                "{labeler_per_file} is for files with one label to a row.", labeler_per_file=True
             )
-        sources = table.sources and table.sources | {"labeler": "the file's name"}
-        table = replace(table, frame=table.frame.assign(**{_OWNER: table.name}), sources=sources)
-        columns["labeler"] = _OWNER
+        )
+    table, columns = with_columns(table, columns, replace(how, labelers=None))
     refuse_regions(table, columns)
     if "label" not in columns and not candidates(table.headers, (*RESPONSE, *SCORE)):
         refuse_comparisons(table)
@@ -107,6 +106,22 @@ def as_long(table: Table, how: Reading) -> Long:
     if "count" in roles:
         table = _counted(table, roles)
     return Long(*with_times(table, roles, columns), format)
+
+
+def _nested(table: Table, how: Reading) -> Table | None:
+    """A row for each reply within a row. ``question`` keeps those of one name."""
+    if how.records is None:
+        if how.columns.keys() & {"label", "answer", "score"} or how.tags:
+            return None
+        if (inner := with_nested_replies(table, (*RESPONSE, *SCORE))) is table:
+            return None
+        table = inner
+    table = replace(table, roles=names_as_roles(table))
+    if how.question is None or "labeler" not in table.roles:
+        return table
+    names = table.column(table.roles["labeler"]).astype(str)
+    kept = names == choose_question(names.unique().tolist(), how.question, table.origin)
+    return replace(table, frame=table.frame[kept])
 
 
 def like_the_first(tables: list[Table]) -> list[Table]:
@@ -129,7 +144,11 @@ def like_the_first(tables: list[Table]) -> list[Table]:
 
 def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
     """Those of a long table. An export or a faulty header gives none, and so is read whole."""
-    if detect_format(Table(pd.DataFrame(columns=headers), ""), how) != "long" or how.tags:
+    if (
+        detect_format(Table(pd.DataFrame(columns=headers), ""), how) != "long"
+        or how.tags
+        or how.records
+    ):
         return []
     if any(str(header).endswith((".users", "ResponseId")) for header in headers):
         return []
@@ -142,7 +161,7 @@ def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
 
 def _with_first_vote(table: Table, roles: dict[str, Hashable]) -> tuple[Table, dict[str, Hashable]]:
     """A header that is really a vote shows by its cells recurring below it."""
-    headers = [roles[role] for role in ROLES if role in roles and roles[role] != _OWNER]
+    headers = [roles[role] for role in ROLES if role in roles and roles[role] != OWNER]
     if not table.from_text or header_score(list(map(str, headers)), {}) > 1:
         return table, roles
     recurs = np.array([table.column(h).iloc[:_SAMPLE].astype(str) == h for h in headers])
@@ -160,17 +179,11 @@ def _with_first_vote(table: Table, roles: dict[str, Hashable]) -> tuple[Table, d
 def _counted(table: Table, roles: dict[str, Hashable]) -> Table:
     """Each row stands for so many items, which are named ``item#1``, ``item#2`` and so on."""
     table = table.filled()
-    counts = as_numbers(table.column(roles["count"]))
-    items = table.column(roles["item"]).astype(str)
-    whole = are_whole(counts)
-    table.reject(~whole, "its count isn't a whole number", "Give the number of such items.")
-    differs = pd.Series(counts).groupby(items.to_numpy()).transform("nunique").to_numpy() > 1
+    counts = pd.Series(table.numbers(roles["count"]))
+    items = table.column(roles["item"]).astype(str).to_numpy()
+    differs = counts.groupby(items).transform("nunique").to_numpy() > 1
     table.reject(differs, "its item has two counts", "A count is of items that got the same votes.")
-    check_total(table, counts)
-    rows = np.repeat(np.arange(len(counts)), counts.astype(int))
-    copy = pd.Series(rows).groupby(rows).cumcount() + 1
-    frame = table.frame.iloc[rows].copy()
-    frame[roles["item"]] = (
-        items.to_numpy(dtype=object)[rows] + "#" + copy.astype(str).to_numpy(dtype=object)
-    )
+    frame = repeated(table, roles["count"]).frame.copy()
+    copy = frame.groupby(np.repeat(counts.index, counts.astype(int))).cumcount() + 1
+    frame[roles["item"]] = frame[roles["item"]].astype(str) + "#" + copy.astype(str)
     return replace(table, frame=frame)

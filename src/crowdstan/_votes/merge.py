@@ -1,6 +1,7 @@
 """Add votes to votes."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from crowdstan._errors import counted, warn
 from crowdstan._kinds.codes import Codes
 from crowdstan._types import Array
 from crowdstan._votes.anonymous import by_voter
+from crowdstan._votes.core import in_halves
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import extend, recode
 from crowdstan._votes.repeats import are_copies, repeated_votes
@@ -40,7 +42,9 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
         merged = votes_where(merged, ~repeated)
     marks = [votes.gold for votes in (old, new) if votes.gold is not None]
     gold = read_gold(pd.concat(marks), classes=old.classes) if marks else None
-    return replace(merged, gold=gold)
+    about = [votes.about for votes in (old, new) if votes.about is not None]
+    both = pd.concat(about).groupby(level=0, sort=False).first() if about else None
+    return replace(merged, gold=gold, about=both)
 
 
 def _joined_column(name: str, old: Votes, new: Votes) -> Array:
@@ -58,7 +62,5 @@ def joined(parts: list[Votes]) -> Votes:
     classes = parts[0].classes
     for part in parts:
         classes = extend(classes, part.classes, classes=True)[0]
-    merged = with_classes(replace(parts[0], gold=None), classes)
-    for part in parts[1:]:
-        merged = merge_votes(merged, replace(part, gold=None), keep_copies=True)
-    return merged
+    alike = [with_classes(replace(part, gold=None), classes) for part in parts]
+    return in_halves(partial(merge_votes, keep_copies=True), alike)

@@ -39,6 +39,7 @@ def read_votes(
     classes: Iterable[Name] | None = None,
     repeats: str = "auto",
     question: str | None = None,
+    records: str | None = None,
     labeler_per_file: bool = False,
     labelers: Iterable[Name] | None = None,
     items: Iterable[Name] | None = None,
@@ -64,7 +65,8 @@ def read_votes(
     columns : mapping, optional
         The column for a role, such as ``{"item": "photo"}``. None ignores a role. With a
         ``"count"``, a row stands for that many items. A list joins several columns, and a path
-        such as ``"runs.0.pick"`` leads into nested JSON.
+        such as ``"runs.0.pick"`` leads into nested JSON. A ``"system"`` and a ``"prompt"``
+        go into ``votes.about``.
     classes : list, optional
         Every class, in the order wanted, those that nobody voted for included.
     repeats : str
@@ -73,6 +75,8 @@ def read_votes(
         once. The others are ``"all"``, ``"first"``, ``"last"`` and ``"error"``.
     question : str, optional
         Which question to read from an export that holds several.
+    records : str, optional
+        The path of the list that holds a record for each vote, such as ``"cases.metrics"``.
     labeler_per_file : bool
         Each file, zip member or sheet is one labeler, who is named after it.
     labelers, items : list, optional
@@ -104,6 +108,7 @@ def read_votes(
         classes=classes,
         repeats=repeats,
         question=question,
+        records=records,
         labeler_per_file=labeler_per_file,
         labelers=labelers,
         items=items,
@@ -164,7 +169,8 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
         table, roles, _ = as_long(table, plain)
         roles = replies_as_scores(table, roles, plain) if how.scale else roles
         again = votes_from_rows(table, roles, plain)
-        return replace(again, gold=source.gold, read_as=source.read_as, skipped=source.skipped)
+        kept = ("gold", "read_as", "skipped", "about")
+        return replace(again, **{name: getattr(source, name) for name in kept})
 
     sources = source if isinstance(source, list | tuple) else [source]
     if not sources:

@@ -23,6 +23,7 @@ class Reading:
     classes: Index | None = None
     repeats: str = "auto"
     question: str | None = None
+    records: str | None = None
     labeler_per_file: bool = False
     labelers: list[Hashable] | None = None
     items: list[Hashable] | None = None

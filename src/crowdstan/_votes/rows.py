@@ -12,7 +12,7 @@ from crowdstan._kinds.score import PER_SIDE, SECOND_CLASS
 from crowdstan._limits import MAX_CLASSES
 from crowdstan._types import Array, Index, Series
 from crowdstan._votes.anonymous import by_voter
-from crowdstan._votes.headers import ROLES, candidate_roles, header_score, normal
+from crowdstan._votes.headers import ABOUT, ROLES, candidate_roles, header_score, normal
 from crowdstan._votes.names import (
     Coded,
     as_index,
@@ -29,7 +29,7 @@ from crowdstan._votes.repeats import repeated_votes
 from crowdstan._votes.score_cells import check_scale, score_cells
 from crowdstan._votes.table import Table
 from crowdstan._votes.times import as_times
-from crowdstan._votes.votes import Votes
+from crowdstan._votes.votes import Votes, class_column
 
 # The roles that ``Votes.columns`` keeps, and their readers.
 PER_VOTE: dict[str, Callable[[Series], Array]] = {"seconds": as_numbers, "time": as_times}
@@ -142,7 +142,21 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         columns=further,
         skipped=skipped,
         scale=how.scale,
+        about=_about(table, columns["item"], roles),
     )
+
+
+def _about(table: Table, item: Coded, roles: Mapping[str, Hashable]) -> pd.DataFrame | None:
+    about = {}
+    for role in (role for role in ABOUT if role in roles):
+        own = table.coded(roles[role])
+        known = (item.codes >= 0) & (own.codes >= 0)
+        of_item = np.full(len(item.names), -1)
+        of_item[item.codes[known]] = own.codes[known]
+        fix = advice("Make it part of the item, with {columns}.")
+        table.reject(known & (of_item[item.codes] != own.codes), f"its item has two {role}s", fix)
+        about[role] = class_column(own.names, of_item)
+    return pd.DataFrame(about, item.names.rename("item")) if about else None
 
 
 def _check_scores(table: Table, words: Coded, header: Array, doubled: Array) -> None:

@@ -27,6 +27,8 @@ _OCCASION = re.compile(  # At the start of a word, since a "candidate" is no dat
     "(?i:run|rerun|repeat|replicat|repetition|sample|trial|seed|round|attempt|epoch|session|time"
     "|date|updated)"
 )
+_ASKED = ("item", "labeler", "question", "left", "right")
+_PROSE = 5  # Words, which few names of classes reach.
 Roles = Mapping[str, Hashable]
 
 
@@ -40,9 +42,9 @@ def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     if "label" in roles:
         check_comparisons(table, roles)
     if how.repeats == "auto":
-        _check_repeats(table, roles, rivals)
+        check_repeats(table, roles, rivals)
     if (reply := roles.get("score", roles.get("label"))) is not None and how.missing is None:
-        warn_of_failures(table, reply, rivals)
+        warn_of_failures(table, reply, as_numbers(table.column(reply).iloc[:_SAMPLE]), rivals)
     if "label" not in roles or not len(votes) or (votes.codes.question != FULL).any():
         return
     column = table.sources.get("label", f"column {roles['label']!r}")
@@ -114,23 +116,24 @@ def _check_items(votes: Votes, table: Table, roles: Roles, rivals: list[Hashable
             return
 
 
-def _check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
-    """A column that tells a labeler's repeats apart, and that labelers share, names items too."""
+def check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
+    """A column that tells a labeler's repeats apart, and that items share, names items too."""
     rivals = [h for h in rivals if not _OCCASION.search(str(h))]
-    asked = [roles[role] for role in ("item", "labeler", "question") if role in roles]
-    if not rivals or table.sources:
+    asked = [roles[role] for role in _ASKED if role in roles]
+    if not rivals or table.sources or "item" not in roles:
         return
     rows = table.frame.iloc[:_SAMPLE]
     keys = rows[asked].astype(str)
     repeats = keys.duplicated().sum()
     labelers = keys.iloc[:, :2].drop_duplicates()
     per_item = len(labelers) / max(labelers.iloc[:, 0].nunique(), 1)
-    for header in rivals if repeats >= _FEW and per_item > 1 else ():
+    for header in rivals if repeats >= _FEW else ():
         finer = pd.concat([rows[header].astype(str), keys], axis=1)
         told_apart = finer.duplicated().sum() <= repeats / 10
         items = len(finer.iloc[:, :2].drop_duplicates())
         shared = len(finer.iloc[:, :3].drop_duplicates()) / items > (1 + per_item) / 2
-        if told_apart and shared:
+        recurs = per_item == 1 and finer.iloc[:, 0].nunique() <= len(rows) / 2
+        if told_apart and (shared or recurs):
             both = {"item": [roles["item"], header]}
             warn(
                 f"{table.origin}: labelers vote more than once on an item, and {header!r} tells "
@@ -144,10 +147,11 @@ def _check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
 def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: Message) -> None:
     keys = list(map(class_key, votes.classes))
     numbers = as_numbers(votes.classes)
-    if len(votes) >= _FEW and len(keys) > 0.9 * len(votes) and len(votes.items) <= len(votes) / 1.5:
+    if len(votes) >= _FEW and len(keys) > 0.9 * len(votes):
         finding = f"{table.origin}: {column} differs in nearly every row, as ids or remarks do. "
         scores = np.isfinite(numbers).all() and not column.rstrip("'").lower().endswith("id")
-        _say("label" not in how.columns and not scores and len(votes) >= 2 * _FEW, finding, fix)
+        guessed = "label" not in how.columns and not scores and len(votes) >= 2 * _FEW
+        _say(guessed or np.median([len(key.split()) for key in keys]) >= _PROSE, finding, fix)
     if words := [
         name
         for name in votes.classes

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from crowdstan._votes.delimited import (
     read_delimited,
 )
 from crowdstan._votes.headers import header_score
+from crowdstan._votes.platforms import PLATFORMS, known_export
 from crowdstan._votes.reading import Reading
+from crowdstan._votes.records import lists_in, only_list, table_of, unnested
 from crowdstan._votes.store import is_store, read_store
 from crowdstan._votes.table import Table
 from crowdstan._votes.unpack import check_shape, check_size, read_bytes, zip_members
@@ -46,7 +49,8 @@ def open_tables(
     Given ``needed``, a large file yields only those columns, and far sooner.
     """
     if isinstance(source, pd.DataFrame):
-        return [Table(_with_named_index(source), f"The {what} table", apart=how.apart)]
+        table = Table(_with_named_index(source), f"The {what} table", apart=how.apart)
+        return [_with_records(table, how)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"The {what} must be a DataFrame or the path of a file, not {type(source).__name__}."
@@ -55,20 +59,52 @@ def open_tables(
     origin = str(source)
     if is_store(path):
         return [replace(read_store(path, origin), apart=how.apart)]
-    tables = []
+    tables = {}
     try:
         data = read_bytes(path, origin)
         members = zip_members(data, origin) if data.startswith(b"PK\x03\x04") else [("", data)]
         for member, content in members:
+            if member and content.strip() == b"[]":
+                continue
             own = f"{origin}, {member}" if member else origin
             stem = Path(member or path.name.removesuffix(".gz")).stem
-            for table in _tables_in(content, own, what, how, needed):
-                tables.append(replace(table, name=table.name or stem, apart=how.apart))
+            for number, table in enumerate(_tables_in(content, own, what, how, needed)):
+                tables[member, number] = replace(table, name=table.name or stem, apart=how.apart)
     except MemoryError:
         raise InputError(f"{origin} is too large for this machine's memory. Split it.") from None
     if not tables:
         raise InputError(f"{origin} is empty. It needs a file of {what}.")
-    return tables
+    found = list(tables.values())
+    if document := _as_document({Path(member): t for (member, _), t in tables.items()}, how):
+        found = [replace(table_of([document], origin), name=path.stem, apart=how.apart)]
+    return [_with_records(table, how) for table in found]
+
+
+def _as_document(members: dict[Path, Table], how: Reading) -> dict[Hashable, Any]:
+    """A zip of JSON with a folder of single objects is one document, and that folder a list."""
+    document: dict[Hashable, Any] = {}
+    if len(members) < 2 or how.labeler_per_file or not all(t.records for t in members.values()):
+        return document
+    in_folder = any(path.parent.name and _is_document(t) for path, t in members.items())
+    for path, table in members.items() if in_folder else ():
+        records = table.records or []
+        if path.parent.name:
+            document.setdefault(path.parent.name, []).extend(records)
+        else:
+            document[path.stem] = records[0] if len(records) == 1 else records
+    return document
+
+
+def _is_document(table: Table) -> bool:
+    return len(table.records or ()) == 1 and not known_export(table)
+
+
+def _with_records(table: Table, how: Reading) -> Table:
+    if how.records is not None:
+        return unnested(table, how.records)
+    is_document = _is_document(table) and how.format not in PLATFORMS
+    paths = list(lists_in(table.records[0])) if table.records and is_document else []
+    return only_list(table, paths) if paths else table
 
 
 def _tables_in(
@@ -123,10 +159,9 @@ def _read_json(text: str, origin: str) -> Table:
     if len(records) == 1 and records[0] and all(isinstance(v, dict) for v in records[0].values()):
         if header_score(list(records[0])[:SAMPLE_ROWS], {}) >= 2:  # As pandas writes its columns.
             return Table(pd.DataFrame(records[0], dtype=object), origin)
-        return Table(pd.DataFrame(), origin, records=records)
-    check_shape(len(records), len({key for record in records for key in record}), origin)
-    frame = pd.DataFrame(records, dtype=object, index=pd.RangeIndex(1, len(records) + 1))
-    return Table(frame, origin, records=records)
+        if not any(lists_in(records[0])):
+            return Table(pd.DataFrame(), origin, records=records)
+    return table_of(records, origin)
 
 
 def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:

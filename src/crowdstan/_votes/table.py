@@ -1,6 +1,6 @@
 """A table on its way in, which knows where it came from so that errors can say so."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -34,6 +34,8 @@ class Table:
     apart: frozenset[str] = frozenset()  # See Reading.
     head: pd.DataFrame | None = None  # A large file's first rows, with the columns left unread.
     sources: dict[str, str] = field(default_factory=dict)  # Where each role came from, in words.
+    roles: Mapping[str, Hashable] = field(default_factory=dict)  # As its format has them.
+    sided: bool = True  # Whether pairs were shown in the order of their columns.
     classes: Index | None = None  # Those that the source itself lists,
     items: Index | None = None  # and likewise its items, which may have no votes.
 

@@ -2,10 +2,11 @@
 
 import gzip
 import io
-import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+
+from backports.zstd import ZstdError, zipfile  # Inspect AI packs its logs with Zstandard.
 
 from crowdstan._errors import InputError
 from crowdstan._limits import FILE_SHARE_OF_MEMORY, MAX_COLUMNS, MAX_FILE_BYTES
@@ -74,7 +75,15 @@ def zip_members(data: bytes, origin: str) -> Iterator[tuple[str, bytes]]:
                     yield name, archive.read(name)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        ZstdError,
+        zlib.error,
+        RuntimeError,
+        OSError,
+        EOFError,
+        ValueError,
+    ) as error:
         raise InputError(
             f"{origin} isn't a readable xlsx workbook or zip file. Export it again."
         ) from error

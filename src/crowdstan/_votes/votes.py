@@ -43,6 +43,9 @@ class Votes:
         The (item, labeler) of each row whose answer is "skip". A planner doesn't ask those again.
     scale : tuple or None
         The lowest and the highest possible score, where the user gave them.
+    about : pandas.DataFrame or None
+        By item, the ``system`` that made it and the ``prompt`` that it answers, where the source
+        has them. A fit takes the prompts as its clusters, and ``by="system"`` compares systems.
     """
 
     items: Index
@@ -56,6 +59,7 @@ class Votes:
     columns: dict[str, Array] = field(default_factory=dict)
     skipped: tuple[tuple[Name, Name], ...] = ()
     scale: tuple[float, float] | None = None
+    about: pd.DataFrame | None = None
 
     @property
     def seconds(self) -> Array | None:

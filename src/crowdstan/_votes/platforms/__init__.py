@@ -6,9 +6,11 @@ from crowdstan._errors import InputError, advice
 from crowdstan._votes.platforms import (
     appen,
     doccano,
+    inspect_ai,
     label_studio,
     label_studio_table,
     lists,
+    mt_bench,
     mturk,
     nested,
     potato,
@@ -29,6 +31,8 @@ _EXPORTS = {
     "appen": appen,
     "doccano": doccano,
     "potato": potato,
+    "inspect": inspect_ai,
+    "mt-bench": mt_bench,
     "nested": nested,
 }
 PLATFORMS = _EXPORTS | {"lists": lists, "argilla": lists}
@@ -42,9 +46,14 @@ def detect_format(table: Table, how: Reading) -> str:
         return "label-studio-table"
     if how.format is not None:
         return how.format
-    found = (name for name, module in _EXPORTS.items() if module.detect(table))
-    export = None if "labeler" in how.columns else next(found, None)
+    export = None if "labeler" in how.columns else known_export(table)
+    if export == "mt-bench" and how.columns.keys() & {"item", "label", "score"}:
+        return "long"
     return export or ("lists" if lists.detect(table, how) else "long")
+
+
+def known_export(table: Table) -> str | None:
+    return next((name for name, module in _EXPORTS.items() if module.detect(table)), None)
 
 
 def convert_export(table: Table, format: str, how: Reading) -> Table:

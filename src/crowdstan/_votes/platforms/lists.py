@@ -19,7 +19,7 @@ from crowdstan._votes.reading import Columns, Reading
 from crowdstan._votes.table import Table
 
 _USERS = (
-    f"{LABELER[0]} {LABELER[1]}",
+    " ".join(LABELER),
     "labelers labellers workers annotators raters users judges coders annotatorids workerids "
     "userids raterids",
 )
@@ -127,7 +127,7 @@ def _anonymous(table: Table, how: Reading) -> list[Hashable]:
     elif _has_plain(table, LABELER) and _has_plain(table, RESPONSE):
         return []
     else:
-        named = [h for h in table.headers if normal(h).endswith(_PLURALS)]
+        named = [h for h in table.headers if normal(h).endswith((*_PLURALS, "label"))]
     found = []
     rows = _sample(table) if named else []
     for header in named:
