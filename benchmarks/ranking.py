@@ -1,7 +1,7 @@
 """Leaderboards: accuracy beside evalica, crowd-kit and ppi-python, calibration, and scale.
 
 Name some of the parts to run them alone: accuracy, tastes, context, choosing, agreement,
-calibration, scale.
+calibration, lists, scale.
 """
 
 import sys
@@ -229,6 +229,31 @@ def calibration():
         show(f"Calibration of {method}", {"p of uniform ranks": uniform, "coverage": covered})
 
 
+def list_coverage(size, runs, best_and_worst=False):
+    """Of 90% intervals, from 150 lists of 12 systems that follow Plackett and Luce's model."""
+    covered = []
+    for rng in map(np.random.default_rng, range(runs)):
+        truth = rng.normal(0, 0.7, 12)
+        shown = np.argsort(rng.random((150, 12)))[:, :size]
+        order = np.argsort(-truth[shown] - rng.gumbel(size=shown.shape))
+        ranked = np.take_along_axis(shown, order, axis=1)
+        table = pd.DataFrame({"ranking": ranked.tolist()})
+        if best_and_worst:
+            table = pd.DataFrame(shown).add_prefix("option")
+            table = table.assign(best=ranked[:, 0], worst=ranked[:, -1])
+        board = fit(table, method="cavi").leaderboard()
+        covered.append(error_and_coverage(board, pd.Series(truth - truth.mean()))[1])
+    return np.mean(covered)
+
+
+def lists():
+    rows = {
+        name: {size: list_coverage(size, 100, extremes) for size in (3, 4, 6, 10)}
+        for name, extremes in (("ranked", False), ("best and worst", True))
+    }
+    show("Coverage, by the length of the lists", pd.DataFrame(rows))
+
+
 def scale():
     rows = {}
     sizes = [(250_000, 200, 1000), (10**6, 200, 1000), (10**6, 200, 5), (200_000, 10_000, 100)]
@@ -256,6 +281,7 @@ if __name__ == "__main__":
         "choosing",
         "agreement",
         "calibration",
+        "lists",
         "scale",
     ):
         globals()[part]()

@@ -61,6 +61,8 @@ def test_systems_are_preferred_to_their_outputs_and_other_doubts_are_named():
     arena = shaped("item judge model_a model_b winner", BY_NAME)
     assert rows(arena.assign(conversation_a=[[{}]] * 5, conversation_b="x")) == rows(CLEAN)
     unclear = shaped("item judge bot_a bot_b winner", BY_NAME).assign(text_a="x", text_b="y")
+    assert rows(unclear) == rows(CLEAN)
+    unclear = unclear.assign(team_a="x", team_b="y")
     with pytest.raises(cs.InputError, match="could each name the left system"):
         cs.read_pairs(unclear)
     assert rows(unclear, columns={"left": "bot_a", "right": "bot_b"}) == rows(CLEAN)
@@ -101,7 +103,7 @@ def test_bad_votes_are_named(table, message):
 
 @pytest.mark.parametrize(
     ("table", "message"),
-    [(CLEAN.assign(count=3), "'count' is ignored"), (CLEAN.replace({"r": "P"}), "only in case")],
+    [(CLEAN.assign(n=3), "'n' is ignored"), (CLEAN.replace({"r": "P"}), "only in case")],
 )
 def test_doubtful_votes_draw_a_warning(table, message):
     with pytest.warns(cs.CrowdstanWarning, match=message):

@@ -13,7 +13,7 @@ from crowdstan._models.ranking import RankingModel
 from crowdstan._votes.pairs.read import read_pairs
 
 _RESULTS = ("leaderboard.csv", "labelers.csv", "fit.nc", "report.html")
-_READING = ("labeler_per_file", "question", "missing", "sheet", "encoding")
+_READING = ("labeler_per_file", "question", "records", "missing", "sheet", "encoding")
 _PRINTED = 30
 
 

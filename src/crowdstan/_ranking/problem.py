@@ -60,13 +60,11 @@ class RankingProblem:
     @cached_property
     def counts(self) -> Array:
         """Weighted votes, as (outcome, cell)."""
-        size = len(self.cells.left)
-        place = self.votes.codes.outcome.astype(int) * size + self.cell
-        return np.bincount(place, self.weights, 3 * size).reshape(3, size)
+        return np.stack([np.bincount(self.cell, n * self.weights) for n in self.votes.codes.counts])
 
     @cached_property
     def gold_counts(self) -> Array:
-        return np.asarray(np.eye(3)[:, self.gold.codes.outcome] * self.gold_weights)
+        return np.asarray(self.gold.codes.counts * self.gold_weights)
 
     @cached_property
     def labeler_shares(self) -> Array:

@@ -40,7 +40,10 @@ def restore_ranking(contents: Contents) -> tuple[Run, RankingProblem, Draws]:
     arrays = contents.arrays
 
     def pairs(prefix: str, dropped: dict[str, int]) -> Pairs:
-        codes = PairCodes(*(arrays[f"{prefix}_{n}"].astype(np.int32) for n in PairCodes._fields))
+        own = {n.removeprefix(f"{prefix}_"): x for n, x in arrays.items() if n.startswith(prefix)}
+        share = own["share"] if "share" in own else 1 - own["outcome"] / 2  # Before format 4.
+        whole = {n: own[n].astype(np.int32) for n in PairCodes._fields if n != "share"}
+        codes = PairCodes(**whole, share=share)
         labelers = names[f"{prefix}_labelers"]
         return Pairs(names["systems"], labelers, names["items"], codes, dropped=dropped)
 

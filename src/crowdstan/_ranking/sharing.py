@@ -46,7 +46,7 @@ class Sharing:
         codes = self.codes
         values = first_fit.values
         outcomes = vote_outcomes(values, problem)
-        gradient = outcomes.derivatives(np.eye(3)[:, codes.outcome])[0]
+        gradient = outcomes.derivatives(codes.counts)[0]
         pull = gradient * values["discrimination"][codes.labeler]  # On the left system's score.
         facing = np.where(codes.left < codes.right, pull, -pull)
 

@@ -31,6 +31,7 @@ RESPONSE = (
     "vote class category annotation gold goldlabel truelabel trueclass groundtruth",
     "labels choice judgment judgement",
 )
+_NAMES_BY_ROLE = [" ".join(own).split() for own in (ITEM, LABELER, QUESTION, RESPONSE + SCORE)]
 
 
 def normal(header: object) -> str:
@@ -54,11 +55,11 @@ def candidate_roles(word: object) -> set[int]:
 
 def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How many roles a row of a file would fill if it were the header."""
-    replies = (*RESPONSE, *SCORE)
-    known = sum(bool(candidates(cells, tiers)) for tiers in (ITEM, LABELER, QUESTION, replies))
+    words = set(map(normal, cells))
+    known = sum(not words.isdisjoint(names) for names in _NAMES_BY_ROLE)
     wanted = [str(header) for header in columns.values() if header is not None]
     named = {normal(part) for name in wanted for part in (name, *name.split(JOIN))}
-    return known + len(named & set(map(normal, cells)))
+    return known + len(named & words)
 
 
 class RoleFinder:

@@ -22,7 +22,7 @@ from crowdstan._votes.headers import (
     vote_roles,
 )
 from crowdstan._votes.other_tasks import refuse_comparisons, refuse_regions
-from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format
+from crowdstan._votes.platforms import PLATFORMS, convert_export, detect_format, inspect_ai
 from crowdstan._votes.platforms.export import choose_question
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.records import names_as_roles, with_nested_replies
@@ -52,7 +52,7 @@ class Long(NamedTuple):
 def as_long(table: Table, how: Reading) -> Long:
     if qualtrics.is_qualtrics(table) and how.format in (None, "long"):
         table = qualtrics.responses(table)
-    table = with_derived_columns(table, how)
+    table = table if inspect_ai.detect(table) else with_derived_columns(table, how)
     format = detect_format(table, how)
     columns = dict(how.columns)
     for option, needs in (("labelers", "wide"), ("items", "by-labeler")):
@@ -110,12 +110,11 @@ def as_long(table: Table, how: Reading) -> Long:
 
 def _nested(table: Table, how: Reading) -> Table | None:
     """A row for each reply within a row. ``question`` keeps those of one name."""
-    if how.records is None:
-        if how.columns.keys() & {"label", "answer", "score"} or how.tags:
-            return None
-        if (inner := with_nested_replies(table, (*RESPONSE, *SCORE))) is table:
-            return None
-        table = inner
+    named = how.tags or how.columns.keys() & {"label", "answer", "score"}
+    inner = table if named else with_nested_replies(table, (*RESPONSE, *SCORE))
+    if inner is table and how.records is None:
+        return None
+    table = inner
     table = replace(table, roles=names_as_roles(table))
     if how.question is None or "labeler" not in table.roles:
         return table

@@ -42,7 +42,7 @@ def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     if "label" in roles:
         check_comparisons(table, roles)
     if how.repeats == "auto":
-        check_repeats(table, roles, rivals)
+        check_repeats(table, roles, rivals, advice("{repeats}"))
     if (reply := roles.get("score", roles.get("label"))) is not None and how.missing is None:
         warn_of_failures(table, reply, as_numbers(table.column(reply).iloc[:_SAMPLE]), rivals)
     if "label" not in roles or not len(votes) or (votes.codes.question != FULL).any():
@@ -116,11 +116,11 @@ def _check_items(votes: Votes, table: Table, roles: Roles, rivals: list[Hashable
             return
 
 
-def check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
+def check_repeats(table: Table, roles: Roles, rivals: list[Hashable], settle: Message) -> None:
     """A column that tells a labeler's repeats apart, and that items share, names items too."""
     rivals = [h for h in rivals if not _OCCASION.search(str(h))]
     asked = [roles[role] for role in _ASKED if role in roles]
-    if not rivals or table.sources or "item" not in roles:
+    if not rivals or table.sources or not {"item", "labeler"} <= roles.keys():
         return
     rows = table.frame.iloc[:_SAMPLE]
     keys = rows[asked].astype(str)
@@ -139,7 +139,7 @@ def check_repeats(table: Table, roles: Roles, rivals: list[Hashable]) -> None:
                 f"{table.origin}: labelers vote more than once on an item, and {header!r} tells "
                 "those repeats apart. ",
                 advice("If it is part of the item's name, pass {columns}. ", columns=both),
-                advice("If they do rate the same item again, say so with {repeats}."),
+                Message("If they do rate the same item again, say so with ", settle, "."),
             )
             return
 

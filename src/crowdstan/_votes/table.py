@@ -110,7 +110,7 @@ class Table:
             )
 
     def _warn_of_rounded_ids(self, header: Hashable, names: Index) -> None:
-        if len(names) and len(odd := names[names.str.fullmatch(r"\d(\.\d+)?E\+\d+")]):
+        if len(names) and len(odd := names[names.astype(str).str.fullmatch(r"\d(\.\d+)?E\+\d+")]):
             warn(
                 f"{self.origin}: column {header!r} holds {listing(odd, 2)}. A spreadsheet may have "
                 "rounded long ids, merging different ones. Export the column as text."

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, advice, listing, warn
-from crowdstan._votes.headers import COUNT, ITEM, LABELER, RoleFinder, candidates
+from crowdstan._votes.headers import COUNT, ITEM, LABELER, RoleFinder, candidates, normal
 from crowdstan._votes.names import encode
+from crowdstan._votes.numbers import read_numbers
 from crowdstan._votes.pairs.pairs import Pairs
 from crowdstan._votes.reading import Columns
+from crowdstan._votes.table import Table
 
-PAIR_ROLES = ("item", "labeler", "left", "right", "winner", "loser")
+PAIR_ROLES = ("item", "labeler", "left", "right", "winner", "loser", "share", "count", "time")
 PAIR_ITEM = (
     f"{ITEM[0]} comparison battle",
     "pair",
@@ -26,6 +28,13 @@ PAIR_ITEM = (
 WINNER = ("winner", "label verdict preference preferred selected", "choice result outcome vote")
 _MOST_REPEATS = 0.01  # A labeler seldom sees one item twice, but often one length or category.
 _SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"))
+_NO_SYSTEMS = re.compile("output|response|answer|text|conversation|completion|winner")
+_SIDE = "(left|right|first|second|a|b|1|2|tie)"
+_PICKED = re.compile(
+    f"(?:winner|picked|chose|prefers?|prob|pwin)(?:model)?{_SIDE}|{_SIDE}(?:wins|won)"
+)
+_COUNT = ("count counts freq frequency wins",)
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _SYSTEM_STEMS = ("", "model", "system")  # These name systems, where others hold their outputs.
 
 
@@ -42,17 +51,45 @@ def pair_roles(headers: Sequence[Hashable], origin: str, columns: Columns) -> di
             "'left' and 'right', or 'winner' and 'loser', or pass ",
             advice("{columns}.", columns={"left": ..., "right": ...}),
         )
-    if finder.find("winner", WINNER) is None:
+    if chosen.get("share") is None and finder.find("winner", WINNER) is None:
         raise InputError(
             f"{origin}: no winner column among {listing(headers, 12)}. Name one 'winner', or pass ",
             advice("{columns}.", columns={"winner": ...}),
         )
     finder.find("item", PAIR_ITEM)
     finder.find("labeler", LABELER)
+    finder.find("count", _COUNT)
     unused = ("loser",) if sided else ("left", "right")
     roles = {r: h for r, h in chosen.items() if h is not None and r not in unused}
-    _check_the_rest([h for h in headers if h not in roles.values()], origin, sided=sided)
+    ignored = COUNT[0].split() if "count" in columns else []
+    rest = [h for h in headers if h not in roles.values() and normal(h) not in ignored]
+    _check_the_rest(rest, origin, sided=sided)
     return roles
+
+
+def with_share_by_side(table: Table) -> Table | None:
+    """A column that is named for a side, such as ``picked_A``, holds that side's share."""
+    named = {
+        match[1] or match[2]: header
+        for header in table.headers
+        if (match := _PICKED.fullmatch(normal(header)))
+    }
+    left, right = (
+        next((named[w] for w in words if w in named), None) for words in zip(*_SIDES, strict=True)
+    )
+    if candidates(table.headers, WINNER) or (left is None and right is None):
+        return None
+    table = table.filled()
+    cells = {h: table.column(h).astype(str).str.lower().replace(_TRUTHS) for h in named.values()}
+    won = {h: read_numbers(own, f"{table.origin}, column {h!r}") for h, own in cells.items()}
+    tie = won[named["tie"]] if "tie" in named else 0
+    first = 1 - won[right] - tie if left is None else won[left]
+    total = first + tie + (1 - first - tie if right is None else won[right])
+    with np.errstate(invalid="ignore"):
+        share = (first + tie / 2) / total
+    table.reject(total > 1.05, "its shares of the win add up to more than 1", "Correct them.")
+    frame = table.frame.drop(columns=[h for h in (left, right, named.get("tie")) if h is not None])
+    return replace(table, frame=frame.assign(share=share), roles={"share": "share"})
 
 
 def with_found_items(pairs: Pairs) -> Pairs:
@@ -85,7 +122,8 @@ def side_columns(headers: Sequence[Hashable], origin: str) -> dict[str, Hashable
         if word == left and (other := (*own[:n], right, *own[n + 1 :])) in words
     ]
     by_stem = ([pair for pair in found if pair[0] == stem] for stem in _SYSTEM_STEMS)
-    best = next(filter(None, by_stem), found)
+    others = [pair for pair in found if not _NO_SYSTEMS.search(pair[0])]
+    best = next(filter(None, by_stem), others or found)
     if len(best) > 1:
         raise InputError(
             f"{origin}: {listing(pair[1] for pair in best)} could each name the left system. ",
@@ -104,8 +142,8 @@ def _check_the_rest(headers: list[Hashable], origin: str, *, sided: bool) -> Non
             f"{origin}: column {ties[0]!r} seems to mark ties, which a winner and a loser can't "
             "express. Give the columns 'left', 'right' and 'winner', with 'tie' as a winner."
         )
-    if counts := candidates(headers, (f"{COUNT[0]} wins",)):
+    if counts := candidates(headers, COUNT):
         warn(
-            f"{origin}: column {counts[0]!r} is ignored, and each row counts as one vote. If a row "
-            "stands for several, repeat it."
+            f"{origin}: column {counts[0]!r} is ignored, and each row counts as one vote. ",
+            advice("If a row stands for that many, pass {columns}.", columns={"count": counts[0]}),
         )

@@ -18,7 +18,7 @@ from crowdstan._votes.pairs.columns import PAIR_ITEM, WINNER, side_columns
 from crowdstan._votes.pairs.label_studio import flattened
 from crowdstan._votes.pairs.pairs import PairCodes, Pairs, joined_pairs, no_pairs, renamed
 from crowdstan._votes.pairs.read import pairs_in, repeats_header, winners_in
-from crowdstan._votes.pairs.winners import outcomes
+from crowdstan._votes.pairs.winners import shares
 from crowdstan._votes.reading import Reading
 from crowdstan._votes.sources import open_table
 from crowdstan._votes.table import Table
@@ -56,7 +56,7 @@ def _read(votes: Pairs, source: Any) -> Pairs:
         source = source.reset_index(drop="item" in source)
     table = open_table(source, "gold")
     headers = flattened(table, None).headers
-    if side_columns(headers, table.origin) or candidates(headers, ("loser",)):
+    if side_columns(headers, table.origin) or candidates(headers, ("loser games ranking rank",)):
         return _read(votes, pairs_in(table, Reading()))
     return _by_item(votes, table)
 
@@ -99,14 +99,14 @@ def _by_item(votes: Pairs, table: Table) -> Pairs:
     table.reject(several[item], "the item has votes on several pairs of systems", _OWN_SIDES)
     left = shown.left[item]
     right = shown.right[item]
-    outcome, by_side = outcomes(table, winner.where(kept), votes.systems, (left, right))
+    share, by_side = shares(table, winner.where(kept), votes.systems, (left, right))
     table.reject(
         by_side & swapped[item],
         "the winner is a side, but the item's votes don't agree on which system is there",
         f"Name the winning system. Or: {_OWN_SIDES}",
     )
     zeros = np.zeros(len(item), dtype=np.int32)
-    codes = PairCodes(item, zeros, left, right, outcome, zeros)
+    codes = PairCodes(item, zeros, left, right, share, zeros)
     columns = table.frame[candidates(table.headers, ("weight",))].reset_index(drop=True)
     return Pairs(votes.systems, as_index(["gold"]), votes.items, codes, columns=columns)
 

@@ -21,16 +21,22 @@ class PairCodes(NamedTuple):
     labeler: Array
     left: Array
     right: Array
-    outcome: Array  # A position in OUTCOMES.
+    share: Array  # The left system's, of the win. A half is a tie.
     sided: Array  # 1 where the labeler saw ``left`` on the left, and 0 where that is unknown.
 
     def where(self, kept: Array) -> "PairCodes":
         return PairCodes(*(column[kept] for column in self))
 
     @property
-    def share(self) -> Array:
-        """The left system's share of the win."""
-        return np.asarray(1 - self.outcome / 2)
+    def outcome(self) -> Array:
+        """A position in OUTCOMES. A graded vote has that of the side it favours."""
+        return np.asarray(TIE + np.sign(0.5 - self.share), dtype=np.int32)
+
+    @property
+    def counts(self) -> Array:
+        """As (outcome, vote). A graded vote is divided between the two sides."""
+        tie = self.share == 0.5
+        return np.stack([self.share * ~tie, tie, (1 - self.share) * ~tie])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +74,12 @@ class Pairs:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """A row per vote: ``labeler, left, right, winner``, and ``item`` where there are any."""
+        """A row per vote: ``labeler, left, right, winner``, and ``item`` where there are any.
+
+        Where votes are graded, ``winner`` is the left system's share.
+        """
         codes = self.codes
+        graded = (codes.share % 0.5).any()
         items = {"item": np.append(self.items.astype(object), np.array([None]))[codes.item]}
         frame = pd.DataFrame(
             (items if len(self.items) else {})
@@ -77,7 +87,7 @@ class Pairs:
                 "labeler": self.labelers[codes.labeler],
                 "left": self.systems[codes.left],
                 "right": self.systems[codes.right],
-                "winner": np.array(OUTCOMES)[codes.outcome],
+                "winner": codes.share if graded else np.array(OUTCOMES)[codes.outcome],
             }
         )
         return frame.infer_objects()

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,26 +9,37 @@ import pandas as pd
 
 from crowdstan._errors import InputError, advice, counted, listing, warn
 from crowdstan._types import Array, Index, PathLike
+from crowdstan._votes.cells import holds_several, parsed
+from crowdstan._votes.core import in_halves, repeated, with_columns
+from crowdstan._votes.failures import warn_of_failures
 from crowdstan._votes.names import Coded, as_index, encode, id_key, kept_apart, locate, recode
-from crowdstan._votes.pairs.columns import pair_roles, with_found_items
+from crowdstan._votes.pairs.choices import implied_pairs
+from crowdstan._votes.pairs.columns import WINNER, pair_roles, with_found_items, with_share_by_side
 from crowdstan._votes.pairs.label_studio import MARK, flattened
-from crowdstan._votes.pairs.pairs import LEFT, PairCodes, Pairs, joined_pairs
-from crowdstan._votes.pairs.winners import checked_winners, outcomes
+from crowdstan._votes.pairs.logs import alpaca_eval, arena_hard, both_orders
+from crowdstan._votes.pairs.pairs import PairCodes, Pairs, joined_pairs
+from crowdstan._votes.pairs.winners import checked_winners, shares
 from crowdstan._votes.read import reading
-from crowdstan._votes.reading import Columns, Reading
+from crowdstan._votes.reading import NamedColumns, Reading
+from crowdstan._votes.records import with_nested_replies
 from crowdstan._votes.rows import warn_merged
+from crowdstan._votes.sense import check_repeats
 from crowdstan._votes.sources import open_tables
 from crowdstan._votes.table import Table
+from crowdstan._votes.times import with_times
 
 PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
+_SHAPES = (alpaca_eval, arena_hard, both_orders, implied_pairs, with_share_by_side)
+_SAMPLE = 200  # Rows.
 
 
 def read_pairs(
     source: PairsLike,
     *,
-    columns: Columns | None = None,
+    columns: NamedColumns | None = None,
     labeler_per_file: bool = False,
     question: str | None = None,
+    records: str | None = None,
     missing: Iterable[Any] | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -41,25 +51,31 @@ def read_pairs(
     ----------
     source : DataFrame, path, Pairs, or a list of them
         A table with ``left, right, winner``, ``model_a, model_b, winner``, ``left, right, label``
-        or ``winner, loser``; or an export of Label Studio. ``labeler`` and ``item`` are optional.
+        or ``winner, loser``; ranked lists; or a log of Label Studio, MT-Bench, AlpacaEval or
+        arena-hard. ``labeler``, ``item`` and ``count`` are optional.
     columns : mapping, optional
-        The column for a role, such as ``{"left": "baseline"}``. None ignores a role.
+        The column for a role, such as ``{"left": "baseline"}``. None ignores a role. A
+        ``"share"`` holds the left system's chance of winning, in place of a winner.
     labeler_per_file : bool
         Each file, zip member or sheet is one labeler, who is named after it.
     question : str, optional
         Which Pairwise control to read, from an export that has several.
+    records : str, optional
+        The path of the list that holds a record for each vote.
     missing : list, optional
         Winners that mean no vote, such as ``["error"]``.
     sheet, encoding : optional
         The sheet of a workbook, and the code page of a text file.
     winners : mapping or "names", optional
         What each winner's value means: ``"left"``, ``"right"`` or ``"tie"``. With ``"names"``, a
-        system called A or 0 isn't taken for a side.
+        system called A or 0 isn't taken for a side. A number between two that are listed is a
+        graded vote.
     """
     how = reading(
         columns=columns,
         labeler_per_file=labeler_per_file,
         question=question,
+        records=records,
         missing=missing,
         sheet=sheet,
         encoding=encoding,
@@ -78,7 +94,7 @@ def read_pairs(
     if not any(map(len, parts)):
         origin = tables[0].origin if tables else "The list of votes"
         raise InputError(f"{origin} holds no votes: no row has a winner between two systems.")
-    pairs = reduce(joined_pairs, parts)
+    pairs = in_halves(joined_pairs, parts)
     if tables and (alike := kept_apart(pairs.systems)):
         warn(
             f"Some systems' names, such as {listing(alike, 3)}, differ only in case or spacing. "
@@ -89,17 +105,35 @@ def read_pairs(
 
 def pairs_in(table: Table, how: Reading) -> Pairs:
     table = flattened(table, how.question)
-    columns = {**how.columns, "labeler": None} if how.labeler_per_file else how.columns
-    if how.labeler_per_file and not table.name:
-        raise InputError(advice("{labeler_per_file} is for files.", labeler_per_file=True))
+    if not how.columns.keys() & {"winner", "share"} and how.winners is None:
+        table = next(filter(None, (shape(table) for shape in _SHAPES)), table)
+        table = table if table.roles else with_nested_replies(table, WINNER)
+    table, columns = with_columns(table, how.columns, how)
     roles = pair_roles(table.headers, table.origin, columns)
-    name = table.name if how.labeler_per_file else "anonymous"
+    table = repeated(table, roles["count"]) if "count" in roles else table
+    table = _each_of_lists(table, roles)
+    table, roles = with_times(table, roles, columns)
     if MARK not in table.headers or set(map(type, table.column(MARK))) != {bool}:
-        return _from_rows(table, roles, name, how)
+        return _from_rows(table, roles, how)
     marked = table.column(MARK).to_numpy(dtype=bool)
-    votes = _from_rows(replace(table, frame=table.frame[~marked]), roles, name, how)
+    votes = _from_rows(replace(table, frame=table.frame[~marked]), roles, how)
     marks = replace(table, frame=table.frame[marked], dropped={})
-    return replace(votes, gold=_from_rows(marks, roles, name, how) or None)
+    return replace(votes, gold=_from_rows(marks, roles, how) or None)
+
+
+def _each_of_lists(table: Table, roles: dict[str, Hashable]) -> Table:
+    """A row may list several winners, and their labelers beside them."""
+    cells = {
+        roles[role]: table.column(roles[role]).map(parsed)
+        for role in ("winner", "labeler")
+        if role in roles and any(map(holds_several, table.column(roles[role]).iloc[:_SAMPLE]))
+    }
+    if roles.get("winner") not in cells:
+        return table
+    frame = table.frame.assign(**{str(header): own for header, own in cells.items()})
+    lengths = pd.DataFrame(cells).map(np.size).nunique(axis=1).to_numpy()
+    table.reject(lengths > 1, "its lists differ in length", "Give a labeler for each winner.")
+    return replace(table, frame=frame.explode(list(map(str, cells))), from_text=False)
 
 
 def winners_in(table: Table, header: Hashable, how: Reading) -> Coded:
@@ -114,15 +148,16 @@ def repeats_header(column: Coded, header: Hashable) -> Array:
     return np.isin(column.codes, np.flatnonzero(column.names.astype(str) == str(header)))
 
 
-def _from_rows(table: Table, roles: dict[str, Hashable], name: str, how: Reading) -> Pairs:
+def _from_rows(table: Table, roles: dict[str, Hashable], how: Reading) -> Pairs:
     sided = "loser" not in roles
     headers = (roles["left"], roles["right"]) if sided else (roles["winner"], roles["loser"])
     first, second = map(table.coded, headers)
-    winner = winners_in(table, roles["winner"], how)
+    reply = roles["share"] if "share" in roles else roles["winner"]
+    winner = winners_in(table, reply, how)
     size = len(table.frame)
     item = Coded(np.full(size, -1, dtype=np.int32), as_index([]))
     item = table.coded(roles["item"]) if "item" in roles else item
-    labeler = Coded(np.zeros(size, dtype=np.int32), as_index([name]))
+    labeler = Coded(np.zeros(size, dtype=np.int32), as_index(["anonymous"]))
     labeler = table.coded(roles["labeler"]) if "labeler" in roles else labeler
     warn_merged(table, first, second, item, labeler)
 
@@ -142,16 +177,20 @@ def _from_rows(table: Table, roles: dict[str, Hashable], name: str, how: Reading
     item = item.where(kept)
     labeler = labeler.where(kept)
     left, right = used.codes.reshape(2, -1)
-    outcome = np.full(len(left), LEFT, dtype=np.int32)
+    share = np.ones(len(left))
+    rows = replace(table, frame=table.frame[kept])
     if sided and kept.any():
-        rows = replace(table, frame=table.frame.iloc[kept, :0])
-        outcome = outcomes(
-            rows, winner.where(kept), used.names, (left, right), headers, how.winners
-        )[0]
-    seen = np.full(len(left), sided, dtype=np.int32)
-    codes = PairCodes(item.codes, labeler.codes, left, right, outcome, seen)
-    others = ~table.frame.columns.isin(list(roles.values())) & ~table.frame.columns.duplicated()
-    columns = table.frame.loc[kept, others].reset_index(drop=True)
+        meanings = {0: "right", 1: "left"} if "share" in roles else how.winners
+        share = shares(rows, winner.where(kept), used.names, (left, right), headers, meanings)[0]
+    seen = np.full(len(left), sided and table.sided, dtype=np.int32)
+    codes = PairCodes(item.codes, labeler.codes, left, right, share, seen)
+    spare = [h for h in table.headers if h not in roles.values() and table.headers.count(h) == 1]
+    if how.missing is None:
+        warn_of_failures(rows, reply, share, spare)
+    if "item" not in how.columns:
+        check_repeats(rows, roles, spare, advice("{columns}", columns={"item": roles.get("item")}))
+    timed = [roles["time"]] if "time" in roles else []
+    columns = rows.frame[spare + timed].reset_index(drop=True)
     pairs = Pairs(used.names, labeler.names, item.names, codes, dropped=counts, columns=columns)
     return pairs if "item" in roles or "item" in how.columns else with_found_items(pairs)
 

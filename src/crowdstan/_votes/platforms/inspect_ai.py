@@ -30,11 +30,13 @@ def convert(table: Table, how: Reading) -> Table:
         for sample in table.frame["samples"].iloc[0]
         for scorer, value in _values(sample.get("scores") or {"": {}})
     ]
-    frame = pd.DataFrame(rows, dtype=object).replace({"labeler": {"": None}})
-    scorers = frame["labeler"].dropna().unique().tolist()
+    frame = pd.DataFrame(rows, dtype=object)
+    scored = frame.dropna(subset="label")
+    scorers = scored["labeler"].unique().tolist()
+    letters = scored["label"].map(lambda value: isinstance(value, str)).groupby(scored["labeler"])
     if how.question is not None:
         frame = frame[frame["labeler"] == choose_question(scorers, how.question, table.origin)]
-    elif frame["label"].dropna().map(type).eq(str).groupby(frame["labeler"]).any().nunique() > 1:
+    elif letters.any().nunique() > 1:
         raise InputError(
             f"{table.origin}: some of the scorers {listing(scorers)} give letters and others ",
             advice("numbers. Pick one with {question}."),
