@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
@@ -17,6 +17,7 @@ from crowdstan._serve.plan import Plan
 from crowdstan._serve.reconcile import Job, reconcile
 from crowdstan._serve.refused import Refused
 from crowdstan._serve.store import Store
+from crowdstan._votes.store import address_of
 
 ITEMS = [Item(name, f"Text {name}", "picture.png", "digest") for name in "abcd"]
 JOB = Job(ITEMS, ["cat", "dog"], {"d": "cat"})
@@ -209,3 +210,68 @@ def test_a_released_store_is_read_in_a_read_only_folder(tmp_path, monkeypatch):
     changed = tmp_path.stat().st_mtime_ns
     assert len(cs.read_votes(path)) == 3 and tmp_path.stat().st_mtime_ns == changed
     tmp_path.chmod(0o700)
+
+
+def test_the_second_release_is_upgraded_with_even_a_doubled_vote(tmp_path):
+    path = Path(shutil.copy(RELEASED.parents[1] / "store-2" / "votes.sqlite", tmp_path))
+    before = cs.read_votes(path, repeats="all").to_frame()
+    with closing(sqlite3.connect(path)) as old:
+        tokens = dict(old.execute("select name, token from labelers"))
+    with closing(Database(path)) as database:
+        store = Store(database, Plan())
+        assert People(database).with_token(tokens["q"])["name"] == "q" and open_ids(store, 2) == [4]
+        assert cs.read_votes(path, repeats="all").to_frame().equals(before) and len(before) == 3
+        assert store.issue([("item-1", "p", "cat")]) == [("item-1", "p", "cat")]
+
+
+def test_undoing_in_two_tabs_cant_double_a_vote(store, database):
+    store.expire(time.time() + 1)
+    store.issue([("a", "p", "cat")])
+    store.answer(1, 4, None, None)
+    store.answer(1, 1, "yes", None)
+    store.undo(1, 1)
+    assert refusal(store.undo, 1, 4) == 409 and open_ids(store) == [1]
+    with pytest.raises(sqlite3.IntegrityError):
+        database.rows("update questions set state = 'answered' where id = 4")
+
+
+def test_a_commit_syncs_the_folder_too(database):
+    assert database.value("pragma synchronous") == 3
+
+
+def test_another_programs_lock_is_named_and_the_answer_is_taken_later(store, database):
+    with closing(sqlite3.connect(database.path)) as other:
+        cursor = other.execute("select * from items")
+        assert refusal(store.answer, 1, 1, "yes", None) == 503
+        assert "Another program" in database.trouble and open_ids(store) == [1, 2]
+        cursor.close()
+    store.answer(1, 1, "yes", None)
+    assert not database.trouble and open_ids(store) == [2]
+
+
+def test_a_late_answer_is_kept_at_the_quota_too(database):
+    store = Store(database, Plan(per_labeler=1))
+    store.answer(1, 2, "dog", None)
+    store.expire(time.time() + 1)
+    store.answer(1, 1, "yes", None)
+    assert store.queue(1).answered == 2
+
+
+def test_a_skipped_item_doesnt_come_back(store):
+    store.issue([("a", "p", "dog")])
+    store.answer(1, 1, None, None)
+    assert open_ids(store) == [2] and store.issue([("a", "p", None)]) == [("a", "p", None)]
+
+
+def test_undo_leaves_a_withdrawn_item_withdrawn(store, database):
+    store.answer(1, 1, "yes", None)
+    reconcile(database, JOB._replace(items=ITEMS[1:]), Plan())
+    assert store.queue(1).last is None and refusal(store.undo, 1, 1) == 409
+
+
+def test_the_address_of_a_store_on_a_network_path():
+    assert (
+        address_of(PureWindowsPath(r"\\host\share\a b.sqlite"))
+        == "file:////host/share/a%20b.sqlite"
+    )
+    assert address_of(PureWindowsPath(r"C:\jobs\#1")) == "file:///C:/jobs/%231"

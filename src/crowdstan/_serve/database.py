@@ -12,9 +12,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crowdstan._errors import InputError
-from crowdstan._votes.store import APPLICATION_ID, BUSY_SECONDS, check_store
+from crowdstan._serve.refused import Refused
+from crowdstan._votes.store import APPLICATION_ID, STORE_VERSION, check_store
 
 Row = sqlite3.Row
+_WAIT = 2  # Seconds, for another program's lock. A labeler's page then sends its answer again.
+_LOCKED = "Another program holds the store open, so no answer can be saved until it lets go."
 
 
 class Snapshot(NamedTuple):
@@ -38,20 +41,22 @@ class Snapshot(NamedTuple):
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.trouble = ""  # Why the last change failed, until one succeeds.
         self._lock = threading.RLock()
         try:
             os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # It holds everybody's links.
-            self._connection = sqlite3.connect(path, timeout=BUSY_SECONDS, check_same_thread=False)
+            self._connection = sqlite3.connect(path, timeout=_WAIT, check_same_thread=False)
             self._connection.row_factory = Row
             if not self.rows("select 1 from sqlite_schema"):
                 self._run("schema.sql", f"pragma application_id = {APPLICATION_ID};")
             version = check_store(self._connection, path)
-            # A write-ahead log would keep acknowledged answers in a second file.
+            # A write-ahead log would keep acknowledged answers in a second file. Without one,
+            # "extra" syncs the folder too, or a power cut could bring the journal back.
             self._connection.executescript(
-                "pragma journal_mode = delete; pragma synchronous = full;"
+                "pragma journal_mode = delete; pragma synchronous = extra;"
             )
-            if version < 2:
-                self._run("upgrade-2.sql")
+            for later in range(max(version, 1) + 1, STORE_VERSION + 1):
+                self._run(f"upgrade-{later}.sql")
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"{path} can't be opened as a store ({error}). Name another."
@@ -64,8 +69,18 @@ class Database:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """An error within it leaves the file as it was."""
-        with self._lock, self._connection:
-            yield self._connection
+        with self._lock:
+            before = self._connection.total_changes
+            try:
+                with self._connection:
+                    yield self._connection
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                self.trouble = _LOCKED
+                raise Refused(503, f"{_LOCKED} This page will go on then.") from error
+            if self._connection.total_changes > before:
+                self.trouble = ""
 
     def rows(self, query: str, *values: Any) -> list[Row]:
         with self._lock:

@@ -43,6 +43,7 @@ class Overview:
         trouble = self._failure
         if dispatcher.failure:
             trouble = f"No questions can be chosen, because of {dispatcher.failure}."
+        trouble = self.site.people.database.trouble or trouble
         return figures | {
             "answers": sum(row["answers"] for row in labelers),
             "spent": sum(row["spent"] for row in labelers),

@@ -1,6 +1,7 @@
 """Questions and their answers, within the budget and each labeler's quota."""
 
 import math
+import sqlite3
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,10 +25,13 @@ where q.id = ? and q.labeler = ?
 """
 _IDS = "select i.id, l.id from items i, labelers l where i.name = ? and l.name = ?"
 _SAME = """
-select id, state from questions
-where labeler = ? and item = ? and asked is ? and state in ('open', 'answered')
+select id from questions where labeler = ? and item = ? and asked is ? and state = 'open'
 """
-_ISSUE = "insert into questions (item, labeler, asked, issued, price) values (?, ?, ?, ?, ?)"
+_ON_THE_ITEM = "select id from questions where labeler = ? and item = ? and state = ?"
+_ISSUE = """
+insert or ignore into questions (item, labeler, asked, issued, price, swapped)
+values (?, ?, ?, ?, ?, random() & 1)
+"""
 _CLOSE = "update questions set state = ?, answer = ?, seconds = ?, closed = ? where id = ?"
 _REOPEN = """
 update questions set state = 'open', answer = null, seconds = null, closed = null, issued = ?
@@ -44,10 +48,12 @@ where state = 'open' and id != ?
 order by labeler = ? desc, id desc
 """
 _LAST = """
-select id, closed from questions
+select q.id, q.closed, i.withdrawn
+from questions q join items i on i.id = q.item
 where labeler = ? and state = ?
 order by closed desc limit 1
 """
+_ANSWERED = "You have dealt with that question in another tab or window, and that was kept."
 
 
 class Queue(NamedTuple):
@@ -94,12 +100,13 @@ class Store:
             for name, who, asked in questions:
                 item, labeler = self.database.rows(_IDS, name, who)[0]
                 price = self.plan.price(who, asked)
-                had = self.database.rows(_SAME, labeler, item, asked)
-                if had or price > left or self._load(labeler) >= self._quota:
+                skipped = self.database.rows(_ON_THE_ITEM, labeler, item, "skipped")
+                room = not skipped and price <= left and self._load(labeler) < self._quota
+                values = item, labeler, asked, time.time(), price
+                if room and connection.execute(_ISSUE, values).rowcount:
+                    left -= price
+                else:
                     declined.append((name, who, asked))
-                    continue
-                connection.execute(_ISSUE, (item, labeler, asked, time.time(), price))
-                left -= price
         return declined
 
     def answer(
@@ -114,24 +121,27 @@ class Store:
             if (row["state"], row["answer"]) == (state, answer):
                 return []
             if row["state"] not in ("open", "expired"):
-                raise Refused(409, "That question has another answer already.")
+                raise Refused(409, _ANSWERED)
             late = row["state"] == "expired"
             changes = self._before_late_answer(row) if late else []
-            connection.execute(_CLOSE, (state, answer, seconds, time.time(), question))
+            self._change(_CLOSE, state, answer, seconds, time.time(), question)
+            if answer is None:
+                others = self.database.rows(_ON_THE_ITEM, labeler, row["item"], "open")
+                changes += [self._recall(other["id"], void=True) for other in others]
             connection.execute(_RENEW, (time.time(), labeler))  # They are at work.
             changes.append(self._asked(question))
             return changes + (self._within_limits(labeler, question) if late else [])
 
     def undo(self, labeler: int, question: int) -> list[Row]:
         """Open the labeler's last question again."""
-        with self.database.transaction() as connection:
+        with self.database.transaction():
             mine = "select state from questions where id = ? and labeler = ?"
             state = self.database.value(mine, question, labeler)
             if state == "open":
                 return []
             if question != self._last(labeler):
                 raise Refused(409, "Only your last answer can be undone.")
-            connection.execute(_REOPEN, (time.time(), question))
+            self._change(_REOPEN, time.time(), question)
             if state == "answered":
                 return [self._asked(question)]
             changes = self._within_limits(labeler, question, own_only=True)
@@ -151,15 +161,18 @@ class Store:
                 if self.left() < 0 or self._load(row["labeler"]) > self._quota:
                     self._recall(row["id"])
 
+    def _change(self, statement: str, *values: object) -> None:
+        """The store's own index allows a labeler one open or answered copy of a question."""
+        try:
+            self.database.rows(statement, *values)
+        except sqlite3.IntegrityError:
+            raise Refused(409, _ANSWERED) from None
+
     def _before_late_answer(self, row: Row) -> list[Row]:
         """The same question may have been put to the same person again."""
         again = self.database.rows(_SAME, row["labeler"], row["item"], row["asked"])
         if row["void"]:
             raise Refused(410, "That question was taken back, so here is another.")
-        if any(other["state"] == "answered" for other in again):
-            raise Refused(409, "That question has another answer already.")
-        if self._count(row["labeler"], "answered") >= self._quota:
-            raise Refused(409, "You have given all your answers already.")
         return [self._recall(other["id"], void=True) for other in again]
 
     def _within_limits(self, labeler: int, keep: int, *, own_only: bool = False) -> list[Row]:
@@ -199,4 +212,5 @@ class Store:
 
     def _last(self, labeler: int) -> int | None:
         rows = [r for s in ("answered", "skipped") for r in self.database.rows(_LAST, labeler, s)]
-        return max(rows, key=lambda row: row["closed"])["id"] if rows else None
+        last = max(rows, key=lambda row: row["closed"], default=None)
+        return last["id"] if last and not last["withdrawn"] else None

@@ -4,7 +4,8 @@ import contextlib
 import json
 import os
 import sqlite3
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -13,8 +14,8 @@ from crowdstan._votes.names import as_index
 from crowdstan._votes.table import Table
 
 APPLICATION_ID = 0x43725374
-STORE_VERSION = 2
-BUSY_SECONDS = 30  # A reader and the server wait so long for each other.
+STORE_VERSION = 3
+_BUSY_SECONDS = 30  # A reader waits so long for the server.
 VOTES_QUERY = """
 select a.item, a.labeler, a.question,
        case when a.question is not null then a.answer end as answer,
@@ -71,5 +72,10 @@ def _connect(path: Path) -> sqlite3.Connection:
     beside = any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal"))
     # To read a store of version 1, it would otherwise try to make a log beside it.
     frozen = not beside and not os.access(path.parent, os.W_OK)
-    address = f"{path.as_uri()}?mode={'ro&immutable=1' if frozen else 'rw'}"
-    return sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)
+    address = f"{address_of(path)}?mode={'ro&immutable=1' if frozen else 'rw'}"
+    return sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)
+
+
+def address_of(path: PurePath) -> str:
+    """SQLite refuses the host that ``as_uri`` makes of a Windows network path."""
+    return f"file:///{quote(os.fsencode(path.as_posix()).removeprefix(b'/'), safe='/:')}"
