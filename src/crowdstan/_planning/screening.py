@@ -45,6 +45,7 @@ class GoldQuestions:
         self.problem = problem
         self.candidates = candidates
         self.rng = rng
+        self.barred = np.zeros(problem.n_labelers, dtype=bool)
         self.need = np.full(problem.n_labelers, -np.inf)  # Gold votes, to be known.
         if not len(candidates.items):
             return
@@ -52,9 +53,11 @@ class GoldQuestions:
         item, labeler, question = map(np.append, problem.votes.codes[:3], coming)
         is_gold = problem.gold[item] >= 0
         seen = np.bincount(labeler, np.where(is_gold, 1, 1 / _OTHER_VOTES_PER_GOLD), len(self.need))
-        # Skipped gold counts too, or skipping would bring all of it to light.
+        # Only answers earn gold, or skipping would bring all of it to light.
         about, who, _ = unpack(np.unique(pack(*unpack(batch.ledger.skipped)[:2], 0)))
-        seen = seen + np.bincount(who, problem.gold[about] >= 0, len(self.need))
+        skipped = np.bincount(who, problem.gold[about] >= 0, len(self.need))
+        answers = np.bincount(problem.votes.codes.labeler, minlength=len(self.need))
+        self.barred = skipped > _GOLD_WHILE_UNKNOWN * answers
         missing = _GOLD_VOTES_PER_CLASS * problem.n_classes - seen[candidates.labelers]
         self.need[candidates.labelers] = missing - 1e-6 * rng.random(len(missing))
         self.seen_by = labeler[is_gold]
@@ -93,7 +96,7 @@ class GoldQuestions:
         is_open &= only.owns(self.candidates.questions) if only else True
         codes = codes[is_open & (batch.ledger.cost(codes) <= batch.budget)]
         codes = codes[~among(codes, np.sort(batch.codes))]
-        if not len(codes) or batch.room[who] < 1:
+        if not len(codes) or batch.room[who] < 1 or self.barred[who]:
             return False
         about, _, asked = unpack(codes)
         case = self._case(about, asked)
