@@ -17,7 +17,7 @@ from crowdstan._serve.plan import Plan
 from crowdstan._serve.reconcile import Job, reconcile
 from crowdstan._serve.refused import Refused
 from crowdstan._serve.store import Store
-from crowdstan._votes.store import address_of
+from crowdstan._votes.store import address_of, votes_query, votes_table
 
 ITEMS = [Item(name, f"Text {name}", "picture.png", "digest") for name in "abcd"]
 JOB = Job(ITEMS, ["cat", "dog"], {"d": "cat"})
@@ -135,8 +135,10 @@ def test_a_restart_applies_and_names_each_change(store, database):
     ]
     assert open_ids(store) == open_ids(store, 2) == []
     assert refusal(store.answer, 1, 2, "dog", None) == 410  # They saw the old text.
-    votes = cs.read_votes(database.path)
-    assert (len(votes), votes.gold.to_dict(), set(votes.items)) == (1, {"c": "dog"}, set("abcde"))
+    with pytest.warns(cs.CrowdstanWarning, match="left out 1 row"):
+        votes = cs.read_votes(database.path, classes=["cat", "dog"])
+    assert (len(votes), votes.gold.to_dict(), set(votes.items)) == (0, {"c": "dog"}, set("bcde"))
+    assert votes_table(database.snapshot().table(votes_query()))["withdrawn"].tolist() == ["yes"]
 
 
 @pytest.mark.parametrize(

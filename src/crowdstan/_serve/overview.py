@@ -15,6 +15,10 @@ T = TypeVar("T")
 _REST = 3  # Times as long as a fit took, before the next,
 _LONGEST_REST = 60  # but no more seconds than this, which is also the rest after a failure.
 _SHOWN = ("name", "token", "paused", "answers", "seconds")
+_WITHDRAWN = """
+select count(*) from questions
+where state = 'answered' and item in (select id from items where withdrawn)
+"""
 _ANY_ANSWER = "select 1 from asked where state = 'answered' and not withdrawn limit 1"
 
 
@@ -44,8 +48,10 @@ class Overview:
         if dispatcher.failure:
             trouble = f"No questions can be chosen, because of {dispatcher.failure}."
         trouble = self.site.people.database.trouble or trouble
+        withdrawn = self.site.people.database.value(_WITHDRAWN)
         return figures | {
-            "answers": sum(row["answers"] for row in labelers),
+            "answers": sum(row["answers"] for row in labelers) - withdrawn,
+            "withdrawn": withdrawn,
             "spent": sum(row["spent"] for row in labelers),
             "budget": dispatcher.plan.budget,
             "stop": advice.stop,

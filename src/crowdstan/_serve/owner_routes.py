@@ -13,7 +13,7 @@ from crowdstan._serve.overview import Overview
 from crowdstan._serve.refused import WRONG_LINK, Refused
 from crowdstan._serve.results import labels_text, report_text
 from crowdstan._serve.site import Site
-from crowdstan._votes.store import VOTES_QUERY
+from crowdstan._votes.store import votes_query, votes_table
 
 _GOLD = "select name as item, gold as label from items where gold is not null"
 
@@ -62,8 +62,8 @@ def owner_routes(site: Site) -> APIRouter:
 
     @routes.get("/votes.csv")
     def votes() -> Response:
-        table = database.snapshot().table(VOTES_QUERY).infer_objects()
-        replies = ("question", "answer", "label")
+        table = votes_table(database.snapshot().table(votes_query())).infer_objects()
+        replies = table.columns.intersection(["question", "answer", "label"])
         unused = [name for name in replies if len(table) and table[name].isna().all()]
         return _csv(csv_text(table.drop(columns=unused), mark=True), "votes.csv")
 

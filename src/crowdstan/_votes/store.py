@@ -16,16 +16,47 @@ from crowdstan._votes.table import Table
 APPLICATION_ID = 0x43725374
 STORE_VERSION = 3
 _BUSY_SECONDS = 30  # A reader waits so long for the server.
-VOTES_QUERY = """
-select a.item, a.labeler, a.question,
-       case when a.question is not null then a.answer end as answer,
-       case when a.question is null then a.answer end as label,
-       a.seconds,
-       strftime('%Y-%m-%dT%H:%M:%fZ', q.closed, 'unixepoch') as time
-from asked a join questions q using (id)
+_VOTES = """
+select a.item, a.labeler, a.question, a.answer, a.seconds, {sides} as sides, {swapped} as swapped,
+       strftime('%Y-%m-%dT%H:%M:%fZ', q.closed, 'unixepoch') as time, {withdrawn} as withdrawn
+from asked a join questions q using (id) join items i on i.id = q.item
 where a.state = 'answered'
-order by id
+order by a.id
 """
+
+
+def votes_query(version: int = STORE_VERSION) -> str:
+    sides, swapped = ("i.sides", "q.swapped") if version > 2 else ("''", "0")
+    return _VOTES.format(
+        sides=sides, swapped=swapped, withdrawn="a.withdrawn" if version > 1 else 0
+    )
+
+
+def votes_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """The answer about a withdrawn item is no vote, so it is kept in a column of its own."""
+    withdrawn = rows["withdrawn"] == 1
+    answer = rows["answer"].astype(object).mask(withdrawn)
+    full = rows["question"].isna()
+    replies = {
+        "question": rows["question"],
+        "answer": answer.mask(full),
+        "label": answer.where(full),
+    }
+    table = rows[["item", "labeler"]].assign(**replies)
+    if (rows["sides"] != "").any():
+        table = _comparisons(rows).assign(winner=answer)
+    table = table.assign(seconds=rows["seconds"], time=rows["time"])
+    return table.assign(withdrawn=rows["answer"].where(withdrawn)) if withdrawn.any() else table
+
+
+def _comparisons(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the systems in the order that was shown."""
+    shown = []
+    for row in rows.itertuples():
+        found = json.loads(str(row.sides))
+        first, second = found["sides"][:: -1 if row.swapped else 1]
+        shown.append((found["item"], row.labeler, first["system"], second["system"]))
+    return pd.DataFrame(shown, rows.index, ["item", "labeler", "left", "right"])
 
 
 def is_store(path: Path) -> bool:
@@ -52,8 +83,9 @@ def read_store(path: Path, origin: str) -> Table:
     """The server may be writing to it meanwhile."""
     try:
         with contextlib.closing(_connect(path)) as store:
-            active = "where not withdrawn" if check_store(store, origin) > 1 else ""
-            votes = pd.read_sql(VOTES_QUERY, store)
+            version = check_store(store, origin)
+            active = "where not withdrawn" if version > 1 else ""
+            votes = votes_table(pd.read_sql(votes_query(version), store))
             items = pd.read_sql(f"select name as item, gold as label from items {active}", store)
             (classes,) = store.execute(
                 "select value from settings where name = 'classes'"
@@ -62,6 +94,8 @@ def read_store(path: Path, origin: str) -> Table:
         raise InputError(
             f"{origin} is a damaged database ({error}). Restore it from a copy."
         ) from error
+    if "winner" in votes:
+        return Table(votes, origin)
     listed = as_index(json.loads(classes))
     return Table(votes, origin, gold=items.dropna(), classes=listed, items=pd.Index(items["item"]))
 

@@ -55,6 +55,7 @@ async function refresh() {
   const status = await call("status");
   if (!status) return;
   write($("answers-given"), number(status.answers));
+  write($("answers-note"), status.withdrawn ? `answers, and ${number(status.withdrawn)} on withdrawn items` : "answers");
   write($("spent"), number(status.spent));
   write($("budget"), status.budget === null ? "spent" : `spent of ${number(status.budget)}`);
   write($("errors"), status.votes ? number(Math.round(status.expected_errors)) : "–");
