@@ -39,10 +39,12 @@ def outlook(useful, exhausted=False):
     ("plan", "labelers", "held", "seen", "stop", "words"),
     [
         (Plan(), [], 0, None, False, "Invite labelers"),
-        (Plan(), [person("p", 0)], 0, None, False, "Waiting for 'p' to start"),
+        (Plan(), [person("p", 0)], 0, None, False, "Waiting for p to start"),
         (Plan(), [person("p")], 0, outlook("p"), False, "Keep going"),
-        (Plan(), [person("p"), person("q", 0)], 0, outlook("q"), False, "Waiting for 'q'"),
-        (Plan(), [person("p")], 0, outlook(""), True, "hardly change the labels. Accept them."),
+        (Plan(), [person("p"), person("q", 0)], 0, outlook("q"), False, "Waiting for q to"),
+        (Plan(), [person("p"), person("q's", 1)], 0, outlook(["q's"]), False, "for q's, whose"),
+        (Plan(), [person("p"), person("q", paused=True)], 0, outlook("q"), True, "until you pause"),
+        (Plan(), [person("p")], 0, outlook(""), True, "you pause them. Accept them."),
         (Plan(), [person("p")], 0, outlook("", True), True, "no questions left"),
         (Plan(budget=5), [person("p")], 0, outlook("p"), True, "The budget is spent"),
         (Plan(budget=8), [person("p")], 3, outlook("p"), False, "held by questions"),
@@ -65,7 +67,7 @@ def test_the_page_the_labels_and_the_report_agree(tmp_path):
             return status["votes"] == status["answers"] and status
 
         work(server.links["p"], truth, 0.9, rng)
-        assert eventually(current)["reason"].startswith("Waiting for 'q', 'r'")
+        assert eventually(current)["reason"].startswith("Waiting for q and r")
         for name in "qr":
             work(server.links[name], truth, 0.9, rng)
         status = eventually(current)
@@ -97,6 +99,11 @@ def test_the_owner_is_told_what_went_wrong(tmp_path, browser):
         for _ in range(5):
             http.get(f"{server.owner}/status")
 
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator("#notice")).to_be_empty()
+        page.get_by_role("button", name="New link").click()  # Its question is declined.
+        assert http.get(link).status_code == 200
+        page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="New link").click()
         expect(page.locator(".link")).not_to_have_value(link)
         assert http.get(link).status_code == 404

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from crowdstan._errors import counted, listing
+from crowdstan._errors import counted
 from crowdstan._serve.database import Row
 from crowdstan._serve.plan import Plan
+
+_MOST_NAMES = 5
 
 
 class Outlook(NamedTuple):
@@ -33,33 +35,48 @@ def advise(plan: Plan, labelers: list[Row], held: float, outlook: Outlook | None
 
     with_room = [r for r in labelers if plan.per_labeler is None or r["answers"] < plan.per_labeler]
     able = [row for row in with_room if not row["paused"]]
-    if outlook and not outlook.useful:
-        why = "More answers from these labelers would hardly change the labels."
-        why = "These labelers have no questions left." if outlook.exhausted else why
-        others = "" if outlook.settled else " Other labelers may still improve them."
-        return Advice(True, f"You can stop. {why}{others}{then}")
     useful = [row for row in able if outlook is None or row["name"] in outlook.useful]
+    if outlook and not useful and (able or not outlook.useful):
+        return Advice(True, f"You can stop. {_why_stop(outlook, bool(able))}{then}")
     if not useful:
-        return Advice(True, f"{_why_nobody(len(able), len(with_room), len(labelers))}{then}")
+        return Advice(True, f"{_why_nobody(len(with_room), len(labelers))}{then}")
     if left - held < cheapest:
         return Advice(
             False,
             "The rest of the budget is held by questions that have been handed out. Any that get "
             f"no answer go to others after {_span(plan.expiry)}.",
         )
+    names = _names([row["name"] for row in useful])
     if not any(row["answers"] for row in useful):
-        names = listing((row["name"] for row in useful), 5)
         return Advice(False, f"Waiting for {names} to start. Check that they have their links.")
-    return Advice(False, "Keep going. More answers should still improve the labels.")
+    if len(useful) < len(labelers):
+        return Advice(False, f"Waiting for {names}, whose answers should still help.")
+    return Advice(False, f"Keep going. More answers from {names} should still help.")
 
 
-def _why_nobody(able: int, with_room: int, invited: int) -> str:
-    causes = [f"{with_room - able} paused"] * (with_room > able)
+def _why_stop(outlook: Outlook, still_asked: bool) -> str:
+    if outlook.exhausted:
+        why = "These labelers have no questions left."
+    else:
+        why = "More answers from those at work would hardly change the labels."
+        why += " Their links go on working, and are paid, until you pause them." * still_asked
+    if outlook.useful:
+        return f"{why} Answers from {_names(sorted(outlook.useful))} would still help."
+    return why + " Other labelers may still improve the labels." * (not outlook.settled)
+
+
+def _why_nobody(with_room: int, invited: int) -> str:
+    causes = [f"{with_room} paused"] * (with_room > 0)
     causes += [f"{invited - with_room} at their limit of answers"] * (invited > with_room)
-    causes += [f"{able} with nothing useful left to answer"] * (able > 0)
-    fixes = ["invite more"] + ["resume one"] * (with_room > able)
+    fixes = ["invite more"] + ["resume one"] * (with_room > 0)
     fixes += ["restart with a higher --per-labeler"] * (invited > with_room)
     return f"No labeler can go on: {', '.join(causes)}. For more answers, {', or '.join(fixes)}."
+
+
+def _names(names: list[str]) -> str:
+    shown = names[:_MOST_NAMES]
+    shown += [counted(len(names) - len(shown), "other")] * (len(names) > len(shown))
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _span(seconds: float) -> str:

@@ -15,6 +15,7 @@ from crowdstan._serve.learning import ITEMS, QUESTIONS, planner_of
 from crowdstan._serve.people import EVERYBODY
 from crowdstan._serve.plan import Plan
 
+_FEW_LABELERS = 12
 _QUALITY = ["accuracy", "accuracy_low", "accuracy_high", "flag"]
 
 
@@ -59,10 +60,11 @@ def _fitted(store: Snapshot, plan: Plan) -> tuple[Fit, Delivery, Outlook]:
 
 
 def _worth_asking(planner: Planner, labelers: list[Any], quota: int | None) -> frozenset[str]:
-    """The advice only tells apart those at work, those yet to start and those who can't answer."""
-    groups: dict[tuple[bool, bool], list[str]] = {}
+    """Of many, it only tells apart those at work, those yet to start and those who can't answer."""
+    groups: dict[tuple[Any, ...], list[str]] = {}
     for row in labelers:
         able = not row["paused"] and (quota is None or row["answers"] < quota)
-        groups.setdefault((able, row["answers"] > 0), []).append(row["name"])
+        alone = len(labelers) <= _FEW_LABELERS and row["name"]
+        groups.setdefault((able, row["answers"] > 0, alone), []).append(row["name"])
     worthwhile = (names for names in groups.values() if not planner.status(names).stop)
     return frozenset(name for names in worthwhile for name in names)

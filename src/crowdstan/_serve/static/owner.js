@@ -5,7 +5,11 @@ const REFRESH = 2000;
 const AWAY = "The server can't be reached.";
 const number = (value) => value.toLocaleString("en", {maximumSignificantDigits: 7});
 const percent = (share) => `${Math.round(100 * share)}%`;
-const say = (text) => { $("notice").textContent = text; };
+
+function say(text) {
+  $("notice").textContent = text;
+  $("dismiss").hidden = !text;
+}
 
 // Setting the same text again would make a screen reader repeat it.
 function write(element, text) {
@@ -46,6 +50,7 @@ function showLabeler(labeler, url) {
   part("pause").onclick = () => call("pause", {name, paused: !labeler.paused}).then(refresh);
   part("replace").ariaLabel = `New link: ${name}`;
   part("replace").onclick = async () => {
+    if (!confirm(`The present link of ${name} will stop working. Go on?`)) return;
     if (await call("new-link", {name})) say(`The old link of ${name} no longer works. Send them the new one.`);
     refresh();
   };
@@ -90,6 +95,7 @@ $("invite").onsubmit = async (event) => {
   if (invited && !invited.new) say(`${invited.name} is invited already, and their link is below. For another person, use another name.`);
   refresh();
 };
+$("dismiss").onclick = () => say("");
 $("own-link").onclick = async () => {
   const found = confirm("The present link to this page will stop working. Go on?") && await call("new-owner-link", {});
   if (found) location.replace(found.token);
