@@ -60,7 +60,9 @@ def opinions_fit(opinions):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)  # A busy machine may be slow, and only a fault waits it out.
 
     programs = [
         os.environ.get("CROWDSTAN_BROWSER"),

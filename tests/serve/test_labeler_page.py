@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 import pandas as pd
 import pytest
@@ -24,7 +25,7 @@ def digits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     pd.DataFrame({"item": range(40), "text": LONG}).to_csv(folder / "items.csv", index=False)
     task = ["items.csv", "--classes", *range(10), "--full-cost", 1, "--instructions", "Read it."]
-    with Server(folder, *task, "--expiry", 2, "--invite", *"abcdef") as server:
+    with Server(folder, *task, "--expiry", 2, "--invite", *"abcdefghij") as server:
         yield server
 
 
@@ -76,7 +77,7 @@ def test_each_paragraph_has_its_direction_and_closed_instructions_stay_closed(di
     directions = "all => all.slice(0, 2).map(p => getComputedStyle(p).direction)"
     assert page.locator("#text p").evaluate_all(directions) == ["ltr", "rtl"]
     page.get_by_text("Instructions").click()
-    page.wait_for_function("() => localStorage.closed")
+    page.wait_for_function("() => localStorage.closed?.length > 2")
     page.goto(digits.links["d"] + "/")
     expect(page.locator("#answers button").first).to_be_visible()
     expect(page.get_by_text("Read it.")).to_be_hidden()
@@ -101,7 +102,7 @@ def test_a_paused_page_goes_on_by_itself(digits, browser):
         page.keyboard.press("2")
         expect(page.locator("#notice")).to_contain_text("paused")
         http.post(f"{digits.owner}/pause", json={"name": "f", "paused": False})
-    expect(page.locator("#progress")).to_have_text("1 answered", timeout=10_000)
+    expect(page.locator("#progress")).to_have_text("1 answered")
 
 
 def test_work_that_others_left_comes_back_by_itself(tmp_path, browser):
@@ -112,7 +113,7 @@ def test_work_that_others_left_comes_back_by_itself(tmp_path, browser):
             )
         (page := browser.new_page()).goto(server.links["q"])
         expect(page.get_by_role("heading")).to_contain_text("If more work comes")
-        expect(page.get_by_role("button", name="Yes")).to_be_enabled(timeout=15_000)
+        expect(page.get_by_role("button", name="Yes")).to_be_enabled()
 
 
 def test_awkward_pictures_are_in_view_beside_many_long_classes(tmp_path, browser):
@@ -134,6 +135,91 @@ def test_awkward_pictures_are_in_view_beside_many_long_classes(tmp_path, browser
                 assert min(box["width"], box["height"]) > 150
                 assert page.evaluate("document.documentElement.scrollWidth") <= int(width)
                 last.click()
+
+
+def test_a_doubled_key_is_one_vote_or_one_undo(digits, browser):
+    page = opened(browser, digits.links["g"])
+    # The second press comes once the next question is up, and within the same gesture.
+    page.clock.install()
+    page.clock.pause_at(time.time() + 100)
+    for key, count in (("1", 1), ("2", 2), ("u", 1)):
+        page.keyboard.press(key)
+        expect(page.locator("#progress")).to_have_text(f"{count} answered")
+        page.clock.run_for(90)
+        page.keyboard.press(key)
+        page.clock.run_for(500)
+        assert page.evaluate("pending.length") == 0
+    assert labels_by(digits, "g") == [1]
+
+
+def test_an_undo_behind_a_slow_answer_is_carried_out(digits, browser):
+    page, held = opened(browser, digits.links["h"]), []
+    page.route("**/answer", lambda route: held.append(route))
+    with page.expect_request("**/answer"):
+        page.keyboard.press("4")
+    page.keyboard.press("u")
+    with page.expect_response("**/undo"):
+        held[0].continue_()
+    assert labels_by(digits, "h") == []
+
+
+def test_an_answer_during_an_outage_outlives_a_reload(digits, browser):
+    page = opened(browser, digits.links["i"])
+    page.route("**/answer", lambda route: route.abort())
+    page.keyboard.press("6")
+    expect(page.locator("#notice")).to_contain_text("can't be reached")
+    page.goto("about:blank")
+    page.unroute("**/answer")
+    page.goto(digits.links["i"])
+    expect(page.locator("#progress")).to_have_text("1 answered")
+    assert labels_by(digits, "i") == [6]
+
+
+def test_a_second_tab_is_told_and_refreshes(digits, browser):
+    first, second = (opened(browser, digits.links["j"]) for _ in range(2))
+    stale = second.evaluate("shown.id")
+    first.evaluate(f"enqueue('answer', {{question: {stale}, answer: '1'}})")
+    expect(first.locator("#progress")).to_have_text("1 answered")
+    second.keyboard.press("2")
+    expect(second.locator("#notice")).to_contain_text("another tab")
+    expect(second.locator("#answers button").first).to_be_enabled()
+    second.keyboard.press("3")
+    expect(second.locator("#progress")).to_have_text("2 answered")
+    first.evaluate("dispatchEvent(new Event('focus'))")
+    expect(first.locator("#progress")).to_have_text("2 answered")
+
+
+def test_other_scripts_a_cut_picture_and_a_restart(tmp_path, browser):
+    Image.new("RGB", (40, 30)).save(tmp_path / "one.png")
+    table = pd.DataFrame({"item": range(9), "text": "GPT كتب هذا النص", "image": "one.png"})
+    table.to_csv(tmp_path / "items.csv", index=False)
+    task = ["items.csv", "--images", ".", "--classes", "a", "b", "--port", free_port()]
+    with Server(tmp_path, *task, "--invite", "p", "--instructions", "Old") as server:
+        (page := browser.new_page()).route("**/image/*", lambda route: route.abort())
+        page.goto(server.links["p"])
+        expect(page.locator("#notice")).to_contain_text("can't be shown yet")
+        page.unroute("**/image/*")
+        expect(page.get_by_role("button", name="Yes")).to_be_enabled()
+        expect(page.locator("#text p")).to_have_css("direction", "rtl")
+    with Server(tmp_path, *task, "--instructions", "New"):
+        page.evaluate("dispatchEvent(new KeyboardEvent('keydown', {key: 'н', code: 'KeyY'}))")
+        expect(page.locator("#progress")).to_have_text("1 answered")
+        expect(page.locator("#instructions .text")).to_have_text("New")
+
+
+def test_a_long_list_starts_at_its_top_and_says_that_there_is_more(tmp_path, browser):
+    pd.DataFrame({"item": range(9), "text": "Text"}).to_csv(tmp_path / "items.csv", index=False)
+    classes = [f"{name}, which runs on for quite some time" for name in CLASSES]
+    with Server(
+        tmp_path, "items.csv", "--classes", *classes, "--full-cost", 1, "--invite", "p"
+    ) as server:
+        page = opened(browser, server.links["p"], 390)
+        page.locator("#answers button").last.click()
+        expect(page.locator("#progress")).to_have_text("1 answered")
+        expect(page.locator("#answers button").first).to_be_in_viewport()
+        expect(page.get_by_text("More classes below")).to_be_visible()
+        page.set_viewport_size({"width": 640, "height": 330})  # A laptop at twice the size.
+        expect(page.get_by_role("button", name="Undo")).to_be_in_viewport(ratio=1)
 
 
 NGINX = """

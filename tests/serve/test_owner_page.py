@@ -95,7 +95,7 @@ def test_the_owner_is_told_what_went_wrong(tmp_path, browser):
         link = server.links["guest"]
         question = http.get(f"{link}/questions").json()["questions"][0]["id"]
         http.post(f"{link}/answer", json={"question": question, "answer": "no"})
-        expect(page.locator("#failure")).to_contain_text("out of memory", timeout=15_000)
+        expect(page.locator("#failure")).to_contain_text("out of memory")
         for _ in range(5):
             http.get(f"{server.owner}/status")
 

@@ -65,7 +65,7 @@ def test_from_invitation_to_download_in_a_browser(folder, browser):
         assert page.evaluate("[window.hit, document.documentElement.scrollWidth]") == [None, 360]
         assert hosts == {server.owner.split("/")[2]}
 
-        expect(owner.locator(".record")).to_contain_text("% right", timeout=30_000)
+        expect(owner.locator(".record")).to_contain_text("% right")
         expect(owner.locator("#spent")).to_have_text("4")
         for name in ("votes", "report", "labels"):
             with owner.expect_download() as download:

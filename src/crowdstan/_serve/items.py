@@ -22,6 +22,7 @@ class Item(NamedTuple):
     text: str = ""
     image: str = ""
     digest: str = ""  # The picture's SHA-256.
+    sides: str = ""  # Of a comparison, as JSON: its item, and each system with what it made.
 
 
 def read_items(source: Path, images: Path | None) -> list[Item]:
@@ -33,7 +34,7 @@ def read_items(source: Path, images: Path | None) -> list[Item]:
         ]
         if not items:
             raise InputError(f"{source} holds no PNG, JPEG, GIF, WebP or BMP images.")
-        return _checked(items, source)
+        return with_digests(items, source)
     table, names = open_item_table(source, "items")
     image, text = (next(iter(candidates(table.headers, tiers)), None) for tiers in (_IMAGE, _TEXT))
     if (
@@ -60,7 +61,7 @@ def read_items(source: Path, images: Path | None) -> list[Item]:
         raise InputError(
             f"{source}: the items {listing(blank, 3)} have nothing to show. Remove them."
         )
-    return _checked(items, images)
+    return with_digests(items, images)
 
 
 def image_in(folder: Path | None, name: str) -> Path | None:
@@ -71,7 +72,7 @@ def image_in(folder: Path | None, name: str) -> Path | None:
     return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
 
 
-def _checked(items: list[Item], folder: Path | None) -> list[Item]:
+def with_digests(items: list[Item], folder: Path | None) -> list[Item]:
     if wrong := [item.image for item in items if item.image and not image_in(folder, item.image)]:
         raise InputError(
             f"These aren't images inside {folder}: {listing(wrong, 3)}. Copy them there."

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import mimetypes
 import time
 from typing import Annotated, Any
@@ -40,14 +41,15 @@ def labeler_routes(site: Site) -> APIRouter:
     Labeler = Annotated[Row, Depends(site.people.with_token)]
 
     def state(labeler: Row) -> dict[str, Any]:
-        """It holds no item's name, which could give gold away."""
+        """It holds no name of an item or a system, which could give gold away or sway a vote."""
         finished = labeler["id"] in dispatcher.finished
         queue, answered, last = store.queue(labeler["id"])
         finished |= quota is not None and answered >= quota
         if len(queue) < AHEAD and not finished:
             dispatcher.top_up(labeler, len(queue))
         return {
-            "questions": [{**row, "image": bool(row["image"])} for row in map(dict, queue)],
+            "questions": list(map(_public, queue)),
+            "instructions": site.instructions,
             "classes": store.classes,
             "answered": answered,
             "quota": quota,
@@ -57,8 +59,7 @@ def labeler_routes(site: Site) -> APIRouter:
 
     @routes.get("")
     def page(labeler: Labeler) -> Response:
-        values = {"name": labeler["name"], "instructions": site.instructions}
-        return HTMLResponse(render("crowdstan._serve", "labeler.html", **values))
+        return HTMLResponse(render("crowdstan._serve", "labeler.html", name=labeler["name"]))
 
     @routes.get("/questions")
     async def questions(labeler: Labeler) -> dict[str, Any]:
@@ -83,8 +84,11 @@ def labeler_routes(site: Site) -> APIRouter:
         return state(labeler)
 
     @routes.get("/image/{question}")
-    def image(labeler: Labeler, question: Annotated[int, Path(ge=0, le=_LARGEST_ID)]) -> Response:
-        row = store.image(labeler["id"], question)
+    def image(
+        labeler: Labeler, question: Annotated[int, Path(ge=0, le=_LARGEST_ID)], place: int = 0
+    ) -> Response:
+        shown = store.shown(labeler["id"], question)
+        row = shown and dict(enumerate(_parts(shown))).get(place)
         path = row and image_in(site.images, row["image"])
         if not row or not path:
             raise Refused(404, "You weren't asked about such an image.")
@@ -96,3 +100,14 @@ def labeler_routes(site: Site) -> APIRouter:
         return Response(content, media_type=kind, headers={"Cache-Control": "private, max-age=600"})
 
     return routes
+
+
+def _parts(question: Row) -> list[Any]:
+    """The item, and then any sides in the order in which they are shown."""
+    sides = json.loads(question["sides"])["sides"] if question["sides"] else []
+    return [question, *sides[:: -1 if question["swapped"] else 1]]
+
+
+def _public(question: Row) -> dict[str, Any]:
+    item, *sides = ({"text": own["text"], "image": bool(own["image"])} for own in _parts(question))
+    return {"id": question["id"], "asked": question["asked"], **item, "sides": sides}

@@ -9,15 +9,15 @@ from crowdstan._serve.items import Item
 from crowdstan._serve.plan import Plan
 
 _ITEMS = """
-select name, text, image, digest, gold, withdrawn,
+select name, text, image, digest, sides, gold, withdrawn,
        id in (select item from questions where state = 'answered') as answered
 from items
 """
 _PUT_ITEM = """
-insert into items (name, text, image, digest, gold) values (?, ?, ?, ?, ?)
+insert into items (name, text, image, digest, sides, gold) values (?, ?, ?, ?, ?, ?)
 on conflict (name) do update
 set text = excluded.text, image = excluded.image, digest = excluded.digest,
-    gold = excluded.gold, withdrawn = 0
+    sides = excluded.sides, gold = excluded.gold, withdrawn = 0
 """
 _VOID = """
 update questions set state = 'expired', void = 1
@@ -56,7 +56,8 @@ def reconcile(database: Database, job: Job, plan: Plan) -> list[str]:
 def _differs(stored: Row, item: Item) -> bool:
     """A store of version 1 has no digests."""
     same_picture = stored["digest"] in ("", item.digest)
-    return (stored["text"], stored["image"]) != (item.text, item.image) or not same_picture
+    shown = stored["text"], stored["image"], stored["sides"]
+    return shown != (item.text, item.image, item.sides) or not same_picture
 
 
 def _check_same_job(
@@ -80,6 +81,7 @@ def _check_same_job(
 def _classes(database: Database, classes: list[str], answered: bool) -> list[str]:
     before = database.setting("classes")
     if before is not None and set(before) == set(classes):
+        database.set("classes", classes)  # Their order may be new.
         return []
     if answered:
         raise InputError(

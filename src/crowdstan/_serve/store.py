@@ -13,13 +13,13 @@ from crowdstan._serve.refused import Refused
 Question = tuple[str, str, str | None]  # An item, a labeler, and the asked class or None.
 
 _QUEUE = """
-select q.id, q.asked, i.text, i.image
+select q.id, q.asked, q.swapped, i.text, i.image, i.digest, i.sides
 from questions q join items i on i.id = q.item
 where q.labeler = ? and q.state = 'open'
 order by q.id
 """
-_IMAGE = """
-select i.image, i.digest
+_SHOWN = """
+select q.swapped, i.text, i.image, i.digest, i.sides
 from questions q join items i on i.id = q.item
 where q.id = ? and q.labeler = ?
 """
@@ -77,8 +77,8 @@ class Store:
             questions = database.rows(_QUEUE, labeler)
             return Queue(questions, self._count(labeler, "answered"), self._last(labeler))
 
-    def image(self, labeler: int, question: int) -> Row | None:
-        return next(iter(self.database.rows(_IMAGE, question, labeler)), None)
+    def shown(self, labeler: int, question: int) -> Row | None:
+        return next(iter(self.database.rows(_SHOWN, question, labeler)), None)
 
     def total(self, state: str) -> float:
         """The price of all questions in this state."""

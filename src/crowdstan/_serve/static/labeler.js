@@ -1,74 +1,60 @@
 // One question at a time. Whatever the server sends goes into the page as text.
 const $ = (id) => document.getElementById(id);
-const base = location.pathname;
-const SLOW = 2500;  // Milliseconds, until the page says that it is waiting,
-const PATIENCE = 8000;  // until it sends the request again,
-const IDLE = 3000;  // between looks for new work,
-const DOUBLE_CLICK = 450;  // and in which a second click is the same gesture.
-let state = {questions: []};
-let shown = null;
+const DOUBLE = 450;  // Milliseconds, in which a second click or key is the same gesture.
+const SIDES = [["A is better", "left", "a"], ["Tie", "tie", "t"], ["B is better", "right", "b"]];
+const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu;
+let shown = null;  // The question that can be answered.
+let last = null;  // The one that can be undone.
+let drawn = "";
 let shownAt = 0;
-let busy = false;
-let clickedAt = -Infinity;
+let actedAt = -Infinity;
+let undoneAt = -Infinity;
 let keys = {};
-let looking;
-
-const sleep = (time) => new Promise((resolve) => setTimeout(resolve, time));
-const say = (text) => { $("notice").textContent = text; };
-
-// An answer counts once however often it is sent, so trying again is safe.
-async function call(route, body) {
-  const options = body && {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)};
-  for (let wait = 500; ; wait = Math.min(2 * wait, IDLE)) {
-    const slow = setTimeout(say, SLOW, "Waiting for the server. Keep this page open, and it will go on.");
-    try {
-      const reply = await fetch(`${base}/${route}`, {...options, signal: AbortSignal.timeout(PATIENCE)});
-      const found = await reply.json();
-      if (reply.status < 500 && reply.status !== 403) return {ok: reply.ok, body: found};
-      say(found.detail);
-    } catch {
-      say("The server can't be reached. Keep this page open, and it will go on.");
-    } finally {
-      clearTimeout(slow);
-    }
-    await sleep(wait);
-  }
-}
-
-async function act(route, body) {
-  if (busy) return;
-  busy = true;
-  clearTimeout(looking);
-  let reply = await call(route, body);
-  const refusal = reply.ok ? "" : reply.body.detail;
-  if (!reply.ok) reply = await call("questions");
-  while (reply.ok && !reply.body.questions.length && !reply.body.done) reply = await call("questions");
-  state = reply.ok ? reply.body : {...state, questions: [], last: null, refused: reply.body.detail};
-  say(reply.ok ? refusal : "");
-  show();
-  busy = false;
-  if (reply.ok && !shown) looking = setTimeout(act, IDLE, "questions");
-}
 
 function answer(value) {
-  if (shown) act("answer", {question: shown.id, answer: value, seconds: (performance.now() - shownAt) / 1000});
+  enqueue("answer", {question: shown.id, answer: value, seconds: (performance.now() - shownAt) / 1000});
+  last = shown.id;
+  acted();
 }
 
-// Nothing can be answered before it is seen, or by the second half of a double click.
-function enable() {
-  const wait = clickedAt + DOUBLE_CLICK - performance.now();
-  const seen = !shown?.image || ($("image").complete && $("image").naturalWidth > 0);
-  for (const button of $("answers").children) button.disabled = wait > 0 || !seen;
-  $("skip").disabled = wait > 0;
-  $("undo").disabled = wait > 0 || !state.last;
-  if (wait > 0) setTimeout(enable, wait);
+function undo() {
+  enqueue("undo", {question: last});
+  last = null;
+  undoneAt = performance.now();
+  acted();
 }
+
+function acted() {
+  actedAt = performance.now();
+  shown = null;
+  drawn = "";
+  enable();
+  setTimeout(enable, DOUBLE + 10);
+}
+
+// Nothing can be answered before it is seen, or by the second half of a double click or key.
+function enable() {
+  const isDouble = (time) => performance.now() < time + DOUBLE;
+  const ready = shown && !isDouble(actedAt);
+  const seen = [...$("item").querySelectorAll("img[src]")].every((image) => image.complete && image.naturalWidth);
+  for (const button of $("answers").children) button.disabled = !ready || !seen;
+  $("skip").disabled = !ready;
+  $("undo").disabled = !last || isDouble(undoneAt);
+}
+
+// By most of its letters, since a text may start with a name in another script.
+function directed(tag, text) {
+  const count = (pattern) => text.match(pattern)?.length ?? 0;
+  const dir = 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
+  return Object.assign(document.createElement(tag), {textContent: text, dir});
+}
+
+const paragraphs = (text) => (text ? text.split(/\r?\n/).map((line) => directed("p", line)) : []);
 
 function label(button, text, key, action) {
-  button.replaceChildren(text);
+  button.replaceChildren(directed("bdi", text));
   button.onclick = (event) => {
     if (event.detail > 1 && button !== $("zoom")) return;
-    if (event.detail && button !== $("zoom")) clickedAt = performance.now();
     action();
     // Space and the arrows must scroll the item, and not press this button again.
     button.blur();
@@ -110,67 +96,112 @@ function zoom(enlarged) {
   image.classList.toggle("coarse", scale > 3);
 }
 
-function paragraph(line) {
-  return Object.assign(document.createElement("p"), {textContent: line, dir: "auto"});
+function picture(image, address) {
+  image.onload = () => {
+    shownAt = performance.now();
+    if ($("notice").textContent.startsWith("This picture")) say("");
+    zoom(false);
+    enable();
+  };
+  image.onerror = () => {
+    const failed = image.src;
+    say("This picture can't be shown yet. The page keeps trying, or you can skip it.");
+    setTimeout(() => { if (image.isConnected && image.src === failed) image.src = `${address}&at=${Date.now()}`; }, IDLE);
+  };
+  image.src = address;
 }
 
-function show() {
-  const [question, ...ahead] = state.questions;
-  const address = (asked) => `${base}/image/${asked.id}`;
-  shown = question;
-  shownAt = performance.now();
-  keys = {};
-  $("progress").textContent = state.quota ? `${state.answered} of ${state.quota}` : `${state.answered ?? 0} answered`;
-  Object.assign($("bar"), {hidden: !state.quota, max: state.quota || 1, value: state.answered || 0});
+const address = (question, place) => `${base}/image/${question.id}?place=${place}`;
+
+function showItem(question) {
   $("item").hidden = $("skip").hidden = !question;
   $("frame").hidden = $("zoom").hidden = !question?.image;
   $("image").removeAttribute("src");  // Or the last image would stay up under the new question.
-  let choices = [];
-  if (question) {
-    const full = question.asked === null;
-    const shortcuts = classKeys(state.classes);
-    choices = full ? state.classes.map((name, n) => [name, name, shortcuts[n]]) : [["Yes", "yes", "y"], ["No", "no", "n"]];
-    $("question").textContent = full ? "Which class is it?" : `Is it “${question.asked}”?`;
-    $("text").replaceChildren(...(question.text ? question.text.split(/\r?\n/).map(paragraph) : []));
-    if (question.image) $("image").src = address(question);
-    for (const next of ahead) if (next.image) new Image().src = address(next);
-  } else {
-    const more = state.quota && state.answered >= state.quota ? "" : " If more work comes, this page will show it.";
-    $("question").textContent = state.refused ?? `That's all for now. Thank you!${more}`;
-  }
-  $("answers").classList.toggle("many", choices.length > 4);
-  $("answers").classList.toggle("long", choices.some(([text]) => text.length > 12));
-  $("answers").replaceChildren(...choices.map(
-    ([text, value, key]) => label(document.createElement("button"), text, key, () => answer(value))));
-  label($("skip"), "Skip", "s", () => answer(null));
-  label($("undo"), "Undo", "u", () => act("undo", {question: state.last}));
-  zoom(false);
-  enable();
+  $("text").replaceChildren(...paragraphs(question?.text));
+  if (question?.image) picture($("image"), address(question, 0));
+  $("sides").replaceChildren(...(question?.sides ?? []).map((side, place) => {
+    const section = $("side").content.firstElementChild.cloneNode(true);
+    section.querySelector("h2").textContent = "AB"[place];
+    section.querySelector(".text").append(...paragraphs(side.text));
+    const image = section.querySelector("img");
+    if (side.image) picture(image, address(question, place + 1)); else image.remove();
+    return section;
+  }));
   $("item").scrollTop = 0;
-  if (question) focusItem();
+}
+
+// The words of the question, and each choice's text, value and key.
+function wording(question, state) {
+  if (!question) {
+    const more = state.quota && state.answered >= state.quota ? "" : " If more work comes, this page will show it.";
+    return [[state.refused ?? `That's all for now. Thank you!${more}`], []];
+  }
+  if (question.sides.length) return [["Which is better?"], SIDES];
+  if (question.asked !== null) return [["Is it “", directed("bdi", question.asked), "”?"], [["Yes", "yes", "y"], ["No", "no", "n"]]];
+  const shortcuts = classKeys(state.classes);
+  return [["Which class is it?"], state.classes.map((name, n) => [name, name, shortcuts[n]])];
+}
+
+// They are open until they have been closed once, or have changed.
+function showInstructions(text) {
+  const box = $("instructions");
+  if (box.dataset.text === text) return;
+  box.dataset.text = text;
+  box.hidden = !text;
+  box.querySelector(".text").replaceChildren(...paragraphs(text));
+  box.open = recall("closed") !== text;
+  box.ontoggle = () => remember("closed", box.open ? "" : text);
+}
+
+function showMore() {
+  const list = $("answers");
+  $("more").style.visibility = list.scrollTop + list.clientHeight < list.scrollHeight - 2 ? "visible" : "hidden";
+  $("more").hidden = list.scrollHeight <= list.clientHeight + 2;
+}
+
+function show(state) {
+  const [question, ...ahead] = state.questions;
+  shown = question;
+  last = state.last;
+  $("progress").textContent = state.quota ? `${state.answered} of ${state.quota}` : `${state.answered ?? 0} answered`;
+  Object.assign($("bar"), {hidden: !state.quota, max: state.quota || 1, value: state.answered || 0});
+  showInstructions(state.instructions ?? "");
+  // A refresh mustn't take a reader's place in the text.
+  const [words, choices] = wording(question, state);
+  const content = JSON.stringify([question ?? words, choices]);
+  if (content !== drawn) {
+    drawn = content;
+    shownAt = performance.now();
+    keys = {};
+    document.body.classList.toggle("comparing", choices === SIDES);
+    showItem(question);
+    $("question").replaceChildren(...words);
+    $("answers").classList.toggle("many", choices.length > 4);
+    $("answers").classList.toggle("long", choices.some(([text]) => text.length > 12));
+    $("answers").replaceChildren(...choices.map(
+      ([text, value, key]) => label(document.createElement("button"), text, key, () => answer(value))));
+    $("answers").scrollTop = 0;
+    label($("skip"), "Skip", "s", () => answer(null));
+    label($("undo"), "Undo", "u", undo);
+    zoom(false);
+    showMore();
+    if (question) focusItem();
+  }
+  enable();
+  for (const next of ahead) {
+    [next, ...next.sides].forEach((part, place) => { if (part.image) new Image().src = address(next, place); });
+  }
 }
 
 $("frame").tabIndex = -1;
 $("image").onclick = () => $("zoom").click();
-$("image").onerror = () => say("This picture can't be shown. Reload the page, or skip it.");
-$("image").onload = () => {
-  shownAt = performance.now();
-  zoom(false);
-  enable();
-};
+$("answers").onscroll = showMore;
+new ResizeObserver(showMore).observe($("panel"));
 new ResizeObserver(() => zoom($("frame").classList.contains("enlarged"))).observe($("item"));
 addEventListener("keydown", (event) => {
-  const button = keys[event.key.toLowerCase()];
+  // Under a layout without Latin letters, a key counts by its place on the keyboard.
+  const place = /^[ -~]$/.test(event.key) ? "" : event.code.replace(/^(Key|Digit)/, "");
+  const button = keys[event.key.toLowerCase()] ?? keys[place.toLowerCase()];
   if (button && !button.hidden && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey) button.click();
 });
-
-// The instructions are open until they have been closed once, or have changed.
-if ($("instructions")) {
-  const text = $("instructions").textContent;
-  try {
-    $("instructions").open = true;
-    $("instructions").open = localStorage.closed !== text;
-    $("instructions").ontoggle = () => { localStorage.closed = $("instructions").open ? "" : text; };
-  } catch {}  // Storage may be turned off.
-}
-act("questions");
+work();
