@@ -212,9 +212,10 @@ def test_a_restart_spends_what_is_left_at_new_prices_and_spares_withdrawn_items(
         later = crowd_at_work(server, truth)
         status = http.get(f"{server.owner}/status").json()
     assert "Withdrew 20 items" in server.said and later["item"].astype(int).max() < 20
-    assert (status["answers"], status["spent"]) == (30, 50) and "budget is spent" in status[
-        "reason"
-    ]
+    assert (status["answers"] + status["withdrawn"], status["spent"]) == (
+        30,
+        50,
+    ) and "budget is spent" in status["reason"]
 
 
 def test_after_a_kill_no_acknowledged_answer_is_missing_or_doubled(tmp_path, http):

@@ -201,7 +201,9 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
 
 def _add_serving(serve: argparse.ArgumentParser) -> None:
     flag = serve.add_argument
-    flag("items", nargs="?", metavar="ITEMS", help="a table of item and text or image; or a folder")
+    flag(
+        "items", nargs="?", metavar="ITEMS", help="a table of items or of comparisons; or a folder"
+    )
     flag("--demo", action="store_true", help="a small task that needs no input")
     flag("--classes", nargs="+", metavar="CLASS", help="every class")
     flag("--gold", action="append", default=[], metavar="FILE", help="known labels: item, label")

@@ -12,11 +12,13 @@ from crowdstan._cli.inputs import gold_from, prices_from
 from crowdstan._errors import CrowdstanError, InputError, listing, warn
 from crowdstan._locations import as_path
 from crowdstan._serve import demo
+from crowdstan._serve.comparisons import read_comparisons
 from crowdstan._serve.items import Item, read_items
 from crowdstan._serve.plan import Plan
 from crowdstan._serve.reconcile import Job
 from crowdstan._votes.gold import read_gold
 from crowdstan._votes.names import locate
+from crowdstan._votes.pairs.pairs import OUTCOMES
 from crowdstan._votes.read import class_list
 
 
@@ -24,29 +26,33 @@ def run_serve(chosen: Namespace) -> None:
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
         raise CrowdstanError('This needs FastAPI and uvicorn: pip install "crowdstan[serve]".')
     from crowdstan._serve.run import serve
+    from crowdstan._serve.tasks import COMPARING, LABELING
 
-    if chosen.demo == bool(chosen.items) or chosen.demo == bool(chosen.classes):
-        raise InputError("Give a table or a folder of ITEMS with --classes, or else --demo alone.")
+    if chosen.demo == bool(chosen.items) or (chosen.demo and chosen.classes):
+        raise InputError(
+            "Give a table or a folder of ITEMS with --classes, a table of comparisons, or else "
+            "--demo alone."
+        )
     plan = _plan(chosen)
     images = chosen.images and as_path(chosen.images)
     with contextlib.ExitStack() as stack:
+        task = LABELING
+        default = Path()
         if chosen.demo:
-            items = demo.ITEMS
-            classes = demo.CLASSES
-            gold = demo.GOLD
+            job = Job(demo.ITEMS, demo.CLASSES, demo.GOLD)
             default = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crowdstan-")))
-        else:
-            source = as_path(chosen.items)
-            default = Path()
+        elif (source := as_path(chosen.items)).is_dir() or chosen.classes:
             images = source if source.is_dir() else images
-            items = read_items(source, images)
-            classes = class_list(chosen.classes).tolist()
-            gold = _gold(chosen, items, classes)
-        if len(classes) < 2:
-            raise InputError("--classes needs at least two classes.")
+            job = _labeling(chosen, read_items(source, images))
+        else:
+            task = COMPARING
+            job = Job(read_comparisons(source, images), list(OUTCOMES), {})
+            if chosen.gold or chosen.yes_no_cost is not None:
+                raise InputError("Comparisons take no --gold and no --yes-no-cost. Leave it out.")
         serve(
             as_path(chosen.store or default / "votes.sqlite"),
-            Job(items, classes, gold),
+            task,
+            job,
             plan,
             instructions=chosen.instructions or demo.INSTRUCTIONS * chosen.demo,
             images=images,
@@ -55,6 +61,13 @@ def run_serve(chosen: Namespace) -> None:
             port=chosen.port,
             url=chosen.url,
         )
+
+
+def _labeling(chosen: Namespace, items: list[Item]) -> Job:
+    classes = class_list(chosen.classes or []).tolist()
+    if len(classes) < 2:
+        raise InputError("--classes needs at least two classes.")
+    return Job(items, classes, _gold(chosen, items, classes))
 
 
 def _plan(chosen: Namespace) -> Plan:

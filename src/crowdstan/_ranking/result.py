@@ -1,5 +1,6 @@
 """What the fit of a ranking model holds and shows."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,7 @@ from crowdstan._votes.pairs.pairs import Pairs
 if TYPE_CHECKING:
     import xarray as xr
 
+_SURELY = 0.95
 _SCALES = {"log-odds": (0, 1), "elo": (1000, 400 / np.log(10))}  # The centre, and one log-odds.
 
 
@@ -180,7 +182,7 @@ class RankingResult(BaseFit):
         return pd.DataFrame(rows, names.rename("system"), names.rename("opponent"))
 
     def _description(self) -> list[str]:
-        lead = headline(self.leaderboard())
+        lead = headline(self)
         findings = *effect_findings(self.effects), *labeler_findings(self.labelers)
         return [repr(self._problem.votes), self.view, lead, *findings]
 
@@ -203,11 +205,21 @@ class RankingResult(BaseFit):
         return saving.contents_of_ranking(self._run, self._problem, self._draws)
 
 
-def headline(board: pd.DataFrame) -> str:
-    rivals = board.index[1:][board["rank_low"].to_numpy()[1:] == 1]
-    doubt = f", but {listing(rivals, 4)} may be the best instead" if len(rivals) else ""
-    unsure = ", but it is far from certain" if not doubt and board["rank_high"].iloc[0] > 1 else ""
-    return f"{listing(board.index[:1])} ranks first{doubt}{unsure}."
+def headline(ranking: RankingResult, group: Name | None = None) -> str:
+    """Whether the first system surely beats the second, and who else may be the best."""
+    board = ranking.leaderboard(group)
+    scores = ranking._scores if group is None else ranking._scores_in(group)
+    first, second = scores[:, locate(ranking._problem.votes.systems, board.index[:2])].T
+    chance = float(np.mean(first > second))
+    names = listing(board.index[:1]), listing(board.index[1:2])
+    if chance >= _SURELY:
+        lead = f"{names[0]} ranks first, and surely beats {names[1]}"
+    else:
+        lead = f"{names[0]} ranks first, but doesn't surely beat {names[1]}"
+    figure = "over 99%" if chance > 0.99 else f"{math.floor(100 * chance)}%"
+    rivals = board.index[2:][board["rank_low"].to_numpy()[2:] == 1]
+    doubt = f" The best may also be {listing(rivals, 4)}." if len(rivals) else ""
+    return f"{lead}. The chance that it is the better of the two is {figure}.{doubt}"
 
 
 def effect_findings(effects: pd.DataFrame) -> list[str]:

@@ -11,10 +11,10 @@ from crowdstan._report.layout import MOST_ROWS, page_html
 
 
 def ranking_writer(ranking: RankingResult) -> Callable[[Path], object]:
-    return lambda path: path.write_text(_html(ranking), encoding="utf-8")
+    return lambda path: path.write_text(ranking_html(ranking), encoding="utf-8")
 
 
-def _html(ranking: RankingResult) -> str:
+def ranking_html(ranking: RankingResult) -> str:
     run = run_of(ranking)
     board = ranking.leaderboard()
     busiest = ranking.labelers.sort_values("votes", ascending=False, kind="stable")
@@ -29,7 +29,7 @@ def _html(ranking: RankingResult) -> str:
         run=run,
         votes=ranking.votes,
         level=level if run.diagnostics.converged else "poor",
-        headline=headline(board),
+        headline=headline(ranking),
         findings=[
             *run.diagnostics.problems,
             ranking.view,
@@ -38,6 +38,6 @@ def _html(ranking: RankingResult) -> str:
             *run.caveats,
         ],
         board=list(board.head(MOST_ROWS).itertuples()),
-        groups=[(name, headline(ranking.leaderboard(name))) for name in ranking.groups[:MOST_ROWS]],
+        groups=[(name, headline(ranking, name)) for name in ranking.groups[:MOST_ROWS]],
         labelers=list(labelers.head(MOST_ROWS).itertuples()),
     )

@@ -3,22 +3,15 @@
 It keeps a few questions ready in the store for each labeler who is at work.
 """
 
-import itertools
 import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
-from crowdstan._planning.ledger import Ledger
-from crowdstan._planning.planner import at_random, change
-from crowdstan._planning.state import State
+from crowdstan._serve.choosing import Chooser
 from crowdstan._serve.database import Row
-from crowdstan._serve.learning import ASKED, Learner
 from crowdstan._serve.store import Store
+from crowdstan._serve.tasks import Task
 
 AHEAD = 3  # The question on screen, the next, and one to bridge a round of the planner.
 _IDLE_SECONDS = 0.25  # Between rounds that nobody is waiting for.
@@ -26,14 +19,14 @@ _RETRY_SECONDS = 1.0
 
 
 class Dispatcher:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, task: Task) -> None:
         self.store = store
+        self.task = task
         self.plan = store.plan
         self.finished: set[int] = set()  # Labelers for whom nothing was left.
         self.rounds = 0
         self.changes = 0  # By labelers.
         self.failure = ""  # Of the last round.
-        self._rng = np.random.default_rng(self.plan.seed)
         # Held while the store changes, so that the planner hears of changes in their order.
         self._lock = threading.Lock()
         self._wake = threading.Event()
@@ -41,7 +34,7 @@ class Dispatcher:
         self._events: list[Row] = []
         self._waiting: dict[int, str] = {}
         store.trim()
-        self._learner = self._restored()
+        self._chooser = self._restored()
         self._thread = threading.Thread(target=self._run, name="planner", daemon=True)
         self._thread.start()
 
@@ -64,11 +57,11 @@ class Dispatcher:
         if ready < 2:
             self._wake.set()
 
-    def _restored(self) -> Learner:
+    def _restored(self) -> Chooser:
         with self._lock:
             self._events.clear()
             snapshot = self.store.database.snapshot()
-        return Learner(snapshot, self.plan)
+        return self.task.chooser(self.store, snapshot)
 
     def _run(self) -> None:
         while not self._stopping:
@@ -76,7 +69,7 @@ class Dispatcher:
             self._wake.clear()
             try:
                 if self.failure:  # The store holds all that matters, so begin again from it.
-                    self._learner = self._restored()
+                    self._chooser = self._restored()
                 self._round()
                 self.failure = ""
                 self.rounds += 1
@@ -93,10 +86,7 @@ class Dispatcher:
             self._waiting = {}
         if any(row["state"] != "answered" for row in events):  # That frees budget, or a question.
             self.finished.clear()
-        known = (row for row in events if not row["withdrawn"])
-        for state, rows in itertools.groupby(known, lambda row: row["state"]):
-            self._learner.tell(state, pd.DataFrame(map(dict, rows), dtype=object))
-        self._learner.advance()
+        self._chooser.hear([row for row in events if not row["withdrawn"]])
 
         needs = {labeler: self._need(labeler) for labeler in waiting}
         # Those who have nothing to do come first.
@@ -110,23 +100,6 @@ class Dispatcher:
 
     def _serve(self, needy: dict[int, str]) -> None:
         """A question for each, as far as any is left."""
-        planner = self._learner.planner
-        names = list(needy.values())
-        if self.plan.budget is not None:
-            change(planner, self._with_budget)
-        if self.plan.random:
-            asked = pd.concat(at_random(planner, name, self._rng) for name in names)
-        else:
-            asked = planner.next(len(names), labelers=names, max_per_labeler=1)
-        rows = asked[ASKED].itertuples(index=False)
-        declined = self.store.issue((i, who, None if pd.isna(q) else q) for i, who, q in rows)
-        if declined:
-            planner.release(declined)
-        self._learner.note_asked(asked["item"])
-        served = set(asked["labeler"])
+        served = self._chooser.ask(list(needy.values()))
         self.finished.difference_update(needy)
         self.finished.update(labeler for labeler, name in needy.items() if name not in served)
-
-    def _with_budget(self, state: State, ledger: Ledger) -> tuple[State, Ledger]:
-        """The store knows what earlier answers really cost."""
-        return state, replace(ledger, budget=ledger.spent(state.problem.votes) + self.store.left())

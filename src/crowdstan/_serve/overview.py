@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from crowdstan._serve.advice import advise
 from crowdstan._serve.refused import Refused
-from crowdstan._serve.results import Estimates, estimates
+from crowdstan._serve.results import Estimates
 from crowdstan._serve.site import Site
 
 T = TypeVar("T")
@@ -65,10 +65,10 @@ class Overview:
         }
 
     def computed(self, result: Callable[..., T], *more: Any) -> T:
-        """One of the functions of ``results``, for all answers so far."""
+        """One of the task's results, for all answers so far."""
         database = self.site.people.database
         if not database.value(_ANY_ANSWER):
-            raise Refused(409, "There are no answers yet, so there are no labels and no report.")
+            raise Refused(409, "There are no answers yet, so there are no results.")
         return self.site.worker.run(result, database.snapshot(), self.site.dispatcher.plan, *more)
 
     def _refit(self, version: tuple[int, ...]) -> None:
@@ -76,7 +76,7 @@ class Overview:
         rest: float = _LONGEST_REST
         try:
             try:
-                self._estimates = self.computed(estimates)
+                self._estimates = self.computed(self.site.dispatcher.task.estimates)
             except Refused:
                 self._estimates = Estimates({"votes": 0}, {}, None)
             self._version = version

@@ -11,7 +11,6 @@ from crowdstan._files import csv_text
 from crowdstan._html import render
 from crowdstan._serve.overview import Overview
 from crowdstan._serve.refused import WRONG_LINK, Refused
-from crowdstan._serve.results import labels_text, report_text
 from crowdstan._serve.site import Site
 from crowdstan._votes.store import votes_query, votes_table
 
@@ -27,6 +26,7 @@ def owner_routes(site: Site) -> APIRouter:
     people = site.people
     database = people.database
     overview = Overview(site)
+    task = site.dispatcher.task
 
     def check(token: str) -> None:
         if not secrets.compare_digest(token.encode(), people.owner.encode()):
@@ -36,7 +36,7 @@ def owner_routes(site: Site) -> APIRouter:
 
     @routes.get("")
     def page() -> Response:
-        return HTMLResponse(render("crowdstan._serve", "owner.html"))
+        return HTMLResponse(render("crowdstan._serve", "owner.html", task=task))
 
     @routes.get("/status")
     def status() -> dict[str, Any]:
@@ -65,27 +65,21 @@ def owner_routes(site: Site) -> APIRouter:
         table = votes_table(database.snapshot().table(votes_query())).infer_objects()
         replies = table.columns.intersection(["question", "answer", "label"])
         unused = [name for name in replies if len(table) and table[name].isna().all()]
-        return _csv(csv_text(table.drop(columns=unused), mark=True), "votes.csv")
+        return _download(csv_text(table.drop(columns=unused), mark=True), "votes.csv")
 
     @routes.get("/gold.csv")
     def gold() -> Response:
-        return _csv(csv_text(database.snapshot().table(_GOLD), mark=True), "gold.csv")
+        return _download(csv_text(database.snapshot().table(_GOLD), mark=True), "gold.csv")
 
-    @routes.get("/labels.csv")
-    def labels() -> Response:
-        return _csv(overview.computed(labels_text), "labels.csv")
-
-    @routes.get("/report.html")
-    def report() -> Response:
-        return _download(overview.computed(report_text, site.images), "report.html", "text/html")
+    @routes.get("/{name}")
+    def fitted(name: str) -> Response:
+        if name not in task.fitted_files:
+            raise Refused(404, WRONG_LINK)
+        return _download(overview.computed(task.fitted_files[name], site.images), name)
 
     return routes
 
 
-def _csv(text: str, name: str) -> Response:
-    return _download(text, name, "text/csv")
-
-
-def _download(text: str, name: str, kind: str) -> Response:
+def _download(text: str, name: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(text, media_type=kind, headers=headers)
+    return Response(text, media_type=f"text/{name.partition('.')[2]}", headers=headers)

@@ -36,7 +36,7 @@ def estimates(store: Snapshot, plan: Plan) -> Estimates:
     return Estimates(figures, fit.labelers.query("votes > 0")[_QUALITY].to_dict("index"), outlook)
 
 
-def labels_text(store: Snapshot, plan: Plan) -> str:
+def labels_text(store: Snapshot, plan: Plan, images: Path | None) -> str:
     fit, decided, _ = _fitted(store, plan)
     return csv_text(labels_file(state_of(fit), decided), mark=True)
 

@@ -20,11 +20,13 @@ from crowdstan._serve.reconcile import Job, reconcile
 from crowdstan._serve.refused import Refused
 from crowdstan._serve.site import Site
 from crowdstan._serve.store import Store
+from crowdstan._serve.tasks import Task
 from crowdstan._serve.worker import Worker
 
 
 def serve(
     path: Path,
+    task: Task,
     job: Job,
     plan: Plan,
     *,
@@ -52,7 +54,7 @@ def serve(
         invited = [people.invite(name)[0] for name in names]
         if strangers := plan.prices.keys() - {row["name"] for row in people.everybody()}:
             warn(f"There is a price for {listing(strangers)}, but nobody so named is invited yet.")
-        dispatcher = Dispatcher(Store(database, plan))
+        dispatcher = Dispatcher(Store(database, plan), task)
         stack.callback(dispatcher.stop)
         stack.callback((worker := Worker()).stop)
         app = build_app(Site(dispatcher, people, worker, instructions, images, url))

@@ -56,6 +56,19 @@ function showLabeler(labeler, url) {
   };
 }
 
+function showBoard(systems, total) {
+  const body = $("board").querySelector("tbody");
+  $("board").hidden = !systems.length;
+  while (body.rows.length > systems.length) body.deleteRow(-1);
+  systems.forEach((own, place) => {
+    const row = body.rows[place] ?? body.insertRow();
+    const cells = [own.rank, own.system, own.score.toFixed(2), `${own.low.toFixed(2)} to ${own.high.toFixed(2)}`];
+    cells.forEach((text, column) => write(row.cells[column] ?? row.insertCell(), `${text}`));
+  });
+  const more = total > systems.length ? ` These are the first ${systems.length} of ${number(total)} systems. The download has them all.` : "";
+  write($("board-note"), `A system that is 0.4 ahead wins 60% of the comparisons.${more}`);
+}
+
 async function refresh() {
   const status = await call("status");
   if (!status) return;
@@ -63,8 +76,12 @@ async function refresh() {
   write($("answers-note"), status.withdrawn ? `answers, and ${number(status.withdrawn)} on withdrawn items` : "answers");
   write($("spent"), number(status.spent));
   write($("budget"), status.budget === null ? "spent" : `spent of ${number(status.budget)}`);
-  write($("errors"), status.votes ? number(Math.round(status.expected_errors)) : "–");
-  if (status.votes) write($("items"), `of ${number(status.items)} labels expected to be wrong`);
+  $("errors").parentElement.hidden = !status.items;
+  if (status.items) {
+    write($("errors"), number(Math.round(status.expected_errors)));
+    write($("items"), `of ${number(status.items)} labels expected to be wrong`);
+  }
+  showBoard(status.leaderboard ?? [], status.systems);
   const behind = status.votes !== status.answers ? ` These estimates rest on ${number(status.votes ?? 0)} answers.` : "";
   write($("verdict"), status.votes ? status.verdict + behind : "");
   write($("advice"), status.reason);

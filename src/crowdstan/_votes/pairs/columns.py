@@ -28,7 +28,7 @@ PAIR_ITEM = (
 WINNER = ("winner", "label verdict preference preferred selected", "choice result outcome vote")
 _MOST_REPEATS = 0.01  # A labeler seldom sees one item twice, but often one length or category.
 _SIDES = (("left", "right"), ("a", "b"), ("1", "2"), ("first", "second"))
-_NO_SYSTEMS = re.compile("output|response|answer|text|conversation|completion|winner")
+_NO_SYSTEMS = re.compile("output|response|answer|text|conversation|completion|image|picture|winner")
 _SIDE = "(left|right|first|second|a|b|1|2|tie)"
 _PICKED = re.compile(
     f"(?:winner|picked|chose|prefers?|prob|pwin)(?:model)?{_SIDE}|{_SIDE}(?:wins|won)"
@@ -111,16 +111,21 @@ def with_found_items(pairs: Pairs) -> Pairs:
     return pairs
 
 
-def side_columns(headers: Sequence[Hashable], origin: str) -> dict[str, Hashable]:
-    """Two headers that differ only in a word for the side, such as model_a and model_b."""
+def paired_columns(headers: Sequence[Hashable]) -> list[tuple[str, Hashable, Hashable]]:
+    """Headers that differ only in a word for the side, such as model_a and model_b, by stem."""
     words = {tuple(re.findall(r"[a-z]+|\d+", _spaced(header))): header for header in headers}
-    found = [
+    return [
         (" ".join(own[:n] + own[n + 1 :]), header, words[other])
         for left, right in _SIDES
         for own, header in words.items()
         for n, word in enumerate(own)
         if word == left and (other := (*own[:n], right, *own[n + 1 :])) in words
     ]
+
+
+def side_columns(headers: Sequence[Hashable], origin: str) -> dict[str, Hashable]:
+    """Those that name the two systems."""
+    found = paired_columns(headers)
     by_stem = ([pair for pair in found if pair[0] == stem] for stem in _SYSTEM_STEMS)
     others = [pair for pair in found if not _NO_SYSTEMS.search(pair[0])]
     best = next(filter(None, by_stem), others or found)
