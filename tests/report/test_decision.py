@@ -1,7 +1,9 @@
 """The report leads to one decision, and to lists that can be acted on."""
 
 import base64
+import html
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,51 @@ def test_without_gold_a_poor_fit_accepts_nothing_and_a_fair_one_asks_for_gold():
     assert delivery(state_of(poor)).decision.startswith("Collect more votes")
     assert "more votes" not in delivery(state_of(poor), more_votes=False).decision
     assert "200 more random items" in delivery(state_of(fitted(0.93, 0))).decision
+
+
+def text_of(fit, path):
+    fit.report(path / "report.html", overwrite=True)
+    page = (path / "report.html").read_text()
+    return re.sub("<[^>]*>", "", html.unescape(page)).partition("For the statistician")[0]
+
+
+def test_less_gold_never_accepts_more(tmp_path):
+    assert [delivery(state_of(fitted(0.97, gold))).accepted for gold in (0, 10)] == [0, 0]
+    text = text_of(fitted(0.97, 0), tmp_path)
+    assert "1,500 unchecked" in text and "to review" not in text and "truth stage" not in text
+
+
+def test_accepting_some_labels_of_a_poor_fit_is_one_decision(tmp_path):
+    rng = np.random.default_rng(0)
+    noise = np.where(np.arange(len(TRUTH)) < 600, 0.01, 0.5)
+    votes = pd.DataFrame({n: TRUTH ^ (rng.random(len(TRUTH)) < noise) for n in range(9)})
+    votes = cs.read_votes(votes.astype(int), format="wide")
+    fit = cs.CrowdModel().fit(votes, TRUTH.sample(400, random_state=0), method="cavi")
+    text = text_of(fit, tmp_path)
+    assert fit.verdict.level == "poor" and "Accept " in text and "Don't rely" not in text
+
+
+def test_a_few_good_labels_are_not_all_sent_to_review(tmp_path):
+    votes = pd.DataFrame(dict.fromkeys("abc", TRUTH[:60]))
+    fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), TRUTH[:8], method="cavi")
+    assert delivery(state_of(fit)).decision.startswith("Expect about")
+    fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), TRUTH[60:70], method="cavi")
+    text = text_of(fit, tmp_path)
+    assert "No gold item has an answer yet" in text and "Without gold" not in text
+
+
+def test_a_filter_says_what_the_page_leaves_out(good, browser, tmp_path):
+    good.report(tmp_path / "report.html")
+    (page := browser.new_page()).goto((tmp_path / "report.html").as_uri())
+    page.get_by_label("Filter the labels").fill("no such item")
+    assert "Only 1000 of the 1500 rows are on this page, and labels.csv" in page.inner_text("body")
+
+
+@pytest.mark.parametrize(("wins", "words"), [(0.56, "and surely beats"), (0.502, "doesn't surely")])
+def test_a_rankings_report_says_whether_the_first_surely_beats_the_second(wins, words, tmp_path):
+    table = pd.DataFrame({"left": ["x", "y"] * 2000, "right": ["y", "x"] * 2000})
+    table["winner"] = np.where(np.arange(4000) < 4000 * wins, "x", "y")
+    assert words in text_of(cs.RankingModel().fit(table, method="cavi", seed=1), tmp_path)
 
 
 def test_the_lists_can_be_acted_on(good, browser, tmp_path):

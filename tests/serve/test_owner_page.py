@@ -80,7 +80,7 @@ def test_the_page_the_labels_and_the_report_agree(tmp_path):
         f"Of the 16 labels that were inferred, expect about {status['expected_errors']:.0f}"
         in report
     )
-    assert f"<b>{labels['review'].sum()}</b> to review" in report
+    assert f"<b>{labels['review'].sum()}</b> unchecked" in report
 
 
 def test_the_owner_is_told_what_went_wrong(tmp_path, browser):

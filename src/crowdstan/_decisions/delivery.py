@@ -1,16 +1,17 @@
-"""The one thing to do with a fit's labels, as the report and the website both put it."""
+"""The one thing to do with a fit's labels. All that the report and the website say follows it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from crowdstan._decisions.triage import Triage, acceptable, triage
-from crowdstan._decisions.verdict import verdict_of
+from crowdstan._decisions.verdict import Verdict, verdict_of
 from crowdstan._errors import counted
 from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
+Action = Literal["nothing", "refit", "accept", "improve", "audit", "look"]
 _CONFIDENCE = 0.9
 _USUAL = 0.95
 _LOWER = (0.9, 0.85, 0.8)  # To fall back on, where the gold can't back the usual precision.
@@ -19,12 +20,18 @@ _AUDIT = 200
 
 
 class Delivery(NamedTuple):
+    action: Action
     precision: float
     confidence: float  # Of each test.
-    split: Triage
-    review: Array  # Per item. Gold never needs it.
-    accepted: int
+    review: Array  # Per item, whether it is neither gold nor accepted.
+    accepted: int  # Only gold can back a label, so less of it never accepts more.
     decision: str
+    finding: str  # How many labels are wrong, which is why.
+
+    @property
+    def rest(self) -> str:
+        """What the labels that aren't accepted are called."""
+        return "unchecked" if self.action in ("audit", "look") else "to review"
 
 
 def delivery(
@@ -42,13 +49,14 @@ def delivery(
         enough = acceptable(state, levels, confidence) >= max(_WORTHWHILE * total, 1)
         precision = levels[int(enough.argmax())] if enough.any() else _USUAL
     split = triage(state, precision, confidence)
-    poor = verdict_of(state, wrong).level == "poor"
-    # A model that isn't to be relied on can't vouch for its own labels.
-    usable = state.run.diagnostics.converged and (checked or not poor)
-    kept = split.accepted.index if usable else split.accepted.index[:0]
+    verdict = verdict_of(state, wrong)
+    kept = split.accepted.index[: None if checked and state.run.diagnostics.converged else 0]
     review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
-    decision = _decision(state, precision, split, len(kept), total, poor, more_votes)
-    return Delivery(precision, confidence, split, review, len(kept), decision)
+    action, decision = _decided(state, precision, split, verdict, len(kept), more_votes)
+    finding = verdict.headline.partition(". ")[2]  # Its first sentence is a decision of its own.
+    if 0 < len(kept) < total:
+        finding = f"This is for all labels, those to review included. {finding}"
+    return Delivery(action, precision, confidence, review, len(kept), decision, finding)
 
 
 def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
@@ -58,40 +66,38 @@ def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
     return pd.concat([labels, probabilities], axis=1).assign(review=plan.review).reset_index()
 
 
-def _decision(
+def _decided(
     state: FitState,
     precision: float,
     split: Triage,
+    verdict: Verdict,
     accepted: int,
-    total: int,
-    poor: bool,
     more_votes: bool,
-) -> str:
-    if not total:
-        return "Every item is gold, so there is nothing to decide."
-    if not state.run.diagnostics.converged:
-        return "Fit again before you use any label, since this fit did not converge."
+) -> tuple[Action, str]:
+    total = int((state.problem.gold < 0).sum())
     aim = f"{100 * precision:.4g}%"
-    if split.checked and accepted:
+    if not total:
+        return "nothing", "Every item is gold, so there is nothing to decide."
+    if not state.run.diagnostics.converged:
+        return "refit", "Fit again before you use any label, since this fit did not converge."
+    if accepted:
         rest = f" and review the other {total - accepted:,}" if accepted < total else ""
         labels = counted(accepted, "label") if rest else f"all {total:,} labels"
-        return (
-            f"Accept {labels}{rest}. The gold shows that at least {aim} of the accepted are right."
-        )
-    if poor:
+        promise = f"The gold shows that at least {aim} of the accepted are right."
+        return "accept", f"Accept {labels}{rest}. {promise}"
+    if verdict.level == "poor":
         step = "Collect more votes, or have an expert" if more_votes else "Have an expert"
-        return f"{step} review these labels. Too many are doubtful to accept any."
+        return "improve", f"{step} review these labels. Too many are doubtful to accept any."
     sample = split.gold_needed if split.checked else _AUDIT
     if 0 < 2 * sample <= total:
-        return (
+        return "audit", (
             f"Have an expert label {sample:,} more random items, and add them as gold. "
             f"Until then, nothing shows that any labels reach {aim} precision."
         )
     if split.checked and more_votes and not split.gold_needed and total >= 2 * _AUDIT:
-        return f"Collect more votes. Too few labels are sure enough to reach {aim} precision."
-    if accepted == total:
-        return "The model expects these labels to be right, but no gold checks that. Look at some."
-    return (
-        f"Review the {counted(total - accepted, 'label')} marked for it, least confident first. "
-        f"More gold would take about as much work, and none shows {aim} precision yet."
+        return "improve", f"Collect more votes. Too few labels are sure enough to reach {aim}."
+    return "look", (
+        f"Expect about {verdict.expected_errors:,.0f} of the {counted(total, 'label')} to be "
+        "wrong. If that is too many, check the least confident first. To prove "
+        f"{aim} precision would take about as much work as checking them all."
     )

@@ -48,7 +48,8 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     """As far as the votes show it. ``by_class`` is the user's word that it was picked so."""
     draw = Draw(*sampling_weights(problem))
     if not problem.has_gold_votes:
-        return draw._replace(unfit="there is no gold")
+        unanswered = len(problem.gold_items) > 0
+        return draw._replace(unfit="no gold item has a vote" if unanswered else "there is no gold")
     if _is_by_cluster(problem):
         draw = draw._replace(how=f"{draw.how}, in whole clusters", units=problem.clusters)
     if by_class and problem.gold_weights is None:

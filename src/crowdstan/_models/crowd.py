@@ -154,8 +154,13 @@ class CrowdModel(LabelModel, family="crowd"):
         if self.robust and problem.has_gold_votes:
             return []
         if self.robust:
+            lack = (
+                "No gold item has an answer yet, so"
+                if len(problem.gold_items)
+                else "Without gold labels,"
+            )
             return [
-                "Without gold labels, confidence rests on what is usual in other crowds, and "
+                f"{lack} confidence rests on what is usual in other crowds, and "
                 "mistakes that all labelers share can't be seen. Gold for a random sample of "
                 "items corrects both."
             ]

@@ -58,10 +58,9 @@ def report_html(
     labelers = everybody[everybody["votes"] > 0]
     ranked = labelers.iloc[np.lexsort((labelers["accuracy"], labelers["flag"] == ""))]
 
-    figures = {
-        "acceptance": plots.acceptance(state, plan.confidence),
-        "labelers": plots.labelers(state),
-    }
+    figures = {"labelers": plots.labelers(state)}
+    if plan.action == "accept":
+        figures["acceptance"] = plots.acceptance(state, plan.confidence)
     if state.run.diagnostics.rhat is not None:
         figures["rhat"] = plots.rhat(state)
     if look_alikes_table(state) is not None:
@@ -82,12 +81,13 @@ def report_html(
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
         verdict=verdict_of(state, 1 - score.accuracy if score else 0),
-        notes=notes(run_checks(state)) + remedies_summary(state, remedies_table(state)),
+        notes=notes(run_checks(state)),
+        remedies=remedies_summary(state, remedies_table(state)),
         score=score,
         look_alikes=main_look_alikes(state),
         labels=list(labels.iloc[first].assign(review=plan.review[first]).itertuples()),
         labels_file=_as_link(state, plan),
-        review=_to_review(state, unknown, previews),
+        review=_to_review(state, labels[plan.review], previews),
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
         plan=plan,

@@ -6,11 +6,16 @@ for (const table of document.querySelectorAll("table[data-filter]")) {
   const searched = [...table.tHead.rows[0].cells].filter((cell) => "filtered" in cell.dataset || !(cell.cellIndex || cell.className)).map((cell) => cell.cellIndex);
   box.type = "search";
   box.placeholder = box.ariaLabel = table.dataset.filter;
+  const note = Object.assign(document.createElement("p"), {role: "status"});
+  const {total, file} = table.dataset;
   box.oninput = () => {
     const wanted = box.value.toLowerCase();
     for (const row of rows) row.hidden = !searched.some((n) => row.cells[n].textContent.toLowerCase().includes(wanted));
+    const none = rows.every((row) => row.hidden) ? "Nothing here matches. " : "";
+    const cut = wanted && total > rows.length ? `Only ${rows.length} of the ${total} rows are on this page, and ${file} has them all.` : "";
+    note.textContent = none + cut;
   };
-  table.parentElement.before(box);
+  table.parentElement.before(box, note);
   for (const heading of table.tHead.rows[0].cells) {
     const button = document.createElement("button"), column = heading.cellIndex;
     button.textContent = heading.textContent;

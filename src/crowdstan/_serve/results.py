@@ -26,12 +26,12 @@ class Estimates(NamedTuple):
 
 
 def estimates(store: Snapshot, plan: Plan) -> Estimates:
-    fit, _, outlook = _fitted(store, plan)
+    fit, decided, outlook = _fitted(store, plan)
     figures = {
         "votes": len(fit.votes),
         "expected_errors": fit.verdict.expected_errors,
         "items": int((~fit.labels["is_gold"]).sum()),
-        "verdict": fit.verdict.headline,
+        "verdict": decided.finding,
     }
     return Estimates(figures, fit.labelers.query("votes > 0")[_QUALITY].to_dict("index"), outlook)
 

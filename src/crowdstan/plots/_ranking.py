@@ -55,6 +55,8 @@ def win_chances(ranking: RankingResult, top: int = 30) -> Figure:
     table = ranking.win_chances(ranking.leaderboard().index[:top])
     side = side_for(len(table)) + 1.2
     figure, (axes,) = panels(side + 0.8, side)
-    title = "The chance that the row beats the column"
+    title = "The chance that the row wins one comparison"
+    if (total := len(ranking.votes.systems)) > top:
+        title += f"\nThe first {top} of {total:,} systems"
     heatmap(axes, table.to_numpy(), table.index, table.columns, title=title)
     return figure
