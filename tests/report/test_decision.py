@@ -97,14 +97,14 @@ def test_a_rankings_report_says_whether_the_first_surely_beats_the_second(wins, 
 
 
 def test_the_lists_can_be_acted_on(good, browser, tmp_path):
-    good.report(tmp_path / "report.html", precision=0.93)
+    good.report(tmp_path / "report.html", precision=0.94)
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.goto((tmp_path / "report.html").as_uri())
     with page.expect_download() as download:
         page.get_by_text("Download the labels").click()
     labels = pd.read_csv(download.value.path(), index_col="item")
-    assert set(labels.index[labels["review"]]) == set(good.triage(0.93).review.index)
-    assert page.locator("#labels td:nth-child(2)").first.inner_text() == "review"
+    assert set(labels.index[labels["review"]]) == set(good.triage(0.94).review.index)
+    assert page.locator("#labels td:nth-child(2)").first.inner_text() == "unchecked"
 
     assert "Flagged: guesser (uninformative)" in page.inner_text("body")
     names = page.locator("#labelers td:first-child").all_inner_texts()

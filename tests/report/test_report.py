@@ -36,12 +36,12 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
     assert page.evaluate("[window.hit, document.scripts.length]") == [None, 1]
     assert set(page.locator("#labelers td:first-child").all_inner_texts()) == set(NAMES)
     assert set(page.locator("#labels td:nth-child(3)").all_inner_texts()) == set(NAMES)
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    assert page.locator("#verdict").inner_text().startswith(fit.verdict.headline)
+    assert fit.verdict.headline.endswith(page.locator("#verdict .lead").inner_text())
     assert page.locator("h2").all_inner_texts()[1:5] == [
         "Shares and agreement",
-        "Items to review first",
+        "The least confident labels",
         "Labels",
         "Labelers",
     ]
@@ -66,9 +66,9 @@ def test_the_report_shows_items_and_its_tables_sort_and_filter(mixed_fit, browse
     Image.new("RGB", (900, 600), "teal").save(tmp_path / "one.png")
     shown = pd.DataFrame({"text": NAMES[0], "image": "one.png"}, fit.labels.index.rename("id"))
     shown.to_csv(tmp_path / "items.csv")
-    fit.report(tmp_path / "report.html", items=tmp_path / "items.csv", precision=0.8)
+    fit.report(tmp_path / "report.html", items=tmp_path / "items.csv", precision=0.9)
     page = opened(browser, tmp_path / "report.html")
-    assert f"{len(fit.triage(0.8).review)}\nto review" in page.locator("#counts").inner_text()
+    assert f"{len(fit.triage(0.9).review)}\n" in page.locator("#counts").inner_text()
     assert page.locator("#review .preview").first.inner_text() == NAMES[0]
     assert page.locator("#review img").first.evaluate("image => image.naturalWidth") == 240
     page.locator("#labelers").get_by_role("button", name="Accuracy").click()
