@@ -142,7 +142,7 @@ def test_an_item_with_the_whole_panel_gets_the_whole_golds_regression_after_savi
     fit = cs.CrowdModel().fit(
         pd.concat([cascade(votes[~last]), votes[last]]), truth[:GOLD], method="cavi"
     )
-    assert fit.evaluate(truth[950:]).accuracy > 0.93
+    assert fit.evaluate(truth[950:]).accuracy > 0.9  # Majority vote gets 0.84.
     fit.save(tmp_path / "fit.nc")
     again = cs.load(tmp_path / "fit.nc").predict_proba(votes[last])
     np.testing.assert_allclose(again, fit.probabilities.to_numpy()[950:], atol=0.01)

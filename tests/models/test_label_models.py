@@ -23,7 +23,7 @@ YES_NO = as_kind(FULL, "yes-no")
         (YES_NO, {0: ["a", "b"]}, {}, "holds a list"),
         (YES_NO, None, {"method": "nut"}, "Did you mean 'nuts'"),
         (YES_NO, None, {"chain": 2}, "Did you mean 'chains'"),
-        (YES_NO, None, {"warm_start": 1}, "option of 'cavi'"),
+        (YES_NO, None, {"method": "gibbs", "iterations": 1}, "option of"),
         (YES_NO, None, {"method": "cavi", "warm_start": 1}, "earlier Fit"),
         (YES_NO, None, {"chains": 0}, "chains must be"),
         (YES_NO, None, {"draws": 1.5}, "draws must be"),
