@@ -1,6 +1,7 @@
 // Labelers pooled toward the crowd: each row of answers ~ dirichlet(pooled_prior(...)).
 functions {
   #include functions/pooling.stan
+  #include functions/pooled_answers.stan
 }
 data {
   vector[kinds] margin; // prior log-odds of the right answer against one wrong answer
@@ -45,11 +46,12 @@ model {
   for (v in 1 : kinds) {
     matrix[R[v] %/% J, answers[v] - 1] crowd_rows = rows_of(crowd, crowd_start, v, R[v] %/% J);
     crowd_rows ~ crowd_logits(margin[v] + level);
-    log_p[cell_start[v] : cell_start[v + 1] - 1] = answers_lp(
-      rows_of(raw, raw_start, v, R[v]),
-      pooled_prior(crowd_rows, skill - mean_skill, log_concentration[v], floor_count[v]),
-      rows_of(expected_votes, cell_start, v, R[v]),
-      lgamma(answers[v] * floor_count[v] + exp(log_concentration[v])));
+    int count = R[v] * answers[v];
+    vector[count + 1] found = pooled_answers(
+      rows_of(raw, raw_start, v, R[v]), crowd_rows, skill - mean_skill, log_concentration[v],
+      floor_count[v], rows_of(expected_votes, cell_start, v, R[v]));
+    log_p[cell_start[v] : cell_start[v + 1] - 1] = found[ : count];
+    target += found[count + 1];
   }
 }
 generated quantities {

@@ -20,7 +20,8 @@ from crowdstan._errors import CrowdstanError, InputError, Message, advice, check
 from crowdstan._locations import announce, asset_dir, cache_dir
 from crowdstan._machine import end_descendants
 
-_LIKELIHOOD = "functions/likelihood.stan"
+# The functions that have a twin in C++, and its header. Both are in stan/tuned.
+_TWINS = {"likelihood.stan": "kernel.hpp", "pooled_answers.stan": "pooled_answers.hpp"}
 _HEADER = "kernel.hpp"
 # What CmdStan's makefiles read from the environment. STAN_NUM_THREADS is for running alone.
 _MAKE_SETTINGS = re.compile(r"CXX\w*|(CPPFLAGS|LDFLAGS|LDLIBS)\w*|STAN_(?!NUM_THREADS)\w+|O")
@@ -68,9 +69,10 @@ def _sources(program: Program, *, tuned: bool) -> dict[str, bytes]:
         if ".." in name or name.startswith("/") or not (folder / name).is_file():
             raise InputError(f"The program includes {name}. Paste that file's text in its place.")
         sources[name] = (folder / name).read_bytes()
-    if tuned and _LIKELIHOOD in sources:
-        sources[_LIKELIHOOD] = (folder / "tuned" / "likelihood.stan").read_bytes()
-        sources[_HEADER] = (folder / "tuned" / _HEADER).read_bytes()
+    for name, header in _TWINS.items():
+        if tuned and f"functions/{name}" in sources:
+            sources[f"functions/{name}"] = (folder / "tuned" / name).read_bytes()
+            sources[_HEADER] = sources.get(_HEADER, b"") + (folder / "tuned" / header).read_bytes()
     return sources
 
 
