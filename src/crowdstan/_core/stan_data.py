@@ -16,6 +16,8 @@ Scaling = dict[str, tuple[Array, Array]]  # A centre and a spread, by name.
 Decoder = Callable[[Mapping[str, Array]], Draws]  # From Stan's variables to the public ones.
 Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None, a central one.
 _SCATTER = 2.0  # Starts are wider than the pilot run, so that R-hat means something.
+# A cell's few votes may all belong to another class, and its tail is then the prior's long one.
+_DOUBTFUL_VOTES = 2
 _BLOCKS = (
     *("functions", "data", "transformed data", "parameters", "transformed parameters"),
     *("model", "generated quantities"),
@@ -166,13 +168,14 @@ class AnswerRows:
         layouts = self.kinds.values()
         starts = np.cumsum([0, *(layout.positions.size for layout in layouts)])
         orders = [rows.table_order() + start for rows, start in zip(layouts, starts, strict=False)]
+        votes = self.stacked(expected_votes)
         return {
             "kinds": len(layouts),
             "questions": [layout.shape[2] for layout in layouts],
             "answers": [layout.shape[0] for layout in layouts],
             "cells": starts[-1],
             "table_order": np.concatenate(orders),
-            "expected_votes": self.stacked(expected_votes),
+            "expected_votes": votes**2 / (votes + _DOUBTFUL_VOTES),
         }
 
     def starts(self, *, learned_prior: bool = False) -> Scaling:
