@@ -49,6 +49,8 @@ class StanJob(NamedTuple):
     starts: Scaling
     decode: Decoder
     drawn: Starts | None = None
+    # The covariance of the unconstrained parameters, where that is known and worth its cost.
+    covariance: Callable[[], Array] | None = None
 
     def start(self, rng: np.random.Generator | None) -> dict[str, Array]:
         if self.drawn:

@@ -1,5 +1,8 @@
 """Stan's No-U-Turn sampler."""
 
+from typing import Any
+
+from crowdstan._core.stan_data import StanJob
 from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progress
@@ -52,6 +55,7 @@ class Nuts:
                 max_treedepth=options.max_treedepth,
                 save_warmup=watched,  # The bar counts rows.
                 show_progress=False,
+                **_metric(job, options),
             )
             variables = {
                 name: values.reshape(options.chains, options.draws, *values.shape[1:])
@@ -66,3 +70,12 @@ class Nuts:
         stats["reached_max_treedepth"] = stats["tree_depth"] >= options.max_treedepth
         seconds = stan.compile_seconds
         return SamplerRun(job.decode(variables), stats, compile_seconds=seconds, cmdstan=result)
+
+
+def _metric(job: StanJob, options: Options) -> dict[str, Any]:
+    """Stan's short warmup can't learn a dense metric, so a known one is kept as it is."""
+    if job.covariance is None or options.cold_start:
+        return {}
+    # A window that starts at 0 and has no length never ends, so only the step size adapts.
+    windows = {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": 0}
+    return {"metric": "dense_e", "inv_metric": job.covariance(), **windows}

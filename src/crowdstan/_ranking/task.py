@@ -12,6 +12,7 @@ from crowdstan._engines.options import Options
 from crowdstan._engines.progress import sweep_counter
 from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
 from crowdstan._errors import InputError, advice, warn
+from crowdstan._ranking import metric
 from crowdstan._ranking.ascent import MOST_STEPS, Mode, ascend
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import RankingProblem
@@ -53,7 +54,14 @@ class RankingTask:
                 "Run an edited ranking program with cmdstanpy, on model.stan_data(...)."
             )
         data = _votes_data(self.problem) | _priors_data() | _pilot_data(self.pilot, self.problem)
-        return StanJob(whole_program("ranking"), data, {}, self._decode, self._start)
+        job = StanJob(whole_program("ranking"), data, {}, self._decode, self._start)
+        if self.workload.values > metric.MOST_VALUES:
+            return job
+        return job._replace(covariance=lambda: self._covariance(data, options.rng()))
+
+    def _covariance(self, data: dict[str, Any], rng: np.random.Generator) -> Array:
+        count = metric.DRAWS_PER_VALUE * max(self.workload.values, _LEAST_DRAWS)
+        return metric.covariance(self.pilot.sample(count, rng), data, rng)
 
     def _start(self, rng: np.random.Generator | None) -> dict[str, Array]:
         """A draw of the approximation, or their mean."""
