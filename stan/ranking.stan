@@ -2,15 +2,7 @@
 // docs/ranking.md has the maths. A lead is the log-odds of the left system's expected share of
 // the win, with a tie counting half.
 functions {
-  // Davidson's (1970) ties. tie is the log-odds of a tie between equals, and the columns of
-  // counts are the votes for the left, for a tie and for the right.
-  real outcomes_lpdf(matrix counts, vector lead, vector tie) {
-    vector[rows(lead)] odds = exp(tie);
-    vector[rows(lead)] natural = lead / 2 + asinh(odds .* sinh(lead / 2));
-    return dot_product(counts[ : , 1] - counts[ : , 3], natural)
-           + dot_product(counts[ : , 2], tie)
-           - dot_product(counts * rep_vector(1, 3), log(cosh(natural) + odds));
-  }
+  #include functions/outcomes.stan
 
   // A share that rounds to 0 or 1 would have no finite log-odds.
   vector inside(vector share) {
@@ -156,7 +148,7 @@ model {
   if (A) {
     lead += rows_dot_product(controls, to_matrix(effect, J, K, 0)[labeler]);
   }
-  counts ~ outcomes(lead, tie_logit[labeler]);
+  target += outcomes_log_likelihood(counts, lead, tie_logit[labeler]);
 
   // Without gold, the rest follows its prior and is left out of the results.
   bias_sd ~ lognormal(bias_sd_prior[1], bias_sd_prior[2]);
@@ -175,6 +167,6 @@ model {
   for (e in 1 : E) {
     expected[link_gold[e]] += link_weight[e] * (inv_logit(lead[link_cell[e]]) - 0.5);
   }
-  gold_counts ~ outcomes(lead_given_votes(gold_lead, expected, observed, exp(coupling)),
-                         rep_vector(gold_tie, G));
+  vector[G] given = lead_given_votes(gold_lead, expected, observed, exp(coupling));
+  target += outcomes_log_likelihood(gold_counts, given, rep_vector(gold_tie, G));
 }

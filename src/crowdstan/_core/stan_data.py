@@ -1,6 +1,7 @@
 """Between our arrays and the layouts of the Stan programs."""
 
 import re
+import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +40,16 @@ class Program(NamedTuple):
         blocks = re.findall(r"^(\w[\w ]*) \{\n(.*?)^\}", "\n".join(texts), re.MULTILINE | re.DOTALL)
         bodies = {name: "\n".join(body for n, body in blocks if n == name) for name in _BLOCKS}
         return "".join(f"{name} {{\n{body}}}\n" for name, body in bodies.items() if body)
+
+    def whole_text(self) -> str:
+        """With what it includes written out, so that it compiles by itself."""
+        folder = asset_dir("stan")
+        return re.sub(
+            r"^( *)#include (\S+)\n",
+            lambda found: textwrap.indent((folder / found[2]).read_text("utf-8"), found[1]),
+            self.text(),
+            flags=re.MULTILINE,
+        )
 
 
 class StanJob(NamedTuple):

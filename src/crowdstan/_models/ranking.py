@@ -101,7 +101,7 @@ class RankingModel:
 
     def stan_code(self) -> str:
         """The Stan program, as one text."""
-        return whole_program("ranking").text()
+        return whole_program("ranking").whole_text()
 
     def stan_data(
         self,

@@ -21,7 +21,11 @@ from crowdstan._locations import announce, asset_dir, cache_dir
 from crowdstan._machine import end_descendants
 
 # The functions that have a twin in C++, and its header. Both are in stan/tuned.
-_TWINS = {"likelihood.stan": "kernel.hpp", "pooled_answers.stan": "pooled_answers.hpp"}
+_TWINS = {
+    "likelihood.stan": "kernel.hpp",
+    "pooled_answers.stan": "pooled_answers.hpp",
+    "outcomes.stan": "outcomes.hpp",
+}
 _HEADER = "kernel.hpp"
 # What CmdStan's makefiles read from the environment. STAN_NUM_THREADS is for running alone.
 _MAKE_SETTINGS = re.compile(r"CXX\w*|(CPPFLAGS|LDFLAGS|LDLIBS)\w*|STAN_(?!NUM_THREADS)\w+|O")
