@@ -10,7 +10,7 @@ from crowdstan._errors import advice, warn
 from crowdstan._types import Array
 from crowdstan._votes.table import Table
 
-_ROWS = 5_000
+ROWS = 5_000
 _LEAST_VALUES = 3  # With two, any column that restates the vote would match.
 _FAILURE = re.compile("fail|error|refus|valid|parse|status|success|timeout", re.IGNORECASE)
 
@@ -19,7 +19,7 @@ def warn_of_failures(
     table: Table, replies: Hashable, values: Array, others: list[Hashable]
 ) -> None:
     """The rows that another column marks all hold one value. ``values`` are the replies'."""
-    values = values[:_ROWS]
+    values = values[:ROWS]
     rows = np.flatnonzero(np.isfinite(values))
     values = values[rows]
     if len(np.unique(values)) < _LEAST_VALUES:

@@ -10,7 +10,7 @@ from crowdstan._errors import InputError, Message, advice, listing, warn
 from crowdstan._kinds.full import FULL
 from crowdstan._votes.cells import BLANKS
 from crowdstan._votes.derived import first_path
-from crowdstan._votes.failures import warn_of_failures
+from crowdstan._votes.failures import ROWS, warn_of_failures
 from crowdstan._votes.headers import COUNT, ITEM, candidates, normal
 from crowdstan._votes.names import as_numbers, class_key
 from crowdstan._votes.other_tasks import check_comparisons
@@ -44,7 +44,7 @@ def check_sense(votes: Votes, table: Table, roles: Roles, how: Reading) -> None:
     if how.repeats == "auto":
         check_repeats(table, roles, rivals, advice("{repeats}"))
     if (reply := roles.get("score", roles.get("label"))) is not None and how.missing is None:
-        warn_of_failures(table, reply, as_numbers(table.column(reply).iloc[:_SAMPLE]), rivals)
+        warn_of_failures(table, reply, as_numbers(table.column(reply).iloc[:ROWS]), rivals)
     if "label" not in roles or not len(votes) or (votes.codes.question != FULL).any():
         return
     column = table.sources.get("label", f"column {roles['label']!r}")
