@@ -1,5 +1,7 @@
 """The ranking model's density, against other formulas, finite differences and Stan."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,6 +123,25 @@ def test_simulation_based_calibration(runs, options):
     ranks = calibration_ranks(fit, runs)
     assert min(stats.kstest(ranks[name], "uniform").pvalue for name in ranks) > 0.002
     assert 0.82 < ((ranks > 0.05) & (ranks < 0.95)).to_numpy().mean() < 0.96
+
+
+def test_the_cpp_twin_has_the_gradient_of_the_program_that_users_get(problem):
+    job = RankingTask("ranking", problem).stan_job(Options(seed=1))
+    whole = job._replace(program=job.program._replace(edited=cs.RankingModel().stan_code()))
+    point, found = job.start(np.random.default_rng(0)), []
+    for own in (job, whole):
+        with session(own, Options(seed=1)) as stan:
+            found.append(stan.model.log_prob(point, stan.data, sig_figs=17).to_numpy()[0])
+    assert "#include" not in whole.program.text()
+    np.testing.assert_allclose(*found, rtol=1e-8, atol=1e-8)
+
+
+def test_the_approximations_covariance_shortens_the_trajectories():
+    study = cs.simulate.pairs(items=3000, systems=8, gold=100, seed=1)
+    how = {"chains": 1, "warmup": 150, "draws": 100, "seed": 1}
+    with warnings.catch_warnings(action="ignore", category=cs.ConvergenceWarning):
+        fit = cs.RankingModel().fit(study.votes, study.gold, method="nuts", **how)
+    assert fit.to_arviz().sample_stats["n_steps"].mean() < 25 and not fit.diagnostics.divergences
 
 
 def test_stan_starts_where_scores_are_too_far_apart_for_any_doubt():
