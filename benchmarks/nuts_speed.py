@@ -1,11 +1,12 @@
-"""Effective samples per second on Catalina: crowdstan, textbook Stan and NumPyro.
+"""Effective samples per second beside nutpie, NumPyro and textbook Stan.
 
-All three sample the same posterior with 4 chains of 500 + 1,000 on all cores, from starts
-near the right mode. The figure is the smallest bulk ESS over theta and pi, by ArviZ, per
-second of the whole call. Stan's compile time is left out; NumPyro is timed on its second
-call in the process.
+All sample the same posterior with 4 chains of 500 + 1,000 on all cores, from starts near the
+right mode. The figure is the smallest bulk ESS over the parameters, by ArviZ, per second of the
+whole call. Compiling is left out. Arguments choose the peers.
 """
 
+import sys
+from functools import partial
 from pathlib import Path
 
 import arviz as az
@@ -15,6 +16,7 @@ import numpyro
 import pandas as pd
 import xarray as xr
 from common import show, timed
+from scipy import sparse
 
 import crowdstan as cs
 from crowdstan._core.stan_data import Program
@@ -99,31 +101,100 @@ def numpyro_sampler(stage):
     return sample
 
 
-def row(run):
+def nutpie_sampler(build, starts):
+    """``build`` defines a PyMC model. nutpie compiles it with Numba."""
+    import nutpie
+    import pymc
+
+    with pymc.Model() as model:
+        build(pymc)
+    compiled = nutpie.compile_pymc_model(model, initial_points=starts, jitter_rvs=set())
+    how = {"chains": CHAINS, "tune": WARMUP, "draws": DRAWS, "progress_bar": False}
+    return lambda: nutpie.sample(compiled, seed=1, save_warmup=False, **how).posterior
+
+
+def nutpie_yes_no(stage):
+    counts = np.zeros((2, stage["N"], stage["J"] * stage["K"]))
+    column = (stage["labeler"] - 1) * stage["K"] + stage["question"] - 1
+    np.add.at(counts, (stage["answer"], stage["item"] - 1, column), 1)
+
+    def build(pymc):
+        theta = pymc.Beta("theta", stage["alpha"], stage["beta"])
+        pi = pymc.Dirichlet("pi", stage["rho"])
+        table = theta.swapaxes(1, 2).reshape((-1, stage["K"]))
+        log = pymc.math.log
+        scores = log(pi) + counts[1] @ log(table) + counts[0] @ log(1 - table)
+        pymc.Potential("votes", pymc.math.logsumexp(scores, axis=1).sum())
+
+    return nutpie_sampler(build, start(stage))
+
+
+def nutpie_dawid_skene(votes, prior):
+    """Without gold, and with a sparse product, since each labeler sees few of the items."""
+    from pytensor import sparse as symbolic
+
+    item, labeler, label = (
+        pd.factorize(votes[c], sort=True)[0] for c in ("item", "labeler", "label")
+    )
+    size = len(prior)
+    counts = sparse.csr_matrix((np.ones(len(item)), (item, labeler * size + label)))
+    rows = np.tile(prior, (labeler.max() + 1, 1, 1))
+
+    def build(pymc):
+        confusion = pymc.Dirichlet("confusion", rows)
+        pi = pymc.Dirichlet("pi", np.ones(size))
+        table = pymc.math.log(confusion).swapaxes(1, 2).reshape((-1, size))
+        scores = pymc.math.log(pi) + symbolic.structured_dot(symbolic.as_sparse(counts), table)
+        pymc.Potential("votes", pymc.math.logsumexp(scores, axis=1).sum())
+
+    return nutpie_sampler(build, {"confusion": rows / rows.sum(axis=-1, keepdims=True)})
+
+
+def row(run, names):
     draws, seconds = timed(run)
     series = np.concatenate(
-        [np.reshape(np.asarray(draws[n]), (CHAINS, DRAWS, -1)) for n in ("theta", "pi")], 2
+        [np.reshape(np.asarray(draws[n]), (CHAINS, DRAWS, -1)) for n in names], 2
     )
     ess = float(az.ess(xr.Dataset({"x": (("chain", "draw", "i"), series)}))["x"].min())
-    return {"seconds": seconds, "ESS": ess, "ESS per second": ess / seconds}
+    first = float(np.asarray(draws["pi"])[..., 0].mean())  # It shows that the posteriors agree.
+    return {"seconds": seconds, "ESS": ess, "ESS per second": ess / seconds, "pi[0]": first}
+
+
+def compare(title, names, model, votes, gold, peers):
+    def ours():
+        options = {"chains": CHAINS, "warmup": WARMUP, "draws": DRAWS, "progress": False}
+        return model.fit(votes, gold, method="nuts", seed=1, **options).posterior
+
+    runs = {"crowdstan": ours} | {
+        n: make() for n, make in peers.items() if n in (sys.argv[1:] or peers)
+    }
+    for name in runs.keys() - {"textbook"}:
+        runs[name]()  # It compiles.
+    table = pd.DataFrame({name: row(run, names) for name, run in runs.items()}).T
+    table["crowdstan's lead"] = table["ESS per second"]["crowdstan"] / table["ESS per second"]
+    show(title, table)
+
+
+def textbook_sampler(stage):
+    file = Path(__file__).with_name("textbook.stan")
+    program = build_with_fallback(Program("textbook", (file,)), tuned=False)
+    return lambda: textbook(cmdstanpy.CmdStanModel(exe_file=program), stage)
 
 
 def main():
     data = cs.datasets.catalina()
     stage = labeling_stage(data)
-    textbook_file = Path(__file__).with_name("textbook.stan")
-    program = build_with_fallback(Program("textbook", (textbook_file,)), tuned=False)
-    model, peer = cmdstanpy.CmdStanModel(exe_file=program), numpyro_sampler(stage)
+    makers = {"nutpie": nutpie_yes_no, "NumPyro": numpyro_sampler, "textbook": textbook_sampler}
+    peers = {name: partial(make, stage) for name, make in makers.items()}
+    compare(
+        "Catalina, yes/no model", ("theta", "pi"), cs.YesNoModel(), data.votes, data.gold, peers
+    )
 
-    def ours():
-        options = {"chains": CHAINS, "warmup": WARMUP, "draws": DRAWS, "progress": False}
-        return cs.YesNoModel().fit(data.votes, data.gold, seed=1, **options).posterior
-
-    ours(), peer()  # Compile.
-    runs = {"crowdstan": ours, "NumPyro": peer, "textbook Stan": lambda: textbook(model, stage)}
-    table = pd.DataFrame({name: row(run) for name, run in runs.items()}).T
-    table["crowdstan's lead"] = table["ESS per second"]["crowdstan"] / table["ESS per second"]
-    show("Catalina, yes/no model", table, 1)
+    votes = cs.datasets.truth_inference("rte").votes
+    prior = np.array([[2.0, 1.0], [1.0, 2.0]])
+    peers = {"nutpie": partial(nutpie_dawid_skene, votes, prior)}
+    model = cs.DawidSkeneModel(prior=prior)
+    compare("rte, Dawid-Skene", ("confusion", "pi"), model, votes, None, peers)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Gibbs beside an earlier commit's, and what the default method does on every set.
+"""Speed beside an earlier commit's, and what the default method does on every set.
 
 The first table needs a clone with its history. Arguments choose tables, and then sets.
 """
@@ -9,15 +9,16 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from common import public_sets, show
+from common import public_sets, show, timed
 
 import crowdstan as cs
 
-EARLIER = "f204b39"
-SEEDS = (1, 2, 3)
+EARLIER = "8f7ab56"
 
 
 def measure(data, seed=1, **options):
@@ -29,11 +30,19 @@ def measure(data, seed=1, **options):
 
 def rates():
     """As JSON, so that this can run on another commit's package."""
+    arena = cs.datasets.arena()
+    jobs = {
+        n: (cs.CrowdModel(), cs.datasets.truth_inference(n).votes, None) for n in ("rte", "dog")
+    }
+    jobs["arena"] = cs.RankingModel(), arena.votes, arena.truth.sample(300, random_state=0)
     found = {}
-    for name in ("CF", "rte", "dog"):
-        data = cs.datasets.truth_inference(name)
-        runs = pd.DataFrame([measure(data, seed, method="gibbs") for seed in SEEDS])
-        found[name] = {"seconds": runs["seconds"].mean(), "ESS": runs["ESS"].mean()}
+    for (name, (model, votes, gold)), method in product(jobs.items(), ("nuts", "advi")):
+        fit, seconds = timed(partial(model.fit, votes, gold, method=method, seed=1, progress=False))
+        row = {"ESS": fit.diagnostics.min_ess or 1, "R-hat": fit.diagnostics.max_rhat}
+        found[f"{name}, {method}"] = row | {"seconds": seconds - fit.timing.compile}
+    million = cs.simulate.crowd(200_000, 2000, 5, seed=2).votes.sample(frac=1, random_state=1)
+    seconds = timed(lambda: cs.CrowdModel().fit(million, method="cavi").labels, 7)[1]
+    found["a million votes, cavi"] = {"ESS": 1, "seconds": seconds}
     print(json.dumps(found))
 
 
@@ -45,10 +54,10 @@ def beside_earlier():
         for name, source in {EARLIER: Path(folder), "now": root}.items():
             variables = os.environ | {"PYTHONPATH": str(source / "src")}
             printed = subprocess.check_output([sys.executable, __file__, "rates"], env=variables)
-            table = pd.DataFrame(json.loads(printed)).T
+            table = pd.DataFrame(json.loads(printed)).T.astype(float)
             tables[name] = table.assign(rate=table["ESS"] / table["seconds"])
     tables["gain"] = tables["now"][["rate"]] / tables[EARLIER][["rate"]]
-    show("Gibbs: the smallest ESS per second", pd.concat(tables, axis=1), 1)
+    show("The smallest ESS per second, or else fits per second", pd.concat(tables, axis=1), 3)
 
 
 def default_method():
