@@ -28,11 +28,19 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_demo_delivers_labels_and_ends_by_naming_its_report(run):
-    status, out, _ = run("demo --method cavi --out shown")
+    status, out, _ = run("demo --out shown")
     assert status == 0 and "simulated" in out and "Against the truth" in out
-    assert "Next: Accept" in out and out.splitlines()[-1] == "Open shown/report.html"
-    assert pd.read_csv("shown/labels.csv")["review"].mean() < 0.4
+    assert all(word in out for word in ("NUTS ", "ADVI ", "r_hat", "minutes", "Next: "))
+    assert out.splitlines()[-1] == "Open shown/report.html"
+    assert len(pd.read_csv("shown/labels.csv")) == 200
     assert "--out" in run("demo --method cavi")[1].splitlines()[-1]
+
+
+def test_without_cmdstan_the_demo_says_why_and_goes_on(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("CMDSTAN", str(tmp_path))
+    status, out, _ = run("demo --out shown")
+    assert status == 0 and "goes on without Stan" in out and "holds no CmdStan" in out
+    assert (tmp_path / "shown" / "report.html").exists()
 
 
 def test_fit_writes_four_files_and_replaces_them_only_by_force(run):

@@ -1,43 +1,48 @@
-"""The demo: a simulated labelling job, from its votes to a delivery."""
+"""The demo: the yes/no model by NUTS and by ADVI, and then labels with their report."""
 
 from argparse import Namespace
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from crowdstan import simulate
 from crowdstan._cli.fitting import fit_and_write
-from crowdstan._locations import as_path
+from crowdstan._engines.cmdstan.toolchain import find_toolchain
+from crowdstan._errors import CrowdstanError
+from crowdstan._locations import as_path, asset_dir
 from crowdstan._models.crowd import CrowdModel
 from crowdstan._models.majority import majority_vote
-from crowdstan._types import Series
+from crowdstan._models.paper import YesNoModel
+from crowdstan._votes.gold import read_gold
 from crowdstan._votes.read import read_votes
+from crowdstan._votes.votes import Votes
 
-_CLASSES = dict(enumerate(["amphibian", "bird", "mammal", "reptile"]))
-_ITEMS = 3000
-_LABELERS = 20
-_GUESSERS = 3
-_GOLD = 400
-_SEED = 1
+_WITHOUT_STAN = ("gibbs", "cavi")
 
 
 def run_demo(chosen: Namespace) -> None:
+    gold, truth = (asset_dir("data") / f"{name}.csv" for name in ("gold", "truth"))
+    votes = read_votes(asset_dir("data") / "votes.csv")
     print(
-        f"This job is simulated. {_LABELERS} labelers, of whom {_GUESSERS} only guess, say which "
-        f"kind of animal is in {_ITEMS:,} photos.\nThe true class of {_GOLD} random photos is "
-        "given as gold. The first run also compiles, for about a minute.\n",
+        f"These votes are simulated. {len(votes.labelers)} labelers answer questions such as "
+        f"'is this a reptile?' about {len(votes.items)} photos.\nThe first run takes two or three "
+        "minutes, since it fetches CmdStan if need be, and compiles. Later ones take seconds.\n",
         flush=True,
     )
-    votes, gold, truth = _job()
-    chosen.truth = None  # As in real work, the fit and its report know only the gold.
     chosen.seed = 1 if chosen.seed is None else chosen.seed
-    fit = fit_and_write(CrowdModel(), read_votes(votes), gold, chosen)
+    if chosen.method not in _WITHOUT_STAN:
+        try:
+            _with_stan(votes, gold, truth, chosen.seed)
+        except CrowdstanError as error:
+            print(f"The demo goes on without Stan. {error}\n")
 
-    worst = fit.labelers.nsmallest(_GUESSERS + 1, "accuracy")[["votes", "accuracy", "flag"]]
-    print(f"\nThe least accurate labelers:\n{worst.round(2)}\n")
-    majority = (majority_vote(votes)["label"][truth.index] == truth).mean()
+    print("CrowdModel allows for mistakes that labelers share, and decides what to deliver.\n")
+    chosen.truth = None  # As in real work, the fit and its report know only the gold.
+    chosen.method = "gibbs" if chosen.method == "auto" else chosen.method
+    fit = fit_and_write(CrowdModel(), votes, gold, chosen)
+    known = read_gold(truth)
+    majority = (majority_vote(votes)["label"][known.index] == known).mean()
     print(
-        f"Against the truth, which a simulation knows, {fit.evaluate(truth).accuracy:.1%} of the "
+        f"\nAgainst the truth, which a simulation knows, {fit.evaluate(known).accuracy:.1%} of the "
         f"labels are right. Majority vote gets {majority:.1%}."
     )
     if chosen.out:
@@ -46,17 +51,23 @@ def run_demo(chosen: Namespace) -> None:
         print("For the labels and a report to open, run: crowdstan demo --out demo")
 
 
-def _job() -> tuple[pd.DataFrame, Series, Series]:
-    crowd = simulate.crowd(_ITEMS, _LABELERS, len(_CLASSES), gold=_GOLD, seed=_SEED)
-    assert crowd.gold is not None
-    votes = crowd.votes
-    guesses = np.random.default_rng(_SEED).integers(len(_CLASSES), size=len(votes))
-    labels = votes["label"].where(votes["labeler"] >= _GUESSERS, guesses)
-    photo = "photo-{:04}".format
-    named = {
-        "item": votes["item"].map(photo),
-        "labeler": votes["labeler"].map("labeler-{:02}".format),
-        "label": labels.map(_CLASSES),
+def _with_stan(votes: Votes, gold: Path, truth: Path, seed: int) -> None:
+    find_toolchain()
+    import arviz as az  # It is slow to import.
+
+    fits = {
+        name: YesNoModel().fit(votes, gold, method=name, seed=seed) for name in ("nuts", "advi")
     }
-    gold, truth = (known.map(_CLASSES).rename(index=photo) for known in (crowd.gold, crowd.truth))
-    return pd.DataFrame(named), gold, truth
+    rows = {
+        name.upper(): {
+            "seconds": fit.timing.inference,
+            "R-hat": fit.diagnostics.max_rhat,
+            "accuracy": fit.evaluate(truth).accuracy,
+        }
+        for name, fit in fits.items()
+    }
+    table = pd.DataFrame(rows, dtype=float).T.round(3).to_string(na_rep="")
+    print(f"The yes/no model of Saldias, Protopapas and Pichara, in Stan:\n{table}\n")
+    summary = az.summary(fits["nuts"].to_arviz(), var_names=["pi"])
+    shown = summary[["mean", "sd", "ess_bulk", "r_hat"]]
+    print(f"The classes' shares by NUTS, as ArviZ sums them up:\n{shown}\n", flush=True)

@@ -51,7 +51,9 @@ def build_parser() -> argparse.ArgumentParser:
         own.set_defaults(module=module)
         return own
 
-    _add_demo(command("demo", "demo", "Label a simulated job, and show what can be delivered."))
+    _add_demo(
+        command("demo", "demo", "Fit the bundled votes by NUTS and ADVI, and deliver their labels.")
+    )
     _add_fitting(partial(command, "fitting"))
     _add_deciding(partial(command, "deciding"))
     _add_ranking(command("ranking", "rank", "Rank systems from pairwise votes."))
