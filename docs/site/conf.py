@@ -46,17 +46,19 @@ myst_enable_extensions = ["dollarmath"]
 myst_fence_as_directive = ["math"]
 myst_heading_anchors = 3
 nb_custom_formats = {".md": "pages.as_notebook"}
-nb_execution_mode = "cache"
+nb_execution_mode = "force"  # A cache would be empty, and both workers would race to create it.
 nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 900
 nb_merge_streams = True
 nb_output_stderr = "remove"  # Progress bars, and notices of compiling.
 
-autodoc_typehints = "none"
+autodoc_typehints = "description"
+autodoc_typehints_description_target = "documented_params"  # And what a method returns.
 autodoc_member_order = "bysource"
 napoleon_custom_sections = [("Attributes", "params_style")]
 default_role = "code"
+python_use_unqualified_type_names = True
 
 html_theme = "furo"
 html_title = f"crowdstan {release}"
@@ -67,6 +69,10 @@ html_show_sourcelink = False
 
 
 def add_contents(app, name, source):
+    if name == "docs/paper":
+        source[0] += (
+            "\nYou can also {download}`download the notebook <../examples/catalina.ipynb>`.\n"
+        )
     if name == root_doc:
         for job, pages in JOBS.items():
             listed = "\n".join(f"docs/{page}" for page in pages)
@@ -95,6 +101,16 @@ def hide_result_signature(app, what, name, thing, options, signature, annotation
     return ("", None) if what == "class" and dataclasses.is_dataclass(thing) else None
 
 
+def link_public_type(app, environment, node, text):
+    """An annotation names a private module, and the reference has the class under the package."""
+    name = node["reftarget"].rpartition(".")[2]
+    if node["refdomain"] == "py" and name in crowdstan.__all__:
+        python = environment.get_domain("py")
+        place = environment, node.get("refdoc"), app.builder, "class", f"crowdstan.{name}"
+        return python.resolve_xref(*place, node, text)
+    return None
+
+
 def add_index(app, error):
     if error is None:
         shutil.copy(Path(app.outdir, "README.html"), Path(app.outdir, "index.html"))
@@ -105,5 +121,6 @@ def setup(app):
     app.connect("source-read", add_contents)
     app.connect("autodoc-process-docstring", keep_first_line, priority=100)
     app.connect("autodoc-process-signature", hide_result_signature)
+    app.connect("missing-reference", link_public_type)
     app.connect("build-finished", add_index)
     app.add_html_math_renderer("mathml", (inline_maths, None), (displayed_maths, None))
