@@ -19,7 +19,6 @@ WITHOUT_CODE = {
     "architecture",
     "benchmarks",
     "limits",
-    "paper",
     "serving",
     "upgrading",
 }
