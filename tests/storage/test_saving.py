@@ -17,7 +17,7 @@ from crowdstan._files import write_files
 from crowdstan._storage.migration import migrate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-every_format = pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
+every_format = pytest.mark.parametrize("folder", [f"format-{n}" for n in (1, 2, 3, 4)])
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi", "cavi"])
@@ -136,7 +136,7 @@ def test_anchored_fits_keep_their_labels_and_most_predictions(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ordered", "tags"])
-@pytest.mark.parametrize("folder", ["format-2", "format-3"])
+@pytest.mark.parametrize("folder", ["format-2", "format-3", "format-4"])
 def test_fits_of_ratings_and_tags_still_open(name, folder):
     fit = cs.load(FIXTURES / folder / f"{name}.nc")
     expected = pd.read_csv(FIXTURES / folder / f"{name}.csv", index_col="item")
