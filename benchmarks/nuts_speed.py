@@ -2,10 +2,11 @@
 
 All sample the same posterior with 4 chains of 500 + 1,000 on all cores, from starts near the
 right mode. The figure is the smallest bulk ESS over the parameters, by ArviZ, per second of the
-whole call. Compiling is left out. Arguments choose the peers.
+whole call, as a mean over three seeds. Compiling is left out. Arguments choose the peers.
 """
 
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,6 @@ import numpyro
 import pandas as pd
 import xarray as xr
 from common import show, timed
-from scipy import sparse
 
 import crowdstan as cs
 from crowdstan._core.stan_data import Program
@@ -60,14 +60,14 @@ def start(stage):
     return {"theta": theta, "pi": stage["rho"] / stage["rho"].sum()}
 
 
-def textbook(model, stage):
+def textbook(model, stage, seed):
     fit = model.sample(
         stage,
         chains=CHAINS,
         iter_warmup=WARMUP,
         iter_sampling=DRAWS,
         inits=start(stage),
-        seed=1,
+        seed=seed,
         show_progress=False,
     )
     return {n: v.reshape(CHAINS, DRAWS, *v.shape[1:]) for n, v in fit.stan_variables().items()}
@@ -94,8 +94,8 @@ def numpyro_sampler(stage):
         kernel, num_warmup=WARMUP, num_samples=DRAWS, num_chains=CHAINS, progress_bar=False
     )
 
-    def sample():
-        mcmc.run(jax.random.key(1))
+    def sample(seed):
+        mcmc.run(jax.random.key(seed))
         return {n: np.asarray(v) for n, v in mcmc.get_samples(group_by_chain=True).items()}
 
     return sample
@@ -110,7 +110,7 @@ def nutpie_sampler(build, starts):
         build(pymc)
     compiled = nutpie.compile_pymc_model(model, initial_points=starts, jitter_rvs=set())
     how = {"chains": CHAINS, "tune": WARMUP, "draws": DRAWS, "progress_bar": False}
-    return lambda: nutpie.sample(compiled, seed=1, save_warmup=False, **how).posterior
+    return lambda seed: nutpie.sample(compiled, seed=seed, save_warmup=False, **how).posterior
 
 
 def nutpie_yes_no(stage):
@@ -130,28 +130,27 @@ def nutpie_yes_no(stage):
 
 
 def nutpie_dawid_skene(votes, prior):
-    """Without gold, and with a sparse product, since each labeler sees few of the items."""
-    from pytensor import sparse as symbolic
-
+    """Without gold. Every item has as many votes, so they form a rectangle."""
     item, labeler, label = (
         pd.factorize(votes[c], sort=True)[0] for c in ("item", "labeler", "label")
     )
     size = len(prior)
-    counts = sparse.csr_matrix((np.ones(len(item)), (item, labeler * size + label)))
+    columns = (labeler * size + label)[np.argsort(item)].reshape(item.max() + 1, -1)
     rows = np.tile(prior, (labeler.max() + 1, 1, 1))
 
     def build(pymc):
         confusion = pymc.Dirichlet("confusion", rows)
         pi = pymc.Dirichlet("pi", np.ones(size))
         table = pymc.math.log(confusion).swapaxes(1, 2).reshape((-1, size))
-        scores = pymc.math.log(pi) + symbolic.structured_dot(symbolic.as_sparse(counts), table)
+        picked = table[columns.ravel()]
+        scores = pymc.math.log(pi) + picked.reshape((*columns.shape, size)).sum(axis=1)
         pymc.Potential("votes", pymc.math.logsumexp(scores, axis=1).sum())
 
     return nutpie_sampler(build, {"confusion": rows / rows.sum(axis=-1, keepdims=True)})
 
 
-def row(run, names):
-    draws, seconds = timed(run)
+def row(run, names, seed):
+    draws, seconds = timed(lambda: run(seed))
     series = np.concatenate(
         [np.reshape(np.asarray(draws[n]), (CHAINS, DRAWS, -1)) for n in names], 2
     )
@@ -161,16 +160,21 @@ def row(run, names):
 
 
 def compare(title, names, model, votes, gold, peers):
-    def ours():
+    def ours(seed):
         options = {"chains": CHAINS, "warmup": WARMUP, "draws": DRAWS, "progress": False}
-        return model.fit(votes, gold, method="nuts", seed=1, **options).posterior
+        return model.fit(votes, gold, method="nuts", seed=seed, **options).posterior
 
     runs = {"crowdstan": ours} | {
         n: make() for n, make in peers.items() if n in (sys.argv[1:] or peers)
     }
     for name in runs.keys() - {"textbook"}:
-        runs[name]()  # It compiles.
-    table = pd.DataFrame({name: row(run, names) for name, run in runs.items()}).T
+        runs[name](0)  # It compiles.
+    table = pd.DataFrame(
+        {
+            name: pd.DataFrame(row(run, names, seed) for seed in (1, 2, 3)).mean()
+            for name, run in runs.items()
+        }
+    ).T
     table["crowdstan's lead"] = table["ESS per second"]["crowdstan"] / table["ESS per second"]
     show(title, table)
 
@@ -178,7 +182,7 @@ def compare(title, names, model, votes, gold, peers):
 def textbook_sampler(stage):
     file = Path(__file__).with_name("textbook.stan")
     program = build_with_fallback(Program("textbook", (file,)), tuned=False)
-    return lambda: textbook(cmdstanpy.CmdStanModel(exe_file=program), stage)
+    return lambda seed: textbook(cmdstanpy.CmdStanModel(exe_file=program), stage, seed)
 
 
 def main():
@@ -198,4 +202,5 @@ def main():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", cs.CheckWarning)
     main()
