@@ -4,6 +4,7 @@ functions {
   #include functions/likelihood.stan
   #include functions/log_odds.stan
   #include functions/stretch.stan
+  #include functions/beta_rows.stan
 }
 data {
   #include data/votes.stan
@@ -24,19 +25,21 @@ parameters {
   matrix[1, K - 1] pi_raw;
 }
 transformed parameters {
-  matrix[J * K * K, 1] theta_log_odds = stretched_lp(theta_raw, theta_stretch);
   matrix[1, K - 1] pi_log_odds = stretched_lp(pi_raw, pi_stretch);
 }
 model {
-  vector[J * K * K] log_no = -log(1 + exp(theta_log_odds[ : , 1]));
-  vector[J * K * K] log_yes = log_no + theta_log_odds[ : , 1];
+  int cells = 2 * J * K * K;
+  vector[cells + 1] found = beta_rows(theta_raw, theta_stretch, alpha, beta);
   matrix[1, K] log_pi = log_probabilities(pi_log_odds);
 
   // theta ~ beta(alpha, beta) and pi ~ dirichlet(rho), with the Jacobians of their log-odds.
-  target += dot_product(alpha, log_yes) + dot_product(beta, log_no);
+  target += found[cells + 1];
   target += dot_product(rho, log_pi[1]);
 
   // z ~ categorical(pi), and each answer ~ bernoulli(theta[labeler, asked class, z]).
-  target += votes_log_likelihood(to_matrix(append_row(log_no, log_yes), K, 2 * J * K), log_pi',
+  target += votes_log_likelihood(to_matrix(found[ : cells], K, 2 * J * K), log_pi',
                                  ones_int_array(N), first_vote, column);
+}
+generated quantities {
+  matrix[J * K * K, 1] theta_log_odds = stretched(theta_raw, theta_stretch).1;
 }

@@ -25,6 +25,7 @@ _TWINS = {
     "likelihood.stan": "kernel.hpp",
     "pooled_answers.stan": "pooled_answers.hpp",
     "outcomes.stan": "outcomes.hpp",
+    "beta_rows.stan": "beta_rows.hpp",
 }
 _HEADER = "kernel.hpp"
 # What CmdStan's makefiles read from the environment. STAN_NUM_THREADS is for running alone.
