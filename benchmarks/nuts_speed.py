@@ -194,11 +194,11 @@ def main():
         "Catalina, yes/no model", ("theta", "pi"), cs.YesNoModel(), data.votes, data.gold, peers
     )
 
-    votes = cs.datasets.truth_inference("rte").votes
+    votes = cs.datasets.truth_inference("bluebird").votes
     prior = np.array([[2.0, 1.0], [1.0, 2.0]])
     peers = {"nutpie": partial(nutpie_dawid_skene, votes, prior)}
     model = cs.DawidSkeneModel(prior=prior)
-    compare("rte, Dawid-Skene", ("confusion", "pi"), model, votes, None, peers)
+    compare("bluebird, Dawid-Skene", ("confusion", "pi"), model, votes, None, peers)
 
 
 if __name__ == "__main__":
