@@ -20,7 +20,8 @@ def covariance(draws: Values, data: Mapping[str, Any], rng: np.random.Generator)
     count = len(draws["judged"])
 
     def normal(name: str, size: int = 1) -> Array:
-        return draws[name] if name in draws else rng.normal(*data[f"{name}_prior"], (count, size))
+        mean, sd = data[f"{name}_prior"]
+        return np.asarray(draws[name] if name in draws else rng.normal(mean, sd, (count, size)))
 
     def raw(name: str, values: Array | None, mean: Any = 0, move: Any = 0) -> Array:
         estimate, precision = data[f"{name}_pilot"].T
