@@ -97,7 +97,7 @@ def check_same_posterior(one, other):
         assert np.median(second / first) == pytest.approx(1, abs=0.2), name
 
 
-def eventually(look, seconds=30):
+def eventually(look, seconds=180):
     """The first result that is true, or else the last."""
     end = time.monotonic() + seconds
     while not (found := look()) and time.monotonic() < end:

@@ -52,13 +52,17 @@ def test_a_digit_key_stores_that_digit_and_a_slow_readers_answer_is_kept(digits,
 
 def test_a_double_click_is_one_vote(digits, browser):
     page = opened(browser, digits.links["b"])
+    page.clock.install()
+    page.clock.pause_at(time.time() + 100)
     page.get_by_role("button", name="3").dblclick(delay=60)
-    page.wait_for_timeout(700)
+    expect(page.locator("#progress")).to_have_text("1 answered")
+    page.clock.run_for(700)
     box = page.get_by_role("button", name="4").bounding_box()
     for _ in range(2):  # Two taps, which the browser doesn't count as a double click.
         page.mouse.click(box["x"] + 9, box["y"] + 9)
-        page.wait_for_timeout(150)
-    page.wait_for_timeout(500)
+        expect(page.locator("#progress")).to_have_text("2 answered")
+        page.clock.run_for(150)
+    assert page.evaluate("pending.length") == 0
     assert labels_by(digits, "b") == [3, 4]
 
 

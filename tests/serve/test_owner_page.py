@@ -60,7 +60,7 @@ def test_the_advice_in_each_state(plan, labelers, held, seen, stop, words):
 def test_the_page_the_labels_and_the_report_agree(tmp_path):
     truth, task = write_task(tmp_path, 20, 4)
     rng = np.random.default_rng(0)
-    with Server(tmp_path, *task, "--invite", *"pqr") as server, client() as http:
+    with Server(tmp_path, *task, "--random", "--invite", *"pqr") as server, client() as http:
 
         def current():
             status = http.get(f"{server.owner}/status").json()

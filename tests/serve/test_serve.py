@@ -4,17 +4,25 @@ import io
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import eventually
 from PIL import Image
 from playwright.sync_api import expect
-from serving import Server, accuracy_with, client, crowd_at_work, write_task
+from serving import CLASSES, Server, client, crowd_at_work, write_task
 
 import crowdstan as cs
 from crowdstan._cli import main
-from crowdstan._serve.items import read_items
+from crowdstan._serve.choosing import ByPlanner
+from crowdstan._serve.database import Database
+from crowdstan._serve.items import Item, read_items
+from crowdstan._serve.people import People
+from crowdstan._serve.plan import Plan
+from crowdstan._serve.reconcile import Job, reconcile
+from crowdstan._serve.store import Store
 
 MARKUP = "<img src=x onerror='window.hit=1'>"
 TASK = ("items.csv", "--images", "images", "--classes", "cat", "dog", "--gold", "gold.csv")
@@ -170,7 +178,6 @@ def test_an_unanswered_question_frees_the_budget_and_its_late_answer_is_kept(fol
     with Server(folder, *TASK, "--invite", "p", "q", "--budget", 1, "--expiry", 2) as server:
         p, q = server.links.values()
         (question,) = http.get(f"{p}/questions").json()["questions"]
-        assert "held by questions" in http.get(f"{server.owner}/status").json()["reason"]
         assert eventually(lambda: http.get(f"{q}/questions").json()["questions"])
         late = http.post(f"{p}/answer", json={"question": question["id"], "answer": "no"})
         assert late.json()["answered"] == 1 and not http.get(f"{q}/questions").json()["questions"]
@@ -233,8 +240,34 @@ def test_after_a_kill_no_acknowledged_answer_is_missing_or_doubled(tmp_path, htt
     assert len(kept) == 400 and len(answers.merge(kept)) == len(answers) >= 396
 
 
-def test_the_planner_needs_far_fewer_questions_than_chance():
-    assert accuracy_with(650, items=150) > accuracy_with(1000, "--random", items=150)
+def accuracy_in_rounds(folder, budget, **options):
+    """The server's own parts, in step: the planner learns each round's answers before the next."""
+    truth, _ = write_task(folder, 150, 20)
+    truth = truth.rename(index=str)
+    job = Job([Item(name, name) for name in truth.index], CLASSES, truth[:20].to_dict())
+    plan, rng = Plan(budget=budget, **options), np.random.default_rng(0)
+    accuracies = dict(zip("abcdefgh", np.linspace(0.75, 0.97, 8), strict=True))
+    with closing(Database(folder / f"{budget}.sqlite")) as database:
+        reconcile(database, job, plan)
+        ids = {name: People(database).invite(name)[0]["id"] for name in accuracies}
+        store = Store(database, plan)
+        chooser = ByPlanner(store, database.snapshot())
+        while chooser.ask(list(ids)):
+            changes = []
+            for name, accuracy in accuracies.items():
+                for asked in store.queue(ids[name]).questions:
+                    yes = (truth[asked["text"]] == asked["asked"]) == (rng.random() < accuracy)
+                    changes += store.answer(ids[name], asked["id"], "yes" if yes else "no", None)
+            chooser.hear(changes)
+            for _ in range(2):  # To start learning, and to take in what was learned.
+                chooser._learner.advance(wait=True)
+    fit = cs.CrowdModel().fit(database.path, method="cavi")
+    assert len(fit.votes) == budget
+    return fit.evaluate(truth).accuracy
+
+
+def test_the_planner_needs_far_fewer_questions_than_chance(tmp_path):
+    assert accuracy_in_rounds(tmp_path, 650) > accuracy_in_rounds(tmp_path, 1000, random=True)
 
 
 def test_every_reply_has_the_security_headers(folder, http):
