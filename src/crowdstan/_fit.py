@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdstan._core.problem import Problem
 from crowdstan._decisions import audit, comparisons, monitor, triage
+from crowdstan._decisions.delivery import delivery
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._estimates import difference, leaderboard, prevalence
 from crowdstan._estimates.estimate import Estimate
@@ -294,9 +295,9 @@ class Fit(LabelFit):
             or the highest of 0.9, 0.85 and 0.8 at which gold backs a quarter of the labels. Each
             of the four is then tested at 97.5%, so that the choice holds with 90% confidence.
         """
-        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
+        from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
-        plan = delivery_for(self._state, truth, precision)
+        plan = delivery(self._state, precision, truth)
         write_file(path, report_writer(self._state, truth, items, plan), overwrite=overwrite)
 
     def _predicted(self, votes: VotesLike | None, *side: Any) -> tuple[Problem, Array]:

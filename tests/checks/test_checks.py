@@ -102,7 +102,11 @@ def test_the_report_doesnt_vouch_for_labels_that_the_truth_refutes(tmp_path):
     fit = cs.CrowdModel().fit(VOTES, TRUTH[:60], method="cavi")
     fit.report(tmp_path / "report.html", truth=(TRUTH + 1) % 3)
     assert fit.verdict.level == "good"
-    assert "t rely on these labels. Against the truth" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "t rely on these labels. The truth refutes" in page and "Against the truth" in page
+    assert "The gold shows" not in page
+    fit.report(tmp_path / "right.html", truth=TRUTH)
+    assert "The gold shows" in (tmp_path / "right.html").read_text()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -18,7 +18,7 @@ from crowdstan._cli.inputs import (
     votes_from,
 )
 from crowdstan._core.stan_data import Program, composed_program, shipped, whole_program
-from crowdstan._decisions.delivery import labels_file
+from crowdstan._decisions.delivery import delivery, labels_file
 from crowdstan._engines.cmdstan.build import executable
 from crowdstan._engines.cmdstan.toolchain import find_toolchain
 from crowdstan._errors import InputError, Option, check_choice, check_share, counted
@@ -158,10 +158,10 @@ def fit_and_write(model: LabelModel, votes: Votes, gold: GoldLike | None, chosen
         print(f"Against the truth, {repr(fit.evaluate(truth)).splitlines()[0]}")
     if paths:
         _say_what_changed(fit, paths[2])
-        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
+        from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
         state = state_of(fit)
-        plan = delivery_for(state, truth, precision)
+        plan = delivery(state, precision, truth)
         print(f"Next: {plan.decision}")
         writers = (
             lambda path: table_writer(labels_file(state, plan))(path),  # Large, so not kept.

@@ -3,13 +3,17 @@
 from typing import Literal, NamedTuple
 
 import pandas as pd
+from scipy.special import bdtr
 
 from crowdstan._decisions.triage import Triage, acceptable, triage
 from crowdstan._decisions.verdict import Verdict, verdict_of
 from crowdstan._errors import counted
+from crowdstan._results.evaluation import evaluate
 from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
-from crowdstan._types import Array
+from crowdstan._types import Array, Index
+from crowdstan._votes.gold import GoldLike, read_gold
+from crowdstan._votes.names import locate
 
 Action = Literal["nothing", "refit", "accept", "improve", "audit", "look"]
 _CONFIDENCE = 0.9
@@ -35,9 +39,13 @@ class Delivery(NamedTuple):
 
 
 def delivery(
-    state: FitState, precision: float | None = None, *, more_votes: bool = True, wrong: float = 0
+    state: FitState,
+    precision: float | None = None,
+    truth: GoldLike | None = None,
+    *,
+    more_votes: bool = True,
 ) -> Delivery:
-    """``more_votes`` is whether those could help, and ``wrong`` any measured share of errors."""
+    """``more_votes`` is whether those could help. A ``truth`` can overrule the gold."""
     unknown = state.problem.gold < 0
     total = int(unknown.sum())
     checked = not state.gold.unfit
@@ -49,10 +57,15 @@ def delivery(
         enough = acceptable(state, levels, confidence) >= max(_WORTHWHILE * total, 1)
         precision = levels[int(enough.argmax())] if enough.any() else _USUAL
     split = triage(state, precision, confidence)
-    verdict = verdict_of(state, wrong)
+    score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
+    verdict = verdict_of(state, 1 - score.accuracy if score else 0)
     kept = split.accepted.index[: None if checked and state.run.diagnostics.converged else 0]
-    review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     action, decision = _decided(state, precision, split, verdict, len(kept), more_votes)
+    if truth is not None and _refuted(state, truth, kept, precision):
+        kept = kept[:0]
+        action = "improve"
+        decision = "Don't rely on these labels. The truth refutes the gold, so check them both."
+    review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     finding = verdict.headline.partition(". ")[2]  # Its first sentence is a decision of its own.
     if 0 < len(kept) < total:
         finding = f"This is for all labels, those to review included. {finding}"
@@ -64,6 +77,17 @@ def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
     names = state.problem.votes.classes.map("p({})".format)
     probabilities = pd.DataFrame(state.probabilities, labels.index, names, copy=False)
     return pd.concat([labels, probabilities], axis=1).assign(review=plan.review).reset_index()
+
+
+def _refuted(state: FitState, truth: GoldLike, accepted: Index, precision: float) -> bool:
+    """Whether the truth shows that the accepted labels fall short of the precision."""
+    known = read_gold(truth, "truth", state.problem.votes.classes)
+    known = known[locate(accepted, known.index) >= 0]
+    if known.empty:
+        return False
+    score = evaluate(state.problem, state.probabilities, known)
+    right = round(score.accuracy * score.n_items)
+    return bool(bdtr(right, score.n_items, precision) < 1 - _CONFIDENCE)
 
 
 def _decided(

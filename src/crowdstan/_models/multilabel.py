@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._decisions.delivery import delivery
 from crowdstan._errors import InputError, counted, listing
 from crowdstan._files import write_file
 from crowdstan._fit import Fit
@@ -151,13 +152,13 @@ class MultiLabelFit(LabelFit):
 
     def report(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one self-contained HTML page, with a row for each tag of each item."""
-        from crowdstan._report.page import delivery_for, report_writer  # It imports Matplotlib.
+        from crowdstan._report.page import report_writer  # It imports Matplotlib.
 
         problem = self._state.problem
         names = pd.Index([f"{item}: {tag}" for item in self._items for tag in self._tags])
         named = replace(problem, votes=replace(problem.votes, items=names))
         state = replace(self._state, problem=named)
-        plan = delivery_for(state, None, None)
+        plan = delivery(state)
         write_file(path, report_writer(state, None, None, plan), overwrite=overwrite)
 
     def _table(self, of_cases: Array, items: Index) -> pd.DataFrame:

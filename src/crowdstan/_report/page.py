@@ -13,7 +13,7 @@ from crowdstan import plots
 from crowdstan._checks.check import notes
 from crowdstan._decisions.agreement import Agreement, agreement_of
 from crowdstan._decisions.checks import run_checks
-from crowdstan._decisions.delivery import Delivery, delivery, labels_file
+from crowdstan._decisions.delivery import Delivery, labels_file
 from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._decisions.verdict import verdict_of
@@ -34,11 +34,6 @@ from crowdstan.plots._periods import monitor_figure
 _PERIODS = {"M": 120, "W": 14, "D": 2}  # The days that the votes must span for each.
 _MOST_EMBEDDED = 100_000  # Items times classes.
 _TO_REVIEW = 100  # As many as one sitting takes.
-
-
-def delivery_for(state: FitState, truth: GoldLike | None, precision: float | None) -> Delivery:
-    score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
-    return delivery(state, precision, wrong=1 - score.accuracy if score else 0)
 
 
 def report_writer(
