@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -111,6 +112,17 @@ def link_public_type(app, environment, node, text):
     return None
 
 
+def mark_table_rows(app, name, template, context, doctree):
+    """Printed sentences wrap on a phone, and printed tables mustn't. Their rows have wide gaps."""
+
+    def marked(output):
+        return re.sub(r"(?m)^.*  .*$", r'<span class="row">\g<0></span>', output[0])
+
+    if "body" in context:
+        printed = r'(?s)(?<=myst-ansi notranslate"><div class="highlight"><pre>).*?(?=</pre>)'
+        context["body"] = re.sub(printed, marked, context["body"])
+
+
 def add_index(app, error):
     if error is None:
         shutil.copy(Path(app.outdir, "README.html"), Path(app.outdir, "index.html"))
@@ -122,5 +134,6 @@ def setup(app):
     app.connect("autodoc-process-docstring", keep_first_line, priority=100)
     app.connect("autodoc-process-signature", hide_result_signature)
     app.connect("missing-reference", link_public_type)
+    app.connect("html-page-context", mark_table_rows)
     app.connect("build-finished", add_index)
     app.add_html_math_renderer("mathml", (inline_maths, None), (displayed_maths, None))
