@@ -75,3 +75,12 @@ def test_large_gold_files_and_exports_are_read_whole(tmp_path):
     export = {"HITId": items, "WorkerId": "w", "Answer.kind": "cat", "item": 1, "label": "dog"}
     pd.DataFrame(export).to_csv(path, index=False)
     assert rows_of(cs.read_votes(path)) == [(item, "w", "cat") for item in items]
+
+
+def test_a_stray_quote_doesnt_hide_a_later_one_that_is_never_closed(tmp_path):
+    rows = [f"{i},w{i % 7},{i % 2},a note" for i in range(80_000)]
+    rows[5] = '5,w5,1,a 12" record'
+    rows[-9] = '79991,w2,1,"never closed'
+    (path := tmp_path / "votes.csv").write_text("\n".join(["item,labeler,label,note", *rows]))
+    with pytest.raises(cs.InputError, match="close every quote"):
+        cs.read_votes(path)

@@ -22,8 +22,7 @@ def read_large(
 
     quoted = data.find(b'"', start) >= 0
     names = list(map(str, wanted.values()))
-    # pandas skips a space before a quote, and refuses a quote that is never closed.
-    if not wanted or (quoted and (data.find(b' "', start) >= 0 or data.count(b'"', start) % 2)):
+    if not wanted or (quoted and not _quotes_are_regular(data, start, separator)):
         return None
     try:
         table = csv.read_csv(
@@ -42,6 +41,15 @@ def read_large(
     rows = None if filled.all() else np.flatnonzero(filled)
     columns = in_threads(_typed, (table if rows is None else table.filter(filled)).columns)
     return pd.DataFrame(dict(zip(wanted, columns, strict=True)), rows, copy=False)
+
+
+def _quotes_are_regular(data: bytes, start: int, separator: str) -> bool:
+    """Whether each pair of quotes opens a cell, or follows another. Arrow takes any that don't."""
+    text = np.frombuffer(data, np.uint8, offset=start)
+    quotes = np.flatnonzero(text == ord('"'))
+    opening = quotes[::2]
+    before = text[opening[opening > 0] - 1]
+    return len(quotes) % 2 == 0 and bool(np.isin(before, list(f'{separator}\r\n"'.encode())).all())
 
 
 def release_memory() -> None:
