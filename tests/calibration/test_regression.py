@@ -76,3 +76,11 @@ def test_held_out_probabilities_come_from_a_refit_where_gold_is_much_of_the_vote
     refit = ascend(without.spec, without.problem).probabilities[own]
     np.testing.assert_allclose(held_out(task.spec, task.problem, result)[own], refit, atol=0.01)
     assert np.abs(quick[own] - refit).max() > 0.05
+
+
+@pytest.mark.parametrize(("gold", "learns"), [(9, False), (10, True)])
+def test_a_handful_of_gold_leaves_the_regression_at_its_prior(gold, learns):
+    crowd = cs.simulate.crowd(200, 6, 3, seed=4)
+    fit = cs.CrowdModel().fit(crowd.votes, crowd.truth.iloc[:gold], method="cavi")
+    names = [name for name in fit.posterior.coords if name.endswith("_effect")]
+    assert any(np.any(fit.posterior[name] != 0) for name in names) == learns

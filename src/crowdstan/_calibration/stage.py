@@ -28,6 +28,7 @@ from crowdstan._remedies.remedies import Remedied, Remedies
 from crowdstan._types import Array
 
 _SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled.
+_LEAST_GOLD = 2 * FOLDS  # Fewer held-out items pick the effects' width by chance.
 
 
 class HeldOutGold(NamedTuple):
@@ -134,7 +135,7 @@ class Regression(TruthStage):
         calibration = prior_calibration(crowd, first.reader.theta, first.signs)
         gold = GoldViews.of(quick)
         found = np.stack([calibration.probabilities(*view) for view in gold.views])
-        if len(gold.voted) >= FOLDS:
+        if len(gold.voted) >= _LEAST_GOLD:
             calibration, found[:, gold.voted] = regress(calibration, gold.design(calibration))
         return Regression(calibration, HeldOutGold(gold.apparent, found[0], found[-1]))
 
