@@ -18,7 +18,9 @@ data {
   // Learned from real crowds. The mean depends on the signs of trouble in this crowd's votes.
   vector[4] prior_mean;
   cov_matrix[4] prior_covariance;
-  real<lower=0> selection_sd; // 0 for random gold
+  // Both are 0 for random gold. The mean is far below 0 for a class that was never picked.
+  row_vector[K] selection_mean;
+  real<lower=0> selection_sd;
 }
 parameters {
   vector[4] calibration;
@@ -45,7 +47,8 @@ model {
   by_labeler ~ std_normal();
   to_vector(by_answer) ~ std_normal();
   selection ~ std_normal();
+  row_vector[K] picked = selection_mean + selection_sd * selection;
   for (i in 1 : N) {
-    target += weight[i] * categorical_logit_lpmf(gold[i] | (score[i] + selection_sd * selection)');
+    target += weight[i] * categorical_logit_lpmf(gold[i] | (score[i] + picked)');
   }
 }

@@ -180,3 +180,12 @@ def test_without_gold_judges_accuracies_are_unchecked_and_their_intervals_allow_
     assert table["true"].between(table["accuracy_low"], table["accuracy_high"]).sum() >= 5
     assert not table["checked"].any()
     assert fitted(data.votes, data.truth.sample(60, random_state=0)).labelers["checked"].all()
+
+
+@pytest.mark.parametrize(("seed", "classes"), [(44, 1), (228, 1), (492, 1), (492, 2)])
+def test_gold_that_lacks_some_classes_doesnt_take_their_items(seed, classes):
+    votes, _, truth, _ = sweep.crowd(seed)
+    picked = truth.value_counts().index[:classes]
+    fit = fitted(votes, truth[truth.isin(picked)].sample(30, random_state=0))
+    assert not fit.checks["passed"]["random_gold"]
+    assert fit.labels["label"].isin(picked).mean() < truth.isin(picked).mean() + 0.25

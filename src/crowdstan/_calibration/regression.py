@@ -27,6 +27,7 @@ LABELER = 1.2
 ANSWER = 0.5
 WIDTHS = np.array([0, 0.5, 1, 2, 4])
 SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
+_UNPICKED = -50.0  # Their mean for a class that was never picked, and so teaches nothing.
 _USUAL = 0.25  # The quantile of the gold items' votes below which gold's effects fade.
 _MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
 _MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
@@ -59,6 +60,7 @@ class GoldDesign(NamedTuple):
     right: Array  # and the classes for which its answer is right.
     mean: Array  # The prior of the terms' coefficients.
     root: Array
+    selection_mean: Array
     selection: float
     usual_votes: float
 
@@ -91,6 +93,7 @@ class GoldDesign(NamedTuple):
             problem.right_table()[columns],
             calibration.coefficients,
             np.linalg.cholesky(calibration.covariance),
+            _UNPICKED * by_class * (np.bincount(problem.gold, minlength=problem.n_classes) == 0),
             SELECTION * by_class,
             usual,
         )
@@ -110,6 +113,7 @@ class GoldDesign(NamedTuple):
             "right": self.right,
             "prior_mean": self.mean,
             "prior_covariance": self.root @ self.root.T,
+            "selection_mean": self.selection_mean,
             "selection_sd": self.selection,
         }
 
@@ -181,7 +185,8 @@ class Regressions:
 
     @cached_property
     def _prior_scores(self) -> Array:
-        return np.tensordot(self.design.mean, self.design.terms, 1)[..., None]
+        scores = np.tensordot(self.design.mean, self.design.terms, 1)
+        return np.asarray(scores + self.design.selection_mean)[..., None]
 
     @cached_property
     def _shapes(self) -> list[tuple[int, ...]]:
@@ -220,7 +225,8 @@ def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array
     influence = np.bincount(item, design.weight)
     weights = influence @ held_out[last, problem.gold] - WIDTHS
     normalise(weights, axis=0)
-    out_of_fold = (held_out - found.selection[:, :, fold].transpose(2, 0, 1)) @ weights
+    selection = found.selection[:, :, fold].transpose(2, 0, 1) + design.selection_mean[:, None]
+    out_of_fold = (held_out - selection) @ weights
     normalise(out_of_fold, axis=1)
 
     change, by_share, by_answer, _ = (values[..., -1] @ weights for values in found)

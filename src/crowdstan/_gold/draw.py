@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, ndtri
+from scipy.special import chdtri, comb, ndtri
 
 from crowdstan._core.problem import Problem
 from crowdstan._gold.thinning import excess_votes
@@ -15,7 +15,8 @@ from crowdstan._types import Array
 _FALSE_ALARMS = 0.002
 _FALSE_REFUSALS = 0.001
 _FALSE_BUNCHES = 0.02  # Of taking single items for whole clusters, which only widens the bounds.
-_FEW = 20  # Gold items. Of more, one class may be all there is, and the labelers merely wrong.
+_FEW = 20  # Gold items. More that lack a class may show that the labelers are merely wrong.
+_LEANING = 1.28  # Sds by which their votes must then lean to the gold's classes.
 _UNEVEN = 2.6  # Sds of gold's mean rank by confidence. Weighting random gold costs little.
 _LEAST_PER_STRATUM = 10
 _MOST_UNSAMPLED = 0.2  # Of the items, at the confident end, without any gold among them.
@@ -71,11 +72,16 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
         drift(pairs, is_gold[several], weights[several & is_gold], draw.units_of(several))
     )
 
+    # Gold can lack too many classes for chance, where its votes are too weak for the test above.
     classes = np.unique(problem.gold[problem.gold_items])
-    # A few items of one class can be too many for chance, and too few for the test above.
-    if len(classes) == 1 and len(mix) and len(problem.gold_items) < _FEW:
-        chance = mix[:, classes[0]].mean() ** len(np.unique(problem.units[problem.gold_items]))
-        skew = max(skew, -ndtri(max(chance, 1e-300) / (2 * problem.n_classes)))
+    if len(classes) < problem.n_classes and len(mix):
+        share = mix[:, classes].sum(axis=1)
+        lean = drift(share, is_gold[some], weights[some & is_gold], draw.units_of(some))
+        if len(problem.gold_items) < _FEW or lean > _LEANING:
+            drawn = min(len(np.unique(problem.units[problem.gold_items])), _FEW)
+            choices = comb(problem.n_classes - 1, len(classes) - 1)
+            chance = np.clip(choices * share.mean() ** drawn, 1e-300, 1)
+            skew = max(skew, -ndtri(chance / (2 * problem.n_classes)))
     limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
     return draw._replace(by_class=skew, by_agreement=by_agreement, class_limit=limit)
 
