@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import sweep
-from helpers import accurate_crowd, full_votes, majority_accuracy, short_chains
+from helpers import accurate_crowd, full_votes, majority_accuracy, short_chains, task_of
 
 import crowdstan as cs
+from crowdstan._gold.draw import draw_of
 
 CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"
 
@@ -189,3 +190,11 @@ def test_gold_that_lacks_some_classes_doesnt_take_their_items(seed, classes):
     fit = fitted(votes, truth[truth.isin(picked)].sample(30, random_state=0))
     assert not fit.checks["passed"]["random_gold"]
     assert fit.labels["label"].isin(picked).mean() < truth.isin(picked).mean() + 0.25
+
+
+def test_random_gold_of_one_grade_is_not_refused_where_raters_are_merely_harsh():
+    for seed in range(20):
+        said = np.random.default_rng(seed).integers(2, 6, size=(200, 3))
+        votes = cs.read_votes(pd.DataFrame(said), format="wide")
+        task = task_of(cs.CrowdModel(ordered=True), votes, dict.fromkeys(range(40), 5))
+        assert not draw_of(task.problem).picked_by_class

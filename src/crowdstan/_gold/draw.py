@@ -73,8 +73,9 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     )
 
     # Gold can lack too many classes for chance, where its votes are too weak for the test above.
+    # Ratings are exempt, since raters often use another part of the scale than the gold does.
     classes = np.unique(problem.gold[problem.gold_items])
-    if len(classes) < problem.n_classes and len(mix):
+    if len(classes) < problem.n_classes and len(mix) and problem.scale.positions is None:
         share = mix[:, classes].sum(axis=1)
         lean = drift(share, is_gold[some], weights[some & is_gold], draw.units_of(some))
         if len(problem.gold_items) < _FEW or lean > _LEANING:
