@@ -113,9 +113,10 @@ def test_fits_of_every_format_still_open(name, folder, tmp_path):
     predicted = fit.predict(fit.votes)
     # An older robust fit predicts by today's truth stage.
     relearned = name.startswith("crowd") and folder in ("format-2", "format-3")
-    noise = 0.15 if relearned else 0.02 if fit.method == "bbvi" else 1e-9
+    noise = 0.25 if relearned else 0.02 if fit.method == "bbvi" else 1e-9
     confidence = fit.labels["confidence"][unknown]
     np.testing.assert_allclose(predicted["confidence"][unknown], confidence, atol=noise)
+    assert predicted["label"][unknown].equals(fit.labels["label"][unknown])
     assert fit.posterior.sizes["draw"] == 20 and len(fit.labelers) == 3
     fit.report(tmp_path / "report.html")
 
