@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ def comparisons(prompts):
 
 def test_people_who_favour_the_left_give_the_true_order_and_that_bias(tmp_path, browser):
     comparisons(20).to_csv(tmp_path / "pairs.csv", index=False)
-    rng = np.random.default_rng(0)
+    # The store draws the sides without a seed, so each order gets its exact share of left wins.
+    owed = Counter()
     with Server(tmp_path, "pairs.csv", "--invite", *"pqrs") as server:
         for link in server.links.values():
             (page := browser.new_page()).clock.install()
@@ -40,7 +42,10 @@ def test_people_who_favour_the_left_give_the_true_order_and_that_bias(tmp_path, 
                 page.clock.run_for(500)
                 assert not any(name in page.content() for name in SCORES)
                 first, second = map(float, page.locator("#sides .text").all_inner_texts())
-                page.keyboard.press("a" if rng.random() < expit(first - second + TASTE) else "b")
+                owed[first, second] += expit(first - second + TASTE)
+                left_wins = owed[first, second] > 0.5
+                owed[first, second] -= left_wins
+                page.keyboard.press("a" if left_wins else "b")
             expect(page.locator("#question")).to_contain_text("Thank you")
         page = browser.new_page()
         page.goto(server.owner)
