@@ -21,14 +21,13 @@ from crowdstan._core import dirichlet
 from crowdstan._core.ascent import Solver, ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._gold.held_out import FOLDS, held_out
+from crowdstan._gold.held_out import LEAST_GOLD, held_out
 from crowdstan._kinds.kind import Cells
 from crowdstan._remedies.deciding import QuickFit, fit_with, remedied_fit
 from crowdstan._remedies.remedies import Remedied, Remedies
 from crowdstan._types import Array
 
 _SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled.
-_LEAST_GOLD = 2 * FOLDS  # Fewer held-out items pick the effects' width by chance.
 
 
 class HeldOutGold(NamedTuple):
@@ -135,7 +134,7 @@ class Regression(TruthStage):
         calibration = prior_calibration(crowd, first.reader.theta, first.signs)
         gold = GoldViews.of(quick)
         found = np.stack([calibration.probabilities(*view) for view in gold.views])
-        if len(gold.voted) >= _LEAST_GOLD:
+        if len(gold.voted) >= LEAST_GOLD:
             calibration, found[:, gold.voted] = regress(calibration, gold.design(calibration))
         return Regression(calibration, HeldOutGold(gold.apparent, found[0], found[-1]))
 

@@ -14,6 +14,7 @@ from crowdstan._softmax import normalise
 from crowdstan._types import Array
 
 FOLDS = 5
+LEAST_GOLD = 2 * FOLDS  # What fewer held-out items show is mostly chance.
 _OWN_SWEEPS = 5  # One item moves its labelers little, so its own class settles quickly.
 _SLIGHT = 0.02  # Of the votes. So little gold hardly moves the other items.
 _MOST_REFITTED = 2_000_000  # Votes times classes, or cells. Refits of more would take too long.
@@ -39,7 +40,7 @@ class HeldOut:
         votes = len(problem.votes)
         slight = problem.votes_per_item[items].sum() < _SLIGHT * votes
         large = max(votes * problem.n_classes, problem.n_cells) > _MOST_REFITTED
-        if slight or large or len(items) < 2 * FOLDS:
+        if slight or large or len(items) < LEAST_GOLD:
             return HeldOut(problem, result, found, [])
         fold = folds(found, problem.gold[items], problem.units[items])
         refits = []
