@@ -17,16 +17,18 @@ from crowdstan._fitting.quick_fit import quick_fit
 from crowdstan._gold.held_out import folds, held_out, left_out
 
 
-def design_of(crowd, by_class=False):
-    task = task_of(cs.CrowdModel(), crowd.votes, crowd.gold)
+def design_of(votes, gold, by_class):
+    task = task_of(cs.CrowdModel(), votes, gold)
     quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
     views = GoldViews.of(quick)._replace(by_class=by_class)
     return views.design(Regression.before_gold(quick).calibration)
 
 
-@pytest.mark.parametrize("by_class", [False, True])
-def test_the_mode_is_that_of_the_stan_program(mixed, by_class):
-    design = design_of(mixed, by_class)
+@pytest.mark.parametrize(("by_class", "classes"), [(False, 3), (True, 3), (True, 2)])
+def test_the_mode_is_that_of_the_stan_program(mixed, by_class, classes):
+    gold = mixed.gold[mixed.gold.isin(mixed.gold.unique()[:classes])]
+    design = design_of(mixed.votes, gold, by_class)
+    assert (design.selection_mean == 0).sum() == classes
     job = StanJob(whole_program("plain/truth"), design.stan_data(), {}, dict)
     with session(job, Options(1)) as stan:
         # Stan's own mode sets the width, at which the other parameters must then agree.
@@ -35,7 +37,8 @@ def test_the_mode_is_that_of_the_stan_program(mixed, by_class):
     ours = Regressions(design, design.weight[:, None], np.array([width]))
     found = softmax(ours.scores(ours.mode())[..., 0], axis=1)
     assert width > 0.1
-    np.testing.assert_allclose(found, softmax(score + design.selection * selection, 1), atol=5e-3)
+    picked = design.selection_mean + design.selection * selection
+    np.testing.assert_allclose(found, softmax(score + picked, axis=1), atol=5e-3)
 
 
 def test_the_coefficients_posterior_is_near_that_of_nuts(mixed, mixed_fit):
