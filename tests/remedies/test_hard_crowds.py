@@ -198,3 +198,14 @@ def test_random_gold_of_one_grade_is_not_refused_where_raters_are_merely_harsh()
         votes = cs.read_votes(pd.DataFrame(said), format="wide")
         task = task_of(cs.CrowdModel(ordered=True), votes, dict.fromkeys(range(40), 5))
         assert not draw_of(task.problem).picked_by_class
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
+@pytest.mark.parametrize("seed", [30, 519, 550, 622, 1199])
+def test_gold_picked_for_how_its_votes_agree_is_not_taken_as_picked_by_class(seed):
+    votes, gold, truth, how = sweep.crowd(seed)
+    fit = fitted(votes, gold)
+    assert not draw_of(task_of(cs.CrowdModel(), votes, gold).problem).picked_by_class
+    assert fit.evaluate(truth).accuracy > fitted(votes).evaluate(truth).accuracy - 0.02
+    sort = {"easy": "easier", "hard": "harder"}[how["gold"]]
+    assert f"are {sort} than the rest" in fit.checks["advice"]["random_gold"]

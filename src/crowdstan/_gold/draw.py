@@ -45,6 +45,12 @@ class Draw(NamedTuple):
         return not self.picked_by_class and abs(self.by_agreement) < -ndtri(_FALSE_ALARMS / 2)
 
 
+class _Sample(NamedTuple):
+    gold: Array  # Its rows,
+    weights: Array  # their weights,
+    units: Array | None  # and every row's cluster.
+
+
 def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     """As far as the votes show it. ``by_class`` is the user's word that it was picked so."""
     draw = Draw(*sampling_weights(problem))
@@ -59,32 +65,24 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     if (excess := excess_votes(problem)).any():
         problem = problem.with_codes(problem.votes.codes.where(~excess))
     named = problem.tally.named
-    is_gold = problem.gold >= 0
     total = np.einsum("ik->i", named)
-    some = total > 0
     several = total > 1
-    mix = named[some] / total[some, None]
-    pairs = np.einsum("ik,ik->i", named, named - 1)[several] / (total * (total - 1))[several]
+    agreement = np.einsum("ik,ik->i", named, named - 1) / np.where(several, total * (total - 1), 1)
     weights = np.zeros(problem.n_items)
-    weights[is_gold] = sampling_weights(problem).weights
-    skew = _class_drift(mix, is_gold[some], weights[some & is_gold], draw.units_of(some))
-    by_agreement = float(
-        drift(pairs, is_gold[several], weights[several & is_gold], draw.units_of(several))
-    )
+    weights[problem.gold_items] = sampling_weights(problem).weights
 
-    # Gold can lack too many classes for chance, where its votes are too weak for the test above.
-    # Ratings are exempt, since raters often use another part of the scale than the gold does.
-    classes = np.unique(problem.gold[problem.gold_items])
-    if len(classes) < problem.n_classes and len(mix) and problem.scale.positions is None:
-        share = mix[:, classes].sum(axis=1)
-        lean = drift(share, is_gold[some], weights[some & is_gold], draw.units_of(some))
-        if len(problem.gold_items) < _FEW or lean > _LEANING:
-            drawn = min(len(np.unique(problem.units[problem.gold_items])), _FEW)
-            choices = comb(problem.n_classes - 1, len(classes) - 1)
-            chance = np.clip(choices * share.mean() ** drawn, 1e-300, 1)
-            skew = max(skew, -ndtri(chance / (2 * problem.n_classes)))
-    limit = -ndtri(_FALSE_ALARMS / (2 * problem.n_classes))
-    return draw._replace(by_class=skew, by_agreement=by_agreement, class_limit=limit)
+    def sample(items: Array) -> _Sample:
+        is_gold = problem.gold[items] >= 0
+        return _Sample(is_gold, weights[items][is_gold], draw.units_of(items))
+
+    some = total > 0
+    mix = named[some] / total[some, None]
+    level = np.where(several, agreement.round(1), -1)[some]
+    return draw._replace(
+        by_class=_by_class(problem, mix, level, sample(some)),
+        by_agreement=float(drift(agreement[several], *sample(several))),
+        class_limit=-ndtri(_FALSE_ALARMS / (2 * problem.n_classes)),
+    )
 
 
 def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
@@ -106,7 +104,8 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
         weights[voted] = _stratum_weights(rank, weights[voted])
         how = f"{draw.how}, with extra hard items that were weighted down"
         draw = draw._replace(weights=weights, how=how)
-    skew = _class_drift(problem.tally.shares[every], gold, weights[voted], draw.units_of(every))
+    weighted = _Sample(gold, weights[voted], draw.units_of(every))
+    skew = _class_drift(problem.tally.shares[every], weighted)
     # Hard items skew the classes too, but a quota does so with votes that agree as usual.
     quota = draw.picked_by_class and draw.by_agreement > -_UNEVEN
     if quota or skew > -ndtri(_FALSE_REFUSALS / (2 * problem.n_classes)):
@@ -114,8 +113,31 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
     return draw
 
 
-def _class_drift(shares: Array, gold: Array, weights: Array, units: Array | None) -> float:
+def _by_class(problem: Problem, mix: Array, level: Array, sample: _Sample) -> float:
+    """How far the gold's mix of votes is from that of items at the same level of agreement.
+
+    Easy or hard items have a mix of their own. But gold that was picked by its votes is missing
+    at random, so the plain likelihood is right for it.
+    """
+    unusual = mix - pd.DataFrame(mix).groupby(level).transform("mean").to_numpy()
+    skew = _class_drift(unusual, sample)
+    classes = np.unique(problem.gold[problem.gold_items])
+    # Raters often use another part of the scale than the gold does.
+    if len(classes) == problem.n_classes or not len(mix) or problem.scale.positions is not None:
+        return skew
+    lean = drift(unusual[:, classes].sum(axis=1), *sample)
+    if len(problem.gold_items) >= _FEW and lean <= _LEANING:
+        return skew
+    # Where the votes are weak, the gold can still lack too many classes for chance.
+    drawn = min(len(np.unique(problem.units[problem.gold_items])), _FEW)
+    choices = comb(problem.n_classes - 1, len(classes) - 1)
+    chance = np.clip(choices * mix[:, classes].sum(axis=1).mean() ** drawn, 1e-300, 1)
+    return max(skew, float(-ndtri(chance / (2 * problem.n_classes))))
+
+
+def _class_drift(shares: Array, sample: _Sample) -> float:
     """Items that stand for themselves may have been picked before the sample was drawn or after."""
+    gold, weights, units = sample
     orders = weights, weights * (weights > 1) if (weights > 1).any() else weights
     return min(float(np.abs(drift(shares, gold, each, units)).max()) for each in orders)
 
