@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 from ranking_prior import calibration_ranks, from_the_prior, outcome_chances, share_given_votes
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 import crowdstan as cs
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
 from crowdstan._ranking.gaussian import Gaussian
 from crowdstan._ranking.likelihood import Outcomes, lead_given_votes
+from crowdstan._ranking.pooling import Pool
 from crowdstan._ranking.posing import pose
-from crowdstan._ranking.priors import PRIORS, Normal
+from crowdstan._ranking.priors import PRIORS, Normal, Pooled
 from crowdstan._ranking.quadratic import Evaluated, Layout
 from crowdstan._ranking.task import RankingTask
 from crowdstan._votes.pairs.gold import match_pair_gold
@@ -57,6 +58,27 @@ def test_knowing_the_votes_leaves_a_gold_votes_expected_share_as_it_is():
     np.testing.assert_allclose(given, share_given_votes(expit(lead), expected, observed, coupling))
     won, lost = (expit(lead_given_votes(lead, expected, x, coupling)) for x in (1.0, 0.0))
     np.testing.assert_allclose(expected * won + (1 - expected) * lost, expit(lead))
+
+
+@pytest.mark.parametrize("members", [30, 6000])
+def test_a_pools_sd_is_that_of_an_exact_grid_where_far_members_are_the_least_precise(members):
+    rng = np.random.default_rng(1)
+    values = rng.normal(0, 0.8, members)
+    noise = 0.1 * np.cosh(values) * rng.uniform(0.8, 1.2, members)
+    estimates = rng.normal(values, np.sqrt(noise))
+    logs = np.linspace(-3, 2, 1000)
+    variances = np.exp(2 * logs[:, None]) + noise
+    exact = stats.norm.logpdf(estimates, 0, np.sqrt(variances)).sum(axis=1)
+    exact += stats.norm.logpdf(logs, 0, 0.75) - np.log((1 / variances).sum(axis=1)) / 2
+    found = Pool(Pooled(0, 1, 0.75), estimates, 1 / noise).typical_sd
+    assert found == pytest.approx(np.exp(softmax(exact) @ logs), rel=0.002)
+
+
+def test_thousands_of_systems_are_not_shrunk_too_far():
+    study = cs.simulate.pairs(40_000, 4000, 1, gold=0, seed=1)
+    board = cs.RankingModel().fit(study.votes, method="cavi", seed=1).leaderboard()
+    truth = pd.Series(study.parameters["judged"])[board.index]
+    assert (truth - truth.mean()).between(board["low"], board["high"]).mean() > 0.88
 
 
 def test_the_gradient_matches_finite_differences(problem):
