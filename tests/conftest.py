@@ -3,6 +3,7 @@
 import os
 import shutil
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -62,7 +63,8 @@ def opinions_fit(opinions):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)  # A busy machine may be slow, and only a fault waits it out.
+    patience = 180_000  # A busy machine may be slow, and only a fault waits it out.
+    expect.set_options(timeout=patience)
 
     programs = [
         os.environ.get("CROWDSTAN_BROWSER"),
@@ -74,4 +76,11 @@ def browser():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        chromium = playwright.chromium.launch(executable_path=path)
+
+        def new_page(**options):
+            page = chromium.new_page(**options)
+            page.set_default_timeout(patience)
+            return page
+
+        yield SimpleNamespace(new_page=new_page)

@@ -76,7 +76,7 @@ def test_from_invitation_to_download_in_a_browser(folder, browser):
         expect(owner.locator(".record")).to_contain_text("% right")
         expect(owner.locator("#spent")).to_have_text("4")
         for name in ("votes", "report", "labels"):
-            with owner.expect_download(timeout=180_000) as download:
+            with owner.expect_download() as download:
                 owner.get_by_text(f"Download the {name}").click()
             download.value.save_as(folder / name)
         owner.get_by_role("button", name="Pause").click()
