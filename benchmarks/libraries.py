@@ -36,9 +36,10 @@ def solving(systems, labelers):
     ways = {
         "crowdstan": lambda: gaussian.solve(targets),
         "SciPy's cg": lambda: [cg(precision, each, rtol=1e-4, M=jacobi) for each in targets.T],
-        "SciPy's splu": lambda: [splu(precision).solve(each) for each in targets.T],
     }
-    return {name: timed(way)[1] for name, way in ways.items()}
+    # Each draw has a prior of its own, so it needs a factorisation, and all cost the same.
+    factorised = DRAWS * timed(lambda: splu(precision).solve(targets[:, 0]))[1]
+    return {name: timed(way)[1] for name, way in ways.items()} | {"SciPy's splu": factorised}
 
 
 if __name__ == "__main__":
