@@ -192,12 +192,45 @@ def test_gold_that_lacks_some_classes_doesnt_take_their_items(seed, classes):
     assert fit.labels["label"].isin(picked).mean() < truth.isin(picked).mean() + 0.25
 
 
-def test_random_gold_of_one_grade_is_not_refused_where_raters_are_merely_harsh():
+@pytest.mark.parametrize("seed", [164, 476, 1420])
+def test_gold_of_one_class_doesnt_take_every_item_where_the_votes_hardly_lean_to_it(seed):
+    votes, gold, truth, _ = sweep.crowd(seed)
+    fit = fitted(votes, gold)
+    accuracy = fit.evaluate(truth).accuracy
+    assert accuracy > fitted(votes).evaluate(truth).accuracy - 0.05
+    assert fit.verdict.error_low <= 1 - accuracy <= fit.verdict.error_high
+
+
+@pytest.mark.parametrize("size", [30, 200])
+def test_real_gold_of_one_class_is_doubted(real, size):
+    data = real.llmbar_verdicts() if size == 30 else real.truth_inference("d_jn-product")
+    common = data.truth[data.truth == data.truth.mode()[0]]
+    for seed in range(10):
+        gold = common.sample(size, random_state=seed)
+        assert draw_of(task_of(cs.CrowdModel(), data.votes, gold).problem).picked_by_class
+
+
+@pytest.mark.parametrize(
+    ("gold", "picked"),
+    [({"label": 5}, True), ({"label": 5, "weight": 5}, False), ({"label": [4, 5] * 20}, False)],
+)
+def test_harsh_raters_excuse_gold_that_lacks_grades_unless_it_has_one_and_no_weights(gold, picked):
+    gold = pd.DataFrame({"item": range(40)} | gold)
     for seed in range(20):
         said = np.random.default_rng(seed).integers(2, 6, size=(200, 3))
         votes = cs.read_votes(pd.DataFrame(said), format="wide")
-        task = task_of(cs.CrowdModel(ordered=True), votes, dict.fromkeys(range(40), 5))
-        assert not draw_of(task.problem).picked_by_class
+        task = task_of(cs.CrowdModel(ordered=True), votes, gold)
+        assert draw_of(task.problem).picked_by_class == picked
+
+
+def test_random_gold_may_miss_a_rare_class_that_labelers_overuse():
+    flagged = 0
+    for seed in range(20):
+        said = np.random.default_rng(seed).random((2000, 3)) < 0.05
+        votes = cs.read_votes(pd.DataFrame(said.astype(int)), format="wide")
+        task = task_of(cs.CrowdModel(), votes, dict.fromkeys(range(300), 0))
+        flagged += draw_of(task.problem).picked_by_class
+    assert flagged <= 4
 
 
 @pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")

@@ -78,7 +78,8 @@ def check_gold(draw: Draw, *, allowed_for: bool) -> Check:
         not draw.is_random,
         finding,
         "Scores on this gold don't stand for the other items. Add gold for a random sample. If "
-        "this gold is a stratified sample, give it a column 'weight'.",
+        "this gold is a stratified sample, or a random one that happens to hold one class, give it "
+        "a column 'weight'.",
     )
 
 

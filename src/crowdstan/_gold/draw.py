@@ -120,19 +120,30 @@ def _by_class(problem: Problem, mix: Array, level: Array, sample: _Sample) -> fl
     at random, so the plain likelihood is right for it.
     """
     unusual = mix - pd.DataFrame(mix).groupby(level).transform("mean").to_numpy()
-    skew = _class_drift(unusual, sample)
+    return max(_class_drift(unusual, sample), _lack(problem, mix, unusual, sample))
+
+
+def _lack(problem: Problem, mix: Array, unusual: Array, sample: _Sample) -> float:
+    """How unlikely it is, in sds, that random gold lacks the classes that this gold lacks.
+
+    Labelers may overuse those classes, so only some of the gold items count as evidence.
+    """
     classes = np.unique(problem.gold[problem.gold_items])
-    # Raters often use another part of the scale than the gold does.
-    if len(classes) == problem.n_classes or not len(mix) or problem.scale.positions is not None:
-        return skew
+    if len(classes) == problem.n_classes or not len(mix):
+        return 0.0
+    drawn = len(np.unique(problem.units[problem.gold_items]))
     lean = drift(unusual[:, classes].sum(axis=1), *sample)
-    if len(problem.gold_items) >= _FEW and lean <= _LEANING:
-        return skew
-    # Where the votes are weak, the gold can still lack too many classes for chance.
-    drawn = min(len(np.unique(problem.units[problem.gold_items])), _FEW)
+    leans = len(problem.gold_items) < _FEW or lean > _LEANING
+    if len(classes) == 1 and problem.gold_weights is None:
+        # Taken as random, such gold gives every item its class. So it needs no lean to be doubted.
+        counted = drawn if leans else min(drawn, _FEW)
+    else:
+        # Raters often use another part of the scale than the gold does.
+        counted = min(drawn, _FEW) if leans and problem.scale.positions is None else 0
+    share = mix[:, classes].sum(axis=1).mean()
     choices = comb(problem.n_classes - 1, len(classes) - 1)
-    chance = np.clip(choices * mix[:, classes].sum(axis=1).mean() ** drawn, 1e-300, 1)
-    return max(skew, float(-ndtri(chance / (2 * problem.n_classes))))
+    chance = np.clip(choices * share**counted, 1e-300, 1)
+    return float(-ndtri(chance / (2 * problem.n_classes))) if counted else 0.0
 
 
 def _class_drift(shares: Array, sample: _Sample) -> float:
