@@ -1,4 +1,4 @@
-"""Which method the default takes, and how long Gibbs runs."""
+"""Which method the default takes, and how long chains run."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from helpers import task_of
 
 import crowdstan as cs
 from crowdstan import _machine
-from crowdstan._engines import gibbs, registry, running_on
+from crowdstan._engines import gibbs, nuts, registry, running_on
 
 
 def two_tests(people):
@@ -76,6 +76,24 @@ def test_gibbs_stops_at_its_cap_and_says_so(cap, value, monkeypatch):
     monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
     with pytest.warns(cs.ConvergenceWarning, match="run on to 2 times.*draws=4000"):
         cs.DawidSkeneModel().fit(two_tests(162), method="gibbs", seed=1)
+
+
+def test_nuts_runs_again_until_it_has_mixed_unless_draws_are_given(monkeypatch):
+    model, votes = cs.DawidSkeneModel(), two_tests(162)
+    monkeypatch.setattr(nuts, "ESS_PER_CHAIN", 400)
+    with pytest.warns(cs.ConvergenceWarning, match="effective sample size"):
+        model.fit(votes, method="nuts", seed=1, draws=1000)
+    fit = model.fit(votes, method="nuts", seed=1)
+    assert fit.diagnostics.converged and fit.diagnostics.min_ess > 1600
+    assert fit.posterior.sizes["draw"] == 1000
+    lp = fit.to_arviz().sample_stats["lp"]
+    np.testing.assert_array_equal(fit.cmdstan.method_variables()["lp__"].T, lp)
+
+
+def test_nuts_stops_at_its_cap_and_says_so(monkeypatch):
+    monkeypatch.setattr(nuts, "ESS_PER_CHAIN", 10**6)
+    with pytest.warns(cs.ConvergenceWarning, match="run on to 4 times.*draws=8000"):
+        cs.DawidSkeneModel().fit(two_tests(162), method="nuts", seed=1, progress=True)
 
 
 def test_an_option_selects_a_method_that_takes_it():

@@ -313,7 +313,7 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
         "--draws",
         type=int,
         metavar="N",
-        help="per chain; default: 1000, and Gibbs runs on if need be",
+        help="per chain; default: 1000, and chains run on if need be",
     )
     group.add_argument("--iterations", type=int, metavar="N", help="the most, for an approximation")
     group.add_argument("--adapt-delta", type=float, metavar="X", help="NUTS; default: 0.8")

@@ -1,12 +1,17 @@
 """Stan's No-U-Turn sampler."""
 
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from crowdstan._core.stan_data import StanJob
 from crowdstan._engines.cmdstan.session import CSV_SECONDS, session
 from crowdstan._engines.options import STAN, Options
 from crowdstan._engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._engines.protocols import Cost, SamplerRun, Task
+from crowdstan._engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT, may_run_on
+from crowdstan._limits import MAX_NUTS_RUN_ON
 from crowdstan._machine import usable_cores
 
 _OVERRUN = 3  # Trees are deeper where votes identify the classes weakly, which no size foretells.
@@ -35,11 +40,22 @@ class Nuts:
         return Cost(seconds, options.chains * options.draws, _OVERRUN, options.chains)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
-        job = task.stan_job(options)
-        rng = options.rng()
+        return self._round(task, task.stan_job(options), options, options.rng())
+
+    def _round(
+        self,
+        task: Task,
+        job: StanJob,
+        options: Options,
+        rng: np.random.Generator,
+        thin: int = 1,
+        compiled: float = 0.0,
+    ) -> SamplerRun:
+        """Each round starts afresh, so that CmdStan's files are one whole run."""
         starts = [job.start(rng) for _ in range(options.chains)]
-        iterations = options.warmup + options.draws
-        with session(job, options) as stan, progress_bar("NUTS", options, iterations) as bar:
+        rows = -(-options.warmup // thin) + options.draws
+        title = "NUTS" if thin == 1 else f"NUTS, running again for {thin} times as long"
+        with session(job, options) as stan, progress_bar(title, options, rows) as bar:
             written = DrawCounter(stan.folder)
             watched = wants_progress(options)
             result = stan.run(
@@ -50,7 +66,8 @@ class Nuts:
                 seed=int(rng.integers(2**31)),
                 inits=stan.inits(options.starts(starts[0] and starts)),
                 iter_warmup=options.warmup,
-                iter_sampling=options.draws,
+                iter_sampling=options.draws * thin,
+                thin=thin,
                 adapt_delta=options.adapt_delta,
                 max_treedepth=options.max_treedepth,
                 save_warmup=watched,  # The bar counts rows.
@@ -68,8 +85,20 @@ class Nuts:
         for name, dtype in (("diverging", bool), ("tree_depth", int), ("n_steps", int)):
             stats[name] = stats[name].astype(dtype)
         stats["reached_max_treedepth"] = stats["tree_depth"] >= options.max_treedepth
-        seconds = stan.compile_seconds
-        return SamplerRun(job.decode(variables), stats, compile_seconds=seconds, cmdstan=result)
+        compiled += stan.compile_seconds
+        # The trees' real depth prices a longer round, since the size of the problem can't.
+        work = task.workload.gradient_seconds * stats["n_steps"].sum()
+        goes_on = may_run_on(options, work, thin, MAX_NUTS_RUN_ON)
+        longer = partial(self._round, task, job, options, rng, 2 * thin, compiled)
+        return SamplerRun(
+            job.decode(variables),
+            stats,
+            compile_seconds=compiled,
+            cmdstan=result,
+            limits={"rhat_limit": RHAT_LIMIT, "least_ess": ESS_PER_CHAIN * options.chains},
+            thin=thin,
+            longer=longer if goes_on else None,
+        )
 
 
 def _metric(job: StanJob, options: Options) -> dict[str, Any]:

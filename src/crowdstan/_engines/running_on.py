@@ -1,4 +1,4 @@
-"""Markov chains in threads, which can run on without holding more draws."""
+"""How long Markov chains run on, and chains in threads that do so without holding more draws."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +14,15 @@ from crowdstan._engines.protocols import Cost, SamplerRun
 from crowdstan._limits import MAX_RUN_ON, MAX_RUN_ON_WORK
 from crowdstan._machine import in_threads
 from crowdstan._types import Array, Draws
+
+RHAT_LIMIT = 1.01  # As Vehtari et al. (2021) recommend.
+ESS_PER_CHAIN = 100
+
+
+def may_run_on(options: Options, work: float, thin: int, most: int) -> bool:
+    """``work`` is the seconds of the first round, and the last one was ``thin`` times as long."""
+    affordable = 4 * thin * work <= MAX_RUN_ON_WORK  # All rounds, with the next.
+    return options.runs_on and affordable and 2 * thin <= most
 
 
 class Chain(Protocol):
@@ -44,9 +53,8 @@ class Chains:
         self, chains: Sequence[Chain], as_run: Callable[[Draws], SamplerRun], thin: int = 1
     ) -> SamplerRun:
         self._run(chains, thin)
-        affordable = 4 * thin * self.cost.work <= MAX_RUN_ON_WORK  # All rounds, with the next.
-        may_go_on = self.options.runs_on and affordable and 2 * thin <= MAX_RUN_ON
-        longer = partial(self.sample, chains, as_run, 2 * thin) if may_go_on else None
+        goes_on = may_run_on(self.options, self.cost.work, thin, MAX_RUN_ON)
+        longer = partial(self.sample, chains, as_run, 2 * thin) if goes_on else None
         return replace(as_run(dict(self.draws)), thin=thin, longer=longer)
 
     def _run(self, chains: Sequence[Chain], thin: int) -> None:

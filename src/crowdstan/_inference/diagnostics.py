@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from crowdstan._engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT
 from crowdstan._errors import Message, advice, counted
 from crowdstan._inference.mixing import rhat_and_ess
 from crowdstan._record import Record
 from crowdstan._types import Array, Draws, Index, Series
 
-RHAT_LIMIT = 1.01  # As Vehtari et al. (2021) recommend.
-_ESS_PER_CHAIN = 100
 _MOST_PARETO_K = 0.7  # Yao et al. (2018).
 _LEAST_EBFMI = 0.3  # As CmdStan's diagnose has it.
 _MOST_SATURATED = 0.01  # A few trajectories that were cut short cost only time.
@@ -127,7 +126,7 @@ def chain_diagnostics(
     longer = advice("Try {draws} with a longer warmup", draws=max(4, 2 * thin) * length)
     if thin > 1:
         longer = Message(f"They have run on to {thin} times the usual length. ", longer)
-    least_ess = least_ess or _ESS_PER_CHAIN * chains
+    least_ess = least_ess or ESS_PER_CHAIN * chains
     if not max_rhat <= rhat_limit:
         worst = int(every[:, 0].argmax())
         where = names[worst] if worst < len(names) else "an item's label"
