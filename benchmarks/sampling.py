@@ -37,9 +37,17 @@ def rates():
     jobs["arena"] = cs.RankingModel(), arena.votes, arena.truth.sample(300, random_state=0)
     found = {}
     for (name, (model, votes, gold)), method in product(jobs.items(), ("nuts", "advi")):
-        fit, seconds = timed(partial(model.fit, votes, gold, method=method, seed=1, progress=False))
-        row = {"ESS": fit.diagnostics.min_ess or 1, "R-hat": fit.diagnostics.max_rhat}
-        found[f"{name}, {method}"] = row | {"seconds": seconds - fit.timing.compile}
+        runs = []
+        # The least ESS of a crowd's thousands of series varies severalfold with the seed.
+        for seed in (1,) if name == "arena" else (1, 2, 3):
+            how = {"method": method, "seed": seed, "progress": False}
+            fit, seconds = timed(partial(model.fit, votes, gold, **how))
+            row = {"ESS": fit.diagnostics.min_ess or 1, "R-hat": fit.diagnostics.max_rhat}
+            runs.append(row | {"seconds": seconds - fit.timing.compile})
+        summary = pd.DataFrame(runs, dtype=float).agg(
+            {"ESS": "mean", "R-hat": "max", "seconds": "mean"}
+        )
+        found[f"{name}, {method}"] = summary.to_dict()
     million = cs.simulate.crowd(200_000, 2000, 5, seed=2).votes.sample(frac=1, random_state=1)
     seconds = timed(lambda: cs.CrowdModel().fit(million, method="cavi").labels, 7)[1]
     found["a million votes, cavi"] = {"ESS": 1, "seconds": seconds}
