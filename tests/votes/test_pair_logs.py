@@ -57,7 +57,8 @@ def test_both_orders_show_the_position_bias():
     ranking = cs.RankingModel().fit(LOGS / "both_orders.jsonl", method="cavi")
     assert ranking.leaderboard()["score"].abs().max() < 0.01
     assert list(ranking.labelers.index) == ["grader"]
-    assert ranking.posterior["position_mean"].mean() > 0.5
+    grader = ranking.labelers.loc["grader"]
+    assert grader["position_bias"] > 1 and grader["flag"] == "favours left"
 
 
 def test_mt_bench_turns_are_items_and_errors_are_no_votes():
