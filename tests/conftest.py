@@ -1,6 +1,7 @@
 """Fits are slow, so the tests share them."""
 
 import os
+import random
 import shutil
 from functools import cache
 from types import SimpleNamespace
@@ -9,9 +10,15 @@ import pytest
 from hypothesis import settings
 
 import crowdstan as cs
+from crowdstan._engines import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    """A fit without a seed gets one from the test's name, so that every run draws the same."""
+    registry.secrets = SimpleNamespace(randbits=random.Random(item.nodeid).getrandbits)
 
 
 @pytest.fixture(scope="session")
