@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from estimates import conversations, slope, two_versions
+from estimates import _differences, conversations, slope, two_versions
 from scipy import stats
 
 import crowdstan as cs
@@ -102,6 +102,40 @@ def test_a_group_without_gold_gives_the_labelers_view():
     )
     assert not found.checked and np.isnan(found.worth) and found.gold_needed(0.05) > 100
     assert found.value == pytest.approx(-said.groupby(VERSION).mean().diff().iloc[1])
+
+
+def harshly_rated(ordered):
+    """Raters whose grades say nothing, on items of which only some old ones are under a 5."""
+    said = np.random.default_rng(0).integers(2, 6, size=(len(VERSION), 3))
+    votes = cs.read_votes(pd.DataFrame(said), format="wide")
+    truth = pd.Series(5, VERSION.index).mask((VERSION == "old") & (PROMPT % 100 >= 99), 4)
+    model = cs.CrowdModel(ordered=ordered)
+    return truth, lambda gold: model.fit(votes, gold, clusters=PROMPT, method="cavi", seed=1)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_group_whose_gold_has_one_class_is_checked_where_the_other_gold_has_more(ordered):
+    truth, fit_with = harshly_rated(ordered)
+    is_gold = (PROMPT < 120) == (VERSION == "old")
+    fit = fit_with(truth[is_gold & (PROMPT < 240)])
+    found = fit.difference(VERSION, "new", "old", of=5)
+    assert found.checked and found.low < 0.01 < found.high < 0.1
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_gold_of_one_class_checks_a_difference_only_where_it_is_paired(ordered):
+    truth, fit_with = harshly_rated(ordered)
+    found = fit_with(truth[PROMPT < 50]).difference(VERSION, "new", "old", of=5)
+    assert found.checked and found.low < 0.01 < found.high < 0.1
+    picked = fit_with(truth[truth == 5].sample(100, random_state=0))
+    with pytest.warns(cs.CrowdstanWarning, match="picked by class"):
+        assert not picked.difference(VERSION, "new", "old", of=5).checked
+
+
+@pytest.mark.usefixtures("real")
+def test_summevals_systems_that_seldom_differ_are_checked_and_covered():
+    rows = [row for seed in range(8) for row in _differences("consistency", ("M0", "M5"), seed)]
+    assert all(row["checked"] and row["covers"] for row in rows)
 
 
 def test_too_few_clusters_are_named():

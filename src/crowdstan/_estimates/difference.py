@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, check_share, listing, warn
 from crowdstan._estimates.estimate import Estimate, estimate_of
 from crowdstan._estimates.means import (
@@ -26,8 +27,10 @@ def difference(
 ) -> Estimate:
     check_share("level", level)
     worth = worth_of(state, of)[:, None]
+    groups = _two_groups(state, by, first, second)
+    paired = _is_paired(state.problem, groups)
     # Each group's gold is judged alone, so one may have more of it than the other.
-    pair = [samples(state, [items])[0] for items in _two_groups(state, by, first, second)]
+    pair = [samples(state, [items], paired=paired)[0] for items in groups]
     units = [state.problem.units[own.items] for own in pair]
     count = state.problem.n_items
     values = [worth[own.truth] for own in pair]
@@ -76,6 +79,13 @@ def _two_groups(state: FitState, by: GroupsLike, first: Name, second: Name) -> l
     if found[0][0] == found[1][0]:
         raise InputError(f"Name two different groups, and not {first!r} twice.")
     return found
+
+
+def _is_paired(problem: Problem, groups: list[Array]) -> bool:
+    """Whether both groups have gold in the same clusters, and on all of their items there."""
+    one, other = (set(problem.units[items[problem.gold[items] >= 0]]) for items in groups)
+    items = np.concatenate(groups)
+    return one == other and one.isdisjoint(problem.units[items[problem.gold[items] < 0]])
 
 
 def _as_if_all_gold(sample: Sample, view: Array) -> Sample:

@@ -27,11 +27,12 @@ class Sample(NamedTuple):
         return np.asarray(self.truth >= 0)
 
 
-def samples(state: FitState, groups: list[Array]) -> list[Sample]:
+def samples(state: FitState, groups: list[Array], *, paired: bool = False) -> list[Sample]:
     """One for each array of items. Gold need only be random among the groups that have any."""
     problem = state.problem
     with_gold = [items for items in groups if (problem.gold[items] >= 0).any()]
-    gold = state.gold_among(np.sort(np.concatenate(with_gold))) if with_gold else state.gold
+    among = np.sort(np.concatenate(with_gold)) if with_gold else np.arange(problem.n_items)
+    gold = state.gold_among(among, paired=paired)
     predicted = state.probabilities.copy()
     predicted[gold.items] = gold.probabilities
     others = np.zeros(problem.n_items)

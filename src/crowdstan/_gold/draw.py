@@ -51,8 +51,11 @@ class _Sample(NamedTuple):
     units: Array | None  # and every row's cluster.
 
 
-def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
-    """As far as the votes show it. ``by_class`` is the user's word that it was picked so."""
+def draw_of(problem: Problem, *, by_class: bool = False, vouched: bool = False) -> Draw:
+    """As far as the votes show it. ``by_class`` is the user's word that it was picked so.
+
+    ``vouched`` says that something beyond these items speaks against that, as weights do.
+    """
     draw = Draw(*sampling_weights(problem))
     if not problem.has_gold_votes:
         unanswered = len(problem.gold_items) > 0
@@ -78,8 +81,9 @@ def draw_of(problem: Problem, *, by_class: bool = False) -> Draw:
     some = total > 0
     mix = named[some] / total[some, None]
     level = np.where(several, agreement.round(1), -1)[some]
+    vouched = vouched or problem.gold_weights is not None
     return draw._replace(
-        by_class=_by_class(problem, mix, level, sample(some)),
+        by_class=_by_class(problem, mix, level, sample(some), vouched),
         by_agreement=float(drift(agreement[several], *sample(several))),
         class_limit=-ndtri(_FALSE_ALARMS / (2 * problem.n_classes)),
     )
@@ -113,17 +117,17 @@ def given_confidence(draw: Draw, problem: Problem, confidence: Array) -> Draw:
     return draw
 
 
-def _by_class(problem: Problem, mix: Array, level: Array, sample: _Sample) -> float:
+def _by_class(problem: Problem, mix: Array, level: Array, sample: _Sample, vouched: bool) -> float:
     """How far the gold's mix of votes is from that of items at the same level of agreement.
 
     Easy or hard items have a mix of their own. But gold that was picked by its votes is missing
     at random, so the plain likelihood is right for it.
     """
     unusual = mix - pd.DataFrame(mix).groupby(level).transform("mean").to_numpy()
-    return max(_class_drift(unusual, sample), _lack(problem, mix, unusual, sample))
+    return max(_class_drift(unusual, sample), _lack(problem, mix, unusual, sample, vouched))
 
 
-def _lack(problem: Problem, mix: Array, unusual: Array, sample: _Sample) -> float:
+def _lack(problem: Problem, mix: Array, unusual: Array, sample: _Sample, vouched: bool) -> float:
     """How unlikely it is, in sds, that random gold lacks the classes that this gold lacks.
 
     Labelers may overuse those classes, so only some of the gold items count as evidence.
@@ -133,8 +137,8 @@ def _lack(problem: Problem, mix: Array, unusual: Array, sample: _Sample) -> floa
         return 0.0
     drawn = len(np.unique(problem.units[problem.gold_items]))
     lean = drift(unusual[:, classes].sum(axis=1), *sample)
-    leans = len(problem.gold_items) < _FEW or lean > _LEANING
-    if len(classes) == 1 and problem.gold_weights is None:
+    leans = len(problem.gold_items) < _FEW or (lean > _LEANING and not vouched)
+    if len(classes) == 1 and not vouched:
         # Taken as random, such gold gives every item its class. So it needs no lean to be doubted.
         counted = drawn if leans else min(drawn, _FEW)
     else:

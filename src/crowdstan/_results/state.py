@@ -54,12 +54,18 @@ class FitState(CrowdFit):
     def gold(self) -> Gold:
         return self._gold_of(self.problem, self.draw, np.arange(self.problem.n_items))
 
-    def gold_among(self, items: Array) -> Gold:
-        """As a sample of these items alone, which are given in ascending order."""
+    def gold_among(self, items: Array, *, paired: bool = False) -> Gold:
+        """As a sample of these items alone, which are given in ascending order.
+
+        A good system's gold is often all of one class. It wasn't picked for that if the other
+        gold has more classes, or if it is ``paired`` with another group's.
+        """
         if len(items) == self.problem.n_items:
             return self.gold
         some = self.problem.only(items)
-        return self._gold_of(some, draw_of(some, by_class=self._by_class), items)
+        varied = len(np.unique(self.problem.gold[self.problem.gold_items])) > 1
+        draw = draw_of(some, by_class=self._by_class, vouched=paired or varied)
+        return self._gold_of(some, draw, items)
 
     def _gold_of(self, problem: Problem, draw: Draw, items: Array) -> Gold:
         known = items[problem.gold_items]
