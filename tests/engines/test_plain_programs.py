@@ -71,7 +71,7 @@ def test_code_and_data_run_under_a_bare_cmdstanpy_with_the_remedies():
     votes = pd.read_csv(Path(__file__).parents[1] / "fixtures/crowds/clique.csv").query(
         "item < 400"
     )
-    assert model.stan_data(votes)["V"] < len(votes)  # The copies count once.
+    assert model.stan_data(votes)["weight"].sum() < len(votes)  # The copies count once.
     program = executable(Program("plain_crowd", (), model.stan_code()))
     fit = model.fit(votes, method="cavi")
     named = {"confusion": mean_of(fit, "confusion")}  # A random start may swap the classes.

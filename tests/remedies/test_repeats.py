@@ -43,7 +43,9 @@ def test_the_correlation_of_repeats_is_recovered(correlation):
     state = state_of(cs.CrowdModel().fit(echoing(correlation)[0], method="cavi"))
     assert state.remedies.repeats[0] == pytest.approx(correlation, abs=0.07)
     worth = 4 / (1 + 3 * state.remedies.repeats[0])
-    assert (state.fitted.votes.codes.labeler == 0).sum() / 1500 == pytest.approx(worth, abs=0.05)
+    assert state.fitted.vote_weights[
+        state.fitted.votes.codes.labeler == 0
+    ].sum() / 1500 == pytest.approx(worth)
 
 
 def test_independent_repeats_add_as_much_as_labelers_do():

@@ -39,21 +39,21 @@ class CrowdFit:
 
     @cached_property
     def log_likelihood(self) -> Array:
-        return log_likelihood(self.remedied.read, self.means)
+        return log_likelihood(self.remedied.fitted, self.means)
 
     @cached_property
     def apparent(self) -> Array:
         """The crowd stage's probabilities, which a loaded fit works out again."""
         if self.known_apparent is not None:
             return self.known_apparent
-        return self._classified(self.remedied.read)
+        return self._classified(self.remedied.fitted)
 
     @cached_property
     def ignoring_gold(self) -> Array:
         """The same, with those of gold items from their votes alone."""
         found = self.apparent.copy()
         gold = self.problem.gold_items
-        unknown = replace(self.remedied.read.only(gold), gold=np.full(len(gold), -1))
+        unknown = replace(self.remedied.fitted.only(gold), gold=np.full(len(gold), -1))
         found[gold] = self._classified(unknown)
         return found
 

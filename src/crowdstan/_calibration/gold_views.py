@@ -24,17 +24,17 @@ class GoldViews(NamedTuple):
     @staticmethod
     def of(quick: QuickFit) -> "GoldViews":
         remedies = quick.remedies
-        counted, read, fitted = quick.votes
+        counted, fitted = quick.votes
         items = counted.gold_items
         held_out = HeldOut.of(quick.spec, fitted, quick.result)
-        views = [GoldView(counted.only(items), held_out.log_likelihood(read.only(items)))]
+        views = [GoldView(counted.only(items), held_out.log_likelihood(fitted.only(items)))]
         codes = counted.votes.codes
         excess = excess_votes(counted)
         # A rule's dropped vote would read as its "no".
         excess[excess] = remedies.one_sided[codes.labeler[excess]] < 0
         if excess.any():
             thinned = remedies.apply(counted.with_codes(codes.where(~excess)).only(items))
-            views.append(GoldView(thinned.counted, held_out.log_likelihood(thinned.read)))
+            views.append(GoldView(thinned.counted, held_out.log_likelihood(thinned.fitted)))
         influence = sampling_weights(counted).influence
         return GoldViews(held_out.apparent, views, influence, quick.spec.items.gold_by_class)
 

@@ -58,7 +58,7 @@ class MeanRating:
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
         """Each item's weighted mean, and its precision, which is 0 without votes."""
         item, labeler, _, answer = problem.votes.codes
-        weights = _worth(problem) / self.variance[labeler]
+        weights = problem.vote_weights / self.variance[labeler]
         ratings = self.positions[answer] - self.offset[labeler]
         precision = np.bincount(item, weights, problem.n_items)
         totals = np.bincount(item, weights * ratings, problem.n_items)
@@ -116,7 +116,7 @@ class MeanRating:
         """The chance of each vote, given the other votes on its item."""
         item, labeler, _, answer = problem.votes.codes
         mean, precision = self.by_item(problem)
-        own = _worth(problem) / self.variance[labeler]
+        own = problem.vote_weights / self.variance[labeler]
         rating = self.positions[answer] - self.offset[labeler]
         prior = 1 / max(rating.var() - self.variance[labeler].mean(), _LEAST_SHARE)
         others = precision[item] - own + prior
@@ -147,7 +147,3 @@ def _by_matrices(problem: Problem, apparent: Array, totals: Array, concentration
     classes = logs[item] - np.log(chances)
     normalise(classes, axis=1)
     return np.asarray(np.einsum("vk,vk->v", classes, chances))
-
-
-def _worth(problem: Problem) -> Array:
-    return np.ones(len(problem.votes)) if problem.weights is None else problem.weights

@@ -122,7 +122,7 @@ class Regression(TruthStage):
         return Regression(
             Calibration.before_gold(
                 quick.votes.counted,
-                log_likelihood(quick.votes.read, labelers.means()),
+                log_likelihood(quick.votes.fitted, labelers.means()),
                 dirichlet.mean(items.concentration),
                 items.coefficients,
                 Signs.of_quick_fit(*quick.votes_alone),
@@ -148,7 +148,7 @@ class Regression(TruthStage):
         return replace(Regression.before_gold(quick).learned(quick, crowd), gold=gold)
 
     def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
-        return self.calibration.probabilities(votes.counted, log_likelihood(votes.read, means))
+        return self.calibration.probabilities(votes.counted, log_likelihood(votes.fitted, means))
 
     def held_out(self, crowd: CrowdFit) -> HeldOutGold:
         assert self.gold

@@ -8,6 +8,7 @@ from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import as_table
 from crowdstan._kinds.kind import Cells
 from crowdstan._kinds.tally import Tally
+from crowdstan._remedies.remedies import members_answering
 from crowdstan._types import Array
 
 TERMS = ("shares", "model", "prevalence", "side")
@@ -45,4 +46,6 @@ def vote_shares(counted: Problem) -> Array:
     if not len(counted.repeats.votes):
         return counted.tally.shares
     weights = counted.repeats.weights(counted.votes, np.ones(counted.n_labelers))
+    if counted.sources is not None:
+        weights /= members_answering(counted, counted.sources)
     return Tally.of(counted.votes.codes, (counted.n_items, counted.n_classes), weights).shares

@@ -34,7 +34,7 @@ _LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
 _MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
 _TREATMENTS = {
-    "thinned": "Each such group was counted as one labeler. ",
+    "thinned": "Each such group shares the weight of one labeler. ",
     "experts": "The others are too weak to judge them, so they were taken for experts. If they "
     "copy each other, remove all but one. ",
     "plain": "This model counts their votes as independent, which CrowdModel() would not. ",
@@ -117,11 +117,11 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
     size = int(answer.max(initial=0)) + 1
     asked = question_keys(item[kept], question[kept])
     met, agreed = (
-        _meetings(np.unique(rows, return_inverse=True)[1], labeler[kept], problem.n_labelers)
+        _meetings(problem, kept, np.unique(rows, return_inverse=True)[1])
         for rows in (asked, asked * size + answer[kept])
     )
     pairs = met.nnz - np.count_nonzero(met.diagonal())
-    again = (met.data > 1) & (met.row != met.col)  # One meeting can't show a copy.
+    again = (met.data > 1.5) & (met.row != met.col)  # One meeting can't show a copy.
     if not again.any():
         return np.arange(problem.n_labelers)
     one = met.row[again]
@@ -142,7 +142,7 @@ def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
     habits /= np.maximum(habits.sum(axis=1, keepdims=True), 1)
     # Two who give the same answer to everything agree, but neither copies the other.
     usual = np.minimum(usual, 1 - np.einsum("pa,pa->p", habits[one], habits[other]).clip(0, 1))
-    chance = bdtr(differ.astype(int), count.astype(int), usual)
+    chance = bdtr(np.rint(differ), np.rint(count).astype(int), usual)
     alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / pairs)
     links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
     return np.asarray(connected_components(links, directed=False)[1])
@@ -194,7 +194,7 @@ def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) ->
 
 
 def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
-    """Pairs of these votes by two labelers on one question, the earlier labeler first."""
+    """Pairs of these votes by two sources on one question, the earlier labeler first."""
     item, labeler, question, _ = problem.votes.codes
     votes = uncrowded(problem, votes, math.isqrt(most) // 2)
     votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
@@ -206,7 +206,8 @@ def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     later[later.cumsum() > 2 * most] = 0  # The chosen items may be the most crowded ones.
     one = np.repeat(np.arange(len(asked)), later)
     other = one + 1 + np.arange(len(one)) - np.repeat(later.cumsum() - later, later)
-    apart = labeler[votes[one]] != labeler[votes[other]]
+    source = labeler[votes] if problem.sources is None else problem.sources[labeler[votes]]
+    apart = source[one] != source[other]
     return votes[one[apart]], votes[other[apart]]
 
 
@@ -258,8 +259,9 @@ def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, 
     return (float(seen[worst]), float(expected[worst])) if ratio[worst] else (0.0, 0.0)
 
 
-def _meetings(rows: Array, labelers: Array, size: int) -> sparse.coo_array:
-    """For each ordered pair of labelers, the number of rows that hold both."""
-    shape = int(rows.max(initial=0)) + 1, size
-    present = sparse.csr_array((np.ones(len(rows)), (rows, labelers)), shape=shape).sign()
+def _meetings(problem: Problem, votes: Array, rows: Array) -> sparse.coo_array:
+    """For each ordered pair of labelers, the weighted number of rows that hold both."""
+    shape = int(rows.max(initial=0)) + 1, problem.n_labelers
+    places = rows, problem.votes.codes.labeler[votes]
+    present = sparse.csr_array((problem.vote_weights[votes], places), shape=shape).minimum(1)
     return (present.T @ present).tocoo()

@@ -24,17 +24,23 @@ def shared_error(problem: Problem, apparent: Array, means: Cells) -> float:
     """
     votes = uncrowded(problem, np.arange(len(problem.votes)), _MOST_PER_ITEM)
     votes = of_some_items(problem, votes, len(votes) * problem.n_classes, _MOST_CELLS)
-    items, row, sizes = np.unique(
-        problem.votes.codes.item[votes], return_inverse=True, return_counts=True
-    )
-    by_item = sparse.csr_array(
-        (np.ones(len(votes)), (row, np.arange(len(votes)))), (len(items), len(votes))
-    )
+    item = problem.votes.codes.item[votes]
+    items, row = np.unique(item, return_inverse=True)
+    weights = problem.vote_weights[votes]
+    by_item = _sums(row, weights)
+    sizes = np.bincount(row, weights)
+    # The weights have allowed for the dependence between the weighted votes of one source.
+    voter = problem.voters()[votes]
+    alone = -1 - np.arange(len(votes))
+    keys = np.where(weights < 1, item * (voter.max(initial=0) + np.int64(1)) + voter, alone)
+    _, first, source = np.unique(keys, return_index=True, return_inverse=True)
+    by_source = _sums(source, weights)
+    sources_by_item = _sums(row[first], np.ones(len(first)))
     chances = apparent[items]
 
     def over_pairs(values: Array) -> Array:
         """The sum of products over an item's pairs of votes, averaged over its class."""
-        products = (by_item @ values) ** 2 - by_item @ values**2
+        products = (by_item @ values) ** 2 - sources_by_item @ (by_source @ values) ** 2
         return np.asarray(np.einsum("ik,ik->i", chances, products))
 
     right, accuracy = _right_and_expected(problem, votes, means)
@@ -55,3 +61,8 @@ def _right_and_expected(problem: Problem, votes: Array, means: Cells) -> tuple[A
         right[own] = answers[answer[own], asked]
         accuracy[own] = np.einsum("ajqk,aqk->jqk", means[kind], answers)[labeler[own], asked]
     return right, accuracy
+
+
+def _sums(rows: Array, weights: Array) -> sparse.csr_array:
+    shape = rows.max(initial=-1) + 1, len(rows)
+    return sparse.csr_array((weights, (rows, np.arange(len(rows)))), shape)

@@ -55,6 +55,8 @@ def plain_data(spec: LabelSpec, problem: Problem) -> dict[str, Any]:
     labelers, items = (part.plain_data(problem) for part in _readable(spec))
     answers = {"question": question + 1, "answer": answer + (question < 0)}
     if not spec.fixed_priors:
+        weights = problem.vote_weights
+        data |= {"weight": weights[~scored], "score_weight": weights[scored]}
         return data | answers | _scores(problem, scored) | labelers | items
     if spec.kinds == (YES_NO_KIND,):
         own = answers | {"alpha": labelers["theta_alpha"], "beta": labelers["theta_beta"]}

@@ -44,7 +44,8 @@ class Problem:
     kinds: tuple[VoteKind, ...]
     side: Side | None = None
     scale: Scale = field(default_factory=Scale)
-    weights: Array | None = None  # Of the votes. Such a problem is classified, and never fitted.
+    weights: Array | None = None  # Of the votes: the powers of their likelihoods.
+    sources: Array | None = None  # Per labeler. Near-duplicate labelers share a number.
     gold_weights: Array | None = None  # Per item, as the user gave them, or NaN.
     clusters: Array | None = None  # Per item. Those with one number aren't independent.
 
@@ -95,6 +96,10 @@ class Problem:
         """Which votes are of this kind."""
         return kind.owns(self.votes.codes.question)
 
+    @property
+    def vote_weights(self) -> Array:
+        return np.ones(len(self.votes)) if self.weights is None else self.weights
+
     def columns(self) -> tuple[Array, int]:
         """The column of the table that each vote selects, and the number of columns."""
         _, labeler, question, answer = self.votes.codes
@@ -137,10 +142,17 @@ class Problem:
 
     @cached_property
     def labelers_per_item(self) -> Array:
-        item, voter, _, _ = by_voter(self.votes.codes, self.votes.labelers)
-        pairs = np.ones(len(self.votes), dtype=bool), (item, voter)
+        voter = self.voters()
+        pairs = np.ones(len(voter), dtype=bool), (self.votes.codes.item, voter)
         shape = self.n_items, voter.max(initial=0) + 1
         return np.asarray(np.diff(sparse.csr_array(pairs, shape).indptr))
+
+    def voters(self) -> Array:
+        """Per vote, a number for its independent source. Each anonymous vote has its own."""
+        codes = self.votes.codes
+        if self.sources is not None:
+            codes = codes._replace(labeler=self.sources[codes.labeler])
+        return by_voter(codes, self.votes.labelers).labeler
 
     @cached_property
     def gold_items(self) -> Array:
@@ -221,7 +233,7 @@ class Problem:
         count = min(
             self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1)
         )
-        if count < 2 or self.weights is not None:
+        if count < 2:
             return [(slice(None), whole, whole.T)]
         blocks = []
         edges = np.linspace(0, self.n_items, count + 1).astype(int)
@@ -229,7 +241,8 @@ class Problem:
         for low, high in itertools.pairwise(edges):
             first = whole.indptr[low : high + 1]
             columns = whole.indices[first[0] : first[-1]]
-            parts = ones[: len(columns)], columns, first - first[0]
+            weights = ones if self.weights is None else whole.data[first[0] :]
+            parts = weights[: len(columns)], columns, first - first[0]
             matrix = sparse.csr_array(parts, shape=(high - low, whole.shape[1]))
             blocks.append((slice(low, high), matrix, matrix.T))
         return blocks

@@ -22,10 +22,10 @@ _UNSEEN = 5  # Fresh repeats that would differ. So few are needed to move a corr
 class Repeats(NamedTuple):
     """The votes on questions that their labeler answered more than once."""
 
-    votes: Array  # Their positions, ordered by question and then by answer.
+    votes: Array  # Their positions.
     question: Array  # For each: a number for its item, labeler and question,
-    place: Array  # how many of that question's answers come before it,
-    size: Array  # and how many there are.
+    size: Array  # how many answers that question got,
+    alike: Array  # and how many of them are the same as this one.
 
     @staticmethod
     def none() -> "Repeats":
@@ -42,11 +42,9 @@ class Repeats(NamedTuple):
             return Repeats.none()
         keys = item * np.int64(shape[1]) + asked
         rows = np.flatnonzero(pd.Index(keys).duplicated(keep=False))
-        rows = rows[np.lexsort((answer[rows], keys[rows]))]
-        _, first, number, size = np.unique(
-            keys[rows], return_index=True, return_inverse=True, return_counts=True
-        )
-        return Repeats(rows, number, np.arange(len(rows)) - first[number], size[number])
+        number = pd.factorize(keys[rows])[0]
+        same = pd.factorize(number * (answer.max() + np.int64(1)) + answer[rows])[0]
+        return Repeats(rows, number, np.bincount(number)[number], np.bincount(same)[same])
 
     def weights(self, votes: Votes, correlation: Array) -> Array:
         """The weight of every vote, given each labeler's correlation."""
@@ -55,36 +53,26 @@ class Repeats(NamedTuple):
         weights[self.votes] = 1 / (1 + (self.size - 1) * own)
         return weights
 
-    def sample(self, weights: Array, starts: Array) -> Array:
-        """Which votes to keep, each with its weight as its chance, and at least one per question.
+    def correlation(self, votes: Votes, weights: Array, apparent: Array, means: Cells) -> Array:
+        """Per labeler, and then for a newcomer, from a fit to votes with these weights.
 
-        This is systematic sampling. ``starts`` holds a uniform number for each repeated vote,
-        which is the same within a question.
-        """
-        kept = np.ones(len(weights), dtype=bool)
-        step = weights[self.votes]
-        before = starts + self.place * step
-        kept[self.votes] = np.floor(before + step + 1e-12) > np.floor(before + 1e-12)
-        return kept
-
-    def correlation(self, votes: Votes, kept: Array, apparent: Array, means: Cells) -> Array:
-        """Per labeler, and then for a newcomer, from a fit that ``kept`` one answer per question.
-
-        It is the share of the differences from that answer which fresh repeats would show, and
-        these don't. A labeler with few repeats is taken to be like the others.
+        It is the share of the disagreements that independent repeats would show, and these don't.
+        A labeler with few repeats is taken to be like the others.
         """
         item, labeler, question, answer = votes.codes.where(self.votes)
-        first = answer[kept[self.votes]][self.question]
-        chance = np.zeros(len(item))
+        again = np.zeros((len(item), len(votes.classes)))
         for kind, cells in means.items():
             own = kind.owns(question)
             asked = kind.asked(question[own], len(votes.classes))
-            again = cells[first[own], labeler[own], asked]
-            chance[own] = np.einsum("vk,vk->v", again, apparent[item[own]])
-        others = ~kept[self.votes]
-        size = len(votes.labelers) + 1
-        expected = np.bincount(labeler, others * (1 - chance), size)
-        differing = np.bincount(labeler, answer != first, size)
+            again[own] = cells[answer[own], labeler[own], asked]
+        # Each answer in turn takes the place of its question's answers as evidence of the class.
+        logs = pd.DataFrame(np.log(again))
+        logs -= logs.mul(weights[self.votes], axis=0).groupby(self.question).transform("sum")
+        classes = apparent[item] * np.exp(logs.to_numpy())
+        chance = np.einsum("vk,vk->v", again, classes) / classes.sum(axis=1)
+        count = len(votes.labelers) + 1
+        expected = np.bincount(labeler, (1 - 1 / self.size) * (1 - chance), count)
+        differing = np.bincount(labeler, 1 - self.alike / self.size, count)
         usual = differing.sum() / (expected.sum() + _UNSEEN)
         fresh = (differing + _UNSEEN * usual) / (expected + _UNSEEN)
         return np.asarray(np.clip(1 - fresh, 0, 1))

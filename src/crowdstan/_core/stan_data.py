@@ -106,19 +106,27 @@ def compose_job(name: str, problem: Problem, items: StanPart, labelers: StanPart
 
 def by_vote_count(problem: Problem, items: Array) -> Array:
     """The kernel's loops are predictable where neighbours have as many votes."""
-    return items[np.argsort(problem.votes_per_item[items], kind="stable")]
+    return items[np.argsort(np.diff(problem.matrix.indptr)[items], kind="stable")]
 
 
 def votes_data(problem: Problem, items: Array) -> dict[str, Any]:
     """stan/data/votes.stan, for the chosen items."""
     matrix = problem.matrix[items]
+    column = matrix.indices.copy()
+    weighted = matrix.data != 1
+    pairs = np.stack([column[weighted], matrix.data[weighted]])
+    (source, weight), further = np.unique(pairs, axis=1, return_inverse=True)
+    column[weighted] = matrix.shape[1] + further.ravel()
     return {
         "K": problem.n_classes,
         "J": problem.n_labelers,
         "N": len(items),
         "V": matrix.nnz,
         "first_vote": matrix.indptr + 1,
-        "column": matrix.indices + 1,
+        "column": column + 1,
+        "W": len(source),
+        "weighted_column": source.astype(int) + 1,
+        "column_weight": weight,
     }
 
 

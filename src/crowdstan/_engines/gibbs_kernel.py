@@ -20,7 +20,7 @@ _TURN = 0.45
 @compiled
 def earlier_votes(first_vote: Array, keys: Array) -> Array:
     """For each vote, how many before it on the same item have the same key."""
-    seen = np.zeros(keys.max() + 1)
+    seen = np.zeros(keys.max() + 1 if len(keys) else 0)
     earlier = np.zeros(len(keys))
     for item in range(len(first_vote) - 1):
         for v in range(first_vote[item], first_vote[item + 1]):

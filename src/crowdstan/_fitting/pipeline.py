@@ -39,7 +39,7 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
     # 1. A quick fit decides the remedies, and turns many features into evidence.
     quick = None
     remedies = Remedies.none(given)
-    votes = Remedied(given, given, given)
+    votes = Remedied(given, given)
     if stage.corrects or given.side:
         quick = quick_fit(task.spec, given, solver(runner.engine, runner.options), task.encoder)
         remedies = quick.remedies
@@ -49,8 +49,7 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
 
     # 2. The chosen engine fits the remedied votes.
     posterior, classified, newcomer = infer(task, runner)
-    apparent = classified.apparent if votes.read is votes.fitted else None
-    crowd = CrowdFit(task.spec, given, remedies, votes, posterior, newcomer, apparent)
+    crowd = CrowdFit(task.spec, given, remedies, votes, posterior, newcomer, classified.apparent)
 
     # 3. The truth stage learns how far to trust that fit, and gives each item its probabilities.
     truth: TruthStage = stage.before_gold(quick).learned(quick, crowd) if quick else Identity()
@@ -76,11 +75,11 @@ def predict(state: FitState, problem: Problem) -> Array:
     votes = state.remedies.apply(problem, labelers)
     means = {
         kind: for_labelers(state.means.get(kind), state.newcomer[kind], labelers)
-        for kind in votes.read.kinds
+        for kind in votes.fitted.kinds
     }
 
     def plain() -> Array:
-        return state.posterior.classify(votes.read, labelers, state.newcomer).true.copy()
+        return state.posterior.classify(votes.fitted, labelers, state.newcomer).true.copy()
 
     truth = state.truth.for_labelers(votes.counted, labelers)
     return _with_gold(problem, truth.probabilities(votes, means, plain))

@@ -78,10 +78,9 @@ class State:
 
         def plain() -> Array:
             # A gold item's belief comes from its votes alone, as any other item's does.
-            same = votes.read is votes.fitted
-            items = self.problem.gold_items if same else np.arange(self.problem.n_items)
-            logs = votes.read.matrix[items] @ np.log(
-                as_table({k: means[k] for k in votes.read.kinds})
+            items = self.problem.gold_items
+            logs = votes.fitted.matrix[items] @ np.log(
+                as_table({k: means[k] for k in votes.fitted.kinds})
             )
             logs += self.factors.items.log_prior(self.problem, items)
             normalise(logs, axis=1)

@@ -9,17 +9,18 @@ import pandas as pd
 
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
+from crowdstan._kinds.codes import question_keys
 from crowdstan._kinds.full import silence_as_no
+from crowdstan._remedies.repeats import without_repeats
 from crowdstan._types import Array
-from crowdstan._votes.names import lots_by_name
+from crowdstan._votes.anonymous import by_voter
 
 
 class Remedied(NamedTuple):
-    """Three forms of one problem. Without any remedy they are all that problem."""
+    """Two forms of one problem. Without any remedy they are both that problem."""
 
-    counted: Problem  # Copies take turns, and repeats are weighted. The truth stage reads this.
-    read: Problem  # A rule's silence is a "no" as well. Items are classified from this.
-    fitted: Problem  # A sample of the repeats stands in for their weights. Engines fit this.
+    counted: Problem  # Copies and repeats are weighted. The truth stage reads this.
+    fitted: Problem  # A rule's silence is a "no" as well. Engines fit this.
 
 
 @dataclass(frozen=True)
@@ -51,38 +52,21 @@ class Remedies:
     def apply(self, problem: Problem, labelers: Array | None = None) -> Remedied:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         labelers = np.arange(problem.n_labelers) if labelers is None else labelers
-        thinned = self._in_turns(problem, labelers)
-        spoken = self._with_silence(thinned, labelers)
-        counted = self._weighted(thinned, labelers)
-        read = counted if spoken is thinned else self._weighted(spoken, labelers)
-        if read.weights is None:
-            return Remedied(counted, read, read)
-        kept = sampled_repeats(spoken, read.weights, labelers)
-        return Remedied(counted, read, spoken.with_codes(spoken.votes.codes.where(kept)))
-
-    def _in_turns(self, problem: Problem, labelers: Array) -> Problem:
-        """One member of each group keeps its votes on an item, and the members take turns."""
-        if self.experts or (self.copies < 0).all():
-            return problem
-        item = problem.votes.codes.item
-        group = np.append(self.copies, -1)[labelers[problem.votes.codes.labeler]]
-        votes = np.flatnonzero(group >= 0)
-        turn = pd.Series(_lots(problem, votes, labelers))
-        kept = group < 0
-        kept[votes] = turn == turn.groupby([item[votes], group[votes]]).transform("min")
-        return problem.with_codes(problem.votes.codes.where(kept))
-
-    def _with_silence(self, problem: Problem, labelers: Array) -> Problem:
-        """A one-sided labeler answers yes or no about every item."""
+        counted = self._weighted(problem, labelers)
         sided = np.append(self.one_sided, -1)[labelers]
         if (sided < 0).all():
-            return problem
-        return problem.with_codes(silence_as_no(problem.votes.codes, sided, problem.n_items))
+            return Remedied(counted, counted)
+        spoken = problem.with_codes(silence_as_no(problem.votes.codes, sided, problem.n_items))
+        return Remedied(counted, self._weighted(spoken, labelers))
 
     def _weighted(self, problem: Problem, labelers: Array) -> Problem:
-        if not self.repeats.any() or not len(problem.repeats.votes):
-            return problem
         weights = problem.repeats.weights(problem.votes, self.repeats[labelers])
+        group = np.append(self.copies, -1)[labelers]
+        if not self.experts and (group >= 0).any():
+            _, first, number = np.unique(group, return_index=True, return_inverse=True)
+            sources = np.where(group < 0, np.arange(len(group)), first[number])
+            weights /= members_answering(problem, sources)
+            return replace(problem, weights=weights, sources=sources)
         return problem if (weights == 1).all() else replace(problem, weights=weights)
 
     def saved(self) -> dict[str, Array]:
@@ -103,25 +87,10 @@ class Remedies:
         return Remedies(copies, one_sided, repeats, experts, gold_by_class)
 
 
-def sampled_repeats(problem: Problem, weights: Array, labelers: Array) -> Array:
-    """Which votes are kept, where each has its weight as its chance."""
-    starts = _lots(problem, problem.repeats.votes, labelers) / 2.0**64
-    return problem.repeats.sample(weights, starts)
-
-
-def one_answer_each(problem: Problem) -> Array:
-    """Which votes are kept, where each labeler keeps one answer to each question."""
-    weights = problem.repeats.weights(problem.votes, np.ones(problem.n_labelers))
-    return sampled_repeats(problem, weights, np.arange(problem.n_labelers))
-
-
-def _lots(problem: Problem, votes: Array, labelers: Array) -> Array:
-    """A random number for these votes' item and labeler.
-
-    It goes by the item's name, so that ``predict`` keeps the votes that the fit kept.
-    """
-    if not len(votes):
-        return np.empty(0, dtype=np.uint64)
-    item, labeler = problem.votes.codes.where(votes)[:2]
-    names = lots_by_name(problem.votes.items)
-    return pd.util.hash_array(names[item] + labelers[labeler].astype(np.uint64))
+def members_answering(problem: Problem, sources: Array) -> Array:
+    """For each vote, how many labelers of its source answered that question about its item."""
+    item, labeler, question, _ = by_voter(problem.votes.codes, problem.votes.labelers)
+    source = np.where(labeler < len(sources), sources.take(labeler, mode="clip"), labeler)
+    asked = question_keys(source, question)
+    case = pd.factorize(item * (asked.max(initial=0) + np.int64(1)) + asked)[0]
+    return np.asarray(np.bincount(case, without_repeats(problem).vote_weights)[case])

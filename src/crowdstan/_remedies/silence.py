@@ -22,18 +22,20 @@ def one_sided(problem: Problem) -> Array:
         return found
     item, labeler, _, answer = problem.votes.codes
     size = problem.n_classes
-    counts = np.bincount(labeler * np.int64(size) + answer, minlength=found.size * size)
+    weights = problem.vote_weights
+    counts = np.bincount(labeler * np.int64(size) + answer, weights, found.size * size)
     counts = counts.reshape(-1, size)
     votes = counts.sum(axis=1)
     label = counts.argmax(axis=1)
-    by_chance = (counts.sum(axis=0) / max(len(item), 1))[label] ** votes
+    by_chance = (counts.sum(axis=0) / max(votes.sum(), 1))[label] ** votes
     suspect = (counts.max(axis=1) == votes) & (by_chance < _FALSE_ALARMS / max(len(votes), 1))
     suspect &= votes >= _LEAST_COVERAGE * problem.n_items
     for j in np.flatnonzero(suspect):
-        own = np.bincount(item[labeler == j], minlength=problem.n_items)
+        own = np.bincount(item, weights * (labeler == j), problem.n_items)
         others = problem.votes_per_item - own
-        share = (problem.tally.named[:, label[j]] - own)[others > 0] / others[others > 0]
-        fired = own[others > 0] > 0
+        heard = others > 0.5
+        share = (problem.tally.named[:, label[j]] - own)[heard] / others[heard]
+        fired = own[heard] > 0
         if drift(share, fired, np.ones(fired.sum())) > Z_LIMIT - 1:
             found[j] = label[j]
     return found

@@ -27,7 +27,7 @@ def expected_votes(state: FitState) -> Array:
 
 def _worth(state: FitState, rates: Array) -> float:
     """The one under which the others' votes on an item best predict each labeler's."""
-    witnesses = Witnesses.of(state, state.remedied.read).sampled()
+    witnesses = Witnesses.of(state, state.remedied.fitted).sampled()
     problem = witnesses.problem
     votes = problem.votes.codes
     keys = votes.item * np.int64(problem.n_labelers) + votes.labeler

@@ -45,7 +45,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     if state.truth.corrects:
         parts, rest = _of_truth_stage(state.calibration, votes, logs, by_column, contrast)
     else:
-        parts = _by_vote(votes.read, by_column)
+        parts = _by_vote(votes.fitted, by_column)
         rest = _of_plain_model(state, found[0], logs[0], contrast)
     own, rest["silence of rules"] = _by_given_vote(problem, parts, state.remedies.one_sided)
     rest["gold"] = np.inf if is_gold else 0
@@ -68,7 +68,7 @@ def _of_truth_stage(
     terms = calibration.terms(evidence)[:, 0] @ contrast
     shares, model, prevalence, side = calibration.coefficients * terms
     worth = calibration.coefficients[1] / inflation(evidence.votes, calibration.discount)[0]
-    parts = _by_vote(votes.read, worth * by_column)
+    parts = _by_vote(votes.fitted, worth * by_column)
     bound = model - parts["log_odds"].sum()
     if effects := calibration.effects:
         shares += effects.of_shares(votes.counted, evidence)[0] @ contrast
@@ -97,12 +97,11 @@ def _of_plain_model(
 
 
 def _by_vote(problem: Problem, by_column: Array) -> pd.DataFrame:
-    weights = 1 if problem.weights is None else problem.weights
-    return _keys(problem).assign(log_odds=weights * by_column[problem.columns()[0]])
+    return _keys(problem).assign(log_odds=problem.vote_weights * by_column[problem.columns()[0]])
 
 
 def _by_given_vote(problem: Problem, parts: pd.DataFrame, one_sided: Array) -> tuple[Array, float]:
-    """Each vote's part, which is 0 for a copy that was dropped, and that of silent rules."""
+    """Each vote's part, and that of silent rules."""
     given = _keys(problem)
     for table in (given, parts):  # A rule's vote is fitted as the answer to another question.
         table.loc[one_sided[table["labeler"]] >= 0, _KEYS[1:]] = -1

@@ -182,7 +182,7 @@ class _Judge:
         if not state.truth.corrects:
             return
         # Copies are judged by all their votes, and not only those that were kept.
-        self.problem = replace(state.remedies, experts=True).apply(state.problem).read
+        self.problem = replace(state.remedies, experts=True).apply(state.problem).fitted
         gold = self.problem.only(self.problem.gold_items)
         weights = _gold_weights(state)[:, None]
         expected = (state.held_out.gold_apparent + state.held_out.gold_probabilities) / 2

@@ -48,8 +48,7 @@ class Witnesses(NamedTuple):
         """
         problem = self.problem
         item, labeler = problem.votes.codes[:2]
-        weights = np.ones(len(item)) if problem.weights is None else problem.weights
-        weights = weights if heard is None else weights * heard
+        weights = problem.vote_weights * (1 if heard is None else heard)
         keys = np.append(item, judged.item).astype(np.int64) * problem.n_labelers
         pairs, pair = np.unique(keys + np.append(labeler, judged.labeler), return_inverse=True)
 

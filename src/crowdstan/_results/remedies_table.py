@@ -32,7 +32,7 @@ def remedies_table(state: FitState) -> pd.DataFrame:
             found.append((j, "repeats", what))
     for j in np.flatnonzero((remedies.copies >= 0) & (not remedies.experts)):
         group = listing(names[remedies.copies == remedies.copies[j]], 20)
-        found.append((j, "copies", f"The labelers {group} count as one, and take turns."))
+        found.append((j, "copies", f"The labelers {group} share the weight of one."))
     for j in np.flatnonzero(remedies.one_sided >= 0):
         label = listing(classes[[remedies.one_sided[j]]])
         found.append((j, "one_sided", f"Its silence counts as a 'no' for {label}."))

@@ -1,5 +1,6 @@
 """ArviZ's groups for a label model, beyond the posterior."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,19 +53,29 @@ def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
 
 
 def log_likelihood(state: FitState) -> "xr.Dataset":
-    """The log-likelihood of each item's votes together, with its gold label where it has one."""
+    """The log-likelihood of each item's votes together, with its gold label where it has one.
+
+    Every vote counts in full, so that any two fits of the same votes can be compared.
+    """
     draws = state.posterior.draws
     gold = state.problem.gold
     by_class = state.remedies.gold_by_class or state.spec.settings.get("gold_by_class")
     prevalence = draws["pi"].reshape(-1, state.problem.n_classes).T
     values = np.empty((len(gold), prevalence.shape[1]))
-    for block in item_draws(state.spec, draws, state.fitted, np.arange(len(gold))):
+    unweighted = replace(state.fitted, weights=None)
+    for block in item_draws(state.spec, draws, unweighted, np.arange(len(gold))):
         known = np.flatnonzero(gold[block.items] >= 0)
         label = gold[block.items[known]]
         # Gold that was picked by class is given, and isn't predicted.
         chances = block.true[known, label] / (prevalence[label] if by_class else 1)
         values[block.items] = block.log_likelihood
         values[block.items[known]] += np.log(np.maximum(chances, 1e-300))
+    # The other models take it as given which items a rule voted on, so this one does too.
+    codes = unweighted.votes.codes
+    if (of_rules := state.remedies.one_sided[codes.labeler] >= 0).any():
+        rules = unweighted.with_codes(codes.where(of_rules))
+        for block in item_draws(state.spec, draws, rules, np.arange(len(gold))):
+            values[block.items] -= block.log_likelihood
     by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
     return draws_dataset(by_draw, {"votes": ["item"]}, {"item": state.problem.votes.items})
 

@@ -3,16 +3,16 @@ model {
   array[N] vector[K] log_votes = rep_array(zeros_vector(K), N);
   for (v in 1 : V) {
     for (k in 1 : K) {
-      if (question[v] > 0) {
-        log_votes[item[v], k] += bernoulli_lpmf(answer[v] | theta[labeler[v], k, question[v]]);
-      } else {
-        log_votes[item[v], k] += log(confusion[labeler[v], k, answer[v]]);
-      }
+      real log_vote = question[v] > 0
+                      ? bernoulli_lpmf(answer[v] | theta[labeler[v], k, question[v]])
+                      : log(confusion[labeler[v], k, answer[v]]);
+      log_votes[item[v], k] += weight[v] * log_vote;
     }
   }
   for (s in 1 : S) {
     for (k in 1 : K) {
-      log_votes[score_item[s], k] += log(scoring[score_labeler[s], k, score_question[s], score_bin[s]]);
+      real log_score = log(scoring[score_labeler[s], k, score_question[s], score_bin[s]]);
+      log_votes[score_item[s], k] += score_weight[s] * log_score;
     }
   }
   vector[K] log_apparent = log(passes_for' * pi);

@@ -10,11 +10,13 @@ data {
   array[V] int<lower=1, upper=J> labeler;
   array[V] int<lower=0, upper=K> question; // the class that was asked about, or 0 for "which?"
   array[V] int<lower=0, upper=K> answer; // 0 or 1, or the class that was voted for
+  vector<lower=0, upper=1>[V] weight; // under 1 for correlated repeats and near-duplicate labelers
   int<lower=0> S; // scores
   array[S] int<lower=1, upper=N> score_item;
   array[S] int<lower=1, upper=J> score_labeler;
   array[S] int<lower=1, upper=K> score_question; // the class that was scored, or 1 where K is 2
   array[S] int<lower=1, upper=7> score_bin; // from a strong "no" to a strong "yes"
+  vector<lower=0, upper=1>[S] score_weight;
 }
 transformed data {
   // A kind of vote that doesn't occur gets no parameters.
