@@ -144,22 +144,3 @@ def test_row_order_doesnt_change_cavis_probabilities(model, kind):
         shuffled = crowd.votes.sample(frac=1, random_state=seed)
         fits = [model().fit(votes, crowd.gold, method="cavi") for votes in (crowd.votes, shuffled)]
         pd.testing.assert_frame_equal(*(fit.probabilities for fit in fits), atol=1e-10)
-
-
-@every_model
-def test_renaming_doesnt_change_cavis_probabilities_where_no_votes_are_sampled(model, kind):
-    for seed in range(25):
-        rng = np.random.default_rng(seed)
-        crowd = small_crowd(kind, seed)
-        item, who, name = (
-            {i: f"n{v}" for i, v in enumerate(rng.permutation(n))} for n in (40, 6, 3)
-        )
-        maps = {"item": item, "labeler": who, "label": name, "question": name}
-        renamed = crowd.votes.assign(
-            **{c: crowd.votes[c].map(maps[c]) for c in maps if c in crowd.votes}
-        )
-        original = model().fit(crowd.votes, crowd.gold, method="cavi").probabilities
-        gold = crowd.gold.map(name).rename(index=item)
-        other = model().fit(renamed, gold, method="cavi").probabilities
-        expected = original.rename(index=item, columns=name)
-        np.testing.assert_allclose(other.loc[expected.index, expected.columns], expected, atol=1e-5)

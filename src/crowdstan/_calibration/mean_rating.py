@@ -99,7 +99,7 @@ class MeanRating:
         This is stacking (Yao and others, 2018). The weight is its mean under a flat prior.
         """
         step = len(problem.votes) * problem.n_classes // _MOST_VALUES + 1
-        items = np.arange(0, problem.n_items, step)
+        items = problem.some_items(step)
         some = problem.only(items)
         judged = some.votes_per_item[some.votes.codes.item] > 1
         if not judged.any():

@@ -40,7 +40,7 @@ def order_of(problem: Problem) -> Order:
         middles = votes[order].cumsum() - votes[order] / 2
         band = (_BANDS * middles / max(votes.sum(), 1)).astype(int)
     bands = np.eye(band.max() + 1)[band[np.argsort(order)]]
-    named = problem.tally.named[:: problem.n_items // _MOST_ITEMS + 1] @ bands
+    named = problem.tally.named[problem.some_items(problem.n_items // _MOST_ITEMS + 1)] @ bands
     named = named[:, named.any(axis=0)]
     return Order(_share_in_order(named), named.shape[1])
 

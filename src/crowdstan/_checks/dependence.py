@@ -27,7 +27,7 @@ _EXACT_COPY_RATE = 0.03
 _MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
 _FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
-_CELLS = 2_000_000  # Budgets. Beyond them, items are sampled evenly.
+_CELLS = 2_000_000  # Budgets. Beyond them, items are sampled.
 _PAIRS = 500_000
 _PAIRS_FOR_A_RATE = 50_000
 _LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
@@ -242,8 +242,8 @@ def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, 
     if not problem.allows("unanimity") or not len(problem.votes):
         return 0.0, 0.0
     size = problem.n_classes
-    items = np.flatnonzero(problem.votes_per_item >= 3)
-    items = items[:: len(problem.votes) * size**2 // _CELLS + 1]
+    items = problem.some_items(len(problem.votes) * size**2 // _CELLS + 1)
+    items = items[problem.votes_per_item[items] >= 3]
     (kind,) = problem.kinds
     log_votes = np.log(np.maximum(kind.naming(means[kind]), 1e-300))
     rows = problem.matrix[items]

@@ -17,13 +17,17 @@ def uncrowded(problem: Problem, votes: Array, most: int) -> Array:
         return votes
     crowded = problem.votes_per_item[item[votes]] > most
     own = votes[crowded]
-    own = own[np.lexsort((labeler[own], -np.bincount(labeler)[labeler[own]]))]
+    fingerprint = np.bincount(labeler, problem.fingerprints[item])
+    own = own[np.lexsort((fingerprint[labeler[own]], -np.bincount(labeler)[labeler[own]]))]
     place = pd.Series(item[own]).groupby(item[own]).cumcount().to_numpy()
     return np.sort(np.append(votes[~crowded], own[place < most]))
 
 
 def of_some_items(problem: Problem, votes: Array, cost: float, budget: float) -> Array:
-    """Keep the votes on evenly spaced items, where all of them would cost too much."""
+    """Keep the votes on a sample of the items, where all of them would cost too much."""
     step = int(cost // budget)
-    item = problem.votes.codes.item
-    return votes if step < 2 else votes[(np.arange(problem.n_items) % step == 0)[item[votes]]]
+    if step < 2:
+        return votes
+    kept = np.zeros(problem.n_items, dtype=bool)
+    kept[problem.some_items(step)] = True
+    return np.asarray(votes[kept[problem.votes.codes.item[votes]]])

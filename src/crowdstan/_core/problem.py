@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crowdstan._core.fingerprints import fingerprints
 from crowdstan._core.repeats import Repeats
 from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._kinds.cells import as_table
@@ -112,6 +113,12 @@ class Problem:
             start += math.prod(self.shape(kind)[:3])
         return column, start
 
+    def column_labelers(self) -> Array:
+        """The labeler of each column of the table."""
+        labelers = np.arange(self.n_labelers)[:, None]
+        parts = (np.broadcast_to(labelers, self.shape(kind)[:3]).ravel() for kind in self.kinds)
+        return np.concatenate(list(parts))
+
     @cached_property
     def matrix(self) -> Any:
         """Items by table columns, with each vote's weight, in an order free of the rows'."""
@@ -133,6 +140,20 @@ class Problem:
         if self.weights is not None:
             return np.bincount(self.votes.codes.item, self.weights, self.n_items)
         return np.asarray(np.diff(self.matrix.indptr), dtype=np.int64)
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        traits = self.side.traits if self.side else np.zeros(self.n_items)
+        return fingerprints(self.matrix, self.column_labelers(), traits)
+
+    @cached_property
+    def order(self) -> Array:
+        """The items in a random order that no name affects."""
+        return np.argsort(self.fingerprints)
+
+    def some_items(self, step: int) -> Array:
+        """A systematic sample of one item in ``step``, in ascending order."""
+        return np.arange(self.n_items) if step < 2 else np.sort(self.order[::step])
 
     @cached_property
     def repeats(self) -> Repeats:

@@ -26,7 +26,7 @@ def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEnc
     labels = stage.before_gold(quick).probabilities(quick.votes, means, lambda: plain)
     labels = np.where(problem.gold[:, None] < 0, labels, plain)
     usable = (problem.votes_per_item > 0) | (problem.gold >= 0)
-    encoder, side = encoder.trained(side, problem.votes.items, labels, usable)
+    encoder, side = encoder.trained(side, problem.votes.items, bare.fingerprints, labels, usable)
     spec = quick.spec.for_problem(problem)
     votes = quick.remedies.apply(replace(problem, side=side))
     return quick._replace(spec=spec, votes=votes, result=solve(spec, votes.fitted), encoder=encoder)

@@ -7,10 +7,11 @@ What is learned from all those votes together can be far from true of a few of t
 import numpy as np
 import pandas as pd
 
+from crowdstan._core.fingerprints import scrambled
 from crowdstan._core.problem import Problem
 from crowdstan._gold.weights import drift
+from crowdstan._kinds.codes import question_keys
 from crowdstan._types import Array
-from crowdstan._votes.names import lots_by_name
 
 _MORE_VOTES = 3  # Sds of a random draw's mean. Gold with fewer extra votes is left whole.
 _KEYS = ["item", "labeler", "question"]  # A question's repeats stay or go together.
@@ -24,7 +25,7 @@ def excess_votes(problem: Problem) -> Array:
     excess = np.zeros(len(problem.votes), dtype=bool)
     if not _gold_has_more_votes(problem):
         return excess
-    lots = lots_by_name(problem.votes.items)
+    lots = problem.fingerprints
     twins = _twins(problem, lots)
     wanted = twins.merge(_questions(problem, twins["item"]).drop_duplicates())
     wanted = wanted.assign(item=wanted["gold"])[_KEYS]
@@ -32,7 +33,9 @@ def excess_votes(problem: Problem) -> Array:
     votes = _questions(problem, twins["gold"])
     asked = votes.drop_duplicates()
     unwanted = ~_among(asked, wanted)
-    lot = pd.util.hash_pandas_object(asked.assign(item=lots[asked["item"]]), index=False)
+    question = pd.factorize(question_keys(*problem.votes.codes[1:3]))[0]
+    of_question = np.bincount(question, lots[problem.votes.codes.item])[question]
+    lot = scrambled(lots[asked["item"]] + of_question[asked.index])
     asked = asked.iloc[np.lexsort((lot, unwanted))]
     room = np.bincount(wanted["item"], minlength=problem.n_items)
     dropped = asked[asked.groupby("item").cumcount() >= room[asked["item"]]]

@@ -24,7 +24,7 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
         matrix = problem.matrix[items]
         reference = np.eye(size)[problem.gold[items]]
     else:
-        matrix = problem.matrix[np.arange(0, problem.n_items, 1 + problem.n_items // _SAMPLE)]
+        matrix = problem.matrix[problem.some_items(1 + problem.n_items // _SAMPLE)]
         reference = winners(matrix @ problem.right_table())
 
     for log_table in log_tables:

@@ -25,7 +25,7 @@ class Scale:
 
     def labels(self, probabilities: Array) -> Array:
         """The likeliest class, with a tie going to the first."""
-        return np.asarray(probabilities.argmax(axis=1))
+        return np.asarray(probabilities.round(10).argmax(axis=1))  # Rounding error settles none.
 
     def columns(self, probabilities: Array, interval: tuple[float, float]) -> dict[str, Array]:
         """What the table of labels holds beside each label."""

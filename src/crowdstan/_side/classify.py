@@ -8,8 +8,7 @@ import pandas as pd
 
 from crowdstan._kinds.tally import winners
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
-from crowdstan._types import Array, Index
-from crowdstan._votes.names import lots_by_name
+from crowdstan._types import Array
 
 # Prior sds of the coefficients, for rows of length 1. They span scikit-learn's C from 1 to 100.
 _SDS = np.array([1.0, 3.0, 10.0])
@@ -28,19 +27,18 @@ def as_evidence(probabilities: Array) -> Array:
 
 
 def out_of_fold(
-    items: Index, x: Any, labels: Array, usable: Array, learn: Callable[[Any, Array], Any] | None
+    keys: Array, x: Any, labels: Array, usable: Array, learn: Callable[[Any, Array], Any] | None
 ) -> tuple[Array, Any, float]:
     """Each item's evidence, what :func:`evidence_for` needs for other items, and its weight.
 
     ``labels`` are the crowd stage's probabilities. No item's evidence rests on its own votes.
-    ``learn`` fits the user's classifier, where there is one.
+    ``learn`` fits the user's classifier, where there is one. ``keys`` puts the items in a random
+    order, which the features themselves complete.
     """
     labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
-    # By name, so that the order of the rows doesn't matter.
-    draw = lots_by_name(items)
     known = np.flatnonzero(usable)
-    known = known[np.argsort(draw[known])[:_MOST_ITEMS]]
-    fold = np.full(len(items), _FOLDS)  # The last model has every item to learn from.
+    known = known[np.lexsort((_row_keys(x)[known], keys[known]))[:_MOST_ITEMS]]
+    fold = np.full(len(keys), _FOLDS)  # The last model has every item to learn from.
     fold[known] = np.arange(len(known)) % _FOLDS
     given = fold[known, None] != np.arange(_FOLDS + 1)
     if len(known) < 2 * _FOLDS:
@@ -55,6 +53,15 @@ def out_of_fold(
         rows = np.flatnonzero(fold == number)
         logs[rows] = evidence_for(models[number], rows_of(x, rows))
     return logs, models[-1], _weight(logs[known], labels[known])
+
+
+def _row_keys(x: Any) -> Array:
+    if not isinstance(x, pd.DataFrame | pd.Series):
+        return np.asarray(x @ np.sin(np.arange(1, x.shape[1] + 1))).round(9)
+    table = pd.DataFrame(x)
+    # A user's classifier may read objects that have no hash, such as lists.
+    table = table.astype(dict.fromkeys(table.columns[table.dtypes == "object"], str))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def _weight(logs: Array, labels: Array) -> float:

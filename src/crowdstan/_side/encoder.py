@@ -135,7 +135,7 @@ class SideEncoder:
         return self.kept
 
     def trained(
-        self, side: Side, items: Index, labels: Array, usable: Array
+        self, side: Side, items: Index, keys: Array, labels: Array, usable: Array
     ) -> tuple["SideEncoder", Side]:
         """Fill in the evidence of many features, from the ``usable`` items' ``labels``."""
         x = self.matrix(self.tables, items) if self.length and self.tables else self.kept
@@ -144,7 +144,7 @@ class SideEncoder:
         learn = None
         if self.classes is not None:
             learn = partial(fitted_copy, self.estimator, self.classes)
-        logs, model, weight = out_of_fold(items, x, labels, usable, learn)
+        logs, model, weight = out_of_fold(keys, x, labels, usable, learn)
         return replace(self, model=model, weight=weight), replace(side, offset=weight * logs)
 
     def for_new_items(

@@ -38,6 +38,12 @@ class Side:
     def varies_in_groups(self) -> bool:
         return bool(len(self.features) or len(self.sources) or self.offset.shape[1])
 
+    @property
+    def traits(self) -> Array:
+        """Per item, a number that tells unlike side information apart, whatever it is called."""
+        squares = np.square(self.x).sum(axis=1) + np.square(self.logs).sum(axis=(1, 2))
+        return np.asarray(np.bincount(self.group)[self.group] + squares.round(6))
+
     @cached_property
     def design(self) -> Any:
         """Items by groups and features."""

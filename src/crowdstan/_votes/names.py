@@ -240,8 +240,3 @@ def _encode_integers(values: Array) -> tuple[Array, Array]:
         offsets.astype(np.int32) if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[offsets]
     )
     return codes, np.flatnonzero(used) + base
-
-
-def lots_by_name(names: Index) -> Array:
-    """A random number for each name, which is the same in any order and any batch."""
-    return pd.util.hash_array(names.astype(str).to_numpy(dtype=object))
