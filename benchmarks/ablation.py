@@ -1,6 +1,6 @@
 """What each mechanism of the default earns: the change in the scores when it alone is taken out.
 
-The groups are the 37 real sets without gold, and those with over 340 truths with 200 gold items.
+The groups are the 37 real sets without gold, and those with over 340 truths with an audit of 200.
 "Cascades" are the sets of judges, where only the gold items keep more than two judges. "Ratings"
 are fitted with their order. "Awkward" are the made-up panels in the tests.
 """
@@ -18,12 +18,10 @@ from common import show
 from corpus import corpus
 
 import crowdstan as cs
-from crowdstan._calibration import calibration, gold_views, regression, signs
+from crowdstan._calibration import calibration, gold_rows, reader, regression, signs
 from crowdstan._calibration.prior import shipped_prior
 from crowdstan._calibration.reader import Reader
 from crowdstan._checks import dependence
-from crowdstan._gold import held_out
-from crowdstan._gold.draw import draw_of
 from crowdstan._remedies import deciding
 from crowdstan._remedies.remedies import Remedies
 
@@ -55,8 +53,6 @@ def cases():
         name = truth.name.removesuffix("_truth.csv")
         gold = CROWDS / f"{name}_gold.csv"
         yield "awkward", CROWDS / f"{name}.csv", gold if gold.exists() else None, truth
-    rte = corpus()["rte"]
-    yield "awkward", rte.votes, rte.truth[rte.truth == 0].iloc[:30], rte.truth
     sp = corpus()["SP"]
     yield "awkward", cs.read_votes(sp.votes, classes=[0, 1, "never voted"]), None, sp.truth
 
@@ -78,22 +74,16 @@ def nobody(problem, *_, **__):
     return np.full(problem.n_labelers, -1)
 
 
-def as_if_random(problem):
-    return draw_of(problem)._replace(class_limit=np.inf)
-
-
 WITHOUT = {
     "nothing": nullcontext,
     "repeats": returning(deciding, "repeat_correlation", lambda _, p, __: Remedies.none(p).repeats),
     "copies": returning(dependence, "copies", nobody),
     "silence of rules": returning(deciding, "one_sided", nobody),
-    "gold picked by class": returning(deciding, "draw_of", as_if_random),
-    "look-alikes": returning(cs, "CrowdModel", partial(cs.CrowdModel, look_alikes=False)),
-    "held-out refits": returning(held_out, "_SLIGHT", np.inf),
     "thinned gold": returning(
-        gold_views, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)
+        gold_rows, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)
     ),
     "mean rating": with_reader(mean_rating=None),
+    "relevance": returning(reader, "relevance", lambda read, _: np.ones(read.n_labelers)),
     "classes without votes": with_reader(unvoted=np.zeros(1, dtype=bool)),
     "sign of shared error": with_prior(shared_error=0),
     "sign of overlap": with_prior(overlap=1e-9),
@@ -104,7 +94,7 @@ WITHOUT = {
 
 
 def scores(group, votes, gold, truth):
-    fit = cs.CrowdModel(ordered=group == "ratings").fit(votes, gold, method="cavi", seed=1)
+    fit = cs.CrowdModel(ordered=group == "ratings").fit(votes, audit=gold, method="cavi", seed=1)
     found = fit.evaluate(truth)
     row = {"group": group, "accuracy": found.accuracy, "log loss": found.log_loss}
     if group == "gold":

@@ -24,7 +24,7 @@ def paper_sets():
             for method in methods:
 
                 def run(model=model, votes=votes, data=data, method=method):
-                    return model.fit(votes, data.gold, method=method, seed=1, progress=False)
+                    return model.fit(votes, audit=data.gold, method=method, seed=1, progress=False)
 
                 fit, seconds = timed(run, 5 if method == "cavi" else 1)
                 score = fit.evaluate(data.truth)
@@ -44,7 +44,10 @@ def paper_sets():
 def advi_seeds():
     rows = {
         name: [
-            cs.YesNoModel().fit(d.votes, d.gold, method="advi", seed=s).evaluate(d.truth).accuracy
+            cs.YesNoModel()
+            .fit(d.votes, audit=d.gold, method="advi", seed=s)
+            .evaluate(d.truth)
+            .accuracy
             for s in range(10)
         ]
         for name, d in PAPER_SETS.items()
@@ -60,7 +63,7 @@ def few_votes():
             truth = data.truth[data.truth.index.isin(votes["item"])]
             row = {"set": name, "majority": accuracy(cs.majority_vote(votes)["label"], truth)}
             for model in (cs.YesNoModel(), cs.CrowdModel()):
-                fit = model.fit(votes, data.gold, method="cavi")
+                fit = model.fit(votes, audit=data.gold, method="cavi")
                 row[type(model).__name__] = fit.evaluate(truth).accuracy
             rows.append(row)
     show(
@@ -111,7 +114,9 @@ def with_gold():
             for who, probabilities in {
                 "crowd-kit": peer(data.votes, gold),
                 "regression": logistic_regression(data.votes, gold),
-                "CrowdModel": cs.CrowdModel().fit(data.votes, gold, method="cavi").probabilities,
+                "CrowdModel": cs.CrowdModel()
+                .fit(data.votes, audit=gold, method="cavi")
+                .probabilities,
             }.items():
                 row[who], row[f"{who} loss"] = scored(probabilities, data.truth.drop(gold.index))
             draws.append(row)
@@ -127,7 +132,7 @@ def gold_needed():
         rest, row = truth.iloc[len(truth) // 2 :], {}
         for per_class in (0, 2, 5, 10, 25):
             gold = truth.iloc[: min(per_class * truth.nunique(), len(truth) // 2)]
-            fit = cs.CrowdModel().fit(data.votes, gold, method="cavi")
+            fit = cs.CrowdModel().fit(data.votes, audit=gold, method="cavi")
             row[per_class] = fit.evaluate(rest).log_loss
         rows.append(row)
     show("Mean log loss by gold items per class", pd.DataFrame(rows).mean().to_frame("loss").T)
@@ -139,7 +144,7 @@ def coverage():
         crowd = cs.simulate.crowd(300, 8, 3, gold=60, kind="both", look_alikes=True, seed=seed)
         fits = {
             method: cs.CrowdModel(robust=False).fit(
-                crowd.votes, crowd.gold, method=method, seed=seed
+                crowd.votes, audit=crowd.gold, method=method, seed=seed
             )
             for method in ("nuts", "cavi")
         }
@@ -160,7 +165,7 @@ def labeler_coverage():
         sizes = {"gold": 40 * (seed % 3 == 0), "labelers_per_item": 3 + seed % 5}
         crowd = cs.simulate.crowd(300, 12, 2 + seed % 4, **sizes, seed=seed)
         true = np.einsum("jkk,k->j", crowd.parameters["confusion"], crowd.parameters["pi"])
-        found = cs.CrowdModel().fit(crowd.votes, crowd.gold, method="cavi").labelers
+        found = cs.CrowdModel().fit(crowd.votes, audit=crowd.gold, method="cavi").labelers
         covered = (found["accuracy_low"] <= true) & (true <= found["accuracy_high"])
         rows.append({"gold": sizes["gold"], "covered": covered.mean()})
     show("Coverage of labelers' accuracy by CAVI", pd.DataFrame(rows).groupby("gold").mean())

@@ -1,4 +1,4 @@
-"""Whether random gold vouches for the labels of a cascade that ``planner.run`` has bought."""
+"""Whether an audit backs the labels of a cascade that ``planner.run`` has bought."""
 
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -17,8 +17,8 @@ def cascade(seed):
     truth = data.truth[data.truth.index.isin(data.votes["item"])]
     answers = data.votes.pivot(index="item", columns="labeler", values="label").assign(expert=truth)
     terms = {"costs": {"full": 1}, "prices": PRICES, "expert": "expert", "budget": 8000}
-    gold = truth.sample(100, random_state=seed)
-    planner = cs.Planner(cs.CrowdModel(), gold=gold, items=truth.index, seed=seed, **terms)
+    audit = truth.sample(100, random_state=seed)
+    planner = cs.Planner(cs.CrowdModel(), audit=audit, items=truth.index, seed=seed, **terms)
     with warnings.catch_warnings(action="ignore", category=cs.CrowdstanWarning):
         planner.run(
             {name: lambda asked, name=name: answers[name][asked["item"]] for name in PRICES},

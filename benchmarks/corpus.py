@@ -9,6 +9,18 @@ Nineteen come from ``crowdstan.datasets``. The others are read from the folder t
 | Label-Aggregation | JunjieChiang/…, d153fa4 | MTurk workers (CEKA; Rodrigues et al.) |
 | LLMs_for_CSS | SALT-NLP/…, 55183a6 | Language models (Ziems et al.) |
 | DyGen | JerrryNie/…, 41902c3 | Rules from the WRENCH benchmark |
+
+Seven more are read from its folder ``studies``, as ``NAME.csv`` (item, labeler, label) and
+``NAME_truth.csv`` (item, label). medical_queries has a column of counts for each class.
+
+| Set | GitHub repository | Labelled by |
+|---|---|---|
+| chlamydia | trobinj/trtools | Five assays (Hadgu and Qu, 1998) |
+| frogs_gbf, frogs_smf | mdlee/citizenFrogs | Citizen scientists (Thorpe et al., 2024) |
+| polyps | cran/EMMIXSSL | Seven endoscopists |
+| bullets | aluby/reporting-styles-forensics-2025 | Examiners (Hicklin et al., 2024) |
+| faces | Flake22/perception-experiment | Participants (Lago et al., 2022) |
+| medical_queries | dmg-illc/JUDGE-BENCH | A crowd (Abercrombie and Rieser, 2022) |
 """
 
 import json
@@ -34,6 +46,7 @@ CSS = {
     "flute": "idiom metaphor sarcasm simile",
     "reddit_humor": "true false",
 }
+STUDIES = ("chlamydia", "frogs_gbf", "frogs_smf", "polyps", "bullets", "faces", "medical_queries")
 COLUMNS = ["item", "labeler", "label"]
 
 
@@ -47,12 +60,27 @@ def corpus():
     return sets | {f"css_{name}": _css(folder, name) for name in CSS}
 
 
+@cache
+def studies():
+    folder = Path(os.environ["CROWDSTAN_DATA"], "studies")
+    return {name: _study(folder, name) for name in STUDIES}
+
+
 def family(name):
     """Sets of one family share their labelers or their design, so they are left out together."""
     if name in (*RULES, "youtube"):
         return "rules"
     first = name.partition("_")[0]
-    return first if first in ("quiz", "css", "cebab", "llmbar") else name
+    return first if first in ("quiz", "css", "cebab", "llmbar", "frogs") else name
+
+
+def _study(folder, name):
+    votes = pd.read_csv(folder / f"{name}.csv")
+    counts = name == "medical_queries"
+    votes = cs.read_votes(votes, format="counts").to_frame() if counts else votes
+    votes = votes[COLUMNS]
+    truth = pd.read_csv(folder / f"{name}_truth.csv", index_col="item")["label"]
+    return cs.datasets.Dataset(votes, truth.iloc[:0], truth[truth.index.isin(votes["item"])])
 
 
 def _quiz(folder, name):

@@ -27,7 +27,7 @@ def measure(named):
     truth = data.truth[votes.items]
     for seed in range(DRAWS):
         gold = truth.sample(GOLD, random_state=seed)
-        fit = cs.CrowdModel().fit(votes, gold, method="cavi", seed=seed)
+        fit = cs.CrowdModel().fit(votes, audit=gold, method="cavi", seed=seed)
         accepted, table = fit.triage(0.9, 0.9).accepted["label"], fit.prevalence()
         alone = gold.value_counts(normalize=True).reindex(table.index, fill_value=0)
         row = {

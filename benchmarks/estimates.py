@@ -50,7 +50,7 @@ def _slopes(name, seed):
     true = (truth == second) * 1.0
     other = true + np.random.default_rng(seed).normal(size=len(true))
     gold = truth.sample(150, random_state=seed)
-    fit = cs.CrowdModel().fit(votes, gold, method="cavi", seed=seed)
+    fit = cs.CrowdModel().fit(votes, audit=gold, method="cavi", seed=seed)
     variance = true.var(ddof=0)
     for role, order, target in (("covariate", 1, 1), ("outcome", -1, variance / (variance + 1))):
 
@@ -103,7 +103,9 @@ def _differences(aspect, pair, seed):
     truth = pd.Series(data.truth[items["source"]].to_numpy())
     gold = truth[items["cluster"] < 50]
     read = cs.read_votes(votes, classes=[1, 2, 3, 4, 5])
-    fit = cs.CrowdModel(ordered=True).fit(read, gold, clusters=items["cluster"], method="cavi")
+    fit = cs.CrowdModel(ordered=True).fit(
+        read, audit=gold, clusters=items["cluster"], method="cavi"
+    )
     found = fit.difference(items["system"], *pair)
     means = data.truth.round().groupby(system).mean()
     gaps = np.subtract(*(gold[items["system"] == name].to_numpy() for name in pair))
@@ -151,7 +153,7 @@ def _clusters(name, seed):
     rng = np.random.default_rng(seed)
     votes, truth, cluster = conversations(rng) if name == "simulated" else queries()
     gold = truth[cluster.isin(rng.permutation(cluster.unique())[:10])]
-    fit = cs.CrowdModel().fit(votes, gold, clusters=cluster, method="cavi", seed=seed)
+    fit = cs.CrowdModel().fit(votes, audit=gold, clusters=cluster, method="cavi", seed=seed)
     shares = fit.prevalence()
     accepted = fit.triage(0.7).accepted["label"]
     true = truth.value_counts(normalize=True).reindex(shares.index)
@@ -184,7 +186,9 @@ def _gate(drop, seed):
     votes, passed, version, prompt = two_versions(np.random.default_rng(seed), drop)
 
     def difference(gold):
-        fit = cs.CrowdModel().fit(votes, passed[:gold], clusters=prompt, method="cavi", seed=seed)
+        fit = cs.CrowdModel().fit(
+            votes, audit=passed[:gold], clusters=prompt, method="cavi", seed=seed
+        )
         return fit.difference(version, "new", "old", of=True)
 
     found = difference(200)
@@ -208,7 +212,7 @@ def million():
     rng = np.random.default_rng(0)
     truth = pd.Series(rng.random(1_000_000) < 0.4)
     votes = pd.DataFrame({judge: truth ^ (rng.random(len(truth)) < 0.15) for judge in "abc"})
-    fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), truth[:500], method="cavi")
+    fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), audit=truth[:500], method="cavi")
     other = (truth + rng.normal(size=len(truth))).to_numpy()
     group = truth.index.to_series() % 2
     calls = {

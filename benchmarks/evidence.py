@@ -17,7 +17,9 @@ STARS = CATALINA.features.assign(Period=np.log(CATALINA.features["Period"]))
 def scores(votes, gold, truth, features):
     row = {}
     for name, given in (("votes", None), ("with features", features)):
-        score = cs.CrowdModel().fit(votes, gold, method="cavi", features=given).evaluate(truth)
+        score = (
+            cs.CrowdModel().fit(votes, audit=gold, method="cavi", features=given).evaluate(truth)
+        )
         row |= {name: score.accuracy, f"{name}: loss": score.log_loss}
     return row
 
@@ -50,7 +52,7 @@ def features():
 def planning():
     options = {"truth": CATALINA.truth, "budget": 3 * len(CATALINA.truth), "features": STARS}
     runs = pd.concat(
-        cs.replay(cs.CrowdModel(), CATALINA.votes, CATALINA.gold, seed=s, **options)
+        cs.replay(cs.CrowdModel(), CATALINA.votes, audit=CATALINA.gold, seed=s, **options)
         for s in range(5)
     )
     curve = runs.groupby("questions_per_item")["accuracy"].mean()

@@ -29,25 +29,22 @@ def stratified(runs=200):
         for seed in range(runs):
             sheet = blind.audit(200, seed, by=site)
             sheet["label"] = truth
-            ways = {"weights": (sheet, None), "groups": (sheet["label"], site)}
-            for way, (gold, groups) in ways.items():
-                fit = cs.CrowdModel().fit(votes, gold, groups=groups, method="cavi")
-                split, shares = fit.triage(0.9), fit.prevalence().loc[1]
-                right = split.accepted["label"] == truth[split.accepted.index]
-                wrong = 1 - fit.evaluate(truth).accuracy
-                rows.append(
-                    {
-                        "worse site": "large" if fooled[0] > fooled[1] else "small",
-                        "given": way,
-                        "checked": split.checked,
-                        "accepted": len(right) / (len(truth) - 200),
-                        "missed": right.mean() < 0.9,
-                        "share covered": shares["low"] <= truth.mean() <= shares["high"],
-                        "range holds": fit.verdict.error_low <= wrong <= fit.verdict.error_high,
-                    }
-                )
-    table = pd.DataFrame(rows).groupby(["worse site", "given"]).mean()
-    show(f"100 gold items at each of two sites; {runs} audits", table)
+            fit = cs.CrowdModel().fit(votes, audit=sheet, method="cavi")
+            split, shares = fit.triage(0.9), fit.prevalence().loc[1]
+            right = split.accepted["label"] == truth[split.accepted.index]
+            wrong = 1 - fit.evaluate(truth).accuracy
+            rows.append(
+                {
+                    "worse site": "large" if fooled[0] > fooled[1] else "small",
+                    "checked": split.checked,
+                    "accepted": len(right) / (len(truth) - 200),
+                    "missed": right.mean() < 0.9,
+                    "share covered": shares["low"] <= truth.mean() <= shares["high"],
+                    "range holds": fit.verdict.error_low <= wrong <= fit.verdict.error_high,
+                }
+            )
+    table = pd.DataFrame(rows).groupby("worse site").mean()
+    show(f"100 audited items at each of two sites; {runs} audits", table)
 
 
 def flipped(gold, count, rng):
@@ -65,7 +62,7 @@ def suspects(draws=20):
             for seed in range(draws):
                 gold = data.truth.sample(min(200, len(data.truth) // 2), random_state=seed)
                 gold = flipped(gold, flips, np.random.default_rng(seed))
-                fit = cs.CrowdModel().fit(votes, gold, method="cavi")
+                fit = cs.CrowdModel().fit(votes, audit=gold, method="cavi")
                 found = fit.suspect_gold.index[:20].isin(gold.index[:flips]).sum()
                 rows.append((flips, name, found, not fit.checks["passed"]["suspect_gold"]))
     table = pd.DataFrame(rows, columns=["flipped", "set", "in the first 20", "the check failed"])

@@ -42,7 +42,7 @@ def scores():
         draws = []
         for seed in range(10):
             gold = data.truth.sample(100, random_state=seed)
-            score = cs.CrowdModel().fit(votes, gold, method="cavi").evaluate(data.truth)
+            score = cs.CrowdModel().fit(votes, audit=gold, method="cavi").evaluate(data.truth)
             draws.append((score.accuracy, score.log_loss, *regression(wide, gold, data.truth)))
         columns = ["with gold", "its loss", "regression", "the regression's loss"]
         rows[name] = {
@@ -70,7 +70,9 @@ def ratings():
         fit = ORDERED.fit(data.votes, method="cavi")
         score = fit.evaluate(data.truth)
         golds = (data.truth.sample(200, random_state=seed) for seed in range(3))
-        helped = [covered(ORDERED.fit(data.votes, g, method="cavi"), data.truth) for g in golds]
+        helped = [
+            covered(ORDERED.fit(data.votes, audit=g, method="cavi"), data.truth) for g in golds
+        ]
         rows[name] = {
             "mean vote: MAE": gaps.abs().mean(),
             "label: MAE": score.mean_absolute_error,

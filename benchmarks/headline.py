@@ -22,7 +22,7 @@ GAP = 0.005
 def row(name, data, gold):
     truth = data.truth if gold is None else data.truth.drop(gold.index)
     with using(without(family(name))):
-        fit = cs.CrowdModel().fit(data.votes, gold, seed=1, progress=False)
+        fit = cs.CrowdModel().fit(data.votes, audit=gold, seed=1, progress=False)
     found = {"majority": majority_accuracy(data.votes, truth)}
     peer = crowd_kit()(data.votes, gold)
     for who, probabilities in (("crowd-kit", peer), ("crowdstan", fit.probabilities)):

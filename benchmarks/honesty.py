@@ -23,7 +23,7 @@ def _range(case):
     # Gold must be a random sample of the fit's items, so those without a truth are left out.
     votes = data.votes[data.votes["item"].isin(data.truth.index)] if size else data.votes
     truth = data.truth[data.truth.index.isin(votes["item"])]
-    fit = cs.CrowdModel().fit(votes, truth.sample(size, random_state=seed), method="cavi")
+    fit = cs.CrowdModel().fit(votes, audit=truth.sample(size, random_state=seed), method="cavi")
     verdict, wrong = fit.verdict, 1 - fit.evaluate(truth).accuracy
     return {
         "set": name,
@@ -89,7 +89,7 @@ def repeats():
     rows = {}
     for size in (0, 100):
         golds = [data.truth.sample(size, random_state=seed) for seed in range(DRAWS if size else 1)]
-        fits = [cs.CrowdModel().fit(data.votes, gold, method="cavi") for gold in golds]
+        fits = [cs.CrowdModel().fit(data.votes, audit=gold, method="cavi") for gold in golds]
         rows[size] = [np.mean([fit.evaluate(data.truth).accuracy for fit in fits])]
     show("Accuracy on llmbar_verdicts, by gold items", rows)
 

@@ -13,7 +13,7 @@ def curves(data, questions_per_item, seeds, batch=40):
     """Mean accuracy by questions per item, a column per policy."""
     options = {"truth": data.truth, "budget": questions_per_item * len(data.truth), "batch": batch}
     runs = pd.concat(
-        cs.replay(cs.CrowdModel(), data.votes, data.gold, policy=policy, seed=seed, **options)
+        cs.replay(cs.CrowdModel(), data.votes, audit=data.gold, policy=policy, seed=seed, **options)
         for policy in POLICIES
         for seed in seeds
     )

@@ -39,7 +39,7 @@ def priced(name):
 def replayed(votes, gold, truth, most, prices=None, **options):
     batch = len(truth) // 8
     how = {"truth": truth, "batch": batch, "budget": most * len(truth), "prices": prices}
-    return cs.replay(cs.CrowdModel(), votes, gold, **how, **options)
+    return cs.replay(cs.CrowdModel(), votes, audit=gold, **how, **options)
 
 
 def without_prices(votes, gold, truth, prices):

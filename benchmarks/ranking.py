@@ -110,7 +110,7 @@ def summeval():
         mean = data.votes.groupby("item")["label"].mean()
         for seed in range(DRAWS):
             gold = data.truth.sample(160, random_state=seed)
-            ours = cs.CrowdModel(ordered=True).fit(data.votes, gold, method="cavi", seed=seed)
+            ours = cs.CrowdModel(ordered=True).fit(data.votes, audit=gold, method="cavi", seed=seed)
             ends = {}
             for name, own in gold.groupby(system):
                 rest = mean[system == name].drop(own.index)

@@ -58,7 +58,8 @@ def crowd(seed):
 def trial(seed):
     votes, gold, truth, how = crowd(seed)
     with warnings.catch_warnings(action="ignore", category=cs.CrowdstanWarning):
-        fit = cs.CrowdModel().fit(votes, gold, method="cavi", seed=seed)
+        known = {"audit" if how["gold"] in ("random", "few") else "gold": gold}
+        fit = cs.CrowdModel().fit(votes, **known, method="cavi", seed=seed)
     counts = np.zeros(fit.probabilities.shape)
     np.add.at(counts, (votes.codes.item, votes.codes.answer), 1)
     winners = counts == counts.max(axis=1, keepdims=True)

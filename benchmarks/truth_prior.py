@@ -1,11 +1,11 @@
-"""Learn the truth stage's prior from the 37 real sets, and score each family without it.
+"""Learn the truth stage's prior from 44 real sets, and score each family without it.
 
     python benchmarks/truth_prior.py          # The scores, with each family left out.
     python benchmarks/truth_prior.py write    # Learn from all, and write the package's prior.json.
 
 Real crowds never fit the model, so they alone would teach the prior never to trust it. Simulated
-crowds therefore count as one more family. Each real set takes part whole, and thinned to three
-votes per item. A family of m sets counts as the square root of m.
+crowds therefore count as one more family, and simulated diagnostic tests as another. Each real set
+takes part whole, and thinned to three votes per item. A family of m sets counts as the root of m.
 """
 
 import json
@@ -16,27 +16,27 @@ from functools import cache
 from typing import NamedTuple
 from unittest.mock import patch
 
+import diagnostic_tests
 import numpy as np
 import pandas as pd
 import sweep
 from common import majority_accuracy, quietly, show
-from corpus import corpus, family
+from corpus import corpus, family, studies
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import crowdstan as cs
 from crowdstan._calibration import calibration, prior
-from crowdstan._calibration.prior import Prior
+from crowdstan._calibration.prior import Prior, prior_mean
 from crowdstan._calibration.signs import Signs
 from crowdstan._calibration.terms import Evidence
 from crowdstan._decisions import verdict
 from crowdstan._results.state import state_of
 
 MOST_ITEMS = 1000
-SIMULATED = 30  # Crowds of each of the two simulators.
-START = Prior(10, 1, 1, 0.5, 0.5, 6, 0.1, spread=None, excess=None)
+SIMULATED = 30  # Crowds of each of the two simulators, and diagnostic studies in all.
+START = Prior(20, 2, 1, 4, 0.1, excess=None)
 HOLDS = 0.85  # The share of real crowds whose errors the verdict's range is to hold.
-SPREAD_STEPS = 30
 
 
 class Crowd(NamedTuple):
@@ -45,14 +45,9 @@ class Crowd(NamedTuple):
     signs: Signs
     truth: np.ndarray
 
-    def terms(self, candidate):
-        return self.evidence.terms(candidate.bound, candidate.discount)
-
-    def mean(self, candidate):
-        return candidate.mean(candidate.trust(self.signs))
-
     def logs(self, candidate):
-        return log_softmax(np.tensordot(self.mean(candidate), self.terms(candidate), 1), axis=1)
+        terms = self.evidence.terms(candidate.bound, candidate.discount)
+        return log_softmax(np.tensordot(prior_mean(candidate.trust(self.signs)), terms, 1), axis=1)
 
     def loss(self, candidate):
         return -self.logs(candidate)[np.arange(len(self.truth)), self.truth].mean()
@@ -64,67 +59,47 @@ class Crowd(NamedTuple):
         return np.arcsin(wrong**0.5) - np.arcsin(expected**0.5)
 
 
-def measured(name, votes, truth):
-    state = state_of(quietly(cs.CrowdModel().fit, votes, method="cavi", seed=1))
+def measured(name, votes, truth, groups=None):
+    state = state_of(quietly(cs.CrowdModel().fit, votes, groups=groups, method="cavi", seed=1))
     truth = truth.sample(min(len(truth), MOST_ITEMS), random_state=0)
     rows = state.problem.votes.items.get_indexer(truth.index)
     classes = state.problem.votes.classes.get_indexer(truth)
     known = (rows >= 0) & (classes >= 0)
-    whole = state.calibration.evidence(state.remedied.counted, state.log_likelihood)
-    by_item = {n: getattr(whole, n)[rows[known]] for n in ("shares", "log_likelihood", "votes")}
-    return Crowd(name, whole._replace(**by_item), state.calibration.signs, classes[known])
+    evidence = state.calibration.evidence(state.remedied, state.means).only(rows[known])
+    return Crowd(name, evidence, state.calibration.signs, classes[known])
 
 
 @cache
 def crowds():
     found = []
-    for name, data in corpus().items():
+    for name, data in (corpus() | studies()).items():
         thinned = data.votes.sample(frac=1, random_state=0).groupby("item").head(3)
         found += [measured(family(name), votes, data.truth) for votes in (data.votes, thinned)]
     for seed in range(1000, 1000 + SIMULATED):
         simulated = cs.simulate.crowd(seed=seed)
-        found.append(measured("simulated", simulated.votes, simulated.truth))
+        found.append(measured("simulated crowds", simulated.votes, simulated.truth))
         votes, _, truth, _ = sweep.crowd(seed)
-        found.append(measured("simulated", votes, truth))
+        found.append(measured("simulated crowds", votes, truth))
+        design = diagnostic_tests.DESIGNS[seed % len(diagnostic_tests.DESIGNS)]
+        found.append(measured("simulated tests", *design(seed)))
     return found
 
 
 def learned(given):
-    """The mean has the least log loss. The spread is that of each crowd's own coefficients."""
+    """The constants with the least log loss."""
     sizes = Counter(crowd.family for crowd in given)
     weights = np.array([sizes[crowd.family] ** -0.5 for crowd in given])
     weights /= weights.sum()
 
     def candidate(logs):
-        return Prior(*np.exp(logs), spread=None, excess=None)
+        return Prior(*np.exp(logs), excess=None)
 
     def loss(logs):
         return weights @ [crowd.loss(candidate(logs)) for crowd in given]
 
-    best = candidate(minimize(loss, np.log(START[:-2]), method="L-BFGS-B", tol=1e-6).x)
-    excess = [crowd.excess(best) for crowd in given if crowd.family != "simulated"]
-    return best._replace(spread=spread(best, given, weights), excess=np.quantile(excess, HOLDS))
-
-
-def spread(best, given, weights):
-    """By EM, with a normal approximation of each crowd's posterior."""
-    size = 3
-    covariance = np.eye(size) / 4
-    changes = np.zeros((len(given), size))
-    for _ in range(SPREAD_STEPS):
-        precision = np.linalg.inv(covariance)
-        covariance = np.zeros((size, size))
-        for crowd, change, weight in zip(given, changes, weights, strict=True):
-            terms = crowd.terms(best)[:size]
-            scores = np.tensordot(crowd.mean(best)[:size] + change, terms, 1)
-            chances = np.exp(log_softmax(scores, axis=1))
-            terms = terms - (terms * chances).sum(axis=2, keepdims=True)
-            slope = terms[:, np.arange(len(chances)), crowd.truth].sum(axis=1) - precision @ change
-            own = np.linalg.inv(np.einsum("aik,bik,ik->ab", terms, terms, chances) + precision)
-            step = own @ slope
-            change += step / max(1, 2 * np.abs(step).max())
-            covariance += weight * (np.outer(change, change) + own)
-    return (covariance + covariance.T) / 2
+    best = candidate(minimize(loss, np.log(START[:-1]), method="L-BFGS-B", tol=1e-8).x)
+    excess = [crowd.excess(best) for crowd in given if not crowd.family.startswith("simulated")]
+    return best._replace(excess=np.quantile(excess, HOLDS))
 
 
 @cache
@@ -163,11 +138,22 @@ def write():
     print(numbers)
 
 
+def simulated(design):
+    scores = []
+    for seed in range(20):
+        votes, truth, groups = design(seed)
+        found = quietly(cs.CrowdModel().fit, votes, groups=groups, method="cavi").evaluate(truth)
+        scores.append({"accuracy": found.accuracy, "log loss": found.log_loss})
+    return pd.DataFrame(scores).mean()
+
+
 def main():
-    table = pd.DataFrame({name: left_out(name, data) for name, data in corpus().items()}).T
+    sets = corpus() | studies()
+    table = pd.DataFrame({name: left_out(name, data) for name, data in sets.items()}).T
     show("Without gold, each family left out of its prior", table)
-    ten = table.loc[list(cs.datasets.TRUTH_INFERENCE)]
-    show("Means", {"37 sets": table.mean(), "ten crowds": ten.mean()})
+    parts = {"37 sets": corpus(), "ten crowds": cs.datasets.TRUTH_INFERENCE, "studies": studies()}
+    show("Means", {part: table.loc[list(names)].mean() for part, names in parts.items()})
+    show("Fresh simulations", {d.__name__: simulated(d) for d in diagnostic_tests.DESIGNS})
 
 
 if __name__ == "__main__":

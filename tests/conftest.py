@@ -35,7 +35,7 @@ def real_fit(real):
     def fit(name, model, method):
         data = getattr(real, name)()
         votes = data.full_votes if model is cs.DawidSkeneModel else data.votes
-        result = model().fit(votes, data.gold, method=method, seed=1)
+        result = model().fit(votes, audit=data.gold, method=method, seed=1)
         return result, result.evaluate(data.truth)
 
     return fit
@@ -50,7 +50,8 @@ def mixed():
 def mixed_fit(mixed):
     @cache
     def fit(method, robust=True):
-        return cs.CrowdModel(robust=robust).fit(mixed.votes, mixed.gold, method=method, seed=1)
+        model = cs.CrowdModel(robust=robust)
+        return model.fit(mixed.votes, audit=mixed.gold, method=method, seed=1)
 
     return fit
 

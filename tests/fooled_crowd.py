@@ -16,8 +16,8 @@ SEEN = TRUTH.mask((GROUP == "small") & (TRUTH == 0) & (RNG.random(1200) < 0.2), 
 VOTES = cs.read_votes(accurate_crowd(SEEN, RNG, labelers=5, accuracy=0.65))
 
 
-def fitted(gold=None, model=cs.CrowdModel):
-    return model().fit(VOTES, gold, method="cavi", seed=1)
+def fitted(audit=None, model=cs.CrowdModel, gold=None):
+    return model().fit(VOTES, gold, audit=audit, method="cavi", seed=1)
 
 
 @cache

@@ -21,8 +21,8 @@ every_model = pytest.mark.parametrize(("model", "kind"), MODELS.values(), ids=MO
 short_chains = pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
 
 
-def task_of(model, votes, gold=None):
-    return read_task(spec_of(model), votes, gold)
+def task_of(model, votes, gold=None, **more):
+    return read_task(spec_of(model), votes, gold, **more)
 
 
 def methods_of(model, votes):

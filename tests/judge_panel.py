@@ -25,7 +25,7 @@ def long(labels):
 def planner_for(labels, truth, gold=60, **options):
     known = long(labels[list(ERRORS)][:gold])
     how = {"items": labels.index, "prices": PRICES, "costs": {"full": 1}} | options
-    return cs.Planner(cs.CrowdModel(), known, truth[:gold], classes=["fail", "pass"], **how)
+    return cs.Planner(cs.CrowdModel(), known, audit=truth[:gold], classes=["fail", "pass"], **how)
 
 
 def functions_for(labels, names=ERRORS):

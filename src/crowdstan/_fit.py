@@ -11,6 +11,7 @@ from crowdstan._decisions.delivery import delivery
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._estimates import difference, leaderboard, prevalence
 from crowdstan._estimates.estimate import Estimate
+from crowdstan._estimates.labelers import by_class_table, labelers_table
 from crowdstan._estimates.statistic import estimate
 from crowdstan._files import write_file
 from crowdstan._fitting import pipeline
@@ -22,7 +23,6 @@ from crowdstan._results.expected_votes import expected_votes
 from crowdstan._results.explanation import explanation
 from crowdstan._results.items import labels_of, look_alikes_table
 from crowdstan._results.label_draws import sample_labels
-from crowdstan._results.labelers import by_class_table, labelers_table
 from crowdstan._results.new_batch import check_batch
 from crowdstan._results.remedies_table import remedies_table
 from crowdstan._results.state import state_of

@@ -4,8 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from crowdstan._types import Array
+
+Product = Callable[[Array], Array]
+_MOST_STEPS = 50
+_ROUGHLY = 0.05  # Each of Newton's steps needs only a rough solution.
+_TOLERANCE = 1e-4  # Twice the log density that is left to gain.
 
 
 def normalise(scores: Array, axis: int) -> Array:
@@ -44,6 +50,33 @@ class SoftmaxRegression:
         pull = parameters * self.precision
         value = (self.classes * logs * self.given).sum() - parameters @ pull / 2
         return float(value), self.pull_back(residuals) - pull
+
+    def curvature(self, parameters: Array, moves: Callable[[Array], Array]) -> Product:
+        """Products with the negative Hessian. ``moves`` is the scores less their value at zero."""
+        chances = np.exp(log_softmax(self.scores(parameters)))
+        weighted = chances * self.given
+
+        def product(step: Array) -> Array:
+            moved = moves(step)
+            moved -= (chances * moved).sum(axis=1, keepdims=True)
+            return np.asarray(step * self.precision + self.pull_back(moved * weighted))
+
+        return product
+
+    def newton_mode(self, size: int, moves: Callable[[Array], Array]) -> Array:
+        """By Newton's method from zero, with conjugate gradients for each step."""
+        parameters = np.zeros(size)
+        value, slope = self.log_density(parameters)
+        for _ in range(_MOST_STEPS):
+            hessian = LinearOperator((size, size), self.curvature(parameters, moves), dtype=float)
+            step = cg(hessian, slope, rtol=_ROUGHLY)[0]
+            if step @ slope < _TOLERANCE:
+                return np.asarray(parameters + step)
+            while (found := self.log_density(parameters + step))[0] < value:
+                step /= 2
+            parameters += step
+            value, slope = found
+        return parameters
 
     def mode(self, size: int, **options: float) -> Array:
         """By L-BFGS from zero, with SciPy's options. ``size`` counts the parameters."""

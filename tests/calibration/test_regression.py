@@ -6,43 +6,41 @@ from helpers import mean_of, task_of
 from scipy.special import softmax
 
 import crowdstan as cs
-from crowdstan._calibration.gold_views import GoldViews
-from crowdstan._calibration.regression import Regressions
-from crowdstan._calibration.stage import Regression
+from crowdstan._calibration import regression
+from crowdstan._calibration.gold_rows import GoldRows
 from crowdstan._core.ascent import ascend
 from crowdstan._core.stan_data import StanJob, whole_program
 from crowdstan._engines.cmdstan.session import session
 from crowdstan._engines.options import Options
-from crowdstan._fitting.quick_fit import quick_fit
-from crowdstan._gold.held_out import folds, held_out, left_out
+from crowdstan._gold.held_out import left_out
+from crowdstan._results.state import state_of
 
 
-def design_of(votes, gold, by_class):
-    task = task_of(cs.CrowdModel(), votes, gold)
-    quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
-    views = GoldViews.of(quick)._replace(by_class=by_class)
-    return views.design(Regression.before_gold(quick).calibration)
+@pytest.mark.parametrize("given", ["audit", "gold", "by class", "both"])
+def test_the_mode_is_that_of_the_stan_program(mixed, given):
+    known = {
+        "audit": {"audit": mixed.gold},
+        "both": {"audit": mixed.gold[:10], "gold": mixed.gold[10:]},
+    }.get(given, {"gold": mixed.gold})
+    model = cs.CrowdModel(gold_by_class=given == "by class")
+    data = model.stan_data(mixed.votes, stage="truth", **known)
+    with session(StanJob(whole_program("plain/truth"), data, {}, dict), Options(1)) as stan:
+        # Stan's own mode sets the scale, at which the other parameters must then agree.
+        theirs = stan.run("optimize", inits=0.1, algorithm="lbfgs", tol_rel_grad=1e9, jacobian=True)
+        expected, scale = theirs.score + theirs.selection, theirs.scale
 
-
-@pytest.mark.parametrize(("by_class", "classes"), [(False, 3), (True, 3), (True, 2)])
-def test_the_mode_is_that_of_the_stan_program(mixed, by_class, classes):
-    gold = mixed.gold[mixed.gold.isin(mixed.gold.unique()[:classes])]
-    design = design_of(mixed.votes, gold, by_class)
-    assert (design.selection_mean == 0).sum() == classes
-    job = StanJob(whole_program("plain/truth"), design.stan_data(), {}, dict)
-    with session(job, Options(1)) as stan:
-        # Stan's own mode sets the width, at which the other parameters must then agree.
-        theirs = stan.run("optimize", inits=1, algorithm="lbfgs", jacobian=True)
-        score, selection, width = theirs.score, theirs.selection, theirs.width
-    ours = Regressions(design, design.weight[:, None], np.array([width]))
+    state = state_of(model.fit(mixed.votes, method="cavi", **known))
+    before = state.calibration.without_gold()
+    rows = GoldRows.of(before, state, before.evidence(state.remedied, state.means))
+    predictors = regression.Predictors.of(rows, state.remedied.counted)
+    ours = regression.Regressions(predictors, rows.weight[:, None], np.array([scale]))
     found = softmax(ours.scores(ours.mode())[..., 0], axis=1)
-    assert width > 0.1
-    picked = design.selection_mean + design.selection * selection
-    np.testing.assert_allclose(found, softmax(score + picked, axis=1), atol=5e-3)
+    assert scale > 0.1
+    np.testing.assert_allclose(found, softmax(expected, axis=1), atol=5e-3)
 
 
 def test_the_coefficients_posterior_is_near_that_of_nuts(mixed, mixed_fit):
-    data = cs.CrowdModel().stan_data(mixed.votes, mixed.gold, stage="truth")
+    data = cs.CrowdModel().stan_data(mixed.votes, audit=mixed.gold, stage="truth")
     with session(StanJob(whole_program("plain/truth"), data, {}, dict), Options(1)) as stan:
         exact = stan.run("sample", chains=2, iter_warmup=400, iter_sampling=1000).calibration
     ours = mixed_fit("cavi").posterior["calibration"].to_numpy().reshape(-1, 4)
@@ -62,28 +60,10 @@ def test_left_out_probabilities_are_those_of_a_fit_in_which_the_item_isnt_gold()
     crowd = cs.simulate.crowd(60, 12, 3, gold=50, labelers_per_item=3, seed=2)
 
     def fitted(gold):
-        task = task_of(cs.CrowdModel(pooling=False, look_alikes=False), crowd.votes, gold)
+        task = task_of(
+            cs.CrowdModel(pooling=False, look_alikes=False, robust=False), crowd.votes, gold
+        )
         return task.problem, ascend(task.spec, task.problem)
 
     refits = [fitted(crowd.gold.drop(item))[1].probabilities[item] for item in range(12)]
     np.testing.assert_allclose(left_out(*fitted(crowd.gold))[:12], refits, atol=0.03)
-
-
-def test_held_out_probabilities_come_from_a_refit_where_gold_is_much_of_the_votes():
-    crowd = cs.simulate.crowd(80, 12, 3, gold=40, labelers_per_item=3, seed=2)
-    task = task_of(cs.CrowdModel(), crowd.votes, crowd.gold)
-    result = ascend(task.spec, task.problem)
-    quick = left_out(task.problem, result)
-    own = np.flatnonzero(folds(quick, task.problem.gold[:40], np.arange(40)) == 0)
-    without = task_of(cs.CrowdModel(), crowd.votes, crowd.gold.drop(own))
-    refit = ascend(without.spec, without.problem).probabilities[own]
-    np.testing.assert_allclose(held_out(task.spec, task.problem, result)[own], refit, atol=0.01)
-    assert np.abs(quick[own] - refit).max() > 0.05
-
-
-@pytest.mark.parametrize(("gold", "learns"), [(9, False), (10, True)])
-def test_a_handful_of_gold_leaves_the_regression_at_its_prior(gold, learns):
-    crowd = cs.simulate.crowd(200, 6, 3, seed=4)
-    fit = cs.CrowdModel().fit(crowd.votes, crowd.truth.iloc[:gold], method="cavi")
-    names = [name for name in fit.posterior.coords if name.endswith("_effect")]
-    assert any(np.any(fit.posterior[name] != 0) for name in names) == learns

@@ -16,8 +16,8 @@ TRUTH = pd.Series(RNG.integers(3, size=500))
 VOTES = accurate_crowd(TRUTH, RNG, labelers=6, accuracy=0.7)
 
 
-def failed(model, votes, gold=None):
-    checks = model.fit(votes, gold, method="cavi").checks
+def failed(model, votes, audit=None):
+    checks = model.fit(votes, audit=audit, method="cavi").checks
     assert (checks["passed"] == (checks["advice"] == "")).all()
     return set(checks.index[~checks["passed"]])
 
@@ -30,7 +30,7 @@ def test_a_sound_crowd_passes(model, kind, gold):
     asked["answer"] = (asked["question"] == asked["item"].map(TRUTH)) ^ (
         rng.random(len(asked)) < 0.2
     )
-    fit = model().fit(VOTES if kind == "full" else asked, gold, method="cavi")
+    fit = model().fit(VOTES if kind == "full" else asked, audit=gold, method="cavi")
     assert fit.checks["passed"].all() and list(fit.checks) == ["value", "passed", "advice"]
     assert (fit.verdict.level == "good") == (model is cs.CrowdModel and gold is not None)
 
@@ -57,7 +57,7 @@ def test_designs_that_cant_tell_who_is_right(model, kind):
 
 
 @every_model
-def test_gold_that_was_picked(model, kind):
+def test_an_audit_that_was_picked(model, kind):
     agreement = VOTES.groupby("item")["label"].nunique().sort_values(kind="stable")
     for gold in (TRUTH[TRUTH == 1][:25], TRUTH[agreement.index[-40:]], TRUTH[agreement.index[:40]]):
         assert "random_gold" in failed(model(), as_kind(VOTES, kind), gold)
@@ -99,14 +99,14 @@ def test_the_dentists_of_caries_are_dependent(real, model):
 
 
 def test_the_report_doesnt_vouch_for_labels_that_the_truth_refutes(tmp_path):
-    fit = cs.CrowdModel().fit(VOTES, TRUTH[:60], method="cavi")
+    fit = cs.CrowdModel().fit(VOTES, audit=TRUTH[:60], method="cavi")
     fit.report(tmp_path / "report.html", truth=(TRUTH + 1) % 3)
     assert fit.verdict.level == "good"
     page = (tmp_path / "report.html").read_text()
     assert "t rely on these labels. The truth refutes" in page and "Against the truth" in page
-    assert "The gold shows" not in page
+    assert "The audit shows" not in page
     fit.report(tmp_path / "right.html", truth=TRUTH)
-    assert "The gold shows" in (tmp_path / "right.html").read_text()
+    assert "The audit shows" in (tmp_path / "right.html").read_text()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -135,7 +135,7 @@ def test_a_rare_class_raises_no_alarm(seed, labelers, accuracy):
 def test_one_judge_under_two_names_fails_until_there_is_gold():
     votes = pd.concat([VOTES, VOTES[VOTES["labeler"] == 0].assign(labeler=9)])
     assert failed(cs.CrowdModel(), votes) == {"independence"}
-    with_gold = cs.CrowdModel().fit(votes, TRUTH[:60], method="cavi")
+    with_gold = cs.CrowdModel().fit(votes, audit=TRUTH[:60], method="cavi")
     assert with_gold.checks["passed"].all() and "Note: The labelers '0', '9'" in repr(with_gold)
 
 
@@ -153,5 +153,5 @@ def test_gold_clears_a_model_that_was_right_to_leave_the_majority(robust):
         columns=["item", "labeler", "label"],
     )
     model = cs.CrowdModel(robust=robust)
-    fits = [model.fit(votes, gold, method="cavi") for gold in (None, truth[:100])]
+    fits = [model.fit(votes, audit=gold, method="cavi") for gold in (None, truth[:100])]
     assert [fit.checks["passed"]["majority_distance"] for fit in fits] == [False, True]

@@ -19,7 +19,7 @@ def test_the_loop_on_the_command_line(tmp_path, monkeypatch, capsys):
     pd.read_csv("audit.csv").assign(label=lambda t: t["item"].map(TRUTH)).to_csv(
         "audit.csv", index=False
     )
-    run("fit votes.csv --gold audit.csv --gold audit.csv --method cavi --parquet --out second")
+    run("fit votes.csv --gold audit.csv --audit audit.csv --method cavi --parquet --out second")
     assert pd.read_parquet("second/labels.parquet")["is_gold"].sum() == 300
     assert "At least 85.0%" in run("triage second --precision 0.85 --out lists")
     assert len(pd.read_csv("lists/accepted.csv")) + len(pd.read_csv("lists/review.csv")) == 900

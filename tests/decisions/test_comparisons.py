@@ -10,7 +10,7 @@ import crowdstan as cs
 
 def test_a_judge_beside_people():
     judge = accurate_crowd(TRUTH, np.random.default_rng(1), 1, 0.9).assign(labeler=9)
-    fit = cs.CrowdModel().fit([VOTES.to_frame(), judge], TRUTH[:200], method="cavi")
+    fit = cs.CrowdModel().fit([VOTES.to_frame(), judge], audit=TRUTH[:200], method="cavi")
     better, alike = fit.compare_labelers(9, [0, 1, 2]), fit.compare_labelers(0, 1)
     assert better.checked and better.chance > 0.99 and better.low < 0.2 < better.high
     assert 0.1 < alike.chance < 0.9 < fit.compare_labelers(0, 1, margin=0.1).chance

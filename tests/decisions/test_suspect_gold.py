@@ -15,7 +15,7 @@ GOLD = TRUTH[:200].mask(TRUTH[:200].index < 20, (TRUTH + 1) % 3)
 @pytest.mark.parametrize("model", [cs.CrowdModel, cs.DawidSkeneModel])
 def test_wrong_gold_is_ranked_first_and_never_overruled(model, tmp_path):
     with pytest.warns(cs.CheckWarning, match="suspect_gold"):
-        fit = model().fit(VOTES, GOLD, method="cavi")
+        fit = model().fit(VOTES, audit=GOLD, method="cavi")
     found = fit.suspect_gold[:20].query("item < 20")
     assert len(found) >= 18 and (found["suggested"] == TRUTH[found.index]).all()
     assert 12 < fit.suspect_gold["chance_wrong"].sum() < 25
@@ -37,5 +37,7 @@ def test_right_gold_passes(size):
 
 def test_mistakes_that_judges_share_are_not_blamed_on_gold(real):
     data = real.judges("summeval_relevance")
-    fit = cs.CrowdModel().fit(data.votes, data.truth.sample(200, random_state=0), method="cavi")
+    fit = cs.CrowdModel().fit(
+        data.votes, audit=data.truth.sample(200, random_state=0), method="cavi"
+    )
     assert fit.checks["passed"]["suspect_gold"] and fit.suspect_gold["chance_wrong"].mean() < 0.05

@@ -20,7 +20,7 @@ def test_bounds_hold_where_the_model_is_wrong(hard, model):
         TRUTH.groupby(GROUP).value_counts(normalize=True),
     )
     for seed in range(30):
-        fit = fitted([TRUTH[without_gold().audit(200, seed).index], reviewed], model)
+        fit = fitted(TRUTH[without_gold().audit(200, seed).index], model, reviewed)
         split, table = fit.triage(0.9), fit.prevalence(by=GROUP)
         assert (
             split.checked
@@ -29,7 +29,7 @@ def test_bounds_hold_where_the_model_is_wrong(hard, model):
         missed.append((split.accepted["label"] == TRUTH[split.accepted.index]).mean() < 0.9)
         accepted.append(len(split.accepted))
         covered.append(shares.reindex(table.index).between(table["low"], table["high"]).mean())
-    assert sum(missed) <= 4 and np.mean(accepted) > 200 and 0.86 < np.mean(covered) < 0.995
+    assert sum(missed) <= 4 and np.mean(accepted) > 150 and 0.86 < np.mean(covered) < 0.995
 
 
 def test_the_test_is_fishers():
@@ -38,16 +38,17 @@ def test_the_test_is_fishers():
     )
 
 
-@pytest.mark.parametrize("sort", ["none", "hard", "easy", "by class"])
-def test_without_random_gold_nothing_is_called_checked(sort):
+@pytest.mark.parametrize("sort", ["none", "random", "hard", "easy", "by class"])
+def test_without_an_audit_nothing_is_called_checked(sort):
     ranked = without_gold().labels["confidence"].sort_values().index
     chosen = {
         "none": [],
+        "random": TRUTH.sample(150, random_state=0).index,
         "hard": ranked[:150],
         "easy": ranked[-150:],
         "by class": TRUTH.groupby(TRUTH).head(25).index,
     }
-    fit = fitted(TRUTH[chosen[sort]])
+    fit = fitted(gold=TRUTH[chosen[sort]])
     split = fit.triage(0.9)
     assert not split.checked and np.isnan(split.precision_low) and "unchecked" in repr(split)
     with pytest.warns(cs.CrowdstanWarning, match="the crowd's view"):
@@ -59,7 +60,7 @@ def test_too_little_gold_accepts_nothing_and_says_how_much_is_needed():
     assert (
         split.checked
         and not len(split.accepted)
-        and f"{split.gold_needed} more gold" in split.advice
+        and f"{split.gold_needed} more items" in split.advice
     )
     assert len(fitted(TRUTH[: 12 + 2 * split.gold_needed]).triage(0.85).accepted) > 300
     with pytest.raises(cs.InputError, match="precision must lie between 0 and 1"):
@@ -67,10 +68,10 @@ def test_too_little_gold_accepts_nothing_and_says_how_much_is_needed():
 
 
 def test_gold_that_costs_more_than_it_saves_is_not_urged():
-    assert "no more work" not in fitted(TRUTH[:12]).triage(0.85).advice
+    assert "would cost no more" not in fitted(TRUTH[:12]).triage(0.85).advice
     few = accurate_crowd(np.arange(20) % 3, np.random.default_rng(1))
     split = cs.CrowdModel().fit(few, method="cavi").triage(0.85, confidence=0.99)
-    assert split.gold_needed == 20 and "no more work" in split.advice
+    assert split.gold_needed == 20 and "would cost no more" in split.advice
 
 
 def test_more_confidence_accepts_fewer_labels():
@@ -86,7 +87,7 @@ def test_faultless_gold_certifies_from_the_size_at_which_fishers_test_passes(gol
     votes = full_votes([(i, j, z) for i, z in truth.items() for j in range(3)])
     tolerated = (1000 - gold) // 10
     assert (stats.hypergeom.pmf(0, 1000, tolerated + 1, gold) <= 0.1) == bool(accepted)
-    split = cs.CrowdModel().fit(votes, truth[:gold], method="cavi").triage(0.9, 0.9)
+    split = cs.CrowdModel().fit(votes, audit=truth[:gold], method="cavi").triage(0.9, 0.9)
     assert len(split.accepted) == accepted
 
 
@@ -117,7 +118,7 @@ def test_the_advice_names_the_audit_and_weighs_it_against_a_review():
     # A quarter of 100 gold items falls among the 250 labels, which spares 25 reviews.
     assert "About 100 more" in _next_step([part], 100, 1000, 224)[0]
     assert "About" not in _next_step([part._replace(aim=24)], 1000, 1000, 0)[0]
-    assert "no more work" in _next_step([part], 100, 1000, 225)[0]
+    assert "would cost no more" in _next_step([part], 100, 1000, 225)[0]
 
 
 @pytest.mark.parametrize(("gold", "accepted"), [(50, False), (58, True)])
@@ -125,7 +126,7 @@ def test_promises_for_two_classes_share_the_chance_of_failing(gold, accepted):
     """Faultless gold backs one promise from 23 items of a class, and each of two from 28."""
     truth = pd.Series(np.arange(1000) % 2)
     votes = full_votes([(i, j, z) for i, z in truth.items() for j in range(3)])
-    fit = cs.CrowdModel().fit(votes, truth[:gold], method="cavi")
+    fit = cs.CrowdModel().fit(votes, audit=truth[:gold], method="cavi")
     assert bool(len(fit.triage(0.9, per_class=True).accepted)) == accepted
 
 

@@ -36,7 +36,7 @@ def test_without_gold_it_names_the_assumption_at_each_end(model):
 
 def test_with_gold_it_is_the_exact_binomial_interval():
     votes, truth = misled(0.1, items=20_000)
-    fit = cs.CrowdModel().fit(votes, truth[:100], method="cavi")
+    fit = cs.CrowdModel().fit(votes, audit=truth[:100], method="cavi")
     wrong = (cs.majority_vote(votes)["label"] != truth)[:100].sum()
     exact = stats.binomtest(int(wrong), 100).proportion_ci(0.9)
     assert (fit.verdict.error_low, fit.verdict.error_high) == pytest.approx(exact, abs=0.002)
@@ -45,7 +45,7 @@ def test_with_gold_it_is_the_exact_binomial_interval():
 def test_a_lucky_handful_of_gold_seldom_earns_trust():
     votes, truth = misled(0.15)
     golds = (truth.sample(20, random_state=seed) for seed in range(40))
-    fits = [cs.CrowdModel().fit(votes, gold, method="cavi") for gold in golds]
+    fits = [cs.CrowdModel().fit(votes, audit=gold, method="cavi") for gold in golds]
     assert sum(fit.verdict.level == "good" for fit in fits) <= 3
     assert sum(holds(fit, truth) for fit in fits) >= 34
 
@@ -53,7 +53,7 @@ def test_a_lucky_handful_of_gold_seldom_earns_trust():
 @pytest.mark.parametrize(("share", "level"), [(0.03, "good"), (0.17, "doubtful"), (0.35, "poor")])
 def test_the_level_follows_mistakes_that_only_gold_shows(share, level):
     votes, truth = misled(share)
-    assert cs.CrowdModel().fit(votes, truth[:200], method="cavi").verdict.level == level
+    assert cs.CrowdModel().fit(votes, audit=truth[:200], method="cavi").verdict.level == level
 
 
 def test_gold_that_was_picked_gives_no_interval():
@@ -71,7 +71,7 @@ def test_the_range_on_the_public_sets(real):
 
 def test_a_plain_model_gives_one_figure_which_gold_backs(real):
     data = real.catalina()
-    fit = cs.YesNoModel().fit(data.votes, data.gold, method="cavi")
+    fit = cs.YesNoModel().fit(data.votes, audit=data.gold, method="cavi")
     wrong = 317 * (1 - fit.evaluate(data.truth).accuracy)
     assert fit.verdict.expected_errors == pytest.approx(wrong, rel=0.6)
     assert f"expect about {fit.verdict.expected_errors:.0f} wrong" in repr(fit)

@@ -132,7 +132,7 @@ def test_two_stages_equal_the_enumerated_joint_model(program, model, kind, kerne
 def test_crowd_density_matches_the_enumerated_model(program, kernel, switches, by_class):
     crowd, model = (
         cs.simulate.crowd(5, 2, 3, gold=2, seed=4),
-        cs.CrowdModel(**switches, gold_by_class=by_class),
+        cs.CrowdModel(**switches, gold_by_class=by_class, robust=False),
     )
     job, eye = job_for(model, crowd, 3), np.eye(3)
     stan, data, gaps = program(job.program, kernel), job.data, []

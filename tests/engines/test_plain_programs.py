@@ -23,11 +23,12 @@ pytestmark = short_chains
 SMALL = cs.simulate.crowd(60, 4, 2, gold=20, seed=1)
 SHORT = {"seed": 1, "chains": 2, "warmup": 100, "draws": 100}
 POOLED = {"skill_sd": 0.6, "concentration": 25, "class_prior": [4, 2, 1], "look_alike_strength": 12}
+UNPOOLED = {"pooling": False, "look_alikes": False, "gold_by_class": True}
 TWINS = {
     "yes-no": (cs.YesNoModel((2, 1.5), class_prior=[4, 2, 1]), "yes-no"),
     "dawid-skene": (cs.DawidSkeneModel(1 + 2 * np.eye(3)), "full"),
     "crowd": (cs.CrowdModel(**POOLED, robust=False), "both"),
-    "unpooled": (cs.CrowdModel(pooling=False, look_alikes=False, gold_by_class=True), "both"),
+    "unpooled": (cs.CrowdModel(**UNPOOLED, robust=False), "both"),
 }
 
 

@@ -7,14 +7,16 @@ from estimates import _differences, conversations, slope, two_versions
 from scipy import stats
 
 import crowdstan as cs
+from crowdstan._calibration.gold_rows import GoldRows
+from crowdstan._calibration.regression import _folds
 from crowdstan._cli import main
-from crowdstan._gold.held_out import folds
+from crowdstan._results.state import state_of
 
 VOTES, PASSED, VERSION, PROMPT = two_versions(np.random.default_rng(0), 0.05, prompts=600)
 
 
-def fitted(gold, votes=VOTES, clusters=PROMPT):
-    return cs.CrowdModel().fit(votes, gold, clusters=clusters, method="cavi", seed=1)
+def fitted(audit, votes=VOTES, clusters=PROMPT):
+    return cs.CrowdModel().fit(votes, audit=audit, clusters=clusters, method="cavi", seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +97,7 @@ def test_a_slope_on_the_label_is_not_shrunk_by_judges_who_share_mistakes():
 
 def test_a_group_without_gold_gives_the_labelers_view():
     fit = fitted(PASSED[:300:2])
-    with pytest.warns(cs.CrowdstanWarning, match="for 'new' there is no gold"):
+    with pytest.warns(cs.CrowdstanWarning, match="Nothing checks 'new'"):
         found = fit.difference(VERSION, "new", "old", of=True)
     said = (
         VOTES.to_frame().groupby("item")["label"].mean().mask(fit.labels["is_gold"], PASSED * 1.0)
@@ -110,7 +112,9 @@ def harshly_rated(ordered):
     votes = cs.read_votes(pd.DataFrame(said), format="wide")
     truth = pd.Series(5, VERSION.index).mask((VERSION == "old") & (PROMPT % 100 >= 99), 4)
     model = cs.CrowdModel(ordered=ordered)
-    return truth, lambda gold: model.fit(votes, gold, clusters=PROMPT, method="cavi", seed=1)
+    return truth, lambda audit: model.fit(
+        votes, audit=audit, clusters=PROMPT, method="cavi", seed=1
+    )
 
 
 @pytest.mark.parametrize("ordered", [False, True])
@@ -123,13 +127,10 @@ def test_a_group_whose_gold_has_one_class_is_checked_where_the_other_gold_has_mo
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_gold_of_one_class_checks_a_difference_only_where_it_is_paired(ordered):
+def test_an_audit_of_one_class_checks_a_difference(ordered):
     truth, fit_with = harshly_rated(ordered)
     found = fit_with(truth[PROMPT < 50]).difference(VERSION, "new", "old", of=5)
     assert found.checked and found.low < 0.01 < found.high < 0.1
-    picked = fit_with(truth[truth == 5].sample(100, random_state=0))
-    with pytest.warns(cs.CrowdstanWarning, match="picked by class"):
-        assert not picked.difference(VERSION, "new", "old", of=5).checked
 
 
 @pytest.mark.usefixtures("real")
@@ -145,7 +146,7 @@ def test_too_few_clusters_are_named():
         lambda: fit.estimate(gap),
         fit.prevalence,
     ):
-        with pytest.warns(cs.CrowdstanWarning, match="too few clusters"):
+        with pytest.warns(cs.CrowdstanWarning, match="at least 5 clusters"):
             call()
     with pytest.raises(cs.InputError, match="All items are in one cluster"):
         fitted(None, clusters=0 * PROMPT)
@@ -199,11 +200,11 @@ def test_single_random_items_lose_nothing_by_their_clusters():
     assert len(splits[0].accepted) > 0.8 * len(splits[1].accepted) > 500
 
 
-def test_a_fold_holds_whole_clusters():
-    rng = np.random.default_rng(0)
-    cluster = rng.integers(20, size=200)
-    fold = pd.Series(folds(rng.dirichlet([1, 1], 200), rng.integers(2, size=200), cluster))
-    assert (fold.groupby(cluster).nunique() == 1).all() and fold.nunique() == 5
+def test_a_fold_holds_whole_clusters(fit):
+    state = state_of(fit)
+    evidence = state.calibration.evidence(state.remedied, state.means)
+    fold = pd.Series(_folds(GoldRows.of(state.calibration, state, evidence)))
+    assert (fold.groupby(PROMPT[:300]).nunique() == 1).all() and fold.nunique() == 5
 
 
 def test_an_audit_draws_whole_clusters(fit):
@@ -218,7 +219,7 @@ def test_the_gate_from_files(fit, tmp_path, monkeypatch, capsys):
     VOTES.to_frame().to_csv("votes.csv", index=False)
     PASSED[:300].rename("label").to_csv("gold.csv", index_label="item")
     pd.DataFrame({"version": VERSION, "prompt": PROMPT}).to_csv("items.csv", index_label="item")
-    for name, gold in (("with", "--gold gold.csv"), ("without", "")):
+    for name, gold in (("with", "--audit gold.csv"), ("without", "")):
         assert (
             main(f"fit votes.csv {gold} --clusters items.csv --method cavi --out {name}".split())
             == 0
@@ -231,4 +232,4 @@ def test_the_gate_from_files(fit, tmp_path, monkeypatch, capsys):
         return main(f"gate {folder} {groups} --margin {margin}".split())
 
     assert [gate("with", -found.low + step) for step in (0.001, -0.001)] == [0, 3]
-    assert gate("without", 0.5) == 3 and "no gold checks" in capsys.readouterr().out
+    assert gate("without", 0.5) == 3 and "no audit checks" in capsys.readouterr().out

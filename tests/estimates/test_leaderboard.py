@@ -27,7 +27,11 @@ def test_gold_corrects_a_bias_toward_one_system_and_beats_its_own_means():
     for seed in range(8):
         votes, truth, system, rates = judged_systems(seed)
         gold = truth.sample(360, random_state=seed)
-        board = cs.CrowdModel().fit(votes, gold, method="cavi", seed=1).leaderboard(system, "pass")
+        board = (
+            cs.CrowdModel()
+            .fit(votes, audit=gold, method="cavi", seed=1)
+            .leaderboard(system, "pass")
+        )
         alone = np.sqrt((((gold == "pass").groupby(system).mean() - rates) ** 2).mean())
         found.append([*error_and_coverage(board, rates), alone, board.loc[0, "score"]])
     error, coverage, alone, favoured = np.mean(found, axis=0)
@@ -36,7 +40,7 @@ def test_gold_corrects_a_bias_toward_one_system_and_beats_its_own_means():
 
 def test_without_gold_it_warns_and_with_all_gold_it_is_the_plain_share():
     votes, truth, system, _ = judged_systems(0, 600)
-    with pytest.warns(cs.CrowdstanWarning, match="crowd's view, since there is no gold"):
+    with pytest.warns(cs.CrowdstanWarning, match="crowd's view. There is no audit"):
         board = cs.CrowdModel().fit(votes, method="cavi").leaderboard(system, "pass")
     assert not board.attrs["checked"] and board.loc[0, "score"] > 0.5
     fit = cs.CrowdModel().fit(votes, truth, method="cavi", seed=1)
@@ -53,8 +57,8 @@ def test_without_gold_it_warns_and_with_all_gold_it_is_the_plain_share():
 def test_a_group_without_gold_is_unchecked_and_never_surely_first():
     votes, truth, system, _ = judged_systems(1)
     gold = truth[system != 11].sample(600, random_state=0)
-    fit = cs.CrowdModel().fit(votes, gold, method="cavi", seed=1)
-    with pytest.warns(cs.CrowdstanWarning, match="Too little gold of their own checks '11'"):
+    fit = cs.CrowdModel().fit(votes, audit=gold, method="cavi", seed=1)
+    with pytest.warns(cs.CrowdstanWarning, match="Too little of the audit checks '11'"):
         board = fit.leaderboard(system, "pass")
     widths = board["high"] - board["low"]
     assert board.index[~board["checked"]].tolist() == [11] and not board.attrs["checked"]
@@ -79,7 +83,7 @@ def test_summeval(real):
         votes = cs.read_votes(data.votes)
         for seed in range(3):
             gold = data.truth.sample(160, random_state=seed)
-            fit = cs.CrowdModel(ordered=True).fit(votes, gold, method="cavi", seed=seed)
+            fit = cs.CrowdModel(ordered=True).fit(votes, audit=gold, method="cavi", seed=seed)
             found.append(
                 error_and_coverage(fit.leaderboard(system), data.truth.groupby(system).mean())
             )

@@ -31,14 +31,15 @@ def crowd_of(kind, seed):
     votes = pd.concat([votes, first.assign(labeler=6), first.assign(labeler=7), again])
     features = pd.DataFrame(rng.normal(size=(150, 80)) + 0.3 * truth.to_numpy()[:, None])
     model = cs.CrowdModel(ordered=True) if kind == "ratings" else model()
-    return model, votes, truth[:0], features if kind == "features" else None
+    return model, votes, truth[:30], features if kind == "features" else None
 
 
 @pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=4, phases=[Phase.generate])
+@pytest.mark.parametrize("way", ["gold", "audit"])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000))
-def test_renaming_changes_nothing(kind, seed):
+def test_renaming_changes_nothing(way, kind, seed):
     model, votes, known, features = crowd_of(kind, seed)
     rng = np.random.default_rng(seed)
     item, who, name = ({i: f"n{v}" for i, v in enumerate(rng.permutation(n))} for n in (150, 8, 3))
@@ -48,9 +49,8 @@ def test_renaming_changes_nothing(kind, seed):
     renamed = votes.assign(**{c: votes[c].map(maps[c]) for c in maps if c in votes})
 
     def fitted(votes, known, features):
-        return model.fit(
-            cs.read_votes(votes, repeats="all"), known, features=features, method="cavi"
-        )
+        read = cs.read_votes(votes, repeats="all")
+        return model.fit(read, **{way: known}, features=features, method="cavi")
 
     with pytest.MonkeyPatch.context() as patch:  # So that even this crowd's checks take samples.
         patch.setattr(shared_error, "_MOST_CELLS", 500)
@@ -63,4 +63,4 @@ def test_renaming_changes_nothing(kind, seed):
         )
     expected = original.probabilities.rename(index=item, columns=name)
     found = other.probabilities.loc[expected.index, expected.columns]
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    np.testing.assert_allclose(found, expected, atol=3e-3)  # The optimisers stop that near.

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import crowdstan as cs
+from crowdstan._gold.weights import effective_size
 from crowdstan._results.state import state_of
 
 RNG = np.random.default_rng(0)
@@ -36,9 +37,9 @@ def test_an_audit_by_group_takes_equal_numbers_and_weighs_them():
         fitted().audit(1, by=SITE)
 
 
-@pytest.mark.parametrize("way", ["weights", "groups"])
-def test_results_allow_for_the_draw_and_say_so(way):
-    fit = fitted(sheet()) if way == "weights" else fitted(sheet()["label"], groups=SITE)
+@pytest.mark.parametrize("way", ["gold", "audit"])
+def test_results_allow_for_the_weights_and_say_so(way):
+    fit = fitted(**{way: sheet()})
     wrong = 1 - fit.evaluate(TRUTH).accuracy
     shares = fit.prevalence()
     assert fit.verdict.error_low < wrong < fit.verdict.error_high < 0.12
@@ -47,9 +48,30 @@ def test_results_allow_for_the_draw_and_say_so(way):
     assert all("weight" in result["gold_drawn"] for result in results)
 
 
-def test_without_its_weights_the_same_gold_misleads():
-    fit = fitted(sheet()["label"])
-    assert fit.verdict.error_high > 0.2 or not fit.triage(0.9).checked
+def test_without_its_weights_the_audit_fails_the_balance_check():
+    fit = fitted(audit=sheet()["label"], groups=SITE)
+    assert not fit.triage(0.9).checked and "its groups" in fit.checks["advice"]["random_gold"]
+
+
+def test_only_the_weights_ratios_count():
+    scaled = fitted(sheet().assign(weight=sheet()["weight"] / 1000))
+    pd.testing.assert_frame_equal(scaled.prevalence(), fitted(sheet()).prevalence())
+
+
+def test_kishs_effective_size():
+    assert effective_size(np.array([1.0, 1, 4])) == pytest.approx(36 / 18)
+    assert effective_size(np.full(7, 0.3)) == pytest.approx(7)
+    assert effective_size(np.ones(6), np.array([0, 0, 0, 1, 1, 2])) == pytest.approx(36 / 14)
+    # A weighted mean of independent values varies as a plain mean of so many does.
+    rng = np.random.default_rng(0)
+    weights = rng.lognormal(size=50)
+    means = rng.normal(size=(20_000, 50)) @ weights / weights.sum()
+    assert effective_size(weights) == pytest.approx(1 / means.var(), rel=0.04)
+
+
+def test_an_audits_size_allows_for_its_weights():
+    # 100 items represent 17 others each, and 100 represent one.
+    assert state_of(fitted(sheet())).audit.size == pytest.approx(1800**2 / (100 * (17**2 + 1)))
 
 
 def test_weights_survive_files_saving_and_the_planner(tmp_path):
@@ -71,7 +93,7 @@ def test_a_weight_must_be_a_number_of_items(weight):
 
 
 def test_three_gold_items_do_not_check_a_comparison():
-    found = fitted(TRUTH[:3]).compare_labelers(0, 1)
+    found = fitted(audit=TRUTH[:3]).compare_labelers(0, 1)
     assert not found.checked and "one has 3" in found.gold_drawn
 
 
@@ -82,11 +104,12 @@ def test_an_audit_stands_for_what_a_later_review_leaves():
         audit = fooled_crowd.TRUTH.sample(200, random_state=seed)
         labels = fooled_crowd.fitted(audit).labels
         reviewed = labels[~labels["is_gold"]].nsmallest(400, "confidence").index
-        gold = [audit.to_frame("label").assign(weight=1.0), fooled_crowd.TRUTH[reviewed]]
-        fit = fooled_crowd.fitted(gold)
-        sample = state_of(fit).gold
+        fit = fooled_crowd.fitted(audit, gold=fooled_crowd.TRUTH[reviewed])
+        sample = state_of(fit).audit_of_labels
         left = fit.labels[~fit.labels["is_gold"]]
         wrong = np.mean(left["label"] != fooled_crowd.TRUTH[left.index])
-        assert not sample.unfit
-        gaps.append(np.average(sample.labels != sample.truth, weights=sample.others) - wrong)
+        assert sample.checks
+        gaps.append(
+            np.average(sample.labels != sample.truth.argmax(axis=1), weights=sample.others) - wrong
+        )
     assert abs(np.mean(gaps)) < 0.015

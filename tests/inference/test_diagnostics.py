@@ -40,7 +40,7 @@ def test_constants_pass_unless_the_chains_hold_different_ones():
 def test_nuts_is_diagnosed_per_parameter_and_per_item(mixed, mixed_fit):
     fit = mixed_fit("nuts")
     found = fit.diagnostics
-    assert list(found.item_rhat.index) == list(mixed.truth.index)
+    assert list(found.item_rhat.index) == list(fit.labels.index)
     expected = az.rhat(fit.posterior[["theta"]])["theta"][3, 1, 2]
     assert found.rhat["theta[3, 1, 2]"] == pytest.approx(float(expected), abs=2e-4)
     assert found.max_rhat == max(found.rhat.max(), found.item_rhat.max())

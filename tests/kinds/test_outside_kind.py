@@ -66,7 +66,7 @@ def test_the_planner_asks_it_beside_a_shipped_kind(tmp_path):
     full = accurate_crowd(TRUTH.map(CLASSES.index), RNG, labelers=1, accuracy=0.6)
     full["label"] = np.array(CLASSES)[full["label"]]
     costs = {"hedged": 1, "full": 100}
-    planner = cs.Planner(cs.CrowdModel(), full, TRUTH[:30], labelers=[1, 2], costs=costs)
+    planner = cs.Planner(cs.CrowdModel(), full, audit=TRUTH[:30], labelers=[1, 2], costs=costs)
     before = planner.current.evaluate(TRUTH).accuracy
     for _ in range(5):
         questions = planner.next(150)

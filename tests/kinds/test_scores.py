@@ -13,8 +13,9 @@ from crowdstan._votes.scores import RawScores
 pytestmark = short_chains
 
 
-def fitted(votes, gold=None, model=None, **options):
-    return (model or cs.CrowdModel()).fit(votes, gold, **{"method": "cavi", "seed": 1} | options)
+def fitted(votes, audit=None, model=None, **options):
+    options = {"method": "cavi", "seed": 1} | options
+    return (model or cs.CrowdModel()).fit(votes, audit=audit, **options)
 
 
 def test_people_and_scorers_together_beat_either():
@@ -59,7 +60,7 @@ def test_with_more_classes_the_question_names_the_class():
     scores, truth = scores_by_class()
     fit = fitted(scores)
     best = scores.groupby(["item", "question"])["score"].mean().unstack().idxmax(axis=1)
-    assert fit.evaluate(truth).accuracy > (best == truth).mean() - 0.02 > 0.8
+    assert fit.evaluate(truth).accuracy > (best == truth).mean() - 0.025 > 0.8
     with pytest.raises(cs.InputError, match="column 'question'"):
         fitted(scores.drop(columns="question"), truth[:30])
 

@@ -44,7 +44,7 @@ def outside_engine():
 def case(request):
     model, kind, method = request.param
     crowd = CROWDS[kind]
-    return model(), crowd, model().fit(crowd.votes, crowd.gold, method=method, **SHORT)
+    return model(), crowd, model().fit(crowd.votes, audit=crowd.gold, method=method, **SHORT)
 
 
 def test_labels_are_probable_keep_gold_and_match_the_majority_or_better(case):
@@ -67,7 +67,7 @@ def test_predict_repeats_the_fit(case):
 
 def test_a_seed_repeats_it(case):
     model, crowd, fit = case
-    again = model.fit(crowd.votes, crowd.gold, method=fit.method, **SHORT)
+    again = model.fit(crowd.votes, audit=crowd.gold, method=fit.method, **SHORT)
     assert again.posterior.identical(fit.posterior)
 
 

@@ -69,7 +69,7 @@ def test_the_users_table_is_not_changed():
 
 def test_printing_a_model_shows_its_priors():
     assert "Beta(2, 1)" in repr(cs.YesNoModel((2, 1)))
-    assert "look_alike" in repr(cs.CrowdModel())
+    assert "look_alike" in repr(cs.CrowdModel(robust=False))
     assert "look_alike" not in repr(cs.CrowdModel(look_alikes=False))
     assert "Normal(0, 2)" in repr(cs.PreferenceModel(sigma=2))
 
@@ -121,4 +121,4 @@ def test_a_fit_says_when_nothing_shows_who_is_right(model):
     alone = full_votes([(1, "p", "a"), (2, "q", "b")])
     shared = full_votes([(1, "p", "a"), (1, "q", "a"), (2, "q", "b")])
     fits = [model().fit(*data, method="cavi") for data in ([alone], [shared], [alone, {1: "a"}])]
-    assert ["rest on the prior" in repr(fit) for fit in fits] == [True, False, True]
+    assert ["No item has a second labeler" in repr(fit) for fit in fits] == [True, False, True]

@@ -55,6 +55,16 @@ def test_tags_in_every_form_give_one_fit(tmp_path):
     assert cs.load(tmp_path / "fit.nc").labels["tags"].tolist() == fit.labels["tags"].tolist()
 
 
+def test_only_an_audit_of_tags_checks_anything():
+    known = {i: list(TAGS.columns[TAGS.loc[i]]) for i in range(60)}
+    gold, audit = (
+        cs.MultiLabelModel().fit(ANSWERS, **{way: known}, method="cavi").cases
+        for way in ("gold", "audit")
+    )
+    assert not gold.triage(0.8).checked and audit.triage(0.8).checked
+    assert "whole clusters" in audit.triage(0.8).gold_drawn  # An item's tags are drawn together.
+
+
 def test_gold_tags_and_an_export_on_which_nothing_was_ticked(tmp_path):
     def annotation(who, tags):
         result = {"from_name": "q", "type": "choices", "value": {"choices": tags}}

@@ -13,8 +13,9 @@ from crowdstan._results.state import state_of
 pytestmark = short_chains
 
 
-def fitted(votes, gold=None, model=None, **options):
-    return (model or cs.CrowdModel()).fit(votes, gold, **{"method": "cavi", "seed": 1} | options)
+def fitted(votes, audit=None, model=None, **options):
+    options = {"method": "cavi", "seed": 1} | options
+    return (model or cs.CrowdModel()).fit(votes, audit=audit, **options)
 
 
 def ratings(items, grades, habits, seed=0):

@@ -67,8 +67,9 @@ def test_look_alike_update_finds_what_an_optimiser_finds(by_class):
 
 @pytest.mark.parametrize(("method", "least"), [("nuts", 0.83), ("cavi", 0.78), ("advi", 0.72)])
 def test_intervals_cover_the_simulated_truth(mixed, mixed_fit, method, least):
-    assert mixed_fit(method).diagnostics.converged
-    assert least < covered(mixed_fit(method), mixed.parameters).mean() < 0.97
+    fit = mixed_fit(method, robust=False)
+    assert fit.diagnostics.converged
+    assert least < covered(fit, mixed.parameters).mean() < 0.97
 
 
 @pytest.mark.parametrize("method", ["cavi", "advi"])
@@ -107,13 +108,15 @@ def test_look_alikes_are_found_reported_and_cap_confidence():
     z = rng.integers(3, size=900)
     votes = accurate_crowd(np.where((z == 0) & (rng.random(900) < 0.3), 1, z), rng)
     truth = pd.Series(z)
-    aware = cs.CrowdModel(robust=False).fit(votes, truth[:300], method="cavi")
+    aware = cs.CrowdModel(robust=False).fit(votes, audit=truth[:300], method="cavi")
     naive = cs.CrowdModel(look_alikes=False, robust=False).fit(votes, truth[:300], method="cavi")
     assert aware.look_alikes.loc[0, 1] == pytest.approx(0.3, abs=0.08)
     assert "of '0' items pass for '1'" in repr(aware)
     assert aware.evaluate(truth).calibration_error < 0.04
     assert aware.evaluate(truth).log_loss < naive.evaluate(truth).log_loss / 1.5
     assert naive.look_alikes is None
+    default = cs.CrowdModel().fit(votes, audit=truth[:300], method="cavi")
+    assert default.look_alikes.loc[0, 1] == pytest.approx(0.3, abs=0.08)
 
 
 def test_without_gold_the_summary_says_that_confidence_is_optimistic(mixed):
@@ -127,11 +130,11 @@ def test_without_gold_the_summary_says_that_confidence_is_optimistic(mixed):
 def test_gold_picked_by_class_says_nothing_of_prevalence(layer):
     z = np.append(np.repeat([0, 1, 2], 60), np.repeat([0, 1, 2], [160, 20, 20]))
     votes, gold = accurate_crowd(z, np.random.default_rng(1)), pd.Series(z[:180])
-    by_class, at_random, noticed = (
+    by_class, at_random, default = (
         mean_of(cs.CrowdModel(look_alikes=layer, **how).fit(votes, gold, method="cavi"), "pi")
         for how in ({"gold_by_class": True, "robust": False}, {"robust": False}, {})
     )
-    assert noticed[0] == pytest.approx(0.8, abs=0.03)
+    assert default[0] == pytest.approx(220 / 380, abs=0.03)  # By the votes on all items.
     assert by_class[0] == pytest.approx(0.8, abs=0.03)
     assert at_random[0] == pytest.approx(220 / 380, abs=0.03)
 

@@ -171,7 +171,7 @@ def expert_votes(crowd, items):
     )
 
 
-def test_the_same_expert_labels_decide_alike_by_either_route():
+def test_expert_labels_that_nobody_asked_for_are_plain_gold_by_either_route():
     crowd = cs.simulate.crowd(800, 8, 3, seed=1)
     labels = expert_votes(crowd, crowd.truth.sample(150, random_state=0).index)
     recorded = with_an_expert(crowd.votes)
@@ -179,7 +179,7 @@ def test_the_same_expert_labels_decide_alike_by_either_route():
     one, other = (
         p.current.triage(0.9) for p in (recorded, with_an_expert(pd.concat([crowd.votes, labels])))
     )
-    assert one.checked and len(one.accepted) and one == other
+    assert not one.checked and len(one.accepted) and one.accepted.equals(other.accepted)
 
 
 def test_gold_that_was_chosen_for_its_doubt_stands_for_no_other_item(tmp_path):
@@ -190,8 +190,8 @@ def test_gold_that_was_chosen_for_its_doubt_stands_for_no_other_item(tmp_path):
     planner.save(tmp_path / "planner.nc")
     planner = cs.load(tmp_path / "planner.nc")
     planner.record(expert_votes(crowd, asked["item"]))
-    weights = state_of(planner.current).problem.gold_weights
-    assert len(asked) == 60 and (weights == 0).sum() == 54 and (weights > 0).sum() == 6
+    state = state_of(planner.current)
+    assert len(asked) == 60 and len(state.other_gold) == 54 and len(state.audit.items) == 6
 
 
 def test_the_budget_is_the_reason_where_only_a_dear_question_is_worth_asking():

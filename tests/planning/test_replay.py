@@ -21,7 +21,9 @@ def test_any_policy_ends_at_the_fit_of_all_votes(mixed, mixed_fit):
         return questions.head(n)
 
     options = {"truth": mixed.truth, "batch": 1000, "costs": {"yes-no": 1, "full": 3}}
-    last = cs.replay(cs.CrowdModel(), mixed.votes, mixed.gold, policy=in_order, **options).iloc[-1]
+    last = cs.replay(
+        cs.CrowdModel(), mixed.votes, audit=mixed.gold, policy=in_order, **options
+    ).iloc[-1]
     paid = mixed.votes[mixed.votes["item"].isin(mixed.truth.index)]
     assert (last["strategy"], last["questions"]) == ("in_order", len(paid))
     assert last["cost"] == len(paid) + 2 * paid["label"].count()

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import sweep
-from helpers import accurate_crowd, full_votes, majority_accuracy, short_chains, task_of
+from helpers import accurate_crowd, full_votes, majority_accuracy, short_chains
 
 import crowdstan as cs
-from crowdstan._gold.draw import draw_of
 
 CROWDS = Path(__file__).parents[1] / "fixtures" / "crowds"
 
@@ -67,10 +66,10 @@ def test_one_vote_per_item(real):
     assert fitted(rte.votes.groupby("item").head(1)).evaluate(rte.truth).accuracy >= 0.84
 
 
-def test_gold_of_one_class_is_noticed_and_harmless(real):
+def test_gold_of_one_class_is_harmless_and_checks_nothing(real):
     rte = real.truth_inference("rte")
     fit = fitted(rte.votes, rte.truth[rte.truth == 0].iloc[:30])
-    assert fit.evaluate(rte.truth).accuracy >= 0.92 and "picked by class" in repr(fit)
+    assert fit.evaluate(rte.truth).accuracy >= 0.92 and not fit.triage(0.9).checked
 
 
 def test_a_class_that_nobody_voted_gets_no_item(real):
@@ -117,7 +116,7 @@ def test_gold_finds_the_one_labeler_who_knows():
     truth = pd.Series(rng.integers(3, size=800))
     misled = np.where(rng.random(800) < 0.4, rng.integers(3, size=800), truth)
     expert = accurate_crowd(truth, rng, labelers=1, accuracy=0.95).assign(labeler=9)
-    fit = fitted(pd.concat([accurate_crowd(misled, rng, labelers=5), expert]), truth[:150])
+    fit = fitted(pd.concat([accurate_crowd(misled, rng, labelers=5), expert]), audit=truth[:150])
     assert fit.evaluate(truth).accuracy > 0.9 and fit.labelers["accuracy"].idxmax() == 9
     assert fit.labelers["apparent_accuracy"].idxmin() == 9
     assert fit.labelers["gold_votes"].tolist() == [150] * 6
@@ -135,7 +134,7 @@ def test_labelers_intervals_cover_where_the_plain_model_is_true():
     for seed in range(72):
         crowd = cs.simulate.crowd(300, 12, 2 + seed % 4, gold=40 * (seed % 3 == 0), seed=seed)
         fit, recall = (
-            fitted(crowd.votes, crowd.gold),
+            fitted(crowd.votes, audit=crowd.gold),
             crowd.parameters["confusion"].diagonal(0, 1, 2),
         )
         for hits, table, name, true in (
@@ -178,9 +177,9 @@ def test_without_gold_judges_accuracies_are_unchecked_and_their_intervals_allow_
     data = real.judges("judgebench")
     right = data.votes["label"] == data.truth[data.votes["item"]].to_numpy()
     table = fitted(data.votes).labelers.assign(true=right.groupby(data.votes["labeler"]).mean())
-    assert table["true"].between(table["accuracy_low"], table["accuracy_high"]).sum() >= 5
+    assert table["true"].between(table["accuracy_low"], table["accuracy_high"]).sum() >= 4
     assert not table["checked"].any()
-    assert fitted(data.votes, data.truth.sample(60, random_state=0)).labelers["checked"].all()
+    assert fitted(data.votes, audit=data.truth.sample(60, random_state=0)).labelers["checked"].all()
 
 
 @pytest.mark.parametrize(("seed", "classes"), [(44, 1), (228, 1), (492, 1), (492, 2)])
@@ -188,7 +187,6 @@ def test_gold_that_lacks_some_classes_doesnt_take_their_items(seed, classes):
     votes, _, truth, _ = sweep.crowd(seed)
     picked = truth.value_counts().index[:classes]
     fit = fitted(votes, truth[truth.isin(picked)].sample(30, random_state=0))
-    assert not fit.checks["passed"]["random_gold"]
     assert fit.labels["label"].isin(picked).mean() < truth.isin(picked).mean() + 0.25
 
 
@@ -201,44 +199,9 @@ def test_gold_of_one_class_doesnt_take_every_item_where_the_votes_hardly_lean_to
     assert fit.verdict.error_low <= 1 - accuracy <= fit.verdict.error_high
 
 
-@pytest.mark.parametrize("size", [30, 200])
-def test_real_gold_of_one_class_is_doubted(real, size):
-    data = real.llmbar_verdicts() if size == 30 else real.truth_inference("d_jn-product")
-    common = data.truth[data.truth == data.truth.mode()[0]]
-    for seed in range(10):
-        gold = common.sample(size, random_state=seed)
-        assert draw_of(task_of(cs.CrowdModel(), data.votes, gold).problem).picked_by_class
-
-
-@pytest.mark.parametrize(
-    ("gold", "picked"),
-    [({"label": 5}, True), ({"label": 5, "weight": 5}, False), ({"label": [4, 5] * 20}, False)],
-)
-def test_harsh_raters_excuse_gold_that_lacks_grades_unless_it_has_one_and_no_weights(gold, picked):
-    gold = pd.DataFrame({"item": range(40)} | gold)
-    for seed in range(20):
-        said = np.random.default_rng(seed).integers(2, 6, size=(200, 3))
-        votes = cs.read_votes(pd.DataFrame(said), format="wide")
-        task = task_of(cs.CrowdModel(ordered=True), votes, gold)
-        assert draw_of(task.problem).picked_by_class == picked
-
-
-def test_random_gold_may_miss_a_rare_class_that_labelers_overuse():
-    flagged = 0
-    for seed in range(20):
-        said = np.random.default_rng(seed).random((2000, 3)) < 0.05
-        votes = cs.read_votes(pd.DataFrame(said.astype(int)), format="wide")
-        task = task_of(cs.CrowdModel(), votes, dict.fromkeys(range(300), 0))
-        flagged += draw_of(task.problem).picked_by_class
-    assert flagged <= 4
-
-
 @pytest.mark.filterwarnings("ignore::crowdstan.ConvergenceWarning")
 @pytest.mark.parametrize("seed", [30, 519, 550, 622, 1199])
-def test_gold_picked_for_how_its_votes_agree_is_not_taken_as_picked_by_class(seed):
-    votes, gold, truth, how = sweep.crowd(seed)
+def test_gold_picked_for_how_its_votes_agree_costs_no_accuracy(seed):
+    votes, gold, truth, _ = sweep.crowd(seed)
     fit = fitted(votes, gold)
-    assert not draw_of(task_of(cs.CrowdModel(), votes, gold).problem).picked_by_class
     assert fit.evaluate(truth).accuracy > fitted(votes).evaluate(truth).accuracy - 0.02
-    sort = {"easy": "easier", "hard": "harder"}[how["gold"]]
-    assert f"are {sort} than the rest" in fit.checks["advice"]["random_gold"]

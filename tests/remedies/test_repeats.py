@@ -81,13 +81,13 @@ def test_a_fit_that_saw_no_repeats_takes_new_ones_for_echoes():
 def test_the_papers_model_counts_every_repeat_and_says_so():
     fit = cs.DawidSkeneModel().fit(RESAMPLED, method="cavi")
     assert len(state_of(fit).fitted.votes) == len(RESAMPLED)
-    assert "votes of 'j1' mostly echo" in fit.checks["advice"]["repeats"]
+    assert "votes of 'j1' are worth 23%" in fit.checks["advice"]["repeats"]
 
 
 def test_judges_asked_in_both_orders_with_gold(real):
     data = real.llmbar_verdicts()
     golds = (data.truth.sample(100, random_state=seed) for seed in range(10))
-    fits = (cs.CrowdModel().fit(data.votes, gold, method="cavi") for gold in golds)
+    fits = (cs.CrowdModel().fit(data.votes, audit=gold, method="cavi") for gold in golds)
     assert np.mean([fit.evaluate(data.truth).accuracy for fit in fits]) >= 0.845
 
 

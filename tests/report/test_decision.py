@@ -25,7 +25,7 @@ def fitted(accuracy, gold):
     votes["guesser"] = rng.integers(2, size=len(TRUTH))
     known = TRUTH.sample(gold, random_state=1)
     read = cs.read_votes(votes.astype(int), format="wide")
-    return cs.Planner(cs.CrowdModel(), read, known, labelers=["absent"]).current
+    return cs.Planner(cs.CrowdModel(), read, audit=known, labelers=["absent"]).current
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def test_accepting_some_labels_of_a_poor_fit_is_one_decision(tmp_path):
     noise = np.where(np.arange(len(TRUTH)) < 600, 0.01, 0.5)
     votes = pd.DataFrame({n: TRUTH ^ (rng.random(len(TRUTH)) < noise) for n in range(9)})
     votes = cs.read_votes(votes.astype(int), format="wide")
-    fit = cs.CrowdModel().fit(votes, TRUTH.sample(400, random_state=0), method="cavi")
+    fit = cs.CrowdModel().fit(votes, audit=TRUTH.sample(400, random_state=0), method="cavi")
     text = text_of(fit, tmp_path)
     assert fit.verdict.level == "poor" and "Accept " in text and "Don't rely" not in text
 
@@ -77,9 +77,11 @@ def test_a_few_good_labels_are_not_all_sent_to_review(tmp_path):
     votes = pd.DataFrame(dict.fromkeys("abc", TRUTH[:60]))
     fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), TRUTH[:8], method="cavi")
     assert delivery(state_of(fit)).decision.startswith("Expect about")
-    fit = cs.CrowdModel().fit(cs.read_votes(votes, format="wide"), TRUTH[60:70], method="cavi")
+    fit = cs.CrowdModel().fit(
+        cs.read_votes(votes, format="wide"), audit=TRUTH[60:70], method="cavi"
+    )
     text = text_of(fit, tmp_path)
-    assert "No gold item has an answer yet" in text and "Without gold" not in text
+    assert "No item of the audit has a vote" in text and "There is no audit" not in text
 
 
 def test_a_filter_says_what_the_page_leaves_out(good, browser, tmp_path):

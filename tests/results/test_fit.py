@@ -20,7 +20,7 @@ def test_every_method_gives_the_same_shape_of_fit(mixed, mixed_fit, method):
     assert gold["label"].to_dict() == mixed.gold.to_dict() and (gold["confidence"] == 1).all()
     assert fit.posterior["theta"].dims == ("chain", "draw", "labeler", "true_class", "asked_class")
     np.testing.assert_allclose(fit.posterior["confusion"].sum("voted_class"), 1)
-    np.testing.assert_allclose(fit.posterior["look_alike"].sum("apparent_class"), 1)
+    np.testing.assert_allclose(fit.look_alikes.sum(axis=1), 1)
     assert (
         (fit.diagnostics.max_rhat is None)
         == (method != "nuts")

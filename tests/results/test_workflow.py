@@ -28,7 +28,7 @@ def test_the_prior_and_its_density_are_the_models():
 
 
 def test_the_pooled_prior_follows_its_settings(mixed):
-    model = cs.CrowdModel(skill_sd=0.3, concentration=50, look_alike_strength=3)
+    model = cs.CrowdModel(skill_sd=0.3, concentration=50, look_alike_strength=3, robust=False)
     prior = model.fit(mixed.votes, mixed.gold, method="cavi", seed=1).to_arviz()["prior"]
     assert float(prior["skill"].std()) == pytest.approx(0.3 * (7 / 8) ** 0.5, rel=0.05)
     assert float(prior["concentration"].median()) == pytest.approx(50, rel=0.15)

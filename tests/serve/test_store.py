@@ -122,6 +122,17 @@ def test_each_answer_keeps_its_price(store, database):
     assert later.total("answered") == 1 + 10
 
 
+def test_the_store_keeps_which_known_labels_are_an_audit(database):
+    job = Job(ITEMS, JOB.classes, {"c": "dog", "d": "cat"}, {"c": [2.5, None]})
+    reconcile(database, job, Plan())
+    known = database.snapshot().known_labels.set_index("item")
+    assert known["weight"].fillna(0).to_dict() == {"c": 2.5, "d": 0}
+    assert reconcile(database, job._replace(audit={}), Plan()) == [
+        "These items have left the audit: 'c'."
+    ]
+    assert list(database.snapshot().known_labels) == ["item", "label"]
+
+
 def test_a_restart_applies_and_names_each_change(store, database):
     assert reconcile(database, JOB, Plan()) == []
     store.answer(1, 1, "yes", None)

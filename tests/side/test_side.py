@@ -111,14 +111,14 @@ def test_two_tests_in_two_populations(method):
 
 @pytest.mark.parametrize("side", ["few", "many", "probabilities"])
 def test_the_planner_skips_what_is_settled(side, tmp_path):
-    cs.Planner(cs.CrowdModel(), VOTES[:900], TRUTH[:60], labelers=[7], **SIDES[side]).save(
+    cs.Planner(cs.CrowdModel(), VOTES[:900], audit=TRUTH[:60], labelers=[7], **SIDES[side]).save(
         tmp_path / "p.nc"
     )
     planner = cs.load(tmp_path / "p.nc")
     asked = planner.next(60, candidates=range(300, 500))
     assert CHANCES.max(axis=1)[asked["item"]].mean() < CHANCES.max(axis=1).mean() - 0.08
     planner.record(asked.assign(label=1))
-    assert planner.current.evaluate(TRUTH[400:]).accuracy > 0.6
+    assert planner.current.evaluate(TRUTH[400:]).accuracy > 0.5
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from crowdstan._files import write_files
 from crowdstan._storage.migration import migrate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-every_format = pytest.mark.parametrize("folder", [f"format-{n}" for n in (1, 2, 3, 4)])
+every_format = pytest.mark.parametrize("folder", [f"format-{n}" for n in range(1, 6)])
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi", "cavi"])
@@ -112,7 +112,7 @@ def test_fits_of_every_format_still_open(name, folder, tmp_path):
     unknown = ~fit.labels["is_gold"]
     predicted = fit.predict(fit.votes)
     # An older robust fit predicts by today's truth stage.
-    relearned = name.startswith("crowd") and folder in ("format-2", "format-3")
+    relearned = name.startswith("crowd") and folder in ("format-2", "format-3", "format-4")
     noise = 0.25 if relearned else 0.02 if fit.method == "bbvi" else 1e-9
     confidence = fit.labels["confidence"][unknown]
     np.testing.assert_allclose(predicted["confidence"][unknown], confidence, atol=noise)
@@ -137,12 +137,22 @@ def test_anchored_fits_keep_their_labels_and_most_predictions(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ordered", "tags"])
-@pytest.mark.parametrize("folder", ["format-2", "format-3", "format-4"])
+@pytest.mark.parametrize("folder", ["format-2", "format-3", "format-4", "format-5"])
 def test_fits_of_ratings_and_tags_still_open(name, folder):
     fit = cs.load(FIXTURES / folder / f"{name}.nc")
     expected = pd.read_csv(FIXTURES / folder / f"{name}.csv", index_col="item")
     np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
     assert fit.posterior["group_pi"].sizes["draw"] == 20 and fit.labelers["accuracy"].notna().all()
+
+
+@pytest.mark.filterwarnings("ignore:These shares are the crowd's view")
+def test_gold_that_backed_a_bound_when_it_was_saved_still_does():
+    """The figures are those that release 0.3.0 gave."""
+    fit = cs.load(FIXTURES / "format-4/random-gold.nc")
+    assert fit.triage(0.8).checked and len(fit.triage(0.8).accepted) == 160
+    np.testing.assert_allclose(fit.prevalence().iloc[1], [0.6487, 0.6028, 0.6947], atol=1e-4)
+    assert fit.verdict.error_high == pytest.approx(0.17928, abs=1e-4)
+    assert not cs.load(FIXTURES / "format-4/gold-by-class.nc").prevalence().attrs["checked"]
 
 
 def test_a_fit_of_scores_still_opens_and_predicts():

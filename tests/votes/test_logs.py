@@ -78,7 +78,7 @@ def test_one_rule_for_numbers(saved):
     assert votes.columns["score"].tolist() == [1, 0.5]
     table = pd.DataFrame({"item": ["1", "2"], "labeler": "a", "label": ["x", "y"]})
     fit = cs.CrowdModel().fit(table, saved("item;label;weight\n1;x;1,5\n2;y;3\n"), method="cavi")
-    assert state_of(fit).problem.gold_weights.tolist() == [1.5, 3]
+    assert state_of(fit).problem.design.weights.tolist() == [1.5, 3]
 
 
 @pytest.mark.parametrize("name", ["records_under_key.json", "log_as_zip.eval"])

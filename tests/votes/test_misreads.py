@@ -165,7 +165,8 @@ def test_anonymous_votes_count_in_full_and_the_fit_says_what_it_cannot_know(tmp_
     assert right.mean() > 0.88
     named = cs.read_votes(pd.DataFrame(said), labelers=range(5))
     confidence = cs.CrowdModel().fit(named, method="cavi", seed=0).labels["confidence"]
-    assert fit.labels["confidence"].mean() == pytest.approx(confidence.mean(), abs=0.01)
+    # Nothing shows that these votes come from different people, so the model isn't trusted.
+    assert 0.6 < fit.labels["confidence"].mean() < confidence.mean()
     assert "can't tell good labelers from bad" in repr(fit)
     assert cs.agreement(table).alpha == pytest.approx(cs.agreement(named).alpha)
     fit.save(tmp_path / "fit.nc")

@@ -9,29 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._calibration.prior import shipped_prior, trust_on_a_scale
+from crowdstan._calibration.prior import VARIANCES, prior_mean, shipped_prior, trust_on_a_scale
 from crowdstan._calibration.reader import Reader
 from crowdstan._calibration.signs import Signs, drift, overlap
-from crowdstan._calibration.terms import Evidence, vote_shares
+from crowdstan._calibration.terms import Evidence, apparent_shares
 from crowdstan._checks.departure import distance
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.cells import as_table, for_labelers
 from crowdstan._kinds.kind import Cells
+from crowdstan._remedies.remedies import Remedied
 from crowdstan._softmax import normalise
 from crowdstan._types import Array
+
+_PRIOR = np.diag(VARIANCES)
 
 
 class Effects(NamedTuple):
     """What only gold can teach."""
 
-    by_share: Array  # Of each class's share, on each class. This holds the intercepts too.
+    by_share: Array  # Of each class's share, on each class.
     by_answer: Cells
     usual_votes: float  # Of a gold item. See ``reach``.
 
-    def of_shares(self, counted: Problem, evidence: Evidence) -> Array:
-        return np.asarray(
-            reach(counted, self.usual_votes)[:, None] * evidence.shares @ self.by_share
-        )
+    def of_shares(self, counted: Problem, terms: Array) -> Array:
+        shares = reach(counted, self.usual_votes)[:, None] * apparent_shares(terms)
+        return np.asarray(shares @ self.by_share)
 
     def of_answers(self, counted: Problem) -> Array:
         summed = counted.matrix @ as_table(self.by_answer)
@@ -56,44 +58,50 @@ class Calibration:
 
     @staticmethod
     def before_gold(
-        counted: Problem,
-        log_likelihood: Array,
-        prevalence: Array,
-        theta: Array,
-        signs: Signs,
-    ) -> "Calibration":
-        prior = shipped_prior()
-        reader = Reader.of(counted, prevalence, theta)
-        posterior = reader.possible(counted, log_likelihood) + np.log(prevalence)
-        drifted = drift(counted, vote_shares(counted), posterior.argmax(axis=1))
+        votes: Remedied, means: Cells, prevalence: Array, theta: Array, signs: Signs
+    ) -> tuple["Calibration", Evidence]:
+        """With the items' evidence. ``theta`` holds the coefficients of any side information."""
+        counted = votes.counted
+        reader = Reader.of(votes, means, prevalence, theta)
+        prior = shipped_prior().on_a_scale(signs) if reader.mean_rating else shipped_prior()
+        evidence = reader.evidence(votes, means, prior.discount)
+        posterior = evidence.log_likelihood + evidence.log_prevalence
+        drifted = drift(counted, evidence.shares, posterior.argmax(axis=1))
         signs = signs._replace(overlap=overlap(counted), drift=drifted)
         trust = prior.trust(signs)
         if reader.mean_rating:
             trust = trust_on_a_scale(signs, distance(counted, posterior))
-            prior = prior.on_a_scale(signs)
         shape = prior.bound, prior.discount
-        return Calibration(reader, signs, trust, *shape, prior.mean(trust), prior.covariance)
+        return Calibration(reader, signs, trust, *shape, prior_mean(trust), _PRIOR), evidence
+
+    def without_gold(self) -> "Calibration":
+        return replace(self, coefficients=prior_mean(self.trust), covariance=_PRIOR, effects=None)
 
     @property
     def lean(self) -> float:
         """How far the labels have gone over to the shares, because the crowd stage drifted."""
         return 1 - self.trust if self.reader.mean_rating else shipped_prior().lean(self.signs)
 
-    def evidence(self, counted: Problem, log_likelihood: Array) -> Evidence:
-        return self.reader.evidence(counted, log_likelihood, self.discount)
+    @property
+    def soundness(self) -> float:
+        return self.trust if self.reader.mean_rating else shipped_prior().soundness(self.signs)
+
+    def evidence(self, votes: Remedied, means: Cells) -> Evidence:
+        return self.reader.evidence(votes, means, self.discount)
 
     def terms(self, evidence: Evidence) -> Array:
         return evidence.terms(self.bound, self.discount)
 
-    def probabilities(self, counted: Problem, log_likelihood: Array) -> Array:
-        scores = self.scores(counted, self.evidence(counted, log_likelihood))
-        normalise(scores, axis=1)
+    def scores(self, counted: Problem, evidence: Evidence) -> Array:
+        terms = self.terms(evidence)
+        scores = np.tensordot(self.coefficients, terms, 1)
+        if self.effects:
+            scores += self.effects.of_shares(counted, terms) + self.effects.of_answers(counted)
         return scores
 
-    def scores(self, counted: Problem, evidence: Evidence) -> Array:
-        scores = np.tensordot(self.coefficients, self.terms(evidence), 1)
-        if self.effects:
-            scores += self.effects.of_shares(counted, evidence) + self.effects.of_answers(counted)
+    def probabilities(self, counted: Problem, evidence: Evidence) -> Array:
+        scores = self.scores(counted, evidence)
+        normalise(scores, axis=1)
         return scores
 
     def draws(self, shape: tuple[int, ...], seed: int) -> Array:

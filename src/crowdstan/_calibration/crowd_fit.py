@@ -1,6 +1,6 @@
 """The crowd stage of a fit, which is what the truth stage reads."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -51,9 +51,11 @@ class CrowdFit:
     @cached_property
     def ignoring_gold(self) -> Array:
         """The same, with those of gold items from their votes alone."""
+        gold = self.fitted.gold_items
+        if not len(gold):
+            return self.apparent
         found = self.apparent.copy()
-        gold = self.problem.gold_items
-        unknown = replace(self.remedied.fitted.only(gold), gold=np.full(len(gold), -1))
+        unknown = self.fitted.only(gold).without_gold()
         found[gold] = self._classified(unknown)
         return found
 

@@ -39,8 +39,8 @@ class MeanRating:
         # One more vote, half a grade off, keeps the variance above 0 where all votes agree.
         least = np.diff(np.sort(positions)).mean() ** 2 / 4
         offset = np.zeros(problem.n_labelers)
-        variance = np.full(problem.n_labelers, pooled := positions.var())
-        offset_variance = pooled / _CROWD_WORTH
+        variance = np.full(problem.n_labelers, pooled := _within_items(problem, positions, least))
+        offset_variance = positions.var() / _CROWD_WORTH
         for _ in range(_STEPS):
             precision = np.maximum(matrix @ np.tile(1 / variance, len(positions)), _LEAST_SHARE**2)
             mean = matrix @ ((grades - offset) / variance).ravel() / precision
@@ -129,6 +129,14 @@ class MeanRating:
         return np.asarray(
             ndtr((edges[place + 1] - centre) / sd) - ndtr((edges[place] - centre) / sd)
         )
+
+
+def _within_items(problem: Problem, positions: Array, least: float) -> float:
+    """The variance between ratings of one item. EM can't leave its start where there are none."""
+    named = problem.tally.named
+    votes = np.einsum("ik->i", named)
+    squares = named @ positions**2 - (named @ positions) ** 2 / np.maximum(votes, 1e-300)
+    return float((squares.sum() + least) / (np.maximum(votes - 1, 0).sum() + 1))
 
 
 def _excess(centre: Array, sd: Array, grades: Array) -> Array:

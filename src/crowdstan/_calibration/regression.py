@@ -1,251 +1,275 @@
 """Gold's update of the truth stage, without CmdStan.
 
-This finds the posterior mode of stan/plain/truth.stan at each of a few widths, and averages the
-modes by how well each predicts gold that it wasn't given.
+This finds the posterior mode of stan/plain/truth.stan at the posterior mean of its width. That
+mean comes from Laplace's approximation of the evidence at a few widths.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from crowdstan._calibration.calibration import Calibration, Effects, reach, vote_weight
+from crowdstan._calibration.calibration import Calibration, Effects
+from crowdstan._calibration.gold_rows import GoldRows
+from crowdstan._calibration.prior import VARIANCES
 from crowdstan._core.problem import Problem
-from crowdstan._gold.held_out import FOLDS, folds
-from crowdstan._kinds.cells import as_table
 from crowdstan._softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._types import Array
 
-# Prior sds in log-odds, at a width of 1: of the classes' intercepts, the effect of each class's
-# vote share, a labeler's weight, and the effect of one answer of one labeler.
-INTERCEPT = 0.5
-SHARE = 2.0
+# Prior sds in log-odds, at a width of 1: of the effect of each class's apparent share, of a
+# labeler's weight, and of the effect of one answer of one labeler.
+SHARE = 1.2
 LABELER = 1.2
 ANSWER = 0.5
 WIDTHS = np.array([0, 0.5, 1, 2, 4])
-SELECTION = 5.0  # Of the intercepts that absorb how gold was picked, which is all but flat.
-_UNPICKED = -50.0  # Their mean for a class that was never picked, and so teaches nothing.
-_USUAL = 0.25  # The quantile of the gold items' votes below which gold's effects fade.
-_MOST_EFFECTS = 30_000  # Of answers on classes. Gold can't teach more, so they are left out.
-_MOST_CELLS = 40_000  # Gold items times classes. More would add time and no precision.
-
-
-class GoldView(NamedTuple):
-    """The gold items, and the log-likelihood of their votes had they not been gold."""
-
-    counted: Problem
-    log_likelihood: Array
-
-    def only(self, items: Array) -> "GoldView":
-        return GoldView(self.counted.only(items), self.log_likelihood[items])
-
-
-class GoldDesign(NamedTuple):
-    """The regression's data, with a row for each view of each gold item.
-
-    Only the columns and labelers that gold items have are kept.
-    """
-
-    problem: Problem
-    gold: Array
-    weight: Array  # An item's views share its weight.
-    terms: Array  # (term, row, class)
-    shares: Array
-    votes: Any  # Sparse, rows by columns.
-    columns: Array
-    labeler: Array  # Of each column,
-    right: Array  # and the classes for which its answer is right.
-    mean: Array  # The prior of the terms' coefficients.
-    root: Array
-    selection_mean: Array
-    selection: float
-    usual_votes: float
-
-    @staticmethod
-    def of(
-        calibration: Calibration, views: list[GoldView], influence: Array, by_class: bool
-    ) -> "GoldDesign":
-        problem = views[0].counted
-        evidence = [calibration.evidence(*view) for view in views]
-        columns = np.unique(problem.matrix.indices)
-        if len(columns) * problem.n_classes > _MOST_EFFECTS:
-            columns = columns[:0]
-        thinnest = views[-1].counted.votes_per_item
-        usual = max(float(np.quantile(thinnest, _USUAL)), 1) if len(thinnest) else 1.0
-        reached = np.concatenate([reach(each, usual) for each, _ in views])
-        votes = [sparse.diags_array(vote_weight(each, usual)) @ each.matrix for each, _ in views]
-        labelers = np.arange(problem.n_labelers)[:, None, None]
-        of_column = {
-            k: np.broadcast_to(labelers, (*problem.shape(k)[:3], 1)) for k in problem.kinds
-        }
-        return GoldDesign(
-            problem,
-            np.tile(problem.gold, len(views)),
-            np.tile(influence / len(views), len(views)),
-            np.concatenate([calibration.terms(each) for each in evidence], axis=1),
-            reached[:, None] * np.concatenate([each.shares for each in evidence]),
-            sparse.vstack(votes, format="csr")[:, columns],
-            columns,
-            np.unique(as_table(of_column)[columns, 0], return_inverse=True)[1],
-            problem.right_table()[columns],
-            calibration.coefficients,
-            np.linalg.cholesky(calibration.covariance),
-            _UNPICKED * by_class * (np.bincount(problem.gold, minlength=problem.n_classes) == 0),
-            SELECTION * by_class,
-            usual,
-        )
-
-    def stan_data(self) -> dict[str, Any]:
-        return {
-            "K": self.problem.n_classes,
-            "N": len(self.gold),
-            "C": len(self.columns),
-            "J": int(self.labeler.max(initial=-1)) + 1,
-            "gold": self.gold + 1,
-            "weight": self.weight,
-            "term": self.terms,
-            "shares": self.shares,
-            "votes": self.votes.toarray(),
-            "labeler": self.labeler + 1,
-            "right": self.right,
-            "prior_mean": self.mean,
-            "prior_covariance": self.root @ self.root.T,
-            "selection_mean": self.selection_mean,
-            "selection_sd": self.selection,
-        }
-
-
-class Parameters(NamedTuple):
-    """Those of several regressions, which run along the last axis."""
-
-    change: Array  # Of the coefficients, from their prior mean.
-    by_share: Array
-    by_answer: Array
-    selection: Array
+_RATE_FOR_ONE = 30
+SELECTED_WIDTH = 0.7  # For gold outside an audit, which doesn't get to choose it.
+SELECTION = 5.0  # Of the terms that absorb how gold was chosen, which is all but flat.
+FOLDS = 5
+# Gold items times classes. More would add time and no precision, to the effects and to the width.
+_MOST_CELLS = 40_000
+_MOST_CELLS_FOR_WIDTH = 1_500
 
 
 @dataclass(frozen=True)
-class Regressions:
-    """One for each width, in standard normal parameters. One optimiser serves them all."""
+class Predictors:
+    """Each row's scores are ``offset + by_class @ B + shared @ d``, in standard normal B and d.
 
-    design: GoldDesign
-    given: Array  # (row, regression): the weights.
-    widths: Array
+    The columns of each matrix are scaled by their prior sds, and some also by the width.
+    """
+
+    offset: Array  # (row, class)
+    known: Array
+    by_class: Any  # Rows by: the selection; the classes' shares; the answers.
+    shared: Any  # Rows and classes by: the terms; the votes' own label; the labelers.
+    columns: Array  # Of the vote matrix, for those answers.
+    labeler: Array  # Of each such column,
+    right: Array  # and the classes for which its answer is right.
+
+    @staticmethod
+    def of(rows: GoldRows, problem: Problem) -> "Predictors":
+        columns = np.unique(rows.votes.indices)
+        votes = rows.votes[:, columns]
+        labeler = np.unique(problem.column_labelers()[columns], return_inverse=True)[1]
+        right = problem.right_table()[columns]
+        by_class = [SELECTION * rows.selected[:, None], SHARE * rows.shares, ANSWER * votes]
+
+        entries = votes.tocoo()
+        entry, right_class = np.nonzero(right[entries.col])
+        values = LABELER * entries.data[entry] * right[entries.col[entry], right_class]
+        places = entries.row[entry] * problem.n_classes + right_class, labeler[entries.col[entry]]
+        shape = rows.known.size, labeler.max(initial=-1) + 1
+        shared = [
+            rows.terms.reshape(len(VARIANCES), -1).T * np.sqrt(VARIANCES),
+            SELECTION * rows.agrees.reshape(-1, 1),
+            sparse.csr_array((values, places), shape),
+        ]
+        return Predictors(
+            rows.prior_scores + np.outer(rows.selected, rows.selection_mean),
+            rows.known,
+            sparse.hstack(list(map(sparse.csr_array, by_class)), format="csr"),
+            sparse.hstack(list(map(sparse.csr_array, shared)), format="csr"),
+            columns,
+            labeler,
+            right,
+        )
+
+    def only(self, rows: Array) -> "Predictors":
+        size = self.known.shape[1]
+        cells = (rows[:, None] * size + np.arange(size)).ravel()
+        return replace(
+            self,
+            offset=self.offset[rows],
+            known=self.known[rows],
+            by_class=self.by_class[rows],
+            shared=self.shared[cells],
+        )
+
+    def scales(self, widths: Array) -> tuple[Array, Array]:
+        """Of the columns of each matrix, with a column for each width."""
+        return (
+            np.where(np.arange(self.by_class.shape[1])[:, None] < 1, 1, widths),
+            np.where(np.arange(self.shared.shape[1])[:, None] <= len(VARIANCES), 1, widths),
+        )
+
+
+class Regressions:
+    """Several regressions on the same rows, along the last axis. One optimiser serves them all."""
+
+    def __init__(self, predictors: Predictors, weights: Array, widths: Array) -> None:
+        """``weights`` is rows by regressions."""
+        self.predictors = predictors
+        self.weights = weights
+        self.scales = predictors.scales(widths)
+        self.shape = (*predictors.known.shape, len(widths))
+        self.transposed = predictors.by_class.T, predictors.shared.T
+        self.edge = self.scales[0].size * self.shape[1]
+        self.regression = SoftmaxRegression(
+            self.scores, self._pull_back, predictors.known[..., None], weights[:, None]
+        )
 
     def mode(self) -> Array:
-        truth = np.eye(self.design.problem.n_classes)[self.design.gold][..., None]
-        regression = SoftmaxRegression(self.scores, self._pull_back, truth, self.given[:, None])
-        return regression.mode(self._edges[-1], ftol=1e-7, maxiter=300)
+        return self.regression.newton_mode(self.edge + self.scales[1].size, self._moves)
 
-    def parameters(self, raw: Array) -> Parameters:
-        design = self.design
-        parts = zip(np.split(raw, self._edges[:-1]), self._shapes, self._sds, strict=True)
-        change, intercept, share, labeler, answer, picked = (
-            x.reshape(*shape, len(self.widths)) * sd for x, shape, sd in parts
-        )
-        by_answer = answer + labeler[design.labeler][:, None] * design.right[..., None]
-        return Parameters(design.root @ change, share + intercept, by_answer, picked)
+    def parameters(self, raw: Array) -> tuple[Array, Array]:
+        """B and d, times the widths."""
+        by_class, shared = self._split(raw)
+        return by_class * self.scales[0][:, None], shared * self.scales[1]
 
     def scores(self, raw: Array) -> Array:
-        return np.asarray(self._prior_scores + self._moves(raw))
+        return np.asarray(self.predictors.offset[..., None] + self._moves(raw))
+
+    def log_evidence(self, raw: Array) -> Array:
+        """By Laplace's approximation about the mode ``raw``."""
+        predictors = self.predictors
+        logs = log_softmax(self.scores(raw))
+        found = np.einsum("ik,ikr,ir->r", predictors.known, logs, self.weights)
+        for part in self._split(raw):
+            found -= np.square(part).reshape(-1, len(found)).sum(axis=0) / 2
+        count, size, _ = self.shape
+        shared = predictors.shared[:, np.unique(predictors.shared.indices)].toarray()
+        shared_scales = self.scales[1][np.unique(predictors.shared.indices)]
+        for place, chances in enumerate(np.exp(logs).transpose(2, 0, 1)):
+            # The Hessian has the determinant of I + R G R', where G is the prior covariance of the
+            # scores, and each row's block of R is a root of its multinomial covariance.
+            roots = np.sqrt(self.weights[:, place, None] * chances)[..., None]
+            roots = roots * (np.eye(size) - chances[:, None])
+            by_class = predictors.by_class * self.scales[0][:, place]
+            flat = roots.reshape(-1, size)
+            gram = (flat @ flat.T).reshape(count, size, count, size)
+            gram *= (by_class @ by_class.T).toarray()[:, None, :, None]
+            moved = roots @ (shared * shared_scales[:, place]).reshape(count, size, -1)
+            moved = moved.reshape(count * size, -1)
+            gram = gram.reshape(count * size, -1) + moved @ moved.T
+            gram.flat[:: len(gram) + 1] += 1
+            root = linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
+            found[place] -= np.log(root.diagonal()).sum()
+        return np.asarray(found)
 
     def covariance(self, raw: Array) -> Array:
         """Of one regression's coefficients, by Laplace's approximation about the mode ``raw``."""
-        chances = np.exp(log_softmax(self.scores(raw)))
-
-        def curvature(step: Array) -> Array:
-            moved = chances * self._moves(step)
-            moved -= chances * moved.sum(axis=1, keepdims=True)
-            return np.asarray(step + self._pull_back(moved * self.given[:, None]))
-
+        curvature = self.regression.curvature(raw, self._moves)
         hessian = LinearOperator((len(raw), len(raw)), curvature, dtype=float)
-        root = self.design.root
-        units = np.eye(len(root), len(raw))
-        inverse = np.array([cg(hessian, unit)[0][: len(root)] for unit in units])
-        return np.asarray(root @ (inverse + inverse.T) @ root.T / 2)
+        own = slice(self.edge, self.edge + len(VARIANCES))
+        units = np.eye(len(VARIANCES), len(raw), self.edge)
+        inverse = np.array([cg(hessian, unit, rtol=1e-3)[0][own] for unit in units])
+        return np.asarray(np.sqrt(np.outer(VARIANCES, VARIANCES)) * (inverse + inverse.T) / 2)
+
+    def last(self, raw: Array) -> Array:
+        """The raw parameters of the last regression alone."""
+        return np.concatenate([part[..., -1].ravel() for part in self._split(raw)])
+
+    def _split(self, raw: Array) -> tuple[Array, Array]:
+        by_class, shared = np.split(raw, [self.edge])
+        return by_class.reshape(-1, *self.shape[1:]), shared.reshape(-1, self.shape[2])
 
     def _moves(self, raw: Array) -> Array:
-        change, by_share, by_answer, picked = self.parameters(raw)
-        found = _product(self.design.shares, by_share) + picked
-        found += _product(self.design.votes, by_answer)
-        return np.asarray(found + np.tensordot(self.design.terms, change, (0, 0)))
+        by_class, shared = self.parameters(raw)
+        found = self.predictors.by_class @ by_class.reshape(len(by_class), -1)
+        return np.asarray(
+            found.reshape(self.shape) + (self.predictors.shared @ shared).reshape(self.shape)
+        )
 
     def _pull_back(self, residuals: Array) -> Array:
-        design = self.design
-        change = design.root.T @ np.tensordot(design.terms, residuals, 2)
-        share = _product(design.shares.T, residuals)
-        answer = _product(design.votes.T, residuals)
-        labeler = np.zeros((*self._shapes[3], len(self.widths)))
-        np.add.at(labeler, design.labeler, np.einsum("ckr,ck->cr", answer, design.right))
-        slopes = change, share.sum(axis=0), share, labeler, answer, residuals.sum(axis=0)
-        return np.concatenate([(x * sd).ravel() for x, sd in zip(slopes, self._sds, strict=True)])
-
-    @cached_property
-    def _prior_scores(self) -> Array:
-        scores = np.tensordot(self.design.mean, self.design.terms, 1)
-        return np.asarray(scores + self.design.selection_mean)[..., None]
-
-    @cached_property
-    def _shapes(self) -> list[tuple[int, ...]]:
-        terms, _, size = self.design.terms.shape
-        labelers = int(self.design.labeler.max(initial=-1)) + 1
-        answers = len(self.design.columns), size
-        return [(terms,), (size,), (size, size), (labelers,), answers, (size,)]
-
-    @cached_property
-    def _sds(self) -> list[Any]:
-        widened = [sd * self.widths for sd in (INTERCEPT, SHARE, LABELER, ANSWER)]
-        return [1, *widened, self.design.selection]
-
-    @cached_property
-    def _edges(self) -> Array:
-        return np.cumsum([np.prod(shape) * len(self.widths) for shape in self._shapes])
+        by_class = self.transposed[0] @ residuals.reshape(len(residuals), -1)
+        by_class = by_class.reshape(-1, *self.shape[1:]) * self.scales[0][:, None]
+        shared = self.transposed[1] @ residuals.reshape(-1, self.shape[2]) * self.scales[1]
+        return np.append(by_class, shared)
 
 
-def regress(before: Calibration, design: GoldDesign) -> tuple[Calibration, Array]:
-    """The calibration after gold, and the gold's probabilities out of fold, for each view."""
-    problem = design.problem
-    rows = np.arange(len(design.gold))
-    item = rows % problem.n_items
-    first = np.tensordot(design.mean, design.terms[:, : problem.n_items], 1)
-    fold = folds(np.exp(log_softmax(first)), problem.gold, problem.units)[item]
+def regress(before: Calibration, rows: GoldRows, problem: Problem) -> tuple[Calibration, Array]:
+    """The calibration after gold, and each gold item's scores out of fold.
+
+    ``problem`` has the vote matrix whose columns the rows use.
+    """
+    count, size = len(rows.keys), problem.n_classes
+    predictors = Predictors.of(rows, problem)
+    item_weight = np.bincount(rows.item, rows.weight)
+    ranked = np.lexsort((rows.keys, item_weight == 0))
+    # Gold that was picked for being odd would argue for a wide prior, so only the audit may.
+    audited = ranked[rows.selected[ranked] == 0]
+    width = _width(predictors, item_weight, audited[: _MOST_CELLS_FOR_WIDTH // size + 1])
+    width += rows.selected_share * (SELECTED_WIDTH - width)
+
+    fold = _folds(rows)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
-    given[item % (len(rows) * problem.n_classes // _MOST_CELLS + 1) > 0] = False
-    given = given * design.weight[:, None]
-    all_of_them = Regressions(design, np.tile(given, len(WIDTHS)), np.repeat(WIDTHS, FOLDS + 1))
-    raw = all_of_them.mode()
-    found = Parameters(*map(_by_width, all_of_them.parameters(raw)))
+    given[ranked[_MOST_CELLS // size :]] = False
+    weights = given[rows.item] * rows.weight[:, None]
+    regressions = Regressions(predictors, weights, np.full(FOLDS + 1, width))
+    raw = regressions.mode()
+    by_class, shared = regressions.parameters(raw)
 
-    held_out = _by_width(log_softmax(all_of_them.scores(raw)))[rows, :, :, fold]
-    # The last view is the one that is like the other items, so it alone judges the widths.
-    last = rows[-problem.n_items :]
-    influence = np.bincount(item, design.weight)
-    weights = influence @ held_out[last, problem.gold] - WIDTHS
-    normalise(weights, axis=0)
-    selection = found.selection[:, :, fold].transpose(2, 0, 1) + design.selection_mean[:, None]
-    out_of_fold = (held_out - selection) @ weights
-    normalise(out_of_fold, axis=1)
+    # Predictions leave out the terms that absorb the selection.
+    scores = regressions.scores(raw)[np.arange(count), :, fold]
+    selection = rows.selection_mean + SELECTION * by_class[0].T[fold]
+    scores -= rows.selected[:count, None] * selection
+    scores -= rows.agrees[:count] * SELECTION * shared[len(VARIANCES), fold, None]
 
-    change, by_share, by_answer, _ = (values[..., -1] @ weights for values in found)
-    table = np.zeros((problem.matrix.shape[1], problem.n_classes))
-    table[design.columns] = by_answer
-    typical = Regressions(design, given[:, -1:], np.array([WIDTHS @ weights]))
+    by_share, by_answer = np.split(by_class[1:, :, -1], [size])
+    change, _, by_labeler = np.split(shared[:, -1], [len(VARIANCES), len(VARIANCES) + 1])
+    table = np.zeros((problem.matrix.shape[1], size))
+    table[predictors.columns] = ANSWER * by_answer
+    table[predictors.columns] += LABELER * by_labeler[predictors.labeler, None] * predictors.right
+    final = Regressions(predictors, weights[:, -1:], np.array([width]))
     after = replace(
         before,
-        coefficients=design.mean + change,
-        covariance=typical.covariance(typical.mode()),
-        effects=Effects(by_share, problem.split(table), design.usual_votes),
+        coefficients=before.coefficients + np.sqrt(VARIANCES) * change,
+        covariance=final.covariance(regressions.last(raw)),
+        effects=Effects(SHARE * by_share, problem.split(table), rows.usual_votes),
     )
-    return after, out_of_fold.reshape(-1, problem.n_items, problem.n_classes)
+    return after, scores
 
 
-def _by_width(values: Array) -> Array:
-    return values.reshape(*values.shape[:-1], len(WIDTHS), FOLDS + 1)
+def stan_data(before: Calibration, rows: GoldRows, problem: Problem) -> dict[str, Any]:
+    predictors = Predictors.of(rows, problem)
+    return {
+        "K": problem.n_classes,
+        "N": len(rows.item),
+        "C": len(predictors.columns),
+        "J": int(predictors.labeler.max(initial=-1)) + 1,
+        "known": rows.known,
+        "weight": rows.weight,
+        "prior_score": rows.prior_scores,
+        "term": rows.terms,
+        "shares": rows.shares,
+        "votes": rows.votes[:, predictors.columns].toarray(),
+        "labeler": predictors.labeler + 1,
+        "right": predictors.right,
+        "prior_mean": before.coefficients,
+        "prior_sd": np.sqrt(VARIANCES),
+        "rate": _rate(int((rows.selected[: len(rows.keys)] == 0).sum())),
+        "selected": rows.selected,
+        "selected_share": rows.selected_share,
+        "selection_mean": rows.selection_mean,
+        "agrees": rows.agrees,
+    }
 
 
-def _product(matrix: Any, values: Array) -> Array:
-    rows, size, count = values.shape
-    return np.asarray(matrix @ values.reshape(rows, size * count)).reshape(-1, size, count)
+def _rate(audited: int) -> float:
+    """Of the width's exponential prior. A small audit that surprises is mostly an unlucky one."""
+    return _RATE_FOR_ONE / max(audited, 1)
+
+
+def _width(predictors: Predictors, weights: Array, items: Array) -> float:
+    """Its posterior mean under an exponential prior, by these items' first rows."""
+    posterior = -_rate(len(items)) * WIDTHS
+    if len(items):
+        each = np.tile(weights[items, None], len(WIDTHS))
+        regressions = Regressions(predictors.only(items), each, WIDTHS)
+        posterior += regressions.log_evidence(regressions.mode())
+    normalise(posterior, axis=0)
+    return float(posterior @ WIDTHS)
+
+
+def _folds(rows: GoldRows) -> Array:
+    """Each gold item's fold. Folds are even in classes and in difficulty.
+
+    A cluster stays whole, since its other items would give a held-out one away.
+    """
+    known = rows.known[: len(rows.keys)]
+    chance = np.einsum("ik,ik->i", known, np.exp(log_softmax(rows.prior_scores[: len(known)])))
+    unit = np.unique(rows.units, return_inverse=True)[1]
+    keys = [np.bincount(unit, key) for key in (rows.keys, chance, known @ (chance @ known))]
+    return np.asarray(np.argsort(np.lexsort(np.round(keys, 6)))[unit] % FOLDS)

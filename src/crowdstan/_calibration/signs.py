@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from crowdstan._calibration.mean_rating import MeanRating
 from crowdstan._checks.shared_error import shared_error
@@ -10,8 +11,10 @@ from crowdstan._core.ascent import Approximation
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.tally import Tally
 from crowdstan._types import Array
+from crowdstan._votes.anonymous import anyone
 
 LEAST_EVENNESS = 0.1
+_POPULATIONS = 2
 
 
 class Signs(NamedTuple):
@@ -33,12 +36,34 @@ class Signs(NamedTuple):
 
 
 def overlap(counted: Problem) -> float:
-    """Only second opinions can show who errs. An answer that favours no class is none."""
+    """The mean number of named labelers on an item beside its first.
+
+    Only second opinions can show who errs, and an answer that favours no class is none.
+    Populations that differ count as two more (Hui and Walter, 1980).
+    """
     telling = np.ptp(counted.right_table(), axis=1) > 0
+    named = counted
     if not telling.all():
-        counted = counted.with_codes(counted.votes.codes.where(telling[counted.columns()[0]]))
-    labelers = counted.labelers_per_item
-    return float(labelers.sum() / max(np.count_nonzero(labelers), 1) - labelers.any())
+        named = counted.with_codes(counted.votes.codes.where(telling[counted.columns()[0]]))
+    labelers = named.labelers_per_item
+    if (shared := anyone(named.votes.labelers)) >= 0:
+        item, labeler = named.votes.codes[:2]
+        anonymous = np.bincount(item[labeler == shared], minlength=named.n_items)
+        labelers = labelers - np.maximum(anonymous - 1, 0)
+    found = float(labelers.sum() / max(np.count_nonzero(labelers), 1) - labelers.any())
+    return found + _POPULATIONS * min(found, 1) * _heterogeneity(counted)
+
+
+def _heterogeneity(counted: Problem) -> float:
+    """The share of the spread between groups' vote shares that isn't chance: Higgins' I²."""
+    if not counted.side or counted.side.n_groups < 2:
+        return 0.0
+    voted = counted.votes_per_item > 0
+    shares = pd.DataFrame(counted.tally.shares[voted])
+    groups = shares.groupby(counted.side.group[voted])
+    between = (groups.transform("mean") - shares.mean()).pow(2).to_numpy().sum()
+    by_chance = (groups.ngroups - 1) * shares.var(ddof=0).sum()
+    return float(max(1 - by_chance / between, 0)) if between > 1e-12 else 0.0
 
 
 def drift(counted: Problem, shares: Array, labels: Array) -> float:

@@ -6,22 +6,20 @@ A robust fit has the regression, and a plain fit the identity. Only this file as
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from crowdstan._calibration.calibration import Calibration
 from crowdstan._calibration.crowd_fit import CrowdFit
-from crowdstan._calibration.gold_views import GoldViews
-from crowdstan._calibration.regression import regress
 from crowdstan._calibration.signs import Signs
-from crowdstan._calibration.terms import log_likelihood
+from crowdstan._calibration.update import after_gold
 from crowdstan._checks.shared_error import shared_error
 from crowdstan._core import dirichlet
 from crowdstan._core.ascent import Solver, ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._gold.held_out import LEAST_GOLD, held_out
+from crowdstan._gold.held_out import left_out
 from crowdstan._kinds.kind import Cells
 from crowdstan._remedies.deciding import QuickFit, fit_with, remedied_fit
 from crowdstan._remedies.remedies import Remedied, Remedies
@@ -30,17 +28,14 @@ from crowdstan._types import Array
 _SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled.
 
 
-class HeldOutGold(NamedTuple):
-    """Each gold item's probabilities, had it not been gold. The fields name the saved arrays."""
-
-    gold_apparent: Array  # Of its apparent class,
-    gold_probabilities: Array  # of its true class,
-    gold_like_others: Array  # and of that, had it no more votes than the other items have.
-
-
 class TruthStage(ABC):
     # Whether it remedies the votes and corrects by gold, so that its confidences hold.
     corrects: ClassVar[bool]
+
+    @staticmethod
+    def annotated(problem: Problem) -> Problem:
+        """What the crowd stage sees."""
+        return problem
 
     @staticmethod
     @abstractmethod
@@ -50,9 +45,12 @@ class TruthStage(ABC):
     def before_gold(quick: QuickFit) -> "TruthStage":
         return Identity()
 
-    def learned(self, quick: QuickFit, crowd: CrowdFit) -> "TruthStage":
-        """For the posterior of any engine, and after the gold."""
-        return self
+    @staticmethod
+    @abstractmethod
+    def learned(
+        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+    ) -> tuple["TruthStage", Array]:
+        """For the posterior of any engine and after the gold, with each item's probabilities."""
 
     @staticmethod
     def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> "TruthStage":
@@ -63,15 +61,12 @@ class TruthStage(ABC):
         """``means`` holds the labelers' cells, and ``plain`` gives the posterior's own answer."""
 
     @abstractmethod
-    def held_out(self, crowd: CrowdFit) -> HeldOutGold: ...
+    def held_out(self, crowd: CrowdFit) -> Array:
+        """Each gold item's probabilities, had its label not been known."""
 
     @abstractmethod
     def calibration_of(self, crowd: CrowdFit) -> Calibration:
         """The regression that judges the fit, whether or not it made the labels."""
-
-    def gold_apparent(self, crowd: CrowdFit) -> Array:
-        """The votes' view of each gold item, without any refit that hasn't been made yet."""
-        return crowd.ignoring_gold[crowd.problem.gold_items]
 
     def for_labelers(self, counted: Problem, positions: Array) -> "TruthStage":
         """``positions`` holds the fitted position of each of the problem's labelers, or -1."""
@@ -92,25 +87,33 @@ class Identity(TruthStage):
     def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
         return fit_with(Remedies.none(problem), spec, problem, solve)
 
+    @staticmethod
+    def learned(quick: QuickFit | None, crowd: CrowdFit, plain: Array) -> tuple[TruthStage, Array]:
+        return Identity(), plain.copy()
+
     def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
         return plain()
 
-    def held_out(self, crowd: CrowdFit) -> HeldOutGold:
+    def held_out(self, crowd: CrowdFit) -> Array:
         fitted = ascend(crowd.spec, crowd.problem)
-        apparent = held_out(crowd.spec, crowd.problem, fitted)
-        true = fitted.factors.items.true_probabilities(apparent)
-        return HeldOutGold(apparent, true, true)
+        return fitted.factors.items.true_probabilities(left_out(crowd.problem, fitted))
 
     def calibration_of(self, crowd: CrowdFit) -> Calibration:
-        signs = Signs(shared_error(crowd.fitted, crowd.apparent, crowd.means), 0.0)
-        return prior_calibration(crowd, np.zeros(0), signs)
+        # Held to a wrong gold label, an item would seem a mistake that all labelers share.
+        signs = Signs(shared_error(crowd.fitted, crowd.ignoring_gold, crowd.means), 0.0)
+        found = crowd.remedied, crowd.means, crowd.prevalence
+        return Calibration.before_gold(*found, np.zeros(0), signs)[0]
 
 
 @dataclass(frozen=True)
 class Regression(TruthStage):
     calibration: Calibration
-    gold: HeldOutGold | None = None
+    out_of_fold: Array | None = None
     corrects = True
+
+    @staticmethod
+    def annotated(problem: Problem) -> Problem:
+        return problem.without_gold()
 
     @staticmethod
     def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
@@ -119,43 +122,45 @@ class Regression(TruthStage):
     @staticmethod
     def before_gold(quick: QuickFit) -> "Regression":
         items, labelers = quick.result.factors
-        return Regression(
-            Calibration.before_gold(
-                quick.votes.counted,
-                log_likelihood(quick.votes.fitted, labelers.means()),
-                dirichlet.mean(items.concentration),
-                items.coefficients,
-                Signs.of_quick_fit(*quick.votes_alone),
-            )
-        )
-
-    def learned(self, quick: QuickFit, crowd: CrowdFit) -> "Regression":
-        first = self.calibration
-        calibration = prior_calibration(crowd, first.reader.theta, first.signs)
-        gold = GoldViews.of(quick)
-        found = np.stack([calibration.probabilities(*view) for view in gold.views])
-        if len(gold.voted) >= LEAST_GOLD:
-            calibration, found[:, gold.voted] = regress(calibration, gold.design(calibration))
-        return Regression(calibration, HeldOutGold(gold.apparent, found[0], found[-1]))
+        found = quick.votes, labelers.means(), dirichlet.mean(items.concentration)
+        signs = Signs.of_quick_fit(*quick.votes_alone)
+        return Regression(Calibration.before_gold(*found, items.coefficients, signs)[0])
 
     @staticmethod
-    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> "Regression":
-        gold = HeldOutGold(*(arrays[name] for name in HeldOutGold._fields))
+    def learned(quick: QuickFit | None, crowd: CrowdFit, plain: Array) -> tuple[TruthStage, Array]:
+        assert quick
+        calibration, evidence = Calibration.before_gold(
+            crowd.remedied,
+            crowd.means,
+            crowd.prevalence,
+            quick.result.factors.items.coefficients,
+            Signs.of_quick_fit(*quick.votes_alone),
+        )
+        counted = crowd.remedied.counted
+        out_of_fold = None
+        if crowd.problem.has_gold_votes:
+            calibration, out_of_fold = after_gold(calibration, crowd, evidence)
+        probabilities = calibration.probabilities(counted, evidence)
+        if out_of_fold is None:
+            out_of_fold = probabilities[crowd.problem.gold_items]
+        return Regression(calibration, out_of_fold), probabilities
+
+    @staticmethod
+    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> TruthStage:
         if "truth_coefficients" in arrays:
-            return Regression(Calibration.restore(crowd.problem, arrays), gold)
-        # A file from before format 4 had another truth stage. Its labels stay as they were saved.
-        quick = fit_with(crowd.remedies, crowd.remedies.spec(crowd.spec), crowd.problem, ascend)
-        return replace(Regression.before_gold(quick).learned(quick, crowd), gold=gold)
+            calibration = Calibration.restore(crowd.problem, arrays)
+        else:  # An earlier format had another truth stage. Its labels stay as they were saved.
+            quick = fit_with(crowd.remedies, crowd.spec, crowd.problem.without_gold(), ascend)
+            calibration = Regression.learned(quick, crowd, crowd.apparent)[0].calibration_of(crowd)
+        return Regression(calibration, arrays["gold_like_others"])
 
     def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
-        return self.calibration.probabilities(votes.counted, log_likelihood(votes.fitted, means))
+        evidence = self.calibration.evidence(votes, means)
+        return self.calibration.probabilities(votes.counted, evidence)
 
-    def held_out(self, crowd: CrowdFit) -> HeldOutGold:
-        assert self.gold
-        return self.gold
-
-    def gold_apparent(self, crowd: CrowdFit) -> Array:
-        return self.held_out(crowd).gold_apparent
+    def held_out(self, crowd: CrowdFit) -> Array:
+        assert self.out_of_fold is not None
+        return self.out_of_fold
 
     def calibration_of(self, crowd: CrowdFit) -> Calibration:
         return self.calibration
@@ -167,15 +172,9 @@ class Regression(TruthStage):
         return self if self.calibration.lean > _SLIGHT else Identity()
 
     def saved(self, remedies: Remedies) -> dict[str, Array]:
-        gold = self.gold._asdict() if self.gold else {}
-        return gold | remedies.saved() | self.calibration.saved()
+        held_out = {} if self.out_of_fold is None else {"gold_like_others": self.out_of_fold}
+        return held_out | remedies.saved() | self.calibration.saved()
 
 
 def stage_of(spec: LabelSpec) -> type[TruthStage]:
     return Regression if spec.robust else Identity
-
-
-def prior_calibration(crowd: CrowdFit, theta: Array, signs: Signs) -> Calibration:
-    """The regression before gold. ``theta`` holds the coefficients of any side information."""
-    counted = crowd.remedied.counted
-    return Calibration.before_gold(counted, crowd.log_likelihood, crowd.prevalence, theta, signs)

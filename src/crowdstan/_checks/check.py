@@ -19,6 +19,9 @@ class Check(NamedTuple):
     def of(name: str, value: float, failed: object, *advice: str, grave: bool = False) -> "Check":
         return Check(name, float(value), Message(*advice) if failed else "", grave)
 
+    def excused(self, excuse: object) -> "Check":
+        return self._replace(advice="") if excuse else self
+
     def settled(self, allowed_for: object) -> "Check":
         """A failure that the fit has allowed for is only a note."""
         return self._replace(advice="", note=self.advice) if allowed_for else self

@@ -5,7 +5,6 @@ import numpy as np
 from crowdstan._checks.check import Check
 from crowdstan._core.problem import Problem
 from crowdstan._errors import counted, listing
-from crowdstan._gold.draw import Draw
 from crowdstan._kinds.tally import winners
 from crowdstan._types import Array
 
@@ -15,7 +14,7 @@ _MOST_OVERRULED = 0.05  # Of the unanimous items.
 _FEW_ITEMS = 3  # A handful of items is no pattern.
 _CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
-_GOLD_DECIDES = "Gold labels for a random sample of items would show which is right."
+_GOLD_DECIDES = "An audit would show which is right."
 
 
 def distance(problem: Problem, probabilities: Array) -> float:
@@ -32,26 +31,28 @@ def is_far(problem: Problem, distance: float) -> bool:
     return distance > MOST_DISTANCE * max(kind.departure_slack for kind in problem.kinds)
 
 
-def _judging_weights(problem: Problem, draw: Draw) -> Array:
+def _judging_weights(problem: Problem) -> Array:
     """How much each gold item counts in a choice between two readings of the votes.
 
-    Each class counts equally where gold isn't random, and gold that lacks a class can't judge:
-    a fit that gives every item the gold's class is right about all of it.
+    Without an audit each class counts equally, and gold that lacks a class can't judge: a fit
+    that gives every item the gold's class is right about all of it.
     """
+    design = problem.design
+    if len(design.audit):
+        weights = np.bincount(design.audit, design.weights / design.weights.mean(), problem.n_items)
+        return np.asarray(weights[problem.gold_items])
     gold = problem.gold[problem.gold_items]
     voted = problem.votes_per_item[problem.gold_items] > 0
-    if draw.is_random:
-        return np.asarray(voted * draw.influence)
     counts = np.bincount(gold[voted], minlength=problem.n_classes)
     fewest = counts[problem.tally.named.any(axis=0)].min()
     return np.asarray(voted * fewest / np.maximum(counts[gold], 1))
 
 
-def better_on_gold(problem: Problem, draw: Draw, these: Array) -> bool:
+def better_on_gold(problem: Problem, these: Array) -> bool:
     """Whether these probabilities get more gold right than the majority, by one and an sd."""
     those = problem.tally.shares[problem.gold_items]
     gold = np.arange(len(these)), problem.gold[problem.gold_items]
-    gains = (winners(these)[gold] - winners(those)[gold]) * _judging_weights(problem, draw)
+    gains = (winners(these)[gold] - winners(those)[gold]) * _judging_weights(problem)
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 

@@ -172,7 +172,7 @@ def check_dependence(problem: Problem, found: Dependence, groups: Array, treatme
         findings,
         *findings,
         "" if treatment == "plain" else "The probabilities allow for shared errors. ",
-        "Votes can't reveal a mistake that labelers share, but gold labels can.",
+        "Votes can't reveal a mistake that labelers share, but an audit can.",
     )
 
 
@@ -184,12 +184,13 @@ def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) ->
     )
     share = echoes.sum() / max(len(labeler), 1)
     names = problem.votes.labelers[np.argsort(-echoes, kind="stable")[: (echoes > 0).sum()]]
+    worth = 1 - echoes.sum() / max(len(problem.repeats.votes), 1)
     return Check.of(
         "repeats",
         share,
         share > _MOST_ECHOES and not allowed_for,
-        f"The repeated votes of {listing(names)} mostly echo each other, and this model counts "
-        "each as a new one. Use CrowdModel(), which learns how much a repeat adds.",
+        f"The repeated votes of {listing(names)} are worth {worth:.0%} of as many independent "
+        "ones, and this model counts each in full. CrowdModel() learns how much a repeat adds.",
     )
 
 

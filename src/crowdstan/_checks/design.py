@@ -5,10 +5,12 @@ import numpy as np
 from crowdstan._checks.check import Check
 from crowdstan._core.problem import Problem
 from crowdstan._errors import listing
-from crowdstan._gold.draw import Draw
+from crowdstan._gold.audit import Audit
+from crowdstan._gold.balance import Imbalance
 from crowdstan._types import Array
 from crowdstan._votes.anonymous import ANYONE, anyone
 
+ONE_LABELER = "No item has a second labeler, so only an audit can check these labels."
 _LEAST_OVERLAP = 0.25  # Of the items. Under it, most labelers are hardly ever compared.
 _GOLD_VOTES = 10  # Per labeler and with every class among them, gold alone shows who is right.
 
@@ -39,14 +41,13 @@ def is_identified(problem: Problem) -> bool:
 
 def check_overlap(problem: Problem) -> Check:
     share = overlap(problem, 2)
-    return Check.of(
-        "overlap",
-        share,
-        share < _LEAST_OVERLAP and not gold_suffices(problem),
+    advice = (
         f"{share:.0%} of the items have votes from two labelers, so little shows who is right, "
         "and accuracy and confidence rest on the prior. Have more items labelled by three "
-        "people, or add gold labels.",
+        "people, or draw an audit."
     )
+    failed = share < _LEAST_OVERLAP and not gold_suffices(problem)
+    return Check.of("overlap", share, failed, advice if share else ONE_LABELER)
 
 
 def check_identified(problem: Problem) -> Check:
@@ -54,33 +55,17 @@ def check_identified(problem: Problem) -> Check:
     return Check.of(
         "identified",
         share,
-        not is_identified(problem),
+        # With less overlap still, the check of overlap says it all.
+        not is_identified(problem) and overlap(problem, 2) >= _LEAST_OVERLAP,
         f"{share:.0%} of the items have votes from three labelers. Where two disagree, the votes "
         "can't tell which is wrong, so the prior decides accuracy and prevalence. Add a third "
-        "labeler or gold labels, give groups that differ in prevalence, or set priors that you "
+        "labeler or an audit, give groups that differ in prevalence, or set priors that you "
         "can defend.",
     )
 
 
-def check_gold(draw: Draw, *, allowed_for: bool) -> Check:
-    if draw.picked_by_class:
-        finding = "The gold items seem to have been picked by class, and not at random. " + (
-            "The fit allows for that, and learns nothing about prevalence from them. "
-            if allowed_for
-            else "That biases the prevalence, which CrowdModel() would allow for. "
-        )
-    else:
-        sort = "easier" if draw.by_agreement > 0 else "harder"
-        finding = f"The gold items are {sort} than the rest, going by how their votes agree. "
-    return Check.of(
-        "random_gold",
-        max(draw.by_class, abs(draw.by_agreement)),
-        not draw.is_random,
-        finding,
-        "Scores on this gold don't stand for the other items. Add gold for a random sample. If "
-        "this gold is a stratified sample, or a random one that happens to hold one class, give it "
-        "a column 'weight'.",
-    )
+def check_balance(found: Imbalance, audit: Audit) -> Check:
+    return Check.of("random_gold", found.z, found.trait, audit.note)
 
 
 def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check:
@@ -90,7 +75,7 @@ def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check
         len(names),
         len(names),
         f"The labelers {listing(names)} vote for one class or stay silent, as rules do. ",
-        "Their silence was read as a 'no' for that class. Gold labels would show how well it works."
+        "Their silence was read as a 'no' for that class. An audit would show how well it works."
         if allowed_for
         else "This model ignores silence, and so learns nothing from them. Use CrowdModel().",
         grave=not allowed_for,

@@ -23,6 +23,7 @@ def check_direction(problem: Problem) -> Check:
     correlation = np.corrcoef(means, true)[0, 1] if varies else 0.0
     pair = problem.n_classes == 2
     chosen = votes.classes_listed or not pair or np.isfinite(as_numbers(votes.classes)).all()
+    declared = len(problem.design.audit) > 0 or problem.design.by_class
     reverse = votes.classes[::-1].tolist()
     return Check.of(
         "score_direction",
@@ -31,5 +32,6 @@ def check_direction(problem: Problem) -> Check:
         f"High scores are taken to favour {listing(reverse[:1]) if pair else 'their class'}, but "
         "on the gold items they go against it. ",
         advice("Read the votes with {classes}.", classes=reverse) if pair else "Reverse them.",
-        grave=True,
+        "" if declared else " If the gold is a list of corrections, this is to be expected.",
+        grave=declared,
     )

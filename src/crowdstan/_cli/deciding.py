@@ -56,7 +56,7 @@ def run_audit(chosen: Namespace) -> None:
     fit = saved_fit(chosen.fit)
     table = fit.audit(chosen.n, chosen.seed, by=chosen.by, whole_clusters=chosen.whole_clusters)
     _write(table, chosen)
-    announce(f"Fill in the labels of {counted(len(table), 'item')}, and fit again with --gold.")
+    announce(f"Fill in the labels of {counted(len(table), 'item')}, and fit again with --audit.")
 
 
 def run_prevalence(chosen: Namespace) -> None:
@@ -79,11 +79,11 @@ def run_gate(chosen: Namespace) -> int:
         print(f"Passed: {names[0]} is shown not to be {worse}.")
         return 0
     if not found.checked:
-        print("Not passed: no gold checks the difference.")
+        print("Not passed: no audit checks the difference.")
     elif found.high < -chosen.margin:
         print(f"Not passed: {names[0]} is shown to be {worse}.")
     else:
-        print(f"Not passed: {names[0]} may be {worse}. More gold or more items would settle it.")
+        print(f"Not passed: {names[0]} may be {worse}. A larger audit would settle it.")
     return _NOT_PASSED
 
 

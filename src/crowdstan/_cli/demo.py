@@ -38,7 +38,7 @@ def run_demo(chosen: Namespace) -> None:
     print("CrowdModel allows for mistakes that labelers share, and decides what to deliver.\n")
     chosen.truth = None  # As in real work, the fit and its report know only the gold.
     chosen.method = "gibbs" if chosen.method == "auto" else chosen.method
-    fit = fit_and_write(CrowdModel(), votes, gold, chosen)
+    fit = fit_and_write(CrowdModel(), votes, None, gold, chosen)  # It is a random sample.
     known = read_gold(truth)
     majority = (majority_vote(votes)["label"][known.index] == known).mean()
     print(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from crowdstan._base_fit import file_writer
 from crowdstan._cli.inputs import (
+    audit_from,
     gold_from,
     options_from,
     prices_from,
@@ -57,7 +58,7 @@ def run_fit(chosen: Namespace) -> None:
     if chosen.model == "multi-label":
         _fit_tags(votes, chosen)
     else:
-        fit_and_write(_model(chosen), votes, gold_from(chosen), chosen)
+        fit_and_write(_model(chosen), votes, gold_from(chosen), audit_from(chosen), chosen)
 
 
 def run_compare(chosen: Namespace) -> None:
@@ -67,6 +68,7 @@ def run_compare(chosen: Namespace) -> None:
         _model(chosen),
         votes_from(chosen),
         gold_from(chosen),
+        audit=audit_from(chosen),
         truth=chosen.truth,
         methods=methods,
         repeats=chosen.runs,
@@ -91,6 +93,7 @@ def run_next(chosen: Namespace) -> None:
         _model(chosen),
         votes_from(chosen) if chosen.votes else None,
         gold_from(chosen),
+        audit=audit_from(chosen),
         items=chosen.items and read_questions(chosen.items).item.names,
         labelers=roster,
         classes=chosen.classes,
@@ -135,13 +138,18 @@ def run_setup(chosen: Namespace) -> None:
 
 
 def _programs() -> list[Program]:
-    """CrowdModel's, with and without gold, and the whole ones. Others compile on first use."""
-    items = map(shipped, ("parts/look_alikes", "parts/prevalence"))
-    crowd = [composed_program("crowd", file, shipped("parts/pooled")) for file in items]
-    return crowd + [whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan"))]
+    """The default CrowdModel's, and the whole ones. Others compile on first use."""
+    crowd = composed_program("crowd", shipped("parts/prevalence"), shipped("parts/pooled"))
+    return [crowd, *(whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan")))]
 
 
-def fit_and_write(model: LabelModel, votes: Votes, gold: GoldLike | None, chosen: Namespace) -> Fit:
+def fit_and_write(
+    model: LabelModel,
+    votes: Votes,
+    gold: GoldLike | None,
+    audit: GoldLike | None,
+    chosen: Namespace,
+) -> Fit:
     parquet = getattr(chosen, "parquet", False)
     names = tuple(name.replace(".csv", ".parquet") if parquet else name for name in _RESULTS)
     table_writer = parquet_writer if parquet else csv_writer
@@ -150,7 +158,7 @@ def fit_and_write(model: LabelModel, votes: Votes, gold: GoldLike | None, chosen
         check_share("precision", precision)
     options = options_from(chosen)
     tables = SideTables.read(**_side(chosen))
-    task = read_task(spec_of(model), votes, gold, tables, getattr(chosen, "clusters", None))
+    task = read_task(spec_of(model), votes, gold, tables, getattr(chosen, "clusters", None), audit)
     truth = check_truth(task.problem, chosen.truth)
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(*votes.read_as, fit, sep="\n")
@@ -185,12 +193,13 @@ def _fit_tags(votes: Votes, chosen: Namespace) -> None:
     unused = (*_side(chosen), "no_look_alikes", "gold_by_class", "ordered", "items", "clusters")
     if given := [name for name in unused if getattr(chosen, name)]:
         raise InputError(Option(given[0]), " doesn't apply to --model multi-label.")
-    if len(chosen.gold) > 1:
-        raise InputError("--model multi-label takes one file of --gold. Join them.")
+    if len(chosen.gold) > 1 or len(chosen.audit) > 1:
+        raise InputError("--model multi-label takes one file of --gold or of --audit. Join them.")
     suffix, writer = (".parquet", parquet_writer) if chosen.parquet else (".csv", csv_writer)
     paths = targets(chosen, (f"labels{suffix}", f"labelers{suffix}", "fit.nc"))
     model = MultiLabelModel(pooling=not chosen.no_pooling, robust=not chosen.no_robust)
-    fit = model.fit(votes, *chosen.gold, method=chosen.method, **options_from(chosen))
+    audit = next(iter(chosen.audit), None)
+    fit = model.fit(votes, *chosen.gold, audit=audit, method=chosen.method, **options_from(chosen))
     print(*votes.read_as, fit, sep="\n")
     if chosen.truth:
         print(fit.evaluate(chosen.truth).round(3))

@@ -56,6 +56,10 @@ def gold_from(chosen: Namespace) -> list[Path] | None:
     return list(map(as_path, chosen.gold)) or None
 
 
+def audit_from(chosen: Namespace) -> list[Path] | None:
+    return list(map(as_path, chosen.audit)) or None
+
+
 def prices_from(chosen: Namespace) -> dict[Name, float]:
     prices: dict[Name, float] = {}
     for pair in chosen.prices:

@@ -138,7 +138,7 @@ def _add_deciding(command: Command) -> None:
     triage.add_argument("--per-class", action="store_true", help="hold the precision in each class")
     _add_output(triage, "DIR", "write accepted.csv and review.csv here")
 
-    audit = on_fit("audit", "Write random items to get gold for, as a CSV to fill in.")
+    audit = on_fit("audit", "Write a random sample of the items, as a CSV to fill in.")
     audit.add_argument("-n", "--n", type=int, default=200, help="how many (default: %(default)s)")
     audit.add_argument("--seed", type=int, help="makes the choice repeatable")
     audit.add_argument("--by", metavar="FILE", help="equally many from each group: item, group")
@@ -208,7 +208,7 @@ def _add_serving(serve: argparse.ArgumentParser) -> None:
     )
     flag("--demo", action="store_true", help="a small task that needs no input")
     flag("--classes", nargs="+", metavar="CLASS", help="every class")
-    flag("--gold", action="append", default=[], metavar="FILE", help="known labels: item, label")
+    _add_known_labels(serve)
     flag("--images", metavar="DIR", help="the folder that holds the table's images")
     flag("--instructions", metavar="TEXT", help="shown to every labeler")
     flag("--invite", nargs="+", metavar="NAME", help="print a link for each of these labelers")
@@ -234,12 +234,20 @@ def _add_costs(parser: argparse.ArgumentParser, budget: str) -> None:
 
 
 def _add_precision(parser: argparse.ArgumentParser) -> None:
-    purpose = "to accept at (default: 0.95, or the most that gold can back)"
+    purpose = "to accept at (default: 0.95, or the most that the audit can back)"
     parser.add_argument("--precision", type=float, help=purpose)
 
 
 def _add_items(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--items", metavar="FILE", help="items' text or images, for the report")
+
+
+def _add_known_labels(parser: argparse.ArgumentParser) -> None:
+    for name, purpose in (
+        ("--gold", "known labels, chosen in any way: item, label; repeat it for several files"),
+        ("--audit", "the same, for a random sample of the items; only this checks a result"),
+    ):
+        parser.add_argument(name, action="append", default=[], metavar="FILE", help=purpose)
 
 
 def _add_input(
@@ -249,14 +257,13 @@ def _add_input(
     *,
     planning: bool = False,
 ) -> None:
-    purpose = "known labels: item, label; repeat it for several files"
-    parser.add_argument("--gold", action="append", default=[], metavar="FILE", help=purpose)
+    _add_known_labels(parser)
     models = ("crowd", "yes-no", "dawid-skene", *more_models)
     parser.add_argument("--model", choices=models, default="crowd", help="default: %(default)s")
     crowd = parser.add_argument_group("the crowd model")
     crowd.add_argument("--no-pooling", action="store_true", help="judge each labeler alone")
     crowd.add_argument("--no-look-alikes", action="store_true", help="no item fools everybody")
-    crowd.add_argument("--gold-by-class", action="store_true", help="gold was picked by class")
+    crowd.add_argument("--gold-by-class", action="store_true", help="gold is random within classes")
     crowd.add_argument("--no-robust", action="store_true", help="the plain posterior")
     crowd.add_argument("--ordered", action="store_true", help="the classes are ratings")
     crowd.add_argument("--features", metavar="FILE", help="item, then a column per feature")

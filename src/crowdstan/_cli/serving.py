@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdstan._cli.inputs import gold_from, prices_from
+from crowdstan._cli.inputs import audit_from, gold_from, prices_from
 from crowdstan._errors import CrowdstanError, InputError, listing, warn
 from crowdstan._locations import as_path
 from crowdstan._serve import demo
 from crowdstan._serve.comparisons import read_comparisons
 from crowdstan._serve.items import Item, read_items
 from crowdstan._serve.plan import Plan
-from crowdstan._serve.reconcile import Job
-from crowdstan._votes.gold import read_gold
+from crowdstan._serve.reconcile import AuditDesign, Job
+from crowdstan._votes.gold import read_known
 from crowdstan._votes.names import locate
 from crowdstan._votes.pairs.pairs import OUTCOMES
 from crowdstan._votes.read import class_list
@@ -47,8 +47,8 @@ def run_serve(chosen: Namespace) -> None:
         else:
             task = COMPARING
             job = Job(read_comparisons(source, images), list(OUTCOMES), {})
-            if chosen.gold or chosen.yes_no_cost is not None:
-                raise InputError("Comparisons take no --gold and no --yes-no-cost. Leave it out.")
+            if chosen.gold or chosen.audit or chosen.yes_no_cost is not None:
+                raise InputError("Comparisons take no --gold, --audit or --yes-no-cost.")
         serve(
             as_path(chosen.store or default / "votes.sqlite"),
             task,
@@ -67,7 +67,7 @@ def _labeling(chosen: Namespace, items: list[Item]) -> Job:
     classes = class_list(chosen.classes or []).tolist()
     if len(classes) < 2:
         raise InputError("--classes needs at least two classes.")
-    return Job(items, classes, _gold(chosen, items, classes))
+    return Job(items, classes, *_known(chosen, items, classes))
 
 
 def _plan(chosen: Namespace) -> Plan:
@@ -83,10 +83,13 @@ def _plan(chosen: Namespace) -> Plan:
     )
 
 
-def _gold(chosen: Namespace, items: list[Item], classes: list[str]) -> dict[str, str]:
-    if (files := gold_from(chosen)) is None:
-        return {}
-    gold = read_gold(files, classes=classes)
+def _known(
+    chosen: Namespace, items: list[Item], classes: list[str]
+) -> tuple[dict[str, str], AuditDesign]:
+    table = read_known(gold_from(chosen), audit_from(chosen), classes)
+    if table is None:
+        return {}, {}
+    gold = table["label"]
     names = pd.Index([item.name for item in items])
     rows = locate(names, gold.index)
     labels = locate(pd.Index(classes), pd.Index(gold), classes=True)
@@ -102,4 +105,10 @@ def _gold(chosen: Namespace, items: list[Item], classes: list[str]) -> dict[str,
             f"The gold names {listing(gold[labels < 0].unique())}, but the classes are "
             f"{listing(classes)}."
         )
-    return {names[row]: classes[label] for row, label in zip(rows, labels, strict=True) if row >= 0}
+    table = table.assign(label=pd.Index(classes)[labels])[rows >= 0].set_axis(
+        names[rows[rows >= 0]]
+    )
+    audited = table.query("weight > 0").astype(object)
+    audited = audited.where(audited.notna(), None)
+    design = {name: [row["weight"], row["cluster"]] for name, row in audited.iterrows()}
+    return table["label"].to_dict(), design

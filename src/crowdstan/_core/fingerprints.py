@@ -35,3 +35,8 @@ def fingerprints(matrix: Any, labeler: Array, traits: Array) -> Array:
 def scrambled(values: Array) -> Array:
     """Whole numbers of 26 bits, whose sums are exact in any order."""
     return (pd.util.hash_array(values + 1.0) >> np.uint64(38)).astype(float)
+
+
+def uniform(values: Array) -> Array:
+    """Pseudo-random numbers between 0 and 1."""
+    return (scrambled(values) + 0.5) / 2**26

@@ -133,18 +133,11 @@ class ItemPrior(Protocol):
     @property
     def dims(self) -> Dims: ...
 
-    @property
-    def gold_by_class(self) -> bool:
-        """Whether it takes gold to have been picked by class."""
-
     def update(self, problem: Problem, counts: Array, previous: ItemFactor | None) -> ItemFactor:
         """Coordinate ascent's step, given ``ExpectedCounts.classes``."""
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         """The inverse of the factor's ``saved``."""
-
-    def by_class(self) -> "ItemPrior":
-        """The same prior, for gold that was picked by class."""
 
     def joint(self, draws: Draws) -> Array:
         """Under each draw, the share of items by true class and apparent class."""
@@ -208,6 +201,7 @@ class LabelSpec:
     ends_at_mean: bool = False  # See ascent.ascend.
     fixed_priors: bool = False  # So gold items update the priors exactly.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
+    gold_by_class: bool = False  # As the user declared it.
     robust: bool = False  # It chooses the truth stage. See _calibration.stage.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
@@ -228,14 +222,6 @@ class LabelSpec:
         if self.item_priors is None:
             return self
         return replace(self, items=self.item_priors[problem.side is not None])
-
-    def by_class(self) -> "LabelSpec":
-        """The same model, for gold that was picked by class."""
-        priors = self.item_priors and (
-            self.item_priors[0].by_class(),
-            self.item_priors[1].by_class(),
-        )
-        return replace(self, items=self.items.by_class(), item_priors=priors)
 
     def update(
         self, problem: Problem, counts: ExpectedCounts, previous: Factors | None = None

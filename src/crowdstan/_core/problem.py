@@ -22,6 +22,7 @@ from crowdstan._limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._side.side import Side
 from crowdstan._types import Array
 from crowdstan._votes.anonymous import by_voter
+from crowdstan._votes.design import Design
 from crowdstan._votes.votes import Votes, votes_where
 
 _BLOCK_CELLS = 1 << 17  # Scores of one block of items fit in the processor's cache.
@@ -47,7 +48,9 @@ class Problem:
     scale: Scale = field(default_factory=Scale)
     weights: Array | None = None  # Of the votes: the powers of their likelihoods.
     sources: Array | None = None  # Per labeler. Near-duplicate labelers share a number.
-    gold_weights: Array | None = None  # Per item, as the user gave them, or NaN.
+    design: Design = field(default_factory=Design)
+    # Per item, gold that lies between two grades, or NaN. ``gold`` then holds the nearest grade.
+    gold_ratings: Array | None = None
     clusters: Array | None = None  # Per item. Those with one number aren't independent.
 
     def __post_init__(self) -> None:
@@ -179,6 +182,26 @@ class Problem:
     def gold_items(self) -> Array:
         return np.flatnonzero(self.gold >= 0)
 
+    def known(self, items: Array) -> Array:
+        """A row of class shares for each of these gold items. A rating may be split."""
+        shares = np.eye(self.n_classes)[self.gold[items]]
+        if self.gold_ratings is not None:
+            between = np.isfinite(ratings := self.gold_ratings[items])
+            shares[between] = self.scale.split(ratings[between])
+        return shares
+
+    def without_gold(self) -> "Problem":
+        if not len(self.gold_items):
+            return self
+        return replace(self, gold=np.full_like(self.gold, -1), design=Design(), gold_ratings=None)
+
+    @cached_property
+    def has_evidence(self) -> Array:
+        """Per item, whether it has a vote, features or a classifier's probabilities."""
+        return np.asarray(
+            (self.votes_per_item > 0) | bool(self.side and self.side.varies_in_groups)
+        )
+
     @property
     def units(self) -> Array:
         """Per item, the number of its cluster, or without clusters its own."""
@@ -232,7 +255,8 @@ class Problem:
             gold=self.gold[items],
             side=side,
             weights=weights,
-            gold_weights=None if self.gold_weights is None else self.gold_weights[items],
+            design=self.design.only(items),
+            gold_ratings=None if self.gold_ratings is None else self.gold_ratings[items],
             clusters=None if self.clusters is None else self.clusters[items],
         )
 

@@ -1,4 +1,4 @@
-"""Which items to get gold for."""
+"""Drawing an audit: a sheet of random items, which carries its own design."""
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,13 @@ def audit(
     rng = np.random.default_rng(seed)
     if whole_clusters:
         chosen = _in_whole_clusters(state.problem.clusters, rest, n, by, rng)
-        return pd.DataFrame({"label": None}, items[chosen])
+        assert state.problem.clusters is not None
+        # A cluster goes by the name of its first item, which holds in any later fit.
+        names = pd.Series(items[chosen]).groupby(state.problem.clusters[chosen]).transform("first")
+        return _sheet(state, chosen, np.ones(len(chosen))).assign(cluster=names.to_numpy())
     shuffled = rng.permutation(rest)
     if by is None:
-        return pd.DataFrame({"label": None}, items[shuffled[:n]])
+        return _sheet(state, shuffled[:n], np.ones(len(shuffled[:n])))
 
     group = groups_of(items[shuffled], by).codes
     sizes = np.bincount(group)
@@ -38,7 +41,16 @@ def audit(
     turn = pd.Series(group).groupby(group).cumcount().to_numpy()
     chosen = rng.permutation(np.argsort(turn, kind="stable")[:n])
     weights = sizes / np.bincount(group[chosen])
-    return pd.DataFrame({"label": None, "weight": weights[group[chosen]]}, items[shuffled[chosen]])
+    return _sheet(state, shuffled[chosen], weights[group[chosen]])
+
+
+def _sheet(state: FitState, chosen: Array, weights: Array) -> pd.DataFrame:
+    """A later sheet's weights have the mean of the earlier ones, so that the two can be joined."""
+    problem = state.problem
+    earlier = problem.design.weights
+    mean = earlier.mean() if len(earlier) else (problem.gold < 0).sum() / len(chosen)
+    columns = {"label": None, "weight": weights * (mean / weights.mean())}
+    return pd.DataFrame(columns, problem.votes.items[chosen].rename("item"))
 
 
 def _in_whole_clusters(

@@ -1,6 +1,7 @@
 """Run every check on a fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,10 @@ from crowdstan._checks.direction import check_direction
 from crowdstan._core.ascent import ascend
 from crowdstan._decisions.suspect_gold import check_suspects
 from crowdstan._errors import CheckWarning, Message, warn
+from crowdstan._gold.audit import AUDIT_TO_CHECK
 from crowdstan._remedies.repeats import repeat_correlation, without_repeats
 from crowdstan._remedies.silence import one_sided
 from crowdstan._results.state import FitState, per_fit
-
-_GOLD_TO_CORRECT = 20  # Items, from which the regression on gold has a say.
 
 
 @per_fit
@@ -25,24 +25,24 @@ def run_checks(state: FitState) -> list[Check]:
     problem = state.problem
     remedies = state.remedies
     corrects = state.truth.corrects
-    thinned = state.remedied.counted
+    counted = replace(state.remedied.counted, gold=problem.gold)
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
     # Votes alone can't fault a model for leaving the majority, where they give cause to trust it.
-    holds = state.calibration.trust > 0.5 and design.is_identified(state.fitted)
+    holds = state.calibration.soundness > 0.5 and design.is_identified(state.fitted)
 
     def drifts(excused: bool) -> list[Check]:
         return [
-            departure.check_unanimous(thinned, probabilities, excused=excused),
-            departure.check_distance(thinned, state.apparent, leaning=corrects, excused=excused),
-            departure.check_swallowing(thinned, probabilities, excused=excused),
+            departure.check_unanimous(counted, probabilities, excused=excused),
+            departure.check_distance(counted, state.apparent, leaning=corrects, excused=excused),
+            departure.check_swallowing(counted, probabilities, excused=excused),
         ]
 
-    drifted = drifts(holds)
+    # Without a second labeler, a truth stage keeps the votes, whatever the model makes of them.
+    drifted = drifts(holds or (corrects and not design.overlap(state.fitted, 2)))
     if failures(drifted) and problem.has_gold_votes:
-        held_out = state.held_out.gold_probabilities
-        drifted = drifts(departure.better_on_gold(problem, state.draw, held_out))
+        drifted = drifts(departure.better_on_gold(problem, state.held_out))
     sided = remedies.one_sided
     groups = remedies.copies
     repeats = remedies.repeats
@@ -51,19 +51,18 @@ def run_checks(state: FitState) -> list[Check]:
         once = without_repeats(problem)
         sided = one_sided(once)
         groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
-    by_class = corrects or bool(state.spec.settings.get("gold_by_class"))
-    backed = state.draw.is_random and problem.gold_items.size >= _GOLD_TO_CORRECT
+    backed = corrects and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
     treatment = "experts" if remedies.experts else "thinned" if corrects else "plain"
     return [
         *drifted,
         dependence.check_dependence(problem, found, groups, treatment).settled(
-            corrects and (backed or not _worth_removing(state))
+            backed or (corrects and not _worth_removing(state))
         ),
         dependence.check_repeats(problem, repeats, allowed_for=corrects),
-        design.check_silence(problem, sided, allowed_for=corrects).settled(corrects and backed),
-        design.check_overlap(state.fitted),
-        design.check_identified(state.fitted),
-        design.check_gold(state.draw, allowed_for=by_class),
+        design.check_silence(problem, sided, allowed_for=corrects).settled(backed),
+        design.check_overlap(state.fitted).excused(backed),
+        design.check_identified(state.fitted).excused(backed),
+        design.check_balance(state.imbalance, state.audit),
         check_suspects(state),
         classes.check_unordered(problem),
         classes.check_single_tag(problem),

@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from crowdstan._errors import InputError, listing
+from crowdstan._estimates.labelers import labelers_table
+from crowdstan._gold.audit import AUDIT_TO_CHECK
 from crowdstan._gold.weights import effective_size
 from crowdstan._record import Record
-from crowdstan._results.labelers import GOLD_TO_CHECK, labelers_table
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
 from crowdstan._votes.names import class_key, locate
@@ -28,11 +29,11 @@ class Comparison(Record):
     difference, low, high : float
         The first's accuracy less the second's, with its 90% interval.
     checked : bool
-        Whether a sample of gold has corrected it, which takes votes by each side on 20 such
+        Whether an audit has corrected it, which takes votes by each side on 20 such
         items. Otherwise this is the crowd's view, which favours whoever agrees with the most
         labelers.
     gold_drawn : str
-        How the gold is taken to have been drawn, or why it checks nothing here.
+        How the audit is taken to have been drawn, or why nothing checks this and what would.
     margin : float
     """
 
@@ -45,7 +46,7 @@ class Comparison(Record):
     margin: float = 0.0
 
     def __repr__(self) -> str:
-        view = "" if self.checked else "This is the crowd's view, which no gold has checked. "
+        view = "" if self.checked else "This is the crowd's view, which no audit has checked. "
         claim = f"no more than {self.margin:g} less accurate" if self.margin else "as accurate"
         return (
             f"The chance that the first is {claim} is {self.chance:.0%}. The difference is "
@@ -73,18 +74,16 @@ def compare_labelers(state: FitState, first: Any, second: Any, margin: float) ->
 
 
 def _backing(state: FitState, *sides: set[int]) -> tuple[bool, str]:
-    """Whether gold has checked a comparison of these sides, and the sentence that says how."""
-    gold = state.gold
-    if gold.unfit:
-        return False, gold.drawn
-    if not state.truth.corrects:
-        return False, "This model doesn't correct accuracies by gold, as CrowdModel() does."
+    """Whether an audit has checked a comparison of these sides, and the sentence that says how."""
+    audit = state.audit
+    if not audit.checks:
+        return False, audit.note
     item, labeler = state.problem.votes.codes[:2]
-    seen = (np.isin(gold.items, item[np.isin(labeler, list(side))]) for side in sides)
-    fewest = round(min(effective_size(gold.weights[own], gold.units[own]) for own in seen))
-    if fewest < GOLD_TO_CHECK:
-        return False, f"It takes {GOLD_TO_CHECK} gold items for each side, and one has {fewest}."
-    return True, gold.drawn
+    seen = (np.isin(audit.items, item[np.isin(labeler, list(side))]) for side in sides)
+    fewest = round(min(effective_size(audit.weights[own], audit.units[own]) for own in seen))
+    if fewest < AUDIT_TO_CHECK:
+        return False, f"It takes {AUDIT_TO_CHECK} audited items a side, and one has {fewest}."
+    return True, audit.note
 
 
 def changes(labels: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:

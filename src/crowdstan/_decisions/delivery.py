@@ -28,7 +28,7 @@ class Delivery(NamedTuple):
     precision: float
     confidence: float  # Of each test.
     review: Array  # Per item, whether it is neither gold nor accepted.
-    accepted: int  # Only gold can back a label, so less of it never accepts more.
+    accepted: int  # Only an audit can back a label, so less of it never accepts more.
     decision: str
     finding: str  # How many labels are wrong, which is why.
 
@@ -48,7 +48,7 @@ def delivery(
     """``more_votes`` is whether those could help. A ``truth`` can overrule the gold."""
     unknown = state.problem.gold < 0
     total = int(unknown.sum())
-    checked = not state.gold.unfit
+    checked = state.audit.checks
     confidence = _CONFIDENCE
     if precision is None:
         levels = (_USUAL, *_LOWER) if checked else ()
@@ -64,7 +64,7 @@ def delivery(
     if truth is not None and _refuted(state, truth, kept, precision):
         kept = kept[:0]
         action = "improve"
-        decision = "Don't rely on these labels. The truth refutes the gold, so check them both."
+        decision = "Don't rely on these labels. The truth refutes the audit, so check them both."
     review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     finding = verdict.headline.partition(". ")[2]  # Its first sentence is a decision of its own.
     if 0 < len(kept) < total:
@@ -107,7 +107,7 @@ def _decided(
     if accepted:
         rest = f" and review the other {total - accepted:,}" if accepted < total else ""
         labels = counted(accepted, "label") if rest else f"all {total:,} labels"
-        promise = f"The gold shows that at least {aim} of the accepted are right."
+        promise = f"The audit shows that at least {aim} of the accepted are right."
         return "accept", f"Accept {labels}{rest}. {promise}"
     if verdict.level == "poor":
         step = "Collect more votes, or have an expert" if more_votes else "Have an expert"
@@ -115,7 +115,7 @@ def _decided(
     sample = split.gold_needed if split.checked else _AUDIT
     if 0 < 2 * sample <= total:
         return "audit", (
-            f"Have an expert label {sample:,} more random items, and add them as gold. "
+            f"Have an expert label {sample:,} more random items, and give them as an audit. "
             f"Until then, nothing shows that any labels reach {aim} precision."
         )
     if split.checked and more_votes and not split.gold_needed and total >= 2 * _AUDIT:

@@ -63,7 +63,9 @@ def monitor(state: FitState, period: str) -> pd.DataFrame:
     changed = np.zeros(len(rows.labeler), dtype=bool)
     for _ in range(_MOST_ROUNDS):
         heard = ~np.isin(their_pairs, pairs[changed[rows.row]])
-        bins = np.rint(_support(witnesses, rows.votes, heard) * (len(_SUPPORT) - 1)).astype(int)
+        bins = np.rint(
+            _support(witnesses, state.problem.gold, rows.votes, heard) * (len(_SUPPORT) - 1)
+        ).astype(int)
         counts, compared = (
             np.bincount(
                 rows.row * len(_SUPPORT) + bins, each, len(changed) * len(_SUPPORT)
@@ -141,11 +143,11 @@ def _pairs(codes: Codes, labelers: int) -> Array:
     return np.asarray(codes.item * np.int64(labelers) + codes.labeler)
 
 
-def _support(witnesses: Witnesses, votes: Codes, heard: Array) -> Array:
+def _support(witnesses: Witnesses, known: Array, votes: Codes, heard: Array) -> Array:
     """How well each vote fits a labeler who is right, as against one who is wrong."""
     problem = witnesses.problem
     view = witnesses.others_view(votes, heard)
-    gold = problem.gold[votes.item]
+    gold = known[votes.item]
     view[gold >= 0] = np.eye(problem.n_classes)[gold[gold >= 0]]
     support = np.empty(len(view))
     for kind, places, own in by_kind(votes, problem.kinds):

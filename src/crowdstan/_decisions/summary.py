@@ -4,8 +4,8 @@ from crowdstan._checks.check import failures, notes
 from crowdstan._decisions.checks import run_checks, warn_of_failures
 from crowdstan._decisions.verdict import verdict_of
 from crowdstan._errors import counted, listing
+from crowdstan._estimates.labelers import labelers_table
 from crowdstan._results.items import main_look_alikes
-from crowdstan._results.labelers import labelers_table
 from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
 
@@ -19,6 +19,8 @@ def description(state: FitState) -> list[str]:
         wrong = verdict.expected_errors
         summary += f"; of the other {unknown:,} labels, expect about {wrong:,.0f} wrong"
     lines.append(summary)
+    if unasked := int(((state.problem.gold < 0) & ~state.problem.has_evidence).sum()):
+        lines.append(f"Without any vote, and so never accepted: {counted(unasked, 'item')}")
     lines += [
         f"{share:.0%} of {true!r} items pass for {apparent!r}"
         for true, apparent, share in main_look_alikes(state)
@@ -28,7 +30,8 @@ def description(state: FitState) -> list[str]:
         lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
     lines += remedies_summary(state, remedies_table(state))
     lines.append(f"Verdict: {verdict}")
-    lines += [f"Failed check: {check.advice}" for check in failures(run_checks(state))]
+    failed = (check.advice for check in failures(run_checks(state)))
+    lines += [f"Failed check: {advice}" for advice in failed if advice not in verdict.headline]
     return lines + [f"Note: {note}" for note in notes(run_checks(state))]
 
 

@@ -11,7 +11,7 @@ from scipy.special import bdtr
 
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._errors import check_share, counted, listing
-from crowdstan._gold.gold import Gold
+from crowdstan._gold.audit import Audit
 from crowdstan._record import Record
 from crowdstan._results.items import labels_of
 from crowdstan._results.state import FitState
@@ -29,18 +29,18 @@ class Triage(Record):
     accepted, review : pandas.DataFrame
         Rows of ``fit.labels``. The first has the most confident first, and the second the least.
     checked : bool
-        Whether gold backs the bound. Otherwise the split rests on the model's confidences alone.
+        Whether an audit backs the bound. Otherwise the split rests on the model's confidences.
     precision_low : float
         The share of right labels among the accepted is at least this, at the stated confidence.
         It is NaN where nothing is accepted or checked.
     precision : float
         The model's own estimate of that share.
     gold_needed : int
-        About how many more gold items, picked at random, would let more be accepted. It is 0
+        About how many more items in the audit would let more be accepted. It is 0
         where they would make little difference.
     advice : str
     gold_drawn : str
-        How the gold is taken to have been drawn.
+        How the audit is taken to have been drawn, or why nothing checks this and what would.
     """
 
     accepted: pd.DataFrame
@@ -71,13 +71,16 @@ def triage(
     check_share("precision", precision)
     check_share("confidence", confidence)
     problem = state.problem
-    gold = state.gold
-    unknown = labels_of(state)[problem.gold < 0]
+    gold = state.audit_of_labels
+    labels = labels_of(state)
+    unasked = labels[(problem.gold < 0) & ~problem.has_evidence]
+    unknown = labels[(problem.gold < 0) & problem.has_evidence]
     ranked = unknown.sort_values("confidence", ascending=False, kind="stable")
     sure = ranked["confidence"].to_numpy()
 
     # A promise for each class shares the allowed chance of failure among them (Bonferroni).
-    part_of = problem.votes.classes.get_indexer(pd.Index(ranked["label"])) * per_class
+    part_of = problem.scale.labels(state.probabilities)[labels.index.get_indexer(ranked.index)]
+    part_of *= per_class
     promises = np.unique(part_of)
     each = 1 - (1 - confidence) / max(len(promises), 1)
     parts = []
@@ -92,15 +95,17 @@ def triage(
     count = int(accepted.sum())
     needed = min(max((part.needed for part in parts), default=0) * len(parts), len(ranked))
 
-    if gold.unfit:
-        advice = [f"This is the model's estimate, and is unchecked, since {gold.unfit}."]
+    if not gold.checks:
+        advice = ["This is the model's estimate, and is unchecked."]
     elif count:
         least = f"At least {math.floor(1000 * precision) / 10:.1f}% of the accepted are right"
         advice = [f"{least}{' in each class' * per_class}, with {confidence:.0%} confidence."]
     else:
-        none = f"The gold can't show {precision:.0%} precision for any labels"
+        none = f"The audit can't show {precision:.0%} precision for any labels"
         advice = [f"{none}, with {confidence:.0%} confidence."]
-    advice += [gold.drawn] * (not gold.unfit)
+    advice.append(gold.note)
+    if len(unasked):
+        advice.append(f"{counted(len(unasked), 'item')} without a vote can't be accepted.")
     if gold.per_unit > 1 and count < len(ranked):
         advice.append(f"Each of its {len(np.unique(gold.units)):,} clusters counts as one item.")
     left_out = [k for k, part in zip(promises, parts, strict=True) if not len(part.accepted)]
@@ -115,24 +120,25 @@ def triage(
     if doubted.found:  # More gold of that quality wouldn't help.
         needed = 0
     else:
-        advice += _next_step(parts, needed, len(ranked), backed=0 if gold.unfit else count)
+        advice += _next_step(parts, needed, len(ranked), backed=count * gold.checks)
     return Triage(
         ranked[accepted],
-        ranked[~accepted][::-1],
-        not gold.unfit,
-        precision if count and not gold.unfit else math.nan,
+        pd.concat([unasked, ranked[~accepted][::-1]]),
+        gold.checks,
+        precision if count and gold.checks else math.nan,
         float(sure[accepted].mean()) if count else math.nan,
         needed,
         " ".join(advice),
-        gold.drawn,
+        gold.note,
     )
 
 
 def acceptable(state: FitState, precisions: Sequence[float], confidence: float = 0.9) -> Array:
     """How many labels :func:`triage` accepts at each of these."""
     problem = state.problem
-    gold = state.gold
-    sure = -np.sort(-labels_of(state)["confidence"].to_numpy()[problem.gold < 0])
+    gold = state.audit_of_labels
+    inferred = (problem.gold < 0) & problem.has_evidence
+    sure = -np.sort(-labels_of(state)["confidence"].to_numpy()[inferred])
     places = np.arange(len(sure))
     if not len(sure):
         return np.zeros(len(precisions), dtype=int)
@@ -142,21 +148,21 @@ def acceptable(state: FitState, precisions: Sequence[float], confidence: float =
 def _part(
     places: Array,
     sure: Array,
-    gold: Gold,
+    gold: Audit,
     precision: float,
     confidence: float,
 ) -> _Part:
     running = sure.cumsum() / np.arange(1, len(sure) + 1)
-    if gold.unfit:
-        count = int((running >= precision).sum())
-    else:
+    if gold.checks:
         count = _certified(sure, gold, precision, confidence)
+    else:
+        count = int((running >= precision).sum())
 
     # The aim is the labels whose expected errors are half of those allowed.
     aim = int((running >= (1 + precision) / 2).sum())
-    if not aim or (count >= aim and not gold.unfit):
-        return _Part(places[:count], count * (not gold.unfit))
-    have = 0 if gold.unfit else len(gold.items)
+    if not aim or (count >= aim and gold.checks):
+        return _Part(places[:count], count * gold.checks)
+    have = len(gold.items) * gold.checks
     total = math.ceil(_sample_size(precision, confidence) * gold.per_unit * len(sure) / aim)
     return _Part(places[:count], aim, min(max(total - have, have // 2), len(sure)))
 
@@ -164,17 +170,17 @@ def _part(
 def _next_step(parts: list[_Part], needed: int, labels: int, backed: int) -> list[str]:
     if not needed:
         hopeless = labels and not any(len(part.accepted) for part in parts)
-        advice = "Too few labels are sure enough for more gold to help. Collect more votes."
+        advice = "Too few labels are sure enough for a larger audit to help. Collect more votes."
         return [advice] if hopeless else []
     aim = sum(part.aim for part in parts)
     how = "audit(n, by=fit.labels['label'])" if len(parts) > 1 else "audit"
     # Only the gold that falls among the aimed-for labels is work that a review wouldn't be.
     if needed * aim / labels >= aim - backed or needed >= labels - backed:
-        return [f"More gold could back {aim:,}, but reviewing those labels is no more work."]
-    return [f"About {needed:,} more gold items, picked at random by {how}, should back {aim:,}."]
+        return [f"Reviewing the {aim:,} surest labels would cost no more than auditing them."]
+    return [f"About {needed:,} more items, drawn by {how}, should back {aim:,} labels."]
 
 
-def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> int:
+def _certified(sure: Array, gold: Audit, precision: float, confidence: float) -> int:
     """Test ever lower thresholds, and stop at the first that fails.
 
     The order is fixed before any gold label is looked at, so each test may use the whole error
@@ -184,15 +190,14 @@ def _certified(sure: Array, gold: Gold, precision: float, confidence: float) -> 
     if not len(truth):
         return 0
     chances = gold.probabilities[np.arange(len(truth)), gold.labels]
-    # Ties go by chance, since the order of the items may have to do with their classes.
-    order = np.lexsort((np.random.default_rng(0).random(len(truth)), -chances))
+    order = np.lexsort((gold.keys, -chances.round(10)))  # Ties go by chance.
     others = gold.others[order]
     # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998). A
     # few clusters can't show how alike their errors are, so each counts as one item.
     of_unit = pd.Series(others).groupby(gold.units[order]).cumsum().to_numpy()
     stood_for = others.cumsum()
     sizes = np.floor(stood_for**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
-    errors = sizes * (others * (gold.labels != truth)[order]).cumsum() / stood_for
+    errors = sizes * (others * (1 - truth[order, gold.labels[order]])).cumsum() / stood_for
     expected = (others * (1 - chances[order])).cumsum() / stood_for
     # The gold above a threshold vouches for no more items than it stands for.
     above = np.searchsorted(-sure, -chances[order], side="right")

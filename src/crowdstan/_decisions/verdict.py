@@ -9,16 +9,18 @@ from scipy.special import betaincinv, ndtri
 
 from crowdstan._calibration.prior import shipped_prior
 from crowdstan._checks.check import failures
-from crowdstan._checks.design import is_identified
+from crowdstan._checks.design import ONE_LABELER, is_identified, overlap
 from crowdstan._decisions.checks import run_checks
-from crowdstan._gold.gold import Gold
+from crowdstan._errors import listing
+from crowdstan._gold.audit import Audit
 from crowdstan._record import Record
 from crowdstan._results.state import FitState
 from crowdstan._results.tables import INTERVAL
+from crowdstan._types import Array, Index
 
 _FEW_ERRORS = 0.15  # Labels are good where gold rules out a greater share than this,
 _TOO_MANY_ERRORS = 0.25  # and poor where the middle of the range is above this.
-_LEAST_GOLD = 10  # Fewer items say less about the errors than the votes do.
+_FULL_AUDIT = 10  # Fewer items say less about the errors than the votes do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +36,15 @@ class Verdict(Record):
         Problems of convergence, then the advice of each failed check.
     expected_errors : float
         How many labels of the items without gold are expected to be wrong. For a model without
-        a truth stage, this goes by the gold where there is enough, and not by its confidences.
+        a truth stage, this goes by the audit where there is one, and not by its confidences.
     error_rate : float
         Their share of those items.
     error_low, error_high : float
-        A range for that share. With 10 or more random gold items, it is their 90% interval.
+        A range for that share. With an audit of 10 or more items, it is their 90% interval.
         Otherwise it runs from the errors of labelers who err independently, to those of real
         crowds with such votes.
     gold_drawn : str
-        How the gold is taken to have been drawn.
+        How the audit is taken to have been drawn, or why nothing checks this and what would.
     """
 
     level: str
@@ -67,7 +69,7 @@ class _Range(NamedTuple):
         low = math.floor(100 * self.low)
         high = math.ceil(100 * self.high)
         if self.gold:
-            return f"Going by {self.gold:,} gold items, {low}% to {high}% of the labels are wrong"
+            return f"Going by {self.gold:,} known labels, {low}% to {high}% of the labels are wrong"
         about = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
         return (
             f"{about} of the labels are expected to be wrong. It may be {low}% if the labelers "
@@ -77,17 +79,20 @@ class _Range(NamedTuple):
 
 def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     """``measured`` is the share of wrong labels against a truth, where there is one."""
-    gold = state.gold
-    unknown = state.problem.n_items - len(state.problem.gold_items)
-    rate = _expected_share(state)
-    if not unknown:
-        found = _Range(0, 0, state.problem.n_items)
-    elif gold.unfit or gold.size < _LEAST_GOLD - 1e-6:
-        found = _from_votes(state, rate)
-    else:
-        share = _wrong_on_gold(state, gold)
-        found = _from_gold(share, gold, unknown)
-        rate = rate if state.truth.corrects else share
+    problem = state.problem
+    gold = state.audit_of_labels
+    unknown = problem.n_items - len(problem.gold_items)
+    rate = state.expected_errors / max(unknown, 1)
+    found = _from_votes(state, rate) if unknown else _Range(0, 0, problem.n_items)
+    if unknown and gold.checks and len(gold.items):
+        share, audited = _from_audit(state, gold)
+        # A small audit takes over from the votes by degrees.
+        say = min(gold.size / _FULL_AUDIT + 1e-6, 1)
+        low, high = (
+            say * new + (1 - say) * old for new, old in zip(audited, found[:2], strict=True)
+        )
+        found = _Range(float(low), float(high), len(gold.items) * (say == 1))
+        rate = rate if state.truth.corrects else say * share + (1 - say) * rate
     found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
@@ -99,6 +104,9 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     if not state.run.diagnostics.converged:
         level = "poor"
         why = "The fit did not converge"
+    elif not found.gold and not measured and not overlap(state.fitted, 2):
+        level = "doubtful"
+        why = ONE_LABELER.removesuffix(".")
     elif likely > _TOO_MANY_ERRORS:
         level = "poor"
         why = wrong
@@ -114,6 +122,9 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     elif not state.truth.corrects:
         level = "doubtful"
         why = f"{wrong}, but this model's confidences are too high"
+    elif len(unseen := _unaudited_classes(state)):
+        level = "doubtful"
+        why = f"{wrong}, but the audit has no item of {listing(unseen)}"
     else:
         level = "good"
         why = f"{wrong}, and every check passed"
@@ -124,38 +135,40 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     }[level]
     reasons = tuple(map(str, (*state.run.diagnostics.problems, *(c.advice for c in failed))))
     headline = f"{opening} {why}."
-    if found.gold and unknown:
-        headline += f" {gold.drawn}"
+    if unknown and (found.gold or (len(problem.gold_items) and not gold.checks)):
+        headline += f" {gold.note}"
     expected = rate * unknown
-    return Verdict(level, headline, reasons, expected, rate, found.low, found.high, gold.drawn)
+    return Verdict(level, headline, reasons, expected, rate, found.low, found.high, gold.note)
 
 
-def _expected_share(state: FitState) -> float:
-    """A plain model's own estimate is too hopeful, so a truth stage judges its labels too."""
+def _unaudited_classes(state: FitState) -> Index:
+    """Those that inferred labels name. Few errors overall say nothing of a rare class."""
     problem = state.problem
+    named = np.unique(problem.scale.labels(state.probabilities[problem.gold < 0]))
+    return problem.votes.classes.take(named[state.audit.truth[:, named].sum(axis=0) == 0])
+
+
+def _from_audit(state: FitState, audit: Audit) -> tuple[float, Array]:
+    """The share of wrong labels, with Clopper and Pearson's interval at the effective size.
+
+    An item without evidence counts by its own chance of being wrong.
+    """
+    problem = state.problem
+    scale = problem.scale
     unknown = problem.gold < 0
-    own = state.expected_errors / max(unknown.sum(), 1)
-    if state.truth.corrects or not unknown.any():
-        return float(own)
-    cautious = state.calibration.probabilities(problem, state.log_likelihood)
-    wrong = problem.scale.chance_wrong(problem.scale.labels(state.probabilities), cautious)
-    return float(max(own, wrong[unknown].mean()))
-
-
-def _wrong_on_gold(state: FitState, gold: Gold) -> float:
-    truth = np.eye(state.problem.n_classes)[gold.truth]
-    mistakes = state.problem.scale.chance_wrong(gold.labels, truth)
-    return float(np.average(mistakes, weights=gold.others))
-
-
-def _from_gold(share: float, gold: Gold, unknown: int) -> _Range:
-    """Clopper and Pearson's interval, at the size that the weights and the other items leave."""
-    size = 1 / (1 / gold.size + gold.per_unit / unknown)
+    unasked = state.probabilities[unknown & ~problem.has_evidence]
+    inferred = max(unknown.sum() - len(unasked), 1)
+    share = np.average(scale.chance_wrong(audit.labels, audit.truth), weights=audit.others)
+    size = 1 / (1 / audit.size + audit.per_unit / inferred)
     wrong = share * size
     right = (1 - share) * size
     low = betaincinv(wrong, right + 1, INTERVAL[0]) if wrong > 0 else 0.0
     high = betaincinv(wrong + 1, right, INTERVAL[1]) if right > 0 else 1.0
-    return _Range(float(low), float(high), len(gold.items))
+    guessed = scale.chance_wrong(scale.labels(unasked), unasked).sum()
+    found = (
+        np.array([share, low, high]) * (unknown.sum() - len(unasked)) + guessed
+    ) / unknown.sum()
+    return float(found[0]), found[1:]
 
 
 def _from_votes(state: FitState, rate: float) -> _Range:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, check_share, listing, warn
-from crowdstan._estimates.estimate import Estimate, estimate_of
+from crowdstan._estimates.estimate import Estimate, estimate_of, spanning
 from crowdstan._estimates.means import (
     Mean,
     drawn_share,
@@ -28,23 +27,23 @@ def difference(
     check_share("level", level)
     worth = worth_of(state, of)[:, None]
     groups = _two_groups(state, by, first, second)
-    paired = _is_paired(state.problem, groups)
-    # Each group's gold is judged alone, so one may have more of it than the other.
-    pair = [samples(state, [items], paired=paired)[0] for items in groups]
+    readings = samples(state, groups)
+    for name, own in zip((first, second), readings[0], strict=True):
+        if note := too_little(own.weights, own.clusters) if own.checked else own.note:
+            note = f"Nothing checks {name!r}. {note}" if state.declared_audit.checks else note
+            warn(f"This difference is the labelers' own view. {note}")
+            pair = [_as_if_all_gold(own, labelers_view(state)) for own in readings[0]]
+            return _of_pair(state, pair, worth, 0, level, note)
+    gold = sum(int(own.is_gold.sum()) for own in readings[0])
+    return spanning([_of_pair(state, pair, worth, gold, level, pair[0].note) for pair in readings])
+
+
+def _of_pair(
+    state: FitState, pair: list[Sample], worth: Array, gold: int, level: float, note: str
+) -> Estimate:
     units = [state.problem.units[own.items] for own in pair]
     count = state.problem.n_items
-    values = [worth[own.truth] for own in pair]
-    gold = sum(int(own.is_gold.sum()) for own in pair)
-    note = pair[0].drawn
-    for name, own in zip((first, second), pair, strict=True):
-        clusters = effective_size(own.weights, own.clusters)
-        if unfit := own.unfit or too_little(clusters, state.problem.clusters is not None):
-            note = f"No gold checks it, since for {name!r} {unfit}."
-            gold = 0
-    if not gold:
-        warn(f"This difference is the labelers' own view. {note} Get gold for fit.audit(n).")
-        pair = [_as_if_all_gold(own, labelers_view(state)) for own in pair]
-        values = [own.predicted @ worth for own in pair]
+    values = [own.truth @ worth for own in pair]
 
     def gap(values: list[Array], weights: list[Array]) -> Mean:
         one, other = (mean_of(*each, count) for each in zip(values, weights, units, strict=True))
@@ -81,13 +80,6 @@ def _two_groups(state: FitState, by: GroupsLike, first: Name, second: Name) -> l
     return found
 
 
-def _is_paired(problem: Problem, groups: list[Array]) -> bool:
-    """Whether both groups have gold in the same clusters, and on all of their items there."""
-    one, other = (set(problem.units[items[problem.gold[items] >= 0]]) for items in groups)
-    items = np.concatenate(groups)
-    return one == other and one.isdisjoint(problem.units[items[problem.gold[items] < 0]])
-
-
 def _as_if_all_gold(sample: Sample, view: Array) -> Sample:
-    ones = np.ones(len(sample.items))
-    return sample._replace(predicted=view[sample.items], weights=ones, truth=0 * sample.truth)
+    said = view[sample.items]
+    return sample._replace(predicted=said, truth=said, weights=np.ones(len(said)))

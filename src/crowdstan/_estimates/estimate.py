@@ -1,7 +1,7 @@
 """A number with its interval, and what more gold would do for it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,14 +36,14 @@ class Estimate(Record):
     value, low, high : float or pandas.Series
         The estimate and its interval. They are Series where the statistic gave one.
     checked : bool
-        Whether random gold has corrected it. Otherwise it is the labelers' own view.
+        Whether an audit has corrected it. Otherwise it is the labelers' own view.
     worth : float or pandas.Series
         How many gold labels would give this width without any votes. It is NaN where unchecked.
     gold : int
         The gold labels that it rests on.
     level : float
     gold_drawn : str
-        How the gold is taken to have been drawn, or why it checks nothing here.
+        How the audit is taken to have been drawn, or why nothing checks this and what would.
     """
 
     value: Any
@@ -89,6 +89,16 @@ class Estimate(Record):
         gain = int(np.mean(self.worth)) - self.gold
         worth = f"were worth about {gain:,} more" if gain > 0 else "bought nothing"
         return f"{figures}Beside {self.gold:,} gold labels, the votes {worth}. {self.gold_drawn}"
+
+
+def spanning(estimates: list[Estimate]) -> Estimate:
+    """The estimate midway between these, with an interval that holds all of theirs."""
+    first, last = estimates[0], estimates[-1]
+    value = (first.value + last.value) / 2
+    ends = {"low": np.minimum(first.low, last.low), "high": np.maximum(first.high, last.high)}
+    if not isinstance(value, pd.Series):
+        ends = {name: float(end) for name, end in ends.items()}
+    return replace(first, value=value, **ends)
 
 
 def estimate_of(

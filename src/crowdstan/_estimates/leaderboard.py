@@ -25,48 +25,59 @@ def leaderboard(state: FitState, by: GroupsLike, of: Name | None, level: float) 
     problem = state.problem
     worth = worth_of(state, of)
     group = groups_of(problem.votes.items, named_groups(problem.votes, by))
-    groups = samples(state, members(group.codes))
-    has_gold = np.array([own.is_gold.any() for own in groups])
-    # The groups pool their gold, so it may correct them although none has enough of its own.
-    (together,) = samples(state, [np.flatnonzero(has_gold[group.codes] | ~has_gold.any())])
-    checked = np.array([not own.unfit for own in groups])
+    readings = samples(state, members(group.codes))
+    groups = readings[0]
+    checked = np.array([own.checked for own in groups])
+    audited = np.isin(np.arange(len(groups)), group.codes[problem.design.audit])
+    has_gold = checked | audited
+    # The groups pool their audits, so those may correct them although none has enough of its own.
+    pooled = np.flatnonzero(has_gold[group.codes] | ~has_gold.any())
+    together = samples(state, [pooled])[0][0]
+    if checked.any():
+        together = together._replace(checked=True, note=groups[checked.argmax()].note)
 
     rng = np.random.default_rng(state.run.seed)
-    chances = labelers_view(state) if together.unfit else state.probabilities
+    chances = state.probabilities if together.checked else labelers_view(state)
     expected = chances @ worth
     doubt = (chances @ worth**2 - expected**2).clip(0)
     spread = np.sqrt(expected.var() + doubt.mean() + np.ptp(worth) ** 2 / problem.n_items)
     said = labelers_view(state) @ worth
     draws = np.array([[said[own.items].mean() for own in groups]])
-    view = f"These scores are the crowd's view, since {together.unfit}."
-    if together.unfit:
-        warn(view, " They can't show a bias that labelers share. Get gold for fit.audit(n).")
+    view = f"These scores are the crowd's view. {together.note}"
+    if not together.checked:
+        warn(view)
     elif (problem.gold >= 0).all():
         view = "Every item is gold."
     else:
         view = f"The scores are corrected by {counted(int(together.is_gold.sum()), 'gold label')}. "
-        view += together.drawn
-        draws = _pooled(groups, worth, doubt, spread, rng)
+        view += together.note
+        each = [_pooled(groups, has_gold, worth, doubt, spread, rng) for groups in readings]
+        draws = np.concatenate([part[: _DRAWS // len(each)] for part in each])
         if not checked.all():
-            unchecked = f"Too little gold of their own checks {listing(group.names[~checked])}."
+            unchecked = f"Too little of the audit checks {listing(group.names[~checked])}."
             view += f" {unchecked}"
-            warn(unchecked, " The labelers may favour them. Get gold for fit.audit(n, by=...).")
+            warn(unchecked, " The labelers may favour them. Draw an audit by group.")
 
     scores = draws.mean(axis=0).clip(worth.min(), worth.max())
     draws = draws + _sampling(problem.clusters, group.codes, expected, doubt, spread, rng)
-    unseen = ~has_gold & has_gold.any()
+    unseen = ~has_gold & together.checked
     draws += unseen * _UNSEEN_BIAS * spread * rng.standard_normal(draws.shape)
     table = leaderboard_table(group.names.rename("group"), scores, draws, level)
     table[["low", "high"]] = table[["low", "high"]].clip(worth.min(), worth.max())
     table["checked"] = checked[group.names.get_indexer(table.index)]
-    if not together.unfit:
+    if together.checked:
         table.loc[~table["checked"] & (table["rank_high"] == 1), "rank_high"] = min(2, len(table))
     table.attrs |= {"checked": bool(checked.all()), "view": view, "level": level}
     return table
 
 
 def _pooled(
-    groups: list[Sample], worth: Array, doubt: Array, spread: float, rng: np.random.Generator
+    groups: list[Sample],
+    has_gold: Array,
+    worth: Array,
+    doubt: Array,
+    spread: float,
+    rng: np.random.Generator,
 ) -> Array:
     """Draws of the mean of each group's own items.
 
@@ -76,7 +87,7 @@ def _pooled(
     parts = Parts(*np.hstack([np.stack(of_these_items(own, worth[:, None])) for own in groups]))
     found = corrected(parts, pooled=True)
     rest = np.array([1 - own.is_gold.mean() for own in groups])
-    sizes = np.array([effective_size(own.weights, own.units) for own in groups])
+    sizes = np.array([effective_size(own.weights, own.units) for own in groups]) * has_gold
     # A few gold items can't show their own noise, so the groups share one, with a surprise added.
     freedom = np.maximum(sizes - 1, 0) * (rest > 0)
     noise = (freedom @ (found.variance * sizes / np.maximum(rest, 1e-9)) + spread**2) / (

@@ -40,7 +40,7 @@ def of_these_items(sample: Sample, worth: Array) -> Parts:
     units = np.unique(sample.units[gold], return_inverse=True)[1]
     predicted = sample.predicted @ worth
     true, guessed = (
-        mean_of(x, weights, units) for x in (worth[sample.truth[gold]], predicted[gold])
+        mean_of(x, weights, units) for x in (sample.truth[gold] @ worth, predicted[gold])
     )
     unseen = 1 - np.bincount(units) / np.bincount(units, weights)
     zeros = np.zeros(worth.shape[1])

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._errors import InputError, check_count, check_share, listing, warn
-from crowdstan._estimates.estimate import Estimate, estimate_of
+from crowdstan._estimates.estimate import Estimate, estimate_of, spanning
 from crowdstan._estimates.means import Mean, drawn_share, of_items_like_these
 from crowdstan._estimates.sample import Sample, samples, too_little
 from crowdstan._estimates.view import labelers_view
 from crowdstan._gold.weights import effective_size
+from crowdstan._results.items import gold_labels
 from crowdstan._results.state import FitState
 from crowdstan._types import Array, Index, Seed
 
@@ -28,25 +29,29 @@ def estimate(state: FitState, statistic: Statistic, level: float, seed: Seed) ->
     if seed is not None:
         check_count("seed", seed, 0)
     rng = np.random.default_rng(state.run.seed if seed is None else seed)
-    problem = state.problem
-    (sample,) = samples(state, [np.arange(problem.n_items)])
-    size = effective_size(sample.weights, sample.clusters)
-    unfit = sample.unfit or too_little(size, problem.clusters is not None)
-    note = f"No gold checks it, since {unfit}." if unfit else sample.drawn
-    if unfit:
-        warn(f"This estimate is the labelers' own view. {note} Get gold for fit.audit(n).")
-        nothing = np.zeros(problem.n_items)
-        sample = sample._replace(predicted=labelers_view(state), weights=nothing, truth=nothing - 1)
+    readings = [sample for (sample,) in samples(state, [np.arange(state.problem.n_items)])]
+    first = readings[0]
+    if note := too_little(first.weights, first.clusters) if first.checked else first.note:
+        warn(f"This estimate is the labelers' own view. {note}")
+        said = first._replace(predicted=labelers_view(state), weights=0 * first.weights)
+        readings = [said._replace(checked=False, note=note)]
+    return spanning([_of_sample(state, sample, statistic, level, rng) for sample in readings])
 
+
+def _of_sample(
+    state: FitState, sample: Sample, statistic: Statistic, level: float, rng: np.random.Generator
+) -> Estimate:
+    problem = state.problem
+    note = sample.note
     block, count = _blocks(sample, rng)
     jackknife = _Jackknife(statistic, state, block, count)
     on_all = jackknife.on_all(sample, rng)
     zeros = np.zeros(len(on_all.value))
-    if unfit:
+    if not sample.checked:
         parts = of_items_like_these(on_all, on_all, on_all, np.ones(count), zeros, zeros + count)
         return estimate_of(parts, 0, problem.n_items, level, note, jackknife.names)
     parts = of_items_like_these(
-        jackknife.of(np.eye(problem.n_classes)[sample.truth], sample.weights),
+        jackknife.of_gold(sample.weights),
         jackknife.of(sample.predicted, sample.weights),
         on_all,
         drawn_share(sample, block, count),
@@ -68,6 +73,7 @@ def _blocks(sample: Sample, rng: np.random.Generator) -> tuple[Array, int]:
 class _Jackknife:
     def __init__(self, statistic: Statistic, state: FitState, block: Array, count: int) -> None:
         self.statistic = statistic
+        self.problem = state.problem
         self.votes = state.problem.votes
         self.block = block
         self.count = count
@@ -96,9 +102,16 @@ class _Jackknife:
             )
         return found._replace(value=value)
 
+    def of_gold(self, weights: Array) -> Mean:
+        item = np.flatnonzero(weights)
+        table = pd.DataFrame({"label": gold_labels(self.problem, item), "weight": weights[item]})
+        return self._left_out(table.set_axis(self.votes.items[item].rename("item")), item)
+
     def of(self, chances: Array, weights: Array, taken: Array | None = None) -> Mean:
+        return self._left_out(*self._table(chances, weights), taken)
+
+    def _left_out(self, table: pd.DataFrame, item: Array, taken: Array | None = None) -> Mean:
         """``taken`` holds the part of each item that is left out with its block."""
-        table, item = self._table(chances, weights)
         whole = table["weight"].to_numpy()
         replicates = []
         for block in range(self.count):

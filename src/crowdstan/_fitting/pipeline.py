@@ -6,11 +6,9 @@ Between its fits, the planner keeps the first step up to date.
 
 from dataclasses import replace
 
-import numpy as np
-
 from crowdstan._calibration.crowd_fit import CrowdFit
-from crowdstan._calibration.stage import Identity, TruthStage, stage_of
-from crowdstan._checks.design import is_identified
+from crowdstan._calibration.stage import stage_of
+from crowdstan._checks.design import is_identified, overlap
 from crowdstan._core.problem import Problem
 from crowdstan._engines.cavi import Cavi, solver
 from crowdstan._engines.label_task import LabelTask
@@ -34,7 +32,9 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
     given = task.problem
     stage = stage_of(task.spec)
     if (earlier := runner.options.warm_start) is not None:
-        runner.options = replace(runner.options, warm_start=warm_start(earlier, given))
+        runner.options = replace(
+            runner.options, warm_start=warm_start(earlier, stage.annotated(given))
+        )
 
     # 1. A quick fit decides the remedies, and turns many features into evidence.
     quick = None
@@ -52,11 +52,11 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
     crowd = CrowdFit(task.spec, given, remedies, votes, posterior, newcomer, classified.apparent)
 
     # 3. The truth stage learns how far to trust that fit, and gives each item its probabilities.
-    truth: TruthStage = stage.before_gold(quick).learned(quick, crowd) if quick else Identity()
-    probabilities = truth.probabilities(votes, crowd.means, classified.true.copy)
+    truth, probabilities = stage.learned(quick, crowd, classified.true)
 
     notes = task.spec.notes(given) if task.spec.notes else []
-    if runner.diagnostics.max_rhat is None and not is_identified(task.problem):
+    weakly_identified = overlap(task.problem, 2) and not is_identified(task.problem)
+    if runner.diagnostics.max_rhat is None and weakly_identified:
         notes.append(_NARROW)
     checked = runner.engine.name == Cavi.name and not given.side
     return FitState.of(
@@ -86,6 +86,5 @@ def predict(state: FitState, problem: Problem) -> Array:
 
 
 def _with_gold(problem: Problem, probabilities: Array) -> Array:
-    gold = problem.gold_items
-    probabilities[gold] = np.eye(problem.n_classes)[problem.gold[gold]]
+    probabilities[problem.gold_items] = problem.known(problem.gold_items)
     return probabilities

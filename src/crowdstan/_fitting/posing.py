@@ -16,9 +16,10 @@ from crowdstan._results.state import FitState
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.tables import SideTables
 from crowdstan._types import Series
-from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.gold import GoldLike
 from crowdstan._votes.grades import class_positions, without_strays
 from crowdstan._votes.item_tables import GroupsLike, groups_of, named_groups, rows_for
+from crowdstan._votes.matched_gold import match_gold
 from crowdstan._votes.names import as_index, extend, locate
 from crowdstan._votes.read import VotesLike, read_like, read_votes
 from crowdstan._votes.scores import binned, check_guessed_scale
@@ -55,12 +56,13 @@ def read_task(
     gold: GoldLike | None,
     tables: SideTables | None = None,
     clusters: GroupsLike | None = None,
+    audit: GoldLike | None = None,
 ) -> LabelTask:
     read = read_votes(votes)
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
     read = usable_votes(spec, read)
-    task = pose(spec, read, gold, kinds_in(read.codes, spec.kinds), tables)
+    task = pose(spec, read, gold, kinds_in(read.codes, spec.kinds), tables, audit)
     problem = task.problem
     if not problem.kinds[0].on_scale and problem.n_classes > max(
         _MANY_CLASSES, len(read) / _VOTES_PER_CLASS
@@ -96,6 +98,7 @@ def pose(
     gold: GoldLike | None,
     kinds: tuple[VoteKind, ...],
     tables: SideTables | None,
+    audit: GoldLike | None = None,
 ) -> LabelTask:
     if tables and spec.item_priors is None:
         raise InputError(f"{spec.name} takes no features, classifier or groups. Use CrowdModel.")
@@ -104,11 +107,12 @@ def pose(
     if tables and tables.features and len(votes):  # Before the features' own items join.
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
-    votes, codes, weights = match_gold(votes, gold, on_scale=kinds[0].on_scale)
+    votes, codes, design, ratings = match_gold(votes, gold, audit, on_scale=kinds[0].on_scale)
     check_guessed_scale(votes)
     votes = binned(votes)
     scale = kinds[0].scale(lambda: class_positions(votes))
-    problem = Problem(votes, codes, kinds, scale=scale, gold_weights=weights)
+    design = design._replace(by_class=spec.gold_by_class)
+    problem = Problem(votes, codes, kinds, scale=scale, design=design, gold_ratings=ratings)
     if tables is None:
         return LabelTask(spec, problem)
     encoder = SideEncoder.learn(tables, votes.classes)

@@ -14,8 +14,9 @@ from crowdstan._side.encoder import SideEncoder
 
 def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder) -> QuickFit:
     """The votes alone decide the remedies, and features join after."""
-    side = problem.side
     stage = stage_of(spec)
+    problem = stage.annotated(problem)
+    side = problem.side
     bare = replace(problem, side=side.groups_alone()) if side else problem
     quick = stage.quick_fit(spec.for_problem(bare), bare, solve)
     if not side or not side.varies_in_groups:

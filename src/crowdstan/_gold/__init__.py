@@ -1,1 +1,1 @@
-"""Gold as one value: its labels, its weights, how it was drawn, and what a fit would make of it."""
+"""The audit, with its weights and its balance check, and known items' held-out probabilities."""

@@ -7,64 +7,47 @@ What is learned from all those votes together can be far from true of a few of t
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.fingerprints import scrambled
+from crowdstan._core.fingerprints import scrambled, uniform
 from crowdstan._core.problem import Problem
-from crowdstan._gold.weights import drift
-from crowdstan._kinds.codes import question_keys
 from crowdstan._types import Array
-
-_MORE_VOTES = 3  # Sds of a random draw's mean. Gold with fewer extra votes is left whole.
-_KEYS = ["item", "labeler", "question"]  # A question's repeats stay or go together.
 
 
 def excess_votes(problem: Problem) -> Array:
-    """Which votes to drop. A vote's own answer plays no part in that.
+    """Which votes to drop. Each gold item keeps as many as the other item at its quantile has.
 
-    Each gold item keeps as many questions as its twin was asked, and the same ones where it can.
+    Pareto sampling (Rosén, 1997) favours the labelers whom the other items have.
     """
-    excess = np.zeros(len(problem.votes), dtype=bool)
-    if not _gold_has_more_votes(problem):
+    item, labeler = problem.votes.codes[:2]
+    excess = np.zeros(len(item), dtype=bool)
+    counts = np.bincount(item, minlength=problem.n_items)
+    gold = problem.gold_items[counts[problem.gold_items] > 0]
+    others = np.sort(counts[(problem.gold < 0) & (counts > 0)])
+    if not len(gold) or not len(others) or counts[gold].max() <= others[0]:
         return excess
-    lots = problem.fingerprints
-    twins = _twins(problem, lots)
-    wanted = twins.merge(_questions(problem, twins["item"]).drop_duplicates())
-    wanted = wanted.assign(item=wanted["gold"])[_KEYS]
+    keys = np.zeros(problem.n_items)
+    keys[gold] = gold_keys(problem, gold)
+    gold = gold[np.lexsort((keys[gold], counts[gold]))]
+    room = counts.copy()
+    room[gold] = others[((np.arange(len(gold)) + 0.5) / len(gold) * len(others)).astype(int)]
 
-    votes = _questions(problem, twins["gold"])
-    asked = votes.drop_duplicates()
-    unwanted = ~_among(asked, wanted)
-    question = pd.factorize(question_keys(*problem.votes.codes[1:3]))[0]
-    of_question = np.bincount(question, lots[problem.votes.codes.item])[question]
-    lot = scrambled(lots[asked["item"]] + of_question[asked.index])
-    asked = asked.iloc[np.lexsort((lot, unwanted))]
-    room = np.bincount(wanted["item"], minlength=problem.n_items)
-    dropped = asked[asked.groupby("item").cumcount() >= room[asked["item"]]]
-    excess[votes.index] = _among(votes, dropped)
+    is_gold = problem.gold[item] >= 0
+    on_gold, elsewhere = (np.bincount(labeler, rows) for rows in (is_gold, ~is_gold))
+    votes = np.flatnonzero((room < counts)[item])
+    own = labeler[votes]
+    chance = np.clip(elsewhere[own] / len(others) / (on_gold[own] / len(gold)), 1e-9, 1 - 1e-9)
+    column = problem.columns()[0]
+    lot = uniform(
+        keys[item[votes]] + np.bincount(column, problem.fingerprints[item])[column[votes]]
+    )
+    # Votes that nothing tells apart, as those of exact copies, stay or go together.
+    rank = pd.Series(lot / (1 - lot) * (1 - chance) / chance).groupby(item[votes]).rank("min")
+    place = rank.to_numpy() - 1
+    excess[votes] = place >= room[item[votes]]
     return excess
 
 
-def _gold_has_more_votes(problem: Problem) -> bool:
-    voted = problem.votes_per_item > 0
-    is_gold = problem.gold[voted] >= 0
-    return bool(drift(problem.votes_per_item[voted], is_gold, np.ones(is_gold.sum())) > _MORE_VOTES)
-
-
-def _twins(problem: Problem, lots: Array) -> pd.DataFrame:
-    """Each gold item, with the other item that is at the same quantile by number of votes."""
-    order = np.lexsort((lots, problem.votes_per_item))
-    order = order[problem.votes_per_item[order] > 0]
-    gold = order[problem.gold[order] >= 0]
-    others = order[problem.gold[order] < 0]
-    quantiles = (np.arange(len(gold)) + 0.5) / len(gold)
-    return pd.DataFrame({"gold": gold, "item": others[(quantiles * len(others)).astype(int)]})
-
-
-def _questions(problem: Problem, items: "pd.Series[int]") -> pd.DataFrame:
-    """A row for each vote on these items, under the vote's position."""
-    codes = problem.votes.codes
-    rows = np.flatnonzero(np.isin(codes.item, items))
-    return pd.DataFrame(codes.where(rows)._asdict(), rows)[_KEYS]
-
-
-def _among(these: pd.DataFrame, those: pd.DataFrame) -> Array:
-    return pd.MultiIndex.from_frame(these).isin(pd.MultiIndex.from_frame(those))
+def gold_keys(problem: Problem, items: Array) -> Array:
+    """A distinct pseudo-random number for each of these gold items, which no name affects."""
+    votes_for_class = np.einsum("ik->k", problem.tally.named).round(6)
+    keys = scrambled(problem.fingerprints[items] + votes_for_class[problem.gold[items]])
+    return scrambled(keys + pd.Series(keys).groupby(keys).cumcount().to_numpy())

@@ -23,6 +23,8 @@ def permutation_problems(problem: Problem, log_tables: Iterable[Array]) -> list[
         items = problem.gold_items[problem.votes_per_item[problem.gold_items] > 0][:_SAMPLE]
         matrix = problem.matrix[items]
         reference = np.eye(size)[problem.gold[items]]
+    elif problem.labelers_per_item.max(initial=0) < 2:
+        return []  # Nothing names the classes, as the check of overlap says.
     else:
         matrix = problem.matrix[problem.some_items(1 + problem.n_items // _SAMPLE)]
         reference = winners(matrix @ problem.right_table())

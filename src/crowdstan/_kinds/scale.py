@@ -31,6 +31,13 @@ class Scale:
         """What the table of labels holds beside each label."""
         return {}
 
+    def split(self, ratings: Array) -> Array:
+        """Each rating as shares of the two grades beside it."""
+        assert self.positions is not None
+        order = np.argsort(self.positions)
+        ones = np.eye(len(order))[:, order]
+        return np.column_stack([np.interp(ratings, self.positions[order], one) for one in ones])
+
     def chance_wrong(self, labels: Array, probabilities: Array) -> Array:
         return np.asarray(1 - probabilities[np.arange(len(labels)), labels])
 

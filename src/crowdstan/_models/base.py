@@ -4,8 +4,9 @@ import copy
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from crowdstan._calibration.gold_views import GoldViews
-from crowdstan._calibration.stage import Regression, stage_of
+from crowdstan._calibration import regression
+from crowdstan._calibration.gold_rows import GoldRows
+from crowdstan._calibration.stage import stage_of
 from crowdstan._core.ascent import ascend
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.plain import plain_data, plain_program
@@ -47,6 +48,7 @@ class LabelModel(ABC):
         votes: VotesLike,
         gold: GoldLike | None = None,
         *,
+        audit: GoldLike | None = None,
         method: str = "auto",
         seed: Seed = None,
         features: Any = None,
@@ -62,7 +64,12 @@ class LabelModel(ABC):
         votes : DataFrame, path or Votes
             See :func:`read_votes`.
         gold : Series, mapping, DataFrame or path, optional
-            The known class of some items.
+            The known class of some items, which may have been chosen in any way. Rows with a
+            ``weight`` belong to the audit.
+        audit : Series, mapping, DataFrame or path, optional
+            The known class of a random sample of the items, such as a sheet from
+            :meth:`Fit.audit`. Only an audit makes a bound ``checked``. A column ``weight`` gives
+            sampling weights, and a column ``cluster`` the items that were drawn together.
         method : str
             ``"nuts"`` and ``"gibbs"`` are exact. ``"cavi"``, ``"advi"``, ``"fullrank"``,
             ``"pathfinder"``, ``"laplace"`` and, for the paper's two models, ``"bbvi"`` are
@@ -100,7 +107,7 @@ class LabelModel(ABC):
             Where the model may not suit the votes. See :attr:`Fit.checks`.
         """
         tables = SideTables.read(features, classifier, groups)
-        task = read_task(spec_of(self), votes, gold, tables, clusters)
+        task = read_task(spec_of(self), votes, gold, tables, clusters, audit)
         return fit_task(task, method, seed, options)
 
     def stan_code(self, stage: str = "crowd") -> str:
@@ -115,20 +122,26 @@ class LabelModel(ABC):
         return plain_program(spec).text()
 
     def stan_data(
-        self, votes: VotesLike, gold: GoldLike | None = None, stage: str = "crowd"
+        self,
+        votes: VotesLike,
+        gold: GoldLike | None = None,
+        stage: str = "crowd",
+        *,
+        audit: GoldLike | None = None,
     ) -> dict[str, Any]:
         """The data for :meth:`stan_code`, after any remedies that a robust fit would apply.
 
         Items, labelers and classes are numbered from 1, in the order of ``fit.votes``. The truth
         stage has only the gold items and their labelers, with a crowd stage fitted by CAVI.
         """
-        task = read_task(spec_of(self), votes, gold)
-        is_truth = _is_truth(task.spec, stage)
-        quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
-        if not is_truth:
+        task = read_task(spec_of(self), votes, gold, audit=audit)
+        if not _is_truth(task.spec, stage):
+            quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
             return plain_data(quick.spec, quick.votes.fitted)
-        views = GoldViews.of(quick)
-        return views.design(Regression.before_gold(quick).calibration).stan_data()
+        state = state_of(fit_task(task, "cavi", 0, {}, quiet=True))
+        before = state.calibration.without_gold()
+        rows = GoldRows.of(before, state, before.evidence(state.remedied, state.means))
+        return regression.stan_data(before, rows, state.remedied.counted)
 
 
 def _is_truth(spec: LabelSpec, stage: str) -> bool:

@@ -29,6 +29,7 @@ def compare_methods(
     votes: VotesLike,
     gold: GoldLike | None = None,
     *,
+    audit: GoldLike | None = None,
     truth: GoldLike | None = None,
     methods: Iterable[str] | None = None,
     seed: Seed = None,
@@ -67,7 +68,7 @@ def compare_methods(
     given = SideTables.read(
         *(options.pop(name, None) for name in ("features", "classifier", "groups"))
     )
-    task = read_task(spec_of(model), votes, gold, given)
+    task = read_task(spec_of(model), votes, gold, given, audit=audit)
     known = registry.engines_for(task)
     if isinstance(methods, str):
         methods = [methods]

@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
+from crowdstan._checks.design import overlap
 from crowdstan._core.parts import LabelerModel, LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, advice, check_positive
@@ -23,6 +24,10 @@ from crowdstan._types import Array
 
 _SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust", "ordered")
 _SCALES = ("skill_sd", "concentration", "look_alike_strength")
+_NO_AUDIT = (
+    "Without an audit, confidence rests on what is usual in other crowds, and mistakes that all "
+    "labelers share can't be seen."
+)
 
 
 class CrowdModel(LabelModel, family="crowd"):
@@ -35,8 +40,8 @@ class CrowdModel(LabelModel, family="crowd"):
     look_alikes : bool
         Learn from gold items how often one class passes for another with every labeler.
     gold_by_class : bool
-        Gold items were picked by class, and so say nothing about prevalence. A robust fit
-        also notices this by itself, where the votes show it.
+        The gold is a random sample within each class, such as 50 passes and 50 failures. It
+        then teaches everything but the classes' shares, and checks the labelers' error rates.
     robust : bool
         Guard against crowds that break the model, and turn its evidence into probabilities
         that hold on real crowds. Without it, the probabilities are the plain posterior.
@@ -54,7 +59,7 @@ class CrowdModel(LabelModel, family="crowd"):
     concentration : float
         The prior median of how many of a labeler's votes the crowd's habits are worth.
     look_alike_strength : float
-        An item is expected to appear as its true class at odds of about this to 1.
+        Without ``robust``, an item appears as its true class at prior odds of about this to 1.
     """
 
     def __init__(
@@ -110,7 +115,7 @@ class CrowdModel(LabelModel, family="crowd"):
             ]
         else:
             lines.append("answers ~ Dirichlet(0.5 + right * (A + 1) / 2), for A possible answers")
-        if self.look_alikes and not self.ordered:
+        if self._has_look_alikes:
             lines.append(
                 f"look_alike ~ Dirichlet({self.look_alike_strength:g} on the diagonal + 1 / K), "
                 "where there is gold"
@@ -121,13 +126,18 @@ class CrowdModel(LabelModel, family="crowd"):
             lines.append("then a truth stage: the evidence is discounted, and regressed on gold")
         return "\n  ".join(lines)
 
+    @property
+    def _has_look_alikes(self) -> bool:
+        """Only gold shows them, and a robust fit's crowd stage sees no gold."""
+        return self.look_alikes and not self.ordered and not self.robust
+
     def _compose(self) -> LabelSpec:
         classes = Prior.of("class_prior", self.class_prior)
         prior = None if self.prior is None else Prior.of("prior", self.prior)
         settings = {name: getattr(self, name) for name in (*_SWITCHES, *_SCALES)}
         settings |= {"class_prior": classes.setting, "prior": prior and prior.setting}
         items = Prevalence(classes.of_classes, self.gold_by_class)
-        if self.look_alikes and not self.ordered:
+        if self._has_look_alikes:
             items = LookAlikes(classes.of_classes, self.gold_by_class, self.look_alike_strength)
         return LabelSpec(
             type(self).__name__,
@@ -138,6 +148,7 @@ class CrowdModel(LabelModel, family="crowd"):
             self._labelers(prior),
             ends_at_mean=True,
             item_priors=(items, SidePrior(self.gold_by_class)),
+            gold_by_class=self.gold_by_class,
             robust=self.robust,
             notes=self._notes,
         )
@@ -151,19 +162,9 @@ class CrowdModel(LabelModel, family="crowd"):
         return PooledLabelers(hyper) if self.pooling else FixedLabelers()
 
     def _notes(self, problem: Problem) -> list[str]:
-        if self.robust and problem.has_gold_votes:
-            return []
         if self.robust:
-            lack = (
-                "No gold item has an answer yet, so"
-                if len(problem.gold_items)
-                else "Without gold labels,"
-            )
-            return [
-                f"{lack} confidence rests on what is usual in other crowds, and "
-                "mistakes that all labelers share can't be seen. Gold for a random sample of "
-                "items corrects both."
-            ]
+            declared = problem.design.by_class or len(problem.design.audit)
+            return [] if declared or not overlap(problem, 2) else [_NO_AUDIT]
         if self.look_alikes and problem.has_gold_votes:
             return []
         if not self.look_alikes:

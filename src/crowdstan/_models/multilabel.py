@@ -24,6 +24,7 @@ from crowdstan._results.state import state_of
 from crowdstan._side.tables import SideTables
 from crowdstan._storage.netcdf import Contents
 from crowdstan._types import Array, Index, PathLike, Seed, Series
+from crowdstan._votes.gold import read_sheet
 from crowdstan._votes.headers import ITEM, candidates
 from crowdstan._votes.names import Coded, extend, locate
 from crowdstan._votes.read import VotesLike, read_votes
@@ -51,6 +52,7 @@ class MultiLabelModel:
         votes: VotesLike,
         gold: Any = None,
         *,
+        audit: Any = None,
         method: str = "auto",
         seed: Seed = None,
         **options: Any,
@@ -65,15 +67,22 @@ class MultiLabelModel:
             options, pass the result of ``read_votes(..., tags=True)``.
         gold : optional
             A mapping or Series from item to its tags, or a table like the votes without labelers.
+        audit : optional
+            The same, for a random sample of the items. Only an audit makes a bound ``checked``.
+            A table may have a column ``weight``, which makes it an audit as ``gold`` too.
         method, seed, **options
             As for :meth:`CrowdModel.fit`.
         """
         read = _tag_votes(votes)
-        known = None if gold is None else _read_tags(gold, "gold", read.classes)
-        items = extend(read.items, read.items[:0] if known is None else known.index)[0]
+        given = {"gold": gold, "audit": audit}
+        known = {n: _read_tags(x, n, read.classes) for n, x in given.items() if x is not None}
+        items = read.items
+        for tags, _ in known.values():
+            items = extend(items, tags.index)[0]
         pairs, by_tag = _as_cases(replace(read, items=items))
-        gold_cases = None if known is None else _cases(known, items)
-        task = pose(spec_of(self._cases), pairs, gold_cases, (FULL_KIND,), by_tag)
+        sheets = {name: _sheet(*parts, items) for name, parts in known.items()}
+        spec = spec_of(self._cases)
+        task = pose(spec, pairs, sheets.get("gold"), (FULL_KIND,), by_tag, sheets.get("audit"))
         return MultiLabelFit(state_of(fit_task(task, method, seed, options)), items, read.classes)
 
 
@@ -133,7 +142,7 @@ class MultiLabelFit(LabelFit):
 
     def evaluate(self, truth: Any) -> pd.DataFrame:
         """``precision``, ``recall`` and ``f1`` per tag, and over "all tags", which is micro F1."""
-        known = _cases(_read_tags(truth, "truth", self._tags), self._items)
+        known = _cases(_read_tags(truth, "truth", self._tags)[0], self._items)
         known = known[~self.cases.labels["is_gold"].to_numpy()[known.index]]
         if not len(known):
             raise InputError("The truth names none of the fit's items, gold ones aside.")
@@ -206,8 +215,8 @@ def _as_cases(read: Votes) -> tuple[Votes, SideTables]:
     return votes, SideTables(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
 
 
-def _read_tags(source: Any, what: str, tags: Index) -> pd.DataFrame:
-    """Items by tags, with NaN where it isn't known."""
+def _read_tags(source: Any, what: str, tags: Index) -> tuple[pd.DataFrame, Array]:
+    """Items by tags, with NaN where it isn't known; and each item's weight, or NaN."""
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["item", "tags"])
     table = open_table(source, what)
@@ -216,12 +225,28 @@ def _read_tags(source: Any, what: str, tags: Index) -> pd.DataFrame:
         if candidates(table.headers, ITEM)
         else table.frame.rename_axis("item").reset_index()
     )
+    weights = None
+    if "weight" in frame and "weight" not in tags:
+        by_item = frame[[candidates(frame.columns, ITEM)[0], "weight"]].drop_duplicates()
+        weights = read_sheet(by_item.assign(label="known"), what, ())["weight"]
+        frame = frame.drop(columns="weight")
     if len(frame.columns) > 2 and set(frame.columns) - {"item"} == set(tags):  # A column per tag.
         frame = frame.melt("item", var_name="tag", value_name="answer")
     read = read_votes(frame.assign(labeler=what), classes=tags, tags=True)
     known = np.full((len(read.items), len(tags)), np.nan)
     known[read.codes.item, read.codes.question] = read.codes.answer
-    return pd.DataFrame(known, read.items, tags)
+    by_tag = pd.DataFrame(known, read.items, tags)
+    if weights is None:
+        return by_tag, np.full(len(known), np.nan)
+    return by_tag, weights.to_numpy()[locate(weights.index, read.items)]
+
+
+def _sheet(known: pd.DataFrame, weights: Array, items: Index) -> pd.DataFrame:
+    """An item's tags are drawn together."""
+    labels = _cases(known, items)
+    item = labels.index.to_numpy() // known.shape[1]
+    weight = weights[locate(known.index, items[item])]
+    return pd.DataFrame({"item": labels.index, "label": labels, "weight": weight, "cluster": item})
 
 
 def _cases(known: pd.DataFrame, items: Index) -> Series:

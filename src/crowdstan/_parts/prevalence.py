@@ -1,7 +1,7 @@
 """Classes drawn from one prevalence, ``pi ~ Dirichlet``."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -35,9 +35,6 @@ class Prevalence:
 
     def restore(self, problem: Problem, arrays: Mapping[str, Array]) -> ItemFactor:
         return ItemFactor(arrays["apparent"], arrays["log_weights"])
-
-    def by_class(self) -> "Prevalence":
-        return replace(self, gold_by_class=True)
 
     def joint(self, draws: Draws) -> Array:
         return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))

@@ -120,9 +120,6 @@ class SidePrior:
         rows = arrays["regression"]
         return self._factor(_side(problem), rows[0], rows[1:], arrays["shrinkage"][0])
 
-    def by_class(self) -> "SidePrior":
-        return SidePrior(gold_by_class=True)
-
     def joint(self, draws: Draws) -> Array:
         return np.asarray(draws["pi"][..., None] * np.eye(draws["pi"].shape[-1]))
 

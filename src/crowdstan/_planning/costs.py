@@ -34,6 +34,7 @@ def compare_costs(
     full_votes: VotesLike,
     gold: GoldLike | None = None,
     *,
+    audit: GoldLike | None = None,
     truth: GoldLike,
     costs: Mapping[str, float] | None = None,
     models: Mapping[str, LabelModel] | None = None,
@@ -71,7 +72,6 @@ def compare_costs(
             raise InputError(f"The {kind.wording} votes hold the other kind. Split them by kind.")
     known = read_gold(truth, "truth")
     rng = np.random.default_rng(seed)
-    gold = None if gold is None else read_gold(gold)
 
     rows = []
     for (kind, votes), other in zip(pilots.items(), reversed(pilots.values()), strict=True):
@@ -79,7 +79,7 @@ def compare_costs(
         cost = (costs or {}).get(kind.key, 1)
         spec = spec_of(model)
         check_positive(f"The cost of {kind.key!r}", cost)
-        problem = read_task(spec, votes, gold).problem
+        problem = read_task(spec, votes, gold, audit=audit).problem
         both = (locate(other.items, problem.votes.items) >= 0) & (problem.gold < 0)
         if not both.any():
             raise InputError("No item without gold was asked both ways. Check that the ids match.")

@@ -14,7 +14,7 @@ from crowdstan._planning.questions import Candidates, unpack
 from crowdstan._results.state import FitState
 from crowdstan._types import Array
 
-_ENOUGH_RANDOM = 100  # So much random gold can back a precision of 95%. Until there is that much,
+_ENOUGH_RANDOM = 100  # So large an audit can back a precision of 95%. Until there is one,
 _EARLY_SHARE = 0.1  # this share of the expert's first 100 questions is random,
 _LATER_SHARE = 0.5  # and this share of the later ones, which find fewer mistakes anyway.
 _FIRST_STEP = 15
@@ -64,29 +64,17 @@ def add_for_expert(
     return np.asarray(codes[drawn])
 
 
-def with_weights(problem: Problem, ledger: Ledger, *, given: bool) -> Problem:
-    """Gold that was chosen for its doubt stands for itself alone, and so may the ``given`` gold.
-
-    An expert's label that the planner didn't ask for is given gold, by whichever route it came.
-    """
-    asked = np.intersect1d(ledger.consulted, np.append(ledger.sampled, ledger.picked))
-    if not len(asked):
-        return problem
-    is_gold = problem.gold >= 0
-    weights = is_gold * 1.0 if problem.gold_weights is None else np.nan_to_num(problem.gold_weights)
-    weights[unpack(asked)[0]] = 0
-    typical = weights[weights > 0].mean() if weights.any() else 1
-    weights *= given
-    weights[unpack(np.intersect1d(ledger.consulted, ledger.sampled))[0]] = typical
-    return replace(problem, gold_weights=np.where(is_gold, weights, np.nan))
+def with_random_draws(problem: Problem, ledger: Ledger) -> Problem:
+    """The expert's answers to random questions join the audit. The others are gold."""
+    drawn = unpack(np.intersect1d(ledger.consulted, ledger.sampled))[0]
+    return replace(problem, design=problem.design.with_random(drawn))
 
 
 def _random_due(count: int, allowed: int, fit: FitState, ledger: Ledger) -> int:
     out = ledger.pending[unpack(ledger.pending)[1] == ledger.expert]
     if allowed + len(out) < _NEARLY_ALL * (fit.problem.gold < 0).sum():
         return 0
-    sample = fit.gold
-    standing = 0 if sample.unfit else int((sample.weights > 1).sum())
+    standing = fit.audit.checks * int((fit.audit_of_labels.others > 1e-6).sum())
     asked = np.append(ledger.consulted, out)
     early = min(len(asked) + count, _ENOUGH_RANDOM)
     due = math.ceil(_EARLY_SHARE * early + _LATER_SHARE * (len(asked) + count - early))

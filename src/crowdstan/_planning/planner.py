@@ -68,6 +68,8 @@ class Planner:
         The votes so far.
     gold : Series, mapping, DataFrame or path, optional
         Known labels. Their items are mixed in, most often while a labeler is still unknown.
+    audit : Series, mapping, DataFrame or path, optional
+        Known labels for a random sample of the items. Only an audit backs ``current.triage``.
     items, labelers, classes : list, optional
         Those that the votes don't mention yet.
     costs : mapping, optional
@@ -86,7 +88,7 @@ class Planner:
         By labeler, 1 unless given. A question costs its kind's cost times its labeler's price.
     expert : optional
         A labeler with a price, whose answers are gold. Some of their questions are drawn at
-        random, so that ``current.triage`` stays valid.
+        random, and those answers join the audit.
     """
 
     def __init__(
@@ -95,6 +97,7 @@ class Planner:
         votes: VotesLike | None = None,
         gold: GoldLike | None = None,
         *,
+        audit: GoldLike | None = None,
         items: Iterable[Name] | None = None,
         labelers: Iterable[Name] | None = None,
         classes: Iterable[Name] | None = None,
@@ -118,6 +121,7 @@ class Planner:
             votes,
             gold,
             SideTables.read(features, classifier, groups),
+            audit=audit,
             items=items,
             labelers=labelers,
             classes=classes,
@@ -228,14 +232,15 @@ class Planner:
         items: Iterable[Name] | None = None,
         labelers: Iterable[Name] | None = None,
         gold: GoldLike | None = None,
+        audit: GoldLike | None = None,
         pending: Any = None,
     ) -> None:
-        """Take in new items, labelers or gold labels, or questions that are out already."""
+        """Take in new items, labelers, known labels, or questions that are out already."""
         names = names_in(items, "items"), names_in(labelers, "labelers")
         state = self._state.with_names(*names)
         ledger = self._ledger
-        if gold is not None:
-            state = state.with_gold(gold)
+        if gold is not None or audit is not None:
+            state = state.with_gold(gold, audit)
         if pending is not None:
             listed = coded.read_questions(pending)
             state = state.knowing(listed)

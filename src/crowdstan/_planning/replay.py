@@ -18,8 +18,9 @@ from crowdstan._planning.questions import unpack
 from crowdstan._results.evaluation import evaluate
 from crowdstan._results.state import state_of
 from crowdstan._types import Array, Name, Series
-from crowdstan._votes.gold import GoldLike, match_gold, read_gold
+from crowdstan._votes.gold import GoldLike, read_gold
 from crowdstan._votes.item_tables import GroupsLike
+from crowdstan._votes.matched_gold import match_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import index_of, locate
 from crowdstan._votes.read import VotesLike, read_like, read_votes
@@ -34,6 +35,7 @@ def replay(
     votes: VotesLike,
     gold: GoldLike | None = None,
     *,
+    audit: GoldLike | None = None,
     truth: GoldLike,
     policy: str | Policy = "planner",
     batch: int = 40,
@@ -58,7 +60,7 @@ def replay(
         DataFrame of ``item, labeler, question``. Returning none ends the replay.
     batch : int
         Questions per round.
-    budget, costs, prices, features, classifier, groups
+    audit, budget, costs, prices, features, classifier, groups
         As for :class:`Planner`. Without a budget, every question is asked.
     expert : optional
         As for :class:`Planner`. One who has no recorded votes answers with the truth. The items
@@ -82,7 +84,9 @@ def replay(
     choose = policy if callable(policy) else policies[policy]
     name = getattr(policy, "__name__", str(policy))
 
-    recorded, gold_codes, _ = match_gold(read_votes(votes), gold)
+    read = read_votes(votes)
+    gold = read.gold if gold is None else gold
+    recorded, gold_codes, *_ = match_gold(read, gold, audit)
     if expert is not None and locate(recorded.labelers, index_of([expert])).max() < 0:
         recorded = _with_perfect_expert(recorded, truth, expert)
     recorded = binned(recorded)
@@ -95,7 +99,6 @@ def replay(
     by_expert = np.isin(recorded.codes.labeler, locate(recorded.labelers, index_of([expert])))
     free &= ~by_expert
     questions = coded.question_table(recorded, codes)
-    is_gold = gold_codes >= 0
 
     def answers(rows: Array) -> Votes:
         """On the scale of all the scores, which a few of them might not show."""
@@ -104,7 +107,8 @@ def replay(
     planner = Planner(
         model,
         answers(free) if free.any() else None,
-        pd.Series(recorded.classes[gold_codes[is_gold]], recorded.items[is_gold]),
+        gold,
+        audit=audit,
         items=recorded.items,
         labelers=recorded.labelers,
         classes=recorded.classes,

@@ -57,11 +57,10 @@ def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     spec = spec.for_problem(problem)
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
-    # Before format 3 planners had no remedies, and format 3 had another truth stage.
-    if stage_of(spec).corrects and ("copies" not in arrays or "wariness" in arrays):
+    if stage_of(spec).corrects and "copies" not in arrays:  # The migration has dropped its fit.
         return State.cold(spec, problem, encoder), ledger
     remedies = Remedies.restore(problem, arrays)
-    factors = remedies.spec(spec).restore(remedies.apply(problem).fitted, arrays)
+    factors = spec.restore(remedies.apply(problem).fitted, arrays)
     truth: TruthStage = Identity()
     if "truth_coefficients" in arrays:
         truth = Regression(Calibration.restore(problem, arrays))

@@ -28,6 +28,7 @@ def start(
     gold: GoldLike | None,
     tables: SideTables | None,
     *,
+    audit: GoldLike | None,
     items: Iterable[Name] | None,
     labelers: Iterable[Name] | None,
     classes: Iterable[Name] | None,
@@ -50,7 +51,7 @@ def start(
         everybody = extend(everybody, names)[0]
     read = replace(read, items=extend(read.items, names_in(items, "items"))[0], labelers=everybody)
     named = len(read.classes) or has_scores(read)
-    if not named and not (gold is not None and len(read_gold(gold))):
+    if not named and not any(len(read_gold(x)) for x in (gold, audit) if x is not None):
         raise InputError(
             advice("With no votes and no gold, the planner needs {classes}.", classes=[...])
         )
@@ -70,7 +71,8 @@ def start(
     )
     if tables and tables.groups:
         read = replace(read, items=extend(read.items, tables.groups[1])[0])
-    task = pose(spec, replace(read, gold=None), gold, in_order(*ledger.costs, *voted), tables)
+    kinds = in_order(*ledger.costs, *voted)
+    task = pose(spec, replace(read, gold=None), gold, kinds, tables, audit)
     state = State.cold(task.spec, task.problem, task.encoder)
     ledger = replace(ledger, first_items=state.problem.n_items)
     return with_skips(state, ledger, list(read.skipped)) if read.skipped else (state, ledger)

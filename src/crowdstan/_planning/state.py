@@ -21,10 +21,12 @@ from crowdstan._kinds.registry import in_order, kinds_in
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
 from crowdstan._remedies.remedies import Remedies
+from crowdstan._results.items import gold_labels
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._softmax import normalise
 from crowdstan._types import Array, Index
-from crowdstan._votes.gold import GoldLike, match_gold
+from crowdstan._votes.gold import GoldLike
+from crowdstan._votes.matched_gold import match_gold
 from crowdstan._votes.merge import merge_votes
 from crowdstan._votes.names import as_index, extend
 from crowdstan._votes.scores import binned, check_same_scale
@@ -50,11 +52,16 @@ class State:
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
         """The quick fit of ``planner.current``: its remedies, and its evidence from features."""
         crowd = quick_fit(spec, problem, ascend, encoder)
+        problem = replace(problem, side=crowd.votes.fitted.side)
+        result = crowd.result
+        if problem.has_gold_votes and not crowd.votes.fitted.has_gold_votes:
+            # Gold questions are there to show whom to ask, and this fit makes no label.
+            result = ascend(crowd.spec, crowd.remedies.apply(problem).fitted)
         state = State(
             spec,
-            replace(problem, side=crowd.votes.fitted.side),
-            crowd.result.factors,
-            crowd.result.probabilities,
+            problem,
+            result.factors,
+            result.probabilities,
             crowd.encoder,
             crowd.remedies,
             stage_of(spec).before_gold(crowd).for_planning(),
@@ -136,35 +143,42 @@ class State:
     def gold_table(self) -> pd.DataFrame:
         votes = self.problem.votes
         known = self.problem.gold_items
-        labels = votes.classes[self.problem.gold[known]]
-        table = pd.DataFrame({"item": votes.items[known], "label": labels}, dtype=object)
-        if self.problem.gold_weights is not None:
-            table["weight"] = self.problem.gold_weights[known]
-        return table
+        labels = gold_labels(self.problem, known)
+        table = pd.DataFrame({"item": votes.items[known], "label": labels}, known, dtype=object)
+        design = self.problem.design
+        # A cluster goes by the name of its first item, as on a sheet.
+        audited = pd.Series(votes.items[design.audit], design.audit)[design.clusters >= 0]
+        return table.assign(
+            weight=pd.Series(design.weights, design.audit),
+            cluster=audited.groupby(design.clusters[design.clusters >= 0]).transform("first"),
+        ).reset_index(drop=True)
 
-    def with_gold(self, gold: GoldLike) -> "State":
-        votes = self.problem.votes
-        old = self.gold_table
-        on_scale = self.problem.kinds[0].on_scale
-        listed = replace(votes, classes_listed=True)
-        votes, codes, weights = match_gold(listed, [old, gold], on_scale=on_scale)
-        problem = replace(self._problem_of(votes), gold=codes, gold_weights=weights)
+    def with_gold(self, gold: GoldLike | None, audit: GoldLike | None = None) -> "State":
+        known = [self.gold_table] if gold is None else [self.gold_table, gold]
+        listed = replace(self.problem.votes, classes_listed=True)
+        found = match_gold(listed, known, audit, on_scale=self.problem.kinds[0].on_scale)
+        problem = replace(
+            self._problem_of(found.votes),
+            gold=found.codes,
+            design=found.design._replace(by_class=self.spec.gold_by_class),
+            gold_ratings=found.ratings,
+        )
         return State.cold(self.spec, problem, self.encoder)
 
     def _problem_of(self, votes: Votes) -> Problem:
         votes = binned(votes)
         joined = 0, len(votes.items) - self.problem.n_items
         gold = np.pad(self.problem.gold, joined, constant_values=-1).astype(np.int32)
-        weights = self.problem.gold_weights
-        if weights is not None:
-            weights = np.pad(weights, joined, constant_values=np.nan)
+        ratings = self.problem.gold_ratings
+        if ratings is not None:
+            ratings = np.pad(ratings, joined, constant_values=np.nan)
         kinds = in_order(*self.problem.kinds, *kinds_in(votes.codes))
         if self.problem.side and len(new := votes.items[self.problem.n_items :]):
             raise InputError(
                 f"The planner's features, classifier or groups lack the items {listing(new, 3)}. "
                 "Start a planner with side information for every item."
             )
-        return replace(self.problem, votes=votes, gold=gold, kinds=kinds, gold_weights=weights)
+        return replace(self.problem, votes=votes, gold=gold, kinds=kinds, gold_ratings=ratings)
 
     def _moved_to(self, votes: Votes, *, sweeps: int) -> "State":
         """With few votes per item, it starts again from the majority vote.
@@ -185,7 +199,7 @@ class State:
                 start = np.vstack([start, first_sweep(fitted).probabilities[len(start) :]])
             counts = expected_counts(fitted, start)
             factors = self.factors
-        spec = remedies.spec(self.spec)
+        spec = self.spec
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)
         known[self.problem.n_labelers :] = -1

@@ -11,7 +11,6 @@ from crowdstan._checks.dependence import Dependence
 from crowdstan._core.ascent import Approximation, Solver
 from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
-from crowdstan._gold.draw import draw_of
 from crowdstan._remedies.remedies import Remedied, Remedies
 from crowdstan._remedies.repeats import repeat_correlation, without_repeats
 from crowdstan._remedies.silence import one_sided
@@ -40,9 +39,7 @@ def remedied_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
         Remedies.none(problem),
         one_sided=one_sided(once),
         repeats=repeat_correlation(spec, problem, solve),
-        gold_by_class=draw_of(problem).picked_by_class,
     )
-    spec = remedies.spec(spec)
     whole = fit_with(remedies, spec, problem, solve)
     groups = dependence.copies(once, remedies.one_sided, whole.dependence, drifted=whole.drifted)
     if (groups < 0).all():

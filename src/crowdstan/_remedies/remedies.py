@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import LabelSpec
 from crowdstan._core.problem import Problem
 from crowdstan._kinds.codes import question_keys
 from crowdstan._kinds.full import silence_as_no
@@ -22,6 +21,12 @@ class Remedied(NamedTuple):
     counted: Problem  # Copies and repeats are weighted. The truth stage reads this.
     fitted: Problem  # A rule's silence is a "no" as well. Engines fit this.
 
+    def only(self, items: Array) -> "Remedied":
+        counted = self.counted.only(items)
+        return Remedied(
+            counted, counted if self.fitted is self.counted else self.fitted.only(items)
+        )
+
 
 @dataclass(frozen=True)
 class Remedies:
@@ -29,15 +34,11 @@ class Remedies:
     one_sided: Array  # Per labeler, the class that silence denies, or -1.
     repeats: Array  # Per labeler and then for a newcomer, the correlation of repeated answers.
     experts: bool = False  # The groups were found, but each member's votes are kept.
-    gold_by_class: bool = False  # The gold seems picked by class, and doesn't inform prevalence.
 
     @staticmethod
     def none(problem: Problem) -> "Remedies":
         nobody = np.full(problem.n_labelers, -1)
         return Remedies(nobody, nobody, np.zeros(problem.n_labelers + 1))
-
-    def spec(self, spec: LabelSpec) -> LabelSpec:
-        return spec.by_class() if self.gold_by_class else spec
 
     def with_labelers(self, count: int) -> "Remedies":
         """The same remedies for so many labelers, of whom the last may be newcomers."""
@@ -74,7 +75,7 @@ class Remedies:
             "copies": self.copies,
             "one_sided": self.one_sided,
             "repeat_correlation": self.repeats,
-            "findings": np.array([self.experts, self.gold_by_class], dtype=float),
+            "findings": np.array([self.experts], dtype=float),
         }
 
     @staticmethod
@@ -83,8 +84,7 @@ class Remedies:
             return Remedies.none(problem)
         by_labeler = (arrays[name] for name in ("copies", "one_sided", "repeat_correlation"))
         copies, one_sided, repeats = by_labeler
-        experts, gold_by_class = map(bool, arrays["findings"])
-        return Remedies(copies, one_sided, repeats, experts, gold_by_class)
+        return Remedies(copies, one_sided, repeats, bool(arrays["findings"][0]))
 
 
 def members_answering(problem: Problem, sources: Array) -> Array:

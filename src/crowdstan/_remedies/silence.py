@@ -4,7 +4,6 @@ import numpy as np
 
 from crowdstan._checks.check import Z_LIMIT
 from crowdstan._core.problem import Problem
-from crowdstan._gold.weights import drift
 from crowdstan._types import Array
 
 _FALSE_ALARMS = 0.002  # Of suspecting any labeler who named one class by chance.
@@ -33,9 +32,17 @@ def one_sided(problem: Problem) -> Array:
     for j in np.flatnonzero(suspect):
         own = np.bincount(item, weights * (labeler == j), problem.n_items)
         others = problem.votes_per_item - own
-        heard = others > 0.5
-        share = (problem.tally.named[:, label[j]] - own)[heard] / others[heard]
-        fired = own[heard] > 0
-        if drift(share, fired, np.ones(fired.sum())) > Z_LIMIT - 1:
+        agreeing = problem.tally.named[:, label[j]] - own
+        # Unlike shares, these residuals aren't swamped by a labeler who votes on every item.
+        surplus = agreeing - others * agreeing.sum() / max(others.sum(), 1)
+        surplus /= np.sqrt(np.maximum(others, 1))
+        fired = own > 0
+        if not fired.all() and _z(surplus, fired) > Z_LIMIT - 1:
             found[j] = label[j]
     return found
+
+
+def _z(values: Array, chosen: Array) -> float:
+    """The mean of the chosen values less that of all, in sds of a random choice."""
+    variance = values.var() * (1 / chosen.sum() - 1 / len(values))
+    return float((values[chosen].mean() - values.mean()) / np.sqrt(variance + 1e-18))

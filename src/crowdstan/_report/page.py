@@ -18,13 +18,13 @@ from crowdstan._decisions.monitor import has_times, monitor
 from crowdstan._decisions.suspect_gold import suspects
 from crowdstan._decisions.verdict import verdict_of
 from crowdstan._errors import InputError
+from crowdstan._estimates.labelers import labelers_table
 from crowdstan._estimates.prevalence import shares_table
 from crowdstan._files import csv_text
 from crowdstan._report.layout import MOST_ROWS, page_html
 from crowdstan._report.previews import Preview, Previews
 from crowdstan._results.evaluation import evaluate
 from crowdstan._results.items import labels_of, look_alikes_table, main_look_alikes
-from crowdstan._results.labelers import labelers_table
 from crowdstan._results.remedies_table import remedies_summary, remedies_table
 from crowdstan._results.state import FitState
 from crowdstan._votes.gold import GoldLike

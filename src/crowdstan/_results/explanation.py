@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._calibration.calibration import Calibration, vote_weight
-from crowdstan._calibration.terms import inflation
+from crowdstan._calibration.terms import Evidence, inflation
 from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError, listing
 from crowdstan._kinds.cells import as_table
@@ -29,7 +29,8 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     votes = state.remedies.apply(problem)
     logs = state.log_likelihood[position]
     if state.truth.corrects:
-        found = state.calibration.probabilities(votes.counted, logs)
+        evidence = state.calibration.evidence(votes, state.means)
+        found = state.calibration.probabilities(votes.counted, evidence)
         if not is_gold and not np.allclose(found, chances, atol=1e-4):
             raise InputError(
                 "An earlier release made these labels by another rule. Fit again to explain them."
@@ -43,7 +44,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
 
     by_column = np.log(as_table(state.means)) @ contrast
     if state.truth.corrects:
-        parts, rest = _of_truth_stage(state.calibration, votes, logs, by_column, contrast)
+        parts, rest = _of_truth_stage(state.calibration, votes, evidence, by_column, contrast)
     else:
         parts = _by_vote(votes.fitted, by_column)
         rest = _of_plain_model(state, found[0], logs[0], contrast)
@@ -62,16 +63,20 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
 
 
 def _of_truth_stage(
-    calibration: Calibration, votes: Remedied, logs: Array, by_column: Array, contrast: Array
+    calibration: Calibration, votes: Remedied, evidence: Evidence, by_column: Array, contrast: Array
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    evidence = calibration.evidence(votes.counted, logs)
     terms = calibration.terms(evidence)[:, 0] @ contrast
     shares, model, prevalence, side = calibration.coefficients * terms
-    worth = calibration.coefficients[1] / inflation(evidence.votes, calibration.discount)[0]
+    worth = calibration.coefficients[1] / inflation(evidence.labelers, calibration.discount)[0]
     parts = _by_vote(votes.fitted, worth * by_column)
-    bound = model - parts["log_odds"].sum()
+    # The model's term holds the prior too.
+    in_model = calibration.coefficients[1] * evidence.log_prior.ravel() @ contrast
+    bound = model - parts["log_odds"].sum() - in_model
+    overall = calibration.coefficients[1] * evidence.log_prevalence @ contrast
+    prevalence += overall
+    side += in_model - overall
     if effects := calibration.effects:
-        shares += effects.of_shares(votes.counted, evidence)[0] @ contrast
+        shares += effects.of_shares(votes.counted, calibration.terms(evidence))[0] @ contrast
         weight = vote_weight(votes.counted, effects.usual_votes)[0]
         by_answer = weight * as_table(effects.by_answer) @ contrast
         parts = pd.concat([parts, _by_vote(votes.counted, by_answer)])

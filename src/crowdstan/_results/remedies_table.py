@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crowdstan._checks.design import overlap
 from crowdstan._errors import counted, listing
 from crowdstan._results.state import FitState, per_fit
 
@@ -46,7 +47,9 @@ def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
     problem = state.problem
     differ = problem.scale.labels(state.probabilities) != problem.scale.labels(state.apparent)
     changed = counted(int(differ[problem.gold < 0].sum()), "label")
-    lines = [f"The truth stage changed {changed} from the posterior's."]
+    lines = []
+    if overlap(problem, 2):
+        lines.append(f"The truth stage changed {changed} from the posterior's.")
     for remedy, rows in table.groupby("remedy", sort=False):
         lines.append(_SUMMARIES[str(remedy)].format(listing(pd.Index(rows["labeler"]))))
     return lines

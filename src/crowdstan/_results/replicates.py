@@ -36,7 +36,7 @@ def replicate_answers(state: FitState, rng: np.random.Generator, *, scored: bool
     apparent = np.empty((problem.n_items, count), dtype=np.int16)
     for block in item_draws(spec, draws, state.fitted, np.arange(problem.n_items)):
         weights = block.apparent
-        gold = problem.gold[block.items]
+        gold = state.fitted.gold[block.items]
         # A gold item starts from its own class, not from the prevalence.
         start = np.moveaxis(given_true[:, gold[gold >= 0]], 0, -1)
         weights[gold >= 0] = (weights[gold >= 0] + 1e-300) * start

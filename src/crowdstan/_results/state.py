@@ -9,12 +9,11 @@ import numpy as np
 
 from crowdstan._calibration.calibration import Calibration
 from crowdstan._calibration.crowd_fit import CrowdFit
-from crowdstan._calibration.stage import HeldOutGold, TruthStage
+from crowdstan._calibration.stage import TruthStage
 from crowdstan._checks.dependence import Dependence
-from crowdstan._core.problem import Problem
 from crowdstan._errors import InputError
-from crowdstan._gold.draw import Draw, draw_of, given_confidence
-from crowdstan._gold.gold import Gold
+from crowdstan._gold.audit import Audit
+from crowdstan._gold.balance import Imbalance, Traits
 from crowdstan._inference.run import Run
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._types import Array
@@ -42,46 +41,48 @@ class FitState(CrowdFit):
         return self.truth.calibration_of(self)
 
     @cached_property
-    def held_out(self) -> HeldOutGold:
+    def held_out(self) -> Array:
+        """Each gold item's probabilities, had its label not been known."""
         return self.truth.held_out(self)
 
     @cached_property
-    def draw(self) -> Draw:
-        """How the votes show the gold to have been drawn. It is quick, where ``gold`` may refit."""
-        return draw_of(self.problem, by_class=self._by_class)
+    def declared_audit(self) -> Audit:
+        """Before its balance check."""
+        problem = self.problem
+        nothing = np.zeros((len(problem.gold_items), problem.n_classes))
+        return Audit.of(problem, self.held_out if len(problem.design.audit) else nothing)
 
     @cached_property
-    def gold(self) -> Gold:
-        return self._gold_of(self.problem, self.draw, np.arange(self.problem.n_items))
+    def traits(self) -> Traits:
+        return Traits.of(self.problem)
 
-    def gold_among(self, items: Array, *, paired: bool = False) -> Gold:
-        """As a sample of these items alone, which are given in ascending order.
+    @cached_property
+    def imbalance(self) -> Imbalance:
+        audit = self.declared_audit
+        if not audit.checks:
+            return Imbalance()
+        return audit.imbalance(self.traits, np.flatnonzero(self.problem.gold < 0), self.other_gold)
 
-        A good system's gold is often all of one class. It wasn't picked for that if the other
-        gold has more classes, or if it is ``paired`` with another group's.
-        """
-        if len(items) == self.problem.n_items:
-            return self.gold
-        some = self.problem.only(items)
-        varied = len(np.unique(self.problem.gold[self.problem.gold_items])) > 1
-        draw = draw_of(some, by_class=self._by_class, vouched=paired or varied)
-        return self._gold_of(some, draw, items)
+    @cached_property
+    def audit(self) -> Audit:
+        return self.declared_audit.checked_for_balance(self.imbalance)
 
-    def _gold_of(self, problem: Problem, draw: Draw, items: Array) -> Gold:
-        known = items[problem.gold_items]
-        held_out = self.probabilities[known]
-        if problem.has_gold_votes:
-            rows = np.searchsorted(self.problem.gold_items, known)
-            held_out = self.held_out.gold_like_others[rows]
-        if not draw.unfit and len(known) < len(items):
-            draw = given_confidence(draw, problem, self.ignoring_gold[items].max(axis=1))
-        least = self.probabilities[items[problem.gold < 0]].max(axis=1).min(initial=1)
-        gold = Gold.of(problem, draw, held_out).after_picks(least)
-        return gold._replace(items=items[gold.items])
+    @cached_property
+    def audit_of_labels(self) -> Audit:
+        """As a sample of the items whose label was inferred from evidence."""
+        problem = self.problem
+        inferred = (problem.gold < 0) & problem.has_evidence
+        audit = self.audit.where(problem.has_evidence[self.audit.items])
+        if len(self.other_gold) and inferred.any():
+            chances = self.probabilities[inferred]
+            least = chances[np.arange(len(chances)), problem.scale.labels(chances)].min()
+            reviewed = len(self.other_gold) / (len(self.other_gold) + len(chances))
+            audit = audit.after_review(least, reviewed)
+        return audit.representing(int(inferred.sum()))
 
-    @property
-    def _by_class(self) -> bool:
-        return bool(self.spec.settings.get("gold_by_class"))
+    @cached_property
+    def other_gold(self) -> Array:
+        return np.setdiff1d(self.problem.gold_items, self.problem.design.audit)
 
     @property
     def expected_errors(self) -> float:

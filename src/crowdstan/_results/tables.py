@@ -27,11 +27,11 @@ def labels_table(votes: Votes, probabilities: Array, gold: Array, scale: Scale) 
 
 
 def beta_interval(moments: Moments) -> tuple[Array, Array]:
-    """The 90% interval of the Beta distribution with these moments."""
+    """The 90% interval of the Beta distribution with these moments, stretched to its mean."""
     mean = np.clip(moments.mean, 1e-9, 1 - 1e-9)
     weight = np.clip(mean * (1 - mean) / np.maximum(moments.variance, 1e-18) - 1, 0.01, 1e9)
     low, high = (betaincinv(mean * weight, (1 - mean) * weight, level) for level in INTERVAL)
-    return low, high
+    return np.minimum(low, moments.mean), np.maximum(high, moments.mean)
 
 
 def binomial_interval(successes: Array, trials: Array) -> tuple[Array, Array]:

@@ -59,7 +59,7 @@ def log_likelihood(state: FitState) -> "xr.Dataset":
     """
     draws = state.posterior.draws
     gold = state.problem.gold
-    by_class = state.remedies.gold_by_class or state.spec.settings.get("gold_by_class")
+    by_class = state.spec.gold_by_class
     prevalence = draws["pi"].reshape(-1, state.problem.n_classes).T
     values = np.empty((len(gold), prevalence.shape[1]))
     unweighted = replace(state.fitted, weights=None)

@@ -37,6 +37,15 @@ class Snapshot(NamedTuple):
         setting = self.table("select value from settings where name = 'classes'")
         return list(json.loads(setting["value"][0]))
 
+    @property
+    def known_labels(self) -> pd.DataFrame:
+        """``item`` and ``label``. An audit's rows have a ``weight``, and perhaps a ``cluster``."""
+        gold = self.table("select name as item, gold as label from items where gold is not null")
+        setting = self.table("select value from settings where name = 'audit'")["value"]
+        audit = json.loads(next(iter(setting), "{}"))
+        design = pd.DataFrame(list(audit.values()), list(audit), ["weight", "cluster"])
+        return gold.join(design.dropna(axis=1, how="all"), on="item") if audit else gold
+
 
 class Database:
     def __init__(self, path: Path) -> None:

@@ -34,7 +34,7 @@ def planner_of(store: Snapshot, plan: Plan, items: pd.DataFrame, asked: pd.DataF
         planner = Planner(
             CrowdModel(),
             _votes(answered, store.classes) if len(answered) else None,
-            items.set_index("name")["gold"].dropna(),
+            store.known_labels,
             items=items["name"],
             labelers=store.table("select name from labelers")["name"],
             classes=store.classes,

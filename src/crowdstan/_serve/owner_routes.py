@@ -14,8 +14,6 @@ from crowdstan._serve.refused import WRONG_LINK, Refused
 from crowdstan._serve.site import Site
 from crowdstan._votes.store import votes_query, votes_table
 
-_GOLD = "select name as item, gold as label from items where gold is not null"
-
 
 class Person(BaseModel):
     name: str = Field(min_length=1, max_length=100)
@@ -69,7 +67,7 @@ def owner_routes(site: Site) -> APIRouter:
 
     @routes.get("/gold.csv")
     def gold() -> Response:
-        return _download(csv_text(database.snapshot().table(_GOLD), mark=True), "gold.csv")
+        return _download(csv_text(database.snapshot().known_labels, mark=True), "gold.csv")
 
     @routes.get("/{name}")
     def fitted(name: str) -> Response:

@@ -1,7 +1,8 @@
 """Bring a store in line with what the server was started with, and say what changed."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from crowdstan._errors import InputError, advice, counted, listing
 from crowdstan._serve.database import Database, Row
@@ -30,10 +31,14 @@ where state = 'open' and item in (select id from items where withdrawn)
 _ELSEWHERE = advice("For another job, name another {store}.")
 
 
+AuditDesign = Mapping[str, list[Any]]  # By item of the audit, its weight and its cluster or None.
+
+
 class Job(NamedTuple):
     items: list[Item]
     classes: list[str]
     gold: Mapping[str, str]
+    audit: AuditDesign = MappingProxyType({})
 
 
 def reconcile(database: Database, job: Job, plan: Plan) -> list[str]:
@@ -50,6 +55,9 @@ def reconcile(database: Database, job: Job, plan: Plan) -> list[str]:
         connection.executemany(_PUT_ITEM, [(*item, job.gold.get(item.name)) for item in job.items])
         connection.executemany(_VOID, [(name,) for name in changed])
         connection.execute(_RECALL)
+        if lapsed := [n for n in database.setting("audit") or () if n not in job.audit]:
+            changes.append(f"These items have left the audit: {listing(lapsed, 5)}.")
+        database.set("audit", dict(job.audit))
         return changes + _prices(database, plan)
 
 

@@ -44,14 +44,17 @@ class Side:
         squares = np.square(self.x).sum(axis=1) + np.square(self.logs).sum(axis=(1, 2))
         return np.asarray(np.bincount(self.group)[self.group] + squares.round(6))
 
+    @property
+    def members(self) -> Any:
+        """Sparse, items by groups."""
+        count = len(self.group)
+        places = np.arange(count), self.group
+        return sparse.csr_array((np.ones(count), places), (count, self.n_groups))
+
     @cached_property
     def design(self) -> Any:
         """Items by groups and features."""
-        count = len(self.group)
-        members = sparse.csr_array(
-            (np.ones(count), (np.arange(count), self.group)), (count, self.n_groups)
-        )
-        design = sparse.hstack([members, sparse.csr_array(self.x)], format="csr")
+        design = sparse.hstack([self.members, sparse.csr_array(self.x)], format="csr")
         return design.toarray() if self.size < _DENSE else design
 
     def only(self, items: Array) -> "Side":

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdstan._storage.old_gold import declare_the_audit
 from crowdstan._types import Array
 
 _ANCHORED = (
@@ -24,6 +25,16 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _mark_picked(metadata["expert"], arrays)
     if version < 3 and "notes" in metadata:
         _mark_edited(metadata)
+    if version < 5 and "gold" in arrays:
+        declare_the_audit(metadata, arrays)
+        _drop_the_truth_stage(kind, arrays)
+
+
+def _drop_the_truth_stage(kind: str, arrays: dict[str, Array]) -> None:
+    """Its terms have changed, so it is learned again. A planner decides its remedies again too."""
+    arrays.pop("truth_coefficients", None)
+    if kind == "planner":
+        arrays.pop("copies", None)
 
 
 def _mark_edited(metadata: dict[str, Any]) -> None:

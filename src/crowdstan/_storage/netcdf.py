@@ -19,7 +19,7 @@ from crowdstan._votes.names import as_index
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _MANY_NAMES = 10_000
 
 

@@ -8,6 +8,7 @@ from crowdstan._calibration.crowd_fit import CrowdFit
 from crowdstan._calibration.stage import stage_of
 from crowdstan._core.parts import LabelSpec
 from crowdstan._inference.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
+from crowdstan._parts.look_alikes import LookAlikes
 from crowdstan._remedies.remedies import Remedies
 from crowdstan._results import workflow
 from crowdstan._results.state import FitState
@@ -48,7 +49,9 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     arrays = contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
     remedies = Remedies.restore(problem, arrays)
-    remedied = remedies.apply(problem)
+    remedied = remedies.apply(stage_of(spec).annotated(problem))
+    if "look_alike" in draws and not isinstance(spec.items, LookAlikes):
+        spec = replace(spec, items=LookAlikes())  # Before format 5, a robust fit had this layer.
     posterior: Posterior = DrawsPosterior(spec, draws)
     if "at_mean" in saved:
         factors = spec.restore(remedied.fitted, arrays)

@@ -18,10 +18,13 @@ from crowdstan._side.coding import FeatureCoding
 from crowdstan._side.encoder import SideEncoder
 from crowdstan._side.side import Side
 from crowdstan._storage.netcdf import Contents
+from crowdstan._storage.old_gold import is_balanced
+from crowdstan._votes.design import Design
 from crowdstan._votes.headers import ABOUT
 from crowdstan._votes.votes import Votes, class_column
 
-_OPTIONAL = ("gold_weights", "clusters")
+_OPTIONAL = ("gold_ratings", "clusters")
+_DESIGN = ("audit_items", "audit_weights", "audit_clusters")
 _SIDE_ARRAYS = ("group", "x", "logs", "offset")
 _SIDE_NAMES = ("groups", "features", "sources")
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -78,6 +81,7 @@ def get_votes(contents: Contents) -> Votes:
 def put_problem(contents: Contents, problem: Problem) -> None:
     put_votes(contents, problem.votes)
     contents.arrays["gold"] = problem.gold
+    contents.arrays |= dict(zip(_DESIGN, problem.design[:3], strict=True))
     for name in _OPTIONAL:
         if (values := getattr(problem, name)) is not None:
             contents.arrays[name] = values
@@ -104,8 +108,15 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
     if "context_group" in arrays:
         parts: list[Any] = [arrays[f"context_{name}"] for name in _SIDE_ARRAYS]
         side = Side(*parts + [contents.names[name] for name in _SIDE_NAMES])
-    optional = {name: arrays.get(name) for name in _OPTIONAL}
-    return Problem(get_votes(contents), arrays["gold"], kinds, side, scale, **optional)
+    optional: dict[str, Any] = {name: arrays.get(name) for name in _OPTIONAL}
+    audit, weights, clusters = (arrays[name] for name in _DESIGN)
+    optional["design"] = Design(
+        audit.astype(int), weights, clusters.astype(int), spec.gold_by_class
+    )
+    problem = Problem(get_votes(contents), arrays["gold"], kinds, side, scale, **optional)
+    if contents.metadata.get("audit_is_assumed") and not is_balanced(problem):
+        return replace(problem, design=Design(by_class=spec.gold_by_class))
+    return problem
 
 
 def put_encoder(contents: Contents, encoder: SideEncoder) -> None:

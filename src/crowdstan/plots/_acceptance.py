@@ -19,7 +19,7 @@ def acceptance(fit: FitLike, confidence: float = 0.9) -> Figure:
     state = state_of(fit)
     counts = acceptable(state, _PRECISIONS, confidence)
     total = max(int((state.problem.gold < 0).sum()), 1)
-    checked = not state.gold.unfit
+    checked = state.audit.checks
     places = np.arange(len(counts))
     figure, (axes,) = panels(5.5, 2.8)
     bars = axes.bar(
@@ -35,6 +35,8 @@ def acceptance(fit: FitLike, confidence: float = 0.9) -> Figure:
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlabel="precision", ylabel=f"labels accepted, of {total:,}", ylim=(0, 1.15 * total))
-    title = "Backed by gold" if checked else "The model's own estimate, which no gold has checked"
+    title = (
+        "Backed by the audit" if checked else "The model's own estimate, which no audit has checked"
+    )
     axes.set_title(title, size="medium")
     return figure

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from crowdstan._base_fit import FitLike
 from crowdstan._bbmc.result import PreferenceResult
 from crowdstan._errors import check_type
+from crowdstan._estimates.labelers import labelers_table
 from crowdstan._results.items import look_alikes_table
-from crowdstan._results.labelers import labelers_table
 from crowdstan._results.state import state_of
 from crowdstan._types import Name
 from crowdstan._votes.votes import labeler_position

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from crowdstan._base_fit import FitLike
 from crowdstan._errors import InputError, listing
-from crowdstan._results.labelers import labelers_table
+from crowdstan._estimates.labelers import labelers_table
 from crowdstan._results.scorers import calibration_of
 from crowdstan._results.state import state_of
 from crowdstan._results.tables import binomial_interval
