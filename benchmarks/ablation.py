@@ -18,12 +18,11 @@ from common import show
 from corpus import corpus
 
 import crowdstan as cs
-from crowdstan._calibration import calibration, gold_rows, reader, regression, signs
-from crowdstan._calibration.prior import shipped_prior
-from crowdstan._calibration.reader import Reader
-from crowdstan._checks import dependence
-from crowdstan._remedies import deciding
-from crowdstan._remedies.remedies import Remedies
+from crowdstan._labels.dependence import deciding, dependence
+from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.recalibration import calibration, gold_rows, reader, regression, signs
+from crowdstan._labels.recalibration.prior import shipped_prior
+from crowdstan._labels.recalibration.reader import Reader
 
 CROWDS = Path(__file__).parents[1] / "tests/fixtures/crowds"
 RATINGS = ("movie_reviews", "cebab_stars", "summeval_relevance", "llmjudge", "web")

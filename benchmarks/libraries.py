@@ -10,7 +10,7 @@ import crowdstan as cs
 from crowdstan._inference.mixing import rhat_and_ess
 from crowdstan._ranking.ascent import ascend
 from crowdstan._ranking.posing import pose
-from crowdstan._votes.pairs.gold import match_pair_gold
+from crowdstan._reading.pairs.gold import match_pair_gold
 
 DRAWS = 50  # As in one block of a fit's, each with a prior of its own.
 

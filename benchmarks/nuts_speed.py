@@ -19,8 +19,8 @@ import xarray as xr
 from common import show, timed
 
 import crowdstan as cs
-from crowdstan._core.stan_data import Program
-from crowdstan._engines.cmdstan.build import build_with_fallback
+from crowdstan._inference.engines.cmdstan.build import build_with_fallback
+from crowdstan._inference.stan_data import Program
 
 CHAINS, WARMUP, DRAWS = 4, 500, 1000
 numpyro.set_host_device_count(CHAINS)

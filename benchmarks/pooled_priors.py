@@ -12,8 +12,8 @@ from common import show, timed
 from scipy.optimize import minimize
 
 import crowdstan as cs
-from crowdstan._parts import pooled_prior
-from crowdstan._results.state import state_of
+from crowdstan._labels.annotation.parts import pooled_prior
+from crowdstan._labels.fitting.state import state_of
 
 STEPS = 4  # Of L-BFGS in a sweep, as the ordered model takes with that kernel.
 

@@ -26,12 +26,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import crowdstan as cs
-from crowdstan._calibration import calibration, prior
-from crowdstan._calibration.prior import Prior, prior_mean
-from crowdstan._calibration.signs import Signs
-from crowdstan._calibration.terms import Evidence
-from crowdstan._decisions import verdict
-from crowdstan._results.state import state_of
+from crowdstan._labels.decisions import verdict
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.recalibration import calibration, prior
+from crowdstan._labels.recalibration.prior import Prior, prior_mean
+from crowdstan._labels.recalibration.signs import Signs
+from crowdstan._labels.recalibration.terms import Evidence
 
 MOST_ITEMS = 1000
 SIMULATED = 30  # Crowds of each of the two simulators, and diagnostic studies in all.

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import settings
 
 import crowdstan as cs
-from crowdstan._engines import registry
+from crowdstan._inference.engines import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
-def pytest_runtest_setup(item):
-    """A fit without a seed gets one from the test's name, so that every run draws the same."""
-    registry.secrets = SimpleNamespace(randbits=random.Random(item.nodeid).getrandbits)
+def pytest_runtest_setup():
+    """A fit without a seed gets the next of one sequence, which starts again for each test."""
+    registry.secrets = SimpleNamespace(randbits=random.Random(0).getrandbits)
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import crowdstan as cs
-from crowdstan._engines.registry import engines_for
-from crowdstan._fitting.posing import read_task
-from crowdstan._models.base import spec_of
+from crowdstan._inference.engines.registry import engines_for
+from crowdstan._labels.fitting.posing import read_task
+from crowdstan._labels.models.base import spec_of
 
 MODELS = {
     "yes-no": (cs.YesNoModel, "yes-no"),

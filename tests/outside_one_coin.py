@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from crowdstan._core.parts import LabelerFactor, LabelSpec
-from crowdstan._kinds.full import FULL_KIND
-from crowdstan._models.base import LabelModel
-from crowdstan._parts.prevalence import Prevalence
+from crowdstan._labels.annotation.parts.prevalence import Prevalence
+from crowdstan._labels.annotation.protocols import LabelerFactor, LabelSpec
+from crowdstan._labels.models.base import LabelModel
+from crowdstan._reading.kinds.full import FULL_KIND
 
 
 def spread(right, wrong, classes):

@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from crowdstan._core.sweep import ClassWeights, expected_counts, first_sweep, pinned_weights, sweep
-from crowdstan._engines.protocols import Cost, SamplerRun
-from crowdstan._kinds.cells import as_table
+from crowdstan._inference.engines.protocols import Cost, SamplerRun
+from crowdstan._labels.annotation.sweep import (
+    ClassWeights,
+    expected_counts,
+    first_sweep,
+    pinned_weights,
+    sweep,
+)
+from crowdstan._reading.kinds.cells import as_table
 
 
 class BlockedGibbs:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crowdstan._kinds.codes import CODES_PER_KIND
-from crowdstan._kinds.kind import VoteKind
+from crowdstan._reading.kinds.codes import CODES_PER_KIND
+from crowdstan._reading.kinds.kind import VoteKind
 
 
 class Hedged(VoteKind):

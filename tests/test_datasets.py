@@ -8,7 +8,8 @@ import pytest
 from helpers import majority_accuracy
 
 import crowdstan as cs
-from crowdstan import _downloads, datasets
+from crowdstan import datasets
+from crowdstan._support import downloads
 
 FOLDER = "truth-inference/SpectralMethodsMeetEM/dog"
 FILES = {
@@ -20,7 +21,7 @@ FILES = {
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """The folder that a loopback server offers in place of the pinned commit."""
-    folder = tmp_path / "site" / _downloads._SOURCES["truth-inference"] / FOLDER.partition("/")[2]
+    folder = tmp_path / "site" / downloads._SOURCES["truth-inference"] / FOLDER.partition("/")[2]
     folder.mkdir(parents=True)
     for name, content in FILES.items():
         (folder / name).write_bytes(content)
@@ -30,8 +31,8 @@ def served(tmp_path, monkeypatch):
         sums = {
             f"{FOLDER}/{n}": hashlib.sha256(content).hexdigest() for n, content in FILES.items()
         }
-        monkeypatch.setattr(_downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(_downloads, "checksums", lambda: sums)
+        monkeypatch.setattr(downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(downloads, "checksums", lambda: sums)
         monkeypatch.setenv("CROWDSTAN_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         for name in ("CROWDSTAN_DATA", "CROWDSTAN_OFFLINE"):
@@ -63,8 +64,8 @@ def test_a_failed_or_forbidden_download_says_what_to_do(served, monkeypatch):
 
 
 def test_the_checksums_are_those_of_the_public_files(real):
-    for name, checksum in _downloads.checksums().items():
-        assert hashlib.sha256(_downloads.fetch(name).read_bytes()).hexdigest() == checksum
+    for name, checksum in downloads.checksums().items():
+        assert hashlib.sha256(downloads.fetch(name).read_bytes()).hexdigest() == checksum
 
 
 @pytest.mark.parametrize(

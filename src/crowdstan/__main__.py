@@ -1,5 +1,5 @@
 import sys
 
-from crowdstan._cli import main
+from crowdstan._apps.cli import main
 
 sys.exit(main())

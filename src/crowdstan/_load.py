@@ -4,17 +4,17 @@ from typing import Any
 
 from crowdstan._bbmc.model import PreferenceFit
 from crowdstan._bbmc.result import restore_result
-from crowdstan._core.parts import LabelSpec
-from crowdstan._errors import InputError
-from crowdstan._fit import Fit
-from crowdstan._models.base import FAMILIES, spec_of
-from crowdstan._models.multilabel import KIND, MultiLabelFit
-from crowdstan._models.ranking import RankingFit
+from crowdstan._labels.annotation.protocols import LabelSpec
+from crowdstan._labels.models.base import FAMILIES, spec_of
+from crowdstan._labels.models.fit import Fit
+from crowdstan._labels.models.multilabel import KIND, MultiLabelFit
+from crowdstan._labels.saving.fits import restore_state
 from crowdstan._planning.planner import restore_planner
 from crowdstan._ranking import saving
+from crowdstan._ranking.model import RankingFit
 from crowdstan._storage.netcdf import Contents, read_netcdf
-from crowdstan._storage.saving import restore_state
-from crowdstan._types import PathLike
+from crowdstan._support.errors import InputError
+from crowdstan._support.types import PathLike
 
 
 def load(path: PathLike) -> Any:

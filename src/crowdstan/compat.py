@@ -5,16 +5,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.sweep import expected_counts
-from crowdstan._errors import InputError, check_choice, listing, warn
-from crowdstan._kinds.full import FULL_KIND
-from crowdstan._models.base import LabelModel
-from crowdstan._models.crowd import CrowdModel
-from crowdstan._results.state import state_of
-from crowdstan._types import Series
-from crowdstan._votes.names import locate
-from crowdstan._votes.read import read_votes
-from crowdstan._votes.votes import Votes
+from crowdstan._labels.annotation.sweep import expected_counts
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.models.base import LabelModel
+from crowdstan._labels.models.crowd import CrowdModel
+from crowdstan._reading.kinds.full import FULL_KIND
+from crowdstan._reading.names import locate
+from crowdstan._reading.read import read_votes
+from crowdstan._reading.votes import Votes
+from crowdstan._support.errors import InputError, check_choice, listing, warn
+from crowdstan._support.types import Series
 
 __all__ = ["DawidSkene", "MajorityVote"]
 _ROLES = {"item": "task", "labeler": "worker", "label": "label", "question": None}

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._downloads import fetch, fetch_folder
-from crowdstan._errors import CrowdstanError, InputError, check_choice
-from crowdstan._types import Series
+from crowdstan._support.downloads import fetch, fetch_folder
+from crowdstan._support.errors import CrowdstanError, InputError, check_choice
+from crowdstan._support.types import Series
 
 __all__ = [
     "JUDGES",

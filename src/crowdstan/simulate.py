@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtr
 
-from crowdstan._core import dirichlet
-from crowdstan._errors import InputError, check_choice, check_count, check_positive
-from crowdstan._kinds.full import FULL_KIND
-from crowdstan._kinds.kind import VoteKind
-from crowdstan._kinds.yes_no import YES_NO_KIND
-from crowdstan._parts.look_alikes import look_alike_prior
-from crowdstan._parts.pooled_prior import TYPICAL_LOG_CONCENTRATION, PooledPrior, typical_crowd
+from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.parts.look_alikes import look_alike_prior
+from crowdstan._labels.annotation.parts.pooled_prior import (
+    TYPICAL_LOG_CONCENTRATION,
+    PooledPrior,
+    typical_crowd,
+)
 from crowdstan._ranking.likelihood import Outcomes
-from crowdstan._types import Array, Seed
-from crowdstan._votes.pairs.pairs import OUTCOMES
+from crowdstan._reading.kinds.full import FULL_KIND
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._reading.kinds.yes_no import YES_NO_KIND
+from crowdstan._reading.pairs.pairs import OUTCOMES
+from crowdstan._support.errors import InputError, check_choice, check_count, check_positive
+from crowdstan._support.types import Array, Seed
 from crowdstan.datasets import Dataset
 
 __all__ = ["Simulation", "crowd", "pairs", "paper_crowd", "preferences"]

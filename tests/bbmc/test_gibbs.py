@@ -12,7 +12,7 @@ from crowdstan._bbmc import gibbs
 from crowdstan._bbmc.gibbs_kernel import positive_normal
 from crowdstan._bbmc.gibbs_pairs import recombine_pairs
 from crowdstan._bbmc.gibbs_rows import log_phi
-from crowdstan._engines import running_on
+from crowdstan._inference.engines import running_on
 
 
 @pytest.mark.parametrize("mean", [-9.0, -1.0, 0.0, 2.0])

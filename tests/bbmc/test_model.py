@@ -8,7 +8,7 @@ from helpers import mean_of, short_chains
 from scipy import stats
 
 import crowdstan as cs
-from crowdstan._side.features import read_features
+from crowdstan._reading.side.features import read_features
 
 QUICK = {"seed": 1, "warmup": 100, "draws": 100, "chains": 2}
 

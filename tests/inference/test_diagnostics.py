@@ -9,9 +9,9 @@ from scipy import signal
 import crowdstan as cs
 from crowdstan._inference.diagnostics import chain_diagnostics
 from crowdstan._inference.mixing import rhat_and_ess
-from crowdstan._inference.permutation import permutation_problems
-from crowdstan._kinds.cells import as_table
-from crowdstan._results.state import state_of
+from crowdstan._labels.annotation.permutation import permutation_problems
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._reading.kinds.cells import as_table
 
 
 def test_rhat_and_ess_agree_with_arviz():

@@ -7,8 +7,8 @@ from judge_panel import ERRORS, PRICES, bought, functions_for, long, panel, plan
 from scipy import sparse
 
 import crowdstan as cs
-from crowdstan._cli import main
-from crowdstan._results.state import state_of
+from crowdstan._apps.cli import main
+from crowdstan._labels.fitting.state import state_of
 
 LABELS, TRUTH = panel()
 WITH_PERSON = {"prices": PRICES | {"person": 40}, "expert": "person"}

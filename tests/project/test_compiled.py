@@ -11,7 +11,7 @@ import pytest
 import crowdstan
 
 HELPER = """
-from crowdstan._compiled import inlined
+from crowdstan._support.compiled import inlined
 
 @inlined
 def helper():
@@ -19,7 +19,7 @@ def helper():
 """
 KERNEL = """
 from scipy.special import log_ndtr  # A ufunc, which names no module.
-from crowdstan._compiled import compiled
+from crowdstan._support.compiled import compiled
 from crowdstan.helper import helper
 
 @compiled

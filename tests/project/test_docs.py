@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import crowdstan as cs
-from crowdstan._cli import main
+from crowdstan._apps.cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

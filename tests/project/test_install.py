@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 FIT = """
 import crowdstan as cs
-from crowdstan._locations import asset_dir
+from crowdstan._support.locations import asset_dir
 votes, gold, truth = (asset_dir("data") / f"{name}.csv" for name in ("votes", "gold", "truth"))
 fit = cs.YesNoModel().fit(votes, gold, seed=1, chains=2)
 fit.report("report.html", overwrite=True)

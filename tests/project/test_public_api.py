@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import crowdstan as cs
-from crowdstan._cli.parser import build_parser
+from crowdstan._apps.cli.parser import build_parser
 
 PACKAGE = Path(cs.__file__).parent
 PAGES = " ".join(page.read_text() for page in (PACKAGE.parents[1] / "docs").glob("*.md"))

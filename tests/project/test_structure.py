@@ -17,33 +17,19 @@ MODULES = {
 }
 # A layer imports only from itself and from those before it.
 LAYERS = [
-    "_compiled _downloads _errors _files _html _limits _locations _machine _record _types _version",
-    "_softmax",
-    "_kinds",
-    "_votes datasets",
-    "_side",
-    "_core",
-    "_parts",
-    "_gold",
-    "_checks",
-    "_remedies",
-    "_engines",
-    "_inference",
-    "_calibration",
-    "_results",
-    "_fitting",
+    "_version _support",
+    "_reading",
+    "_auditing",
     "_storage",
-    "_base_fit",
-    "_decisions _estimates _bbmc _ranking",
-    "plots simulate",
-    "_report",
-    "_label_fit",
-    "_fit",
-    "_models",
-    "_planning compat",
-    "_load _serve",
-    "_cli __main__",
+    "_inference",
+    "_labels",
+    "_bbmc",
+    "_ranking",
+    "_planning",
+    "compat datasets plots simulate _load",
+    "_apps __main__",
 ]
+WITHIN_LABELS = "checks annotation dependence recalibration fitting tables decisions saving models"
 NAMED_TUPLE = {"_make", "_replace", "_asdict", "_fields"}
 
 
@@ -56,11 +42,27 @@ def imports(tree):
                 yield whole if whole in MODULES else node.module
 
 
-def test_imports_run_one_way():
-    rank = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
-    pairs = [(name, target) for name, tree in MODULES.items() for target in imports(tree)]
+def upward(layers, prefix):
+    rank = {name: number for number, names in enumerate(layers) for name in names.split()}
+    inner = {m: m.removeprefix(prefix).split(".")[0] for m in MODULES if m.startswith(prefix)}
+    pairs = [(m, target) for m in inner for target in imports(MODULES[m]) if target in inner]
     assert len(pairs) > 100
-    assert [p for p in pairs if rank[p[1].split(".")[1]] > rank[p[0].split(".")[1]]] == []
+    return [(m, target) for m, target in pairs if rank[inner[target]] > rank[inner[m]]]
+
+
+def test_imports_run_one_way_but_for_each_fits_report():
+    assert sorted(target for _, target in upward(LAYERS, "crowdstan.")) == [
+        f"crowdstan._apps.report.{page}" for page in ("page", "page", "ranking")
+    ]
+
+
+def test_imports_run_one_way_within_the_label_models():
+    assert upward(WITHIN_LABELS.split(), "crowdstan._labels.") == []
+
+
+def test_each_folder_says_what_belongs_there():
+    folders = {path.parent for path in PACKAGE.rglob("*.py")}
+    assert all(ast.get_docstring(ast.parse((f / "__init__.py").read_text())) for f in folders)
 
 
 def test_no_modules_form_a_cycle():
@@ -82,23 +84,22 @@ KIND_NAMES = {"FULL", "FULL_KIND", "YES_NO_KIND", "RATING_KIND", "Full", "YesNo"
 KIND_NAMES |= {"SCORE_KIND", "SECOND_CLASS", "Score"}
 KIND_WORDS = {"full", "yes-no", "theta", "confusion"}
 MAY_NAME_A_KIND = {
-    "_kinds": "It defines them.",
-    "_votes": "It reads their columns.",
-    "_models.crowd": "A model says which kinds it reads.",
-    "_models.paper": "The same.",
-    "_models.multilabel": "It turns yes/no answers about tags into full votes.",
+    "_reading": "It defines them, and reads their columns.",
+    "_labels.models.crowd": "A model says which kinds it reads.",
+    "_labels.models.paper": "The same.",
+    "_labels.models.multilabel": "It turns yes/no answers about tags into full votes.",
     "_bbmc.problem": "BBMC reads full votes alone.",
-    "_parts.ordered": "It is the labeler model of ratings.",
-    "_models.paper_stan": "The paper has a Stan program for each kind.",
-    "_core.plain": "The readable Stan programs have variables for each kind,",
-    "_parts.fixed": "for which these two give data",
-    "_parts.pooled": "and starts.",
-    "_parts.look_alikes": "Its square matrix borrows the layout of a full vote's in Stan.",
+    "_labels.annotation.parts.ordered": "It is the labeler model of ratings.",
+    "_labels.models.paper_stan": "The paper has a Stan program for each kind.",
+    "_labels.annotation.plain": "The readable Stan programs have variables for each kind,",
+    "_labels.annotation.parts.fixed": "for which these two give data",
+    "_labels.annotation.parts.pooled": "and starts.",
+    "_labels.annotation.parts.look_alikes": "Its matrix borrows a full vote's layout in Stan.",
     "_planning.costs": "compare_costs compares the two.",
     "_storage.migration": "Format 1 named them.",
-    "_estimates.view": "A score counts by its place on the scale, and not by its bin.",
-    "_cli": "Its flags name them.",
-    "_serve": "Its pages ask them.",
+    "_auditing.estimates.view": "A score counts by its place on the scale, and not by its bin.",
+    "_apps.cli": "Its flags name them.",
+    "_apps.serve": "Its pages ask them.",
     "simulate": "Its crowds cast them.",
     "compat": "crowd-kit has full votes alone.",
 }
@@ -119,11 +120,19 @@ def test_only_the_listed_places_name_a_kind_of_vote():
     assert {place(m) for m, tree in MODULES.items() if names_a_kind(tree)} == set(MAY_NAME_A_KIND)
 
 
+PROTOCOLS = (
+    "_labels.annotation.protocols",
+    "_labels.annotation.plain",
+    "_inference.engines.protocols",
+    "_reading.kinds.kind",
+)
+
+
 def test_the_architecture_page_names_the_protocols_of_parts_and_engines():
     page = (PACKAGE.parents[1] / "docs" / "architecture.md").read_text()
     protocols = [
         node.name
-        for module in ("_core.parts", "_core.plain", "_engines.protocols", "_kinds.kind")
+        for module in PROTOCOLS
         for node in MODULES[f"crowdstan.{module}"].body
         if {"Protocol", "ABC"} & set(map(ast.unparse, getattr(node, "bases", [])))
     ]
@@ -135,4 +144,4 @@ def test_only_the_truth_stage_asks_whether_a_fit_is_robust():
         return any(isinstance(n, ast.Attribute) and n.attr == "robust" for n in ast.walk(tree))
 
     found = {name for name, tree in MODULES.items() if asks(tree)}
-    assert found == {"crowdstan._calibration.stage", "crowdstan._models.crowd"}
+    assert found == {"crowdstan._labels.recalibration.stage", "crowdstan._labels.models.crowd"}

@@ -6,7 +6,7 @@ import pytest
 from ranking_prior import error_and_coverage, judged, plain_scores, with_tastes
 
 import crowdstan as cs
-from crowdstan._cli import main
+from crowdstan._apps.cli import main
 
 fit = cs.RankingModel().fit
 pytestmark = pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")

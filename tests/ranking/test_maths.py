@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.special import expit, logit, softmax
 
 import crowdstan as cs
-from crowdstan._engines.cmdstan.session import session
-from crowdstan._engines.options import Options
+from crowdstan._inference.engines.cmdstan.session import session
+from crowdstan._inference.engines.options import Options
 from crowdstan._ranking.gaussian import Gaussian
 from crowdstan._ranking.likelihood import Outcomes, lead_given_votes
 from crowdstan._ranking.pooling import Pool
@@ -19,7 +19,7 @@ from crowdstan._ranking.posing import pose
 from crowdstan._ranking.priors import PRIORS, Normal, Pooled
 from crowdstan._ranking.quadratic import Evaluated, Layout
 from crowdstan._ranking.task import RankingTask
-from crowdstan._votes.pairs.gold import match_pair_gold
+from crowdstan._reading.pairs.gold import match_pair_gold
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
 RNG = np.random.default_rng(0)

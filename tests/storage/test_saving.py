@@ -13,8 +13,8 @@ import xarray as xr
 from helpers import full_votes
 
 import crowdstan as cs
-from crowdstan._files import write_files
 from crowdstan._storage.migration import migrate
+from crowdstan._support.files import write_files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 every_format = pytest.mark.parametrize("folder", [f"format-{n}" for n in range(1, 6)])

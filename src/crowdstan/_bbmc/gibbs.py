@@ -7,10 +7,10 @@ import numpy as np
 
 from crowdstan._bbmc.gibbs_start import Search
 from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem
-from crowdstan._engines.options import Options
-from crowdstan._engines.protocols import Cost, SamplerRun
-from crowdstan._engines.running_on import Chains
-from crowdstan._types import Array
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.engines.protocols import Cost, SamplerRun
+from crowdstan._inference.engines.running_on import Chains
+from crowdstan._support.types import Array
 
 # Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.
 LIMITS: dict[str, Any] = {"rhat_limit": 1.1, "least_ess": 40}

@@ -11,8 +11,8 @@ from numpy.random import Generator
 
 from crowdstan._bbmc.gibbs_pairs import recombine_pairs
 from crowdstan._bbmc.gibbs_rows import count_holders, move_own_preferences, move_rows
-from crowdstan._compiled import compiled
-from crowdstan._types import Array
+from crowdstan._support.compiled import compiled
+from crowdstan._support.types import Array
 
 _COLUMN_MOVES = 20  # Proposals per column and sweep; most are empty and cost nothing.
 # Votes times features. A smaller study leaves Z in doubt, and can afford more passes to a draw.

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.random import Generator
 
 from crowdstan._bbmc.gibbs_rows import log_phi
-from crowdstan._compiled import compiled, inlined
-from crowdstan._types import Array
+from crowdstan._support.compiled import compiled, inlined
+from crowdstan._support.types import Array
 
 _STEP = 0.15  # In prior sds: about the posterior sd of a preference that many hold.
 _HOPELESS = 10  # Nats between two deals. Either way round, so that the move stays reversible.

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_ndtr
 
-from crowdstan._compiled import compiled, inlined
-from crowdstan._types import Array
+from crowdstan._support.compiled import compiled, inlined
+from crowdstan._support.types import Array
 
 _ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of its update.
 _OWN_LENGTH = 2.0  # Of a proposed preference, in prior sds.

@@ -17,7 +17,7 @@ from crowdstan._bbmc.problem import (
     all_patterns,
     gamma_precision,
 )
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 _MOST_COLUMNS = 8  # Every labeler tries all patterns of these. The chain can add more.
 _CLIMBS = 5  # Restarts, since a climb can end in a local optimum.

@@ -12,10 +12,17 @@ from crowdstan._bbmc.one_step import UTILITIES, Scorer
 from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem, on_items, two_classes
 from crowdstan._bbmc.result import PreferenceResult, own_scale_beta
 from crowdstan._bbmc.task import PreferenceGibbs, PreferenceTask
-from crowdstan._core.stan_data import whole_program
-from crowdstan._engines import registry
-from crowdstan._engines.options import Options
-from crowdstan._errors import (
+from crowdstan._inference.engines import registry
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.runner import Runner
+from crowdstan._inference.stan_data import whole_program
+from crowdstan._reading.merge import merge_votes
+from crowdstan._reading.names import extend, locate, names_in
+from crowdstan._reading.read import VotesLike, read_votes
+from crowdstan._reading.side.coding import FeatureCoding
+from crowdstan._reading.side.features import FeaturesLike, read_features
+from crowdstan._reading.votes import labeler_position
+from crowdstan._support.errors import (
     InputError,
     advice,
     check_choice,
@@ -25,14 +32,7 @@ from crowdstan._errors import (
     listing,
     warn,
 )
-from crowdstan._inference.runner import Runner
-from crowdstan._side.coding import FeatureCoding
-from crowdstan._side.features import FeaturesLike, read_features
-from crowdstan._types import Array, Name, Seed
-from crowdstan._votes.merge import merge_votes
-from crowdstan._votes.names import extend, locate, names_in
-from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import labeler_position
+from crowdstan._support.types import Array, Name, Seed
 
 _WARMUP = 1000
 _WARM_WARMUP = 50  # For chains that go on from an earlier fit's.

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from crowdstan._bbmc.problem import PreferenceProblem, gamma_precision
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 UTILITIES = ("mean", "entropy")
 _BLOCK_VALUES = 1 << 19  # Bounds memory.

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, listing
-from crowdstan._kinds.full import FULL
-from crowdstan._types import Array, Index
-from crowdstan._votes.names import class_key, locate, recode, sort_keys
-from crowdstan._votes.votes import Votes, with_classes
+from crowdstan._reading.kinds.full import FULL
+from crowdstan._reading.names import class_key, locate, recode, sort_keys
+from crowdstan._reading.votes import Votes, with_classes
+from crowdstan._support.errors import InputError, advice, listing
+from crowdstan._support.types import Array, Index
 
 
 class PreferencePrior(NamedTuple):

@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
-from crowdstan._base_fit import BaseFit
 from crowdstan._bbmc.problem import PreferenceProblem
-from crowdstan._errors import listing
+from crowdstan._inference.arviz_data import draws_dataset
+from crowdstan._inference.base_fit import BaseFit
 from crowdstan._inference.run import Run
-from crowdstan._machine import check_draws_fit
-from crowdstan._record import result
-from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.replicates import FEWER_DRAWS, votes_dataset
-from crowdstan._side.coding import FeatureCoding
-from crowdstan._side.features import FeaturesLike, read_features
-from crowdstan._storage import stored
+from crowdstan._labels.saving import stored
+from crowdstan._labels.tables.replicates import FEWER_DRAWS, votes_dataset
+from crowdstan._reading.side.coding import FeatureCoding
+from crowdstan._reading.side.features import FeaturesLike, read_features
+from crowdstan._reading.votes import Votes, labeler_position
 from crowdstan._storage.netcdf import Contents
-from crowdstan._types import Array, Name
-from crowdstan._votes.votes import Votes, labeler_position
+from crowdstan._support.errors import listing
+from crowdstan._support.machine import check_draws_fit
+from crowdstan._support.record import result
+from crowdstan._support.types import Array, Name
 
 if TYPE_CHECKING:
     import xarray as xr

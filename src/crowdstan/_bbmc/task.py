@@ -14,12 +14,12 @@ from crowdstan._bbmc.problem import (
     all_patterns,
     gamma_precision,
 )
-from crowdstan._core.stan_data import StanJob, whole_program
-from crowdstan._engines.options import Options
-from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
-from crowdstan._errors import InputError, Message, advice
-from crowdstan._limits import MAX_GRAM_CELLS
-from crowdstan._types import Array, Draws
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task, Workload
+from crowdstan._inference.stan_data import StanJob, whole_program
+from crowdstan._support.errors import InputError, Message, advice
+from crowdstan._support.limits import MAX_GRAM_CELLS
+from crowdstan._support.types import Array, Draws
 
 _MOST_PRIOR_MARGIN = 1e7  # Its square is the condition number of gamma's precision.
 _PILOT_SWEEPS = 500  # Of Gibbs, to start Stan from.

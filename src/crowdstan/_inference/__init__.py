@@ -1,1 +1,1 @@
-"""Run an engine, and judge its convergence."""
+"""Running an engine on any model, judging its convergence, and what all fits share."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crowdstan._engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT
-from crowdstan._errors import Message, advice, counted
+from crowdstan._inference.engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT
 from crowdstan._inference.mixing import rhat_and_ess
-from crowdstan._record import Record
-from crowdstan._types import Array, Draws, Index, Series
+from crowdstan._support.errors import Message, advice, counted
+from crowdstan._support.record import Record
+from crowdstan._support.types import Array, Draws, Index, Series
 
 _MOST_PARETO_K = 0.7  # Yao et al. (2018).
 _LEAST_EBFMI = 0.3  # As CmdStan's diagnose has it.

@@ -6,8 +6,8 @@ arviz-stats has both, but is far slower on a thousand series (benchmarks/librari
 import numpy as np
 from scipy.special import ndtri
 
-from crowdstan._machine import in_threads
-from crowdstan._types import Array
+from crowdstan._support.machine import in_threads
+from crowdstan._support.types import Array
 
 _BLOCK_VALUES = 1 << 17  # Fits in the processor's cache.
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from crowdstan._compiled import compiled
-from crowdstan._types import Array
+from crowdstan._support.compiled import compiled
+from crowdstan._support.types import Array
 
 
 @compiled

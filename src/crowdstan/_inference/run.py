@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from crowdstan._errors import ConvergenceWarning, Message, warn
 from crowdstan._inference.diagnostics import Diagnostics, poor_approximation
-from crowdstan._record import Record
-from crowdstan._types import Array
+from crowdstan._support.errors import ConvergenceWarning, Message, warn
+from crowdstan._support.record import Record
+from crowdstan._support.types import Array
 
 _EDITED = (
     "The Stan program was edited. Labels, the log-likelihood and replicates follow from its "

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crowdstan._core.ascent import Approximation
-from crowdstan._engines import registry
-from crowdstan._engines.options import Options
-from crowdstan._engines.protocols import Engine, SamplerRun, Task
 from crowdstan._inference.diagnostics import Diagnostics, chain_diagnostics, variational_diagnostics
+from crowdstan._inference.engines import registry
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.engines.protocols import Engine, Factorised, SamplerRun, Task
 from crowdstan._inference.run import Run, Timing, Transient
-from crowdstan._types import Draws, Index, Seed
+from crowdstan._support.types import Draws, Index, Seed
 
 Variables = tuple[Draws, Mapping[str, Sequence[Index]]]  # With the names along the axes of each.
 
@@ -38,11 +37,11 @@ class Runner:
 
     def run(
         self, task: Task, judge: Callable[[SamplerRun], Diagnostics]
-    ) -> SamplerRun | Approximation:
+    ) -> SamplerRun | Factorised:
         """Chains run on for as long as they may, until ``judge`` finds that they have mixed."""
         output = self.engine.run(task, self.options)
         self.finished = time.perf_counter()
-        if isinstance(output, Approximation):
+        if not isinstance(output, SamplerRun):
             self.diagnostics = variational_diagnostics(output.elbo, output.converged)
             return output
         self.diagnostics = judge(output)

@@ -8,7 +8,7 @@ import numpy as np
 from crowdstan._planning.gain import GainTable
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, among, unpack
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 # Every question is scored while that takes no more probabilities than this. Beyond it, items
 # are scored a shortlist at a time, in the order of their gain for the mean labeler.

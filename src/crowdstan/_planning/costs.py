@@ -7,26 +7,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._engines.label_task import LabelTask
-from crowdstan._errors import (
+from crowdstan._labels.annotation.engines.label_task import LabelTask
+from crowdstan._labels.fitting.posing import read_task
+from crowdstan._labels.models.base import LabelModel, fit_task, spec_of
+from crowdstan._labels.models.crowd import CrowdModel
+from crowdstan._planning.replay import curve_row
+from crowdstan._reading.gold import GoldLike, read_gold
+from crowdstan._reading.kinds.full import FULL_KIND
+from crowdstan._reading.kinds.registry import kinds_in
+from crowdstan._reading.kinds.yes_no import YES_NO_KIND
+from crowdstan._reading.names import locate
+from crowdstan._reading.read import VotesLike, read_votes
+from crowdstan._reading.votes import votes_where
+from crowdstan._support.errors import (
     ConvergenceWarning,
     InputError,
     check_choice,
     check_count,
     check_positive,
 )
-from crowdstan._fitting.posing import read_task
-from crowdstan._kinds.full import FULL_KIND
-from crowdstan._kinds.registry import kinds_in
-from crowdstan._kinds.yes_no import YES_NO_KIND
-from crowdstan._models.base import LabelModel, fit_task, spec_of
-from crowdstan._models.crowd import CrowdModel
-from crowdstan._planning.replay import curve_row
-from crowdstan._types import Seed
-from crowdstan._votes.gold import GoldLike, read_gold
-from crowdstan._votes.names import locate
-from crowdstan._votes.read import VotesLike, read_votes
-from crowdstan._votes.votes import votes_where
+from crowdstan._support.types import Seed
 
 
 def compare_costs(

@@ -1,8 +1,8 @@
 """The whole fit of a planner's votes and gold."""
 
-from crowdstan._engines.label_task import LabelTask
-from crowdstan._fit import Fit
-from crowdstan._models.base import fit_task
+from crowdstan._labels.annotation.engines.label_task import LabelTask
+from crowdstan._labels.models.base import fit_task
+from crowdstan._labels.models.fit import Fit
 from crowdstan._planning.expert import with_random_draws
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.state import State

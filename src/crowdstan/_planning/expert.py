@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr
 
-from crowdstan._core.problem import Problem
+from crowdstan._labels.fitting.state import FitState
 from crowdstan._planning.batch import Batch
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, unpack
-from crowdstan._results.state import FitState
-from crowdstan._types import Array
+from crowdstan._reading.problem import Problem
+from crowdstan._support.types import Array
 
 _ENOUGH_RANDOM = 100  # So large an audit can back a precision of 95%. Until there is one,
 _EARLY_SHARE = 0.1  # this share of the expert's first 100 questions is random,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._core import dirichlet
-from crowdstan._core.parts import Factors
-from crowdstan._kinds.kind import VoteKind
+from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.protocols import Factors
+from crowdstan._labels.dependence.remedies import Remedies
 from crowdstan._planning.questions import among, pack
-from crowdstan._remedies.remedies import Remedies
-from crowdstan._types import Array
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._support.types import Array
 
 
 class Redundant(NamedTuple):

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from crowdstan._errors import CrowdstanError
-from crowdstan._locations import as_path
-from crowdstan._types import Array, PathLike
+from crowdstan._support.errors import CrowdstanError
+from crowdstan._support.locations import as_path
+from crowdstan._support.types import Array, PathLike
 
 _MARK = b"\ncrowdstan journal\n"
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import LabelSpec
-from crowdstan._errors import InputError, check_choice, check_positive, listing, warn
-from crowdstan._kinds.kind import VoteKind
-from crowdstan._kinds.registry import in_order
+from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._planning.questions import among, pack, unpack
-from crowdstan._types import Array, Index, Name
-from crowdstan._votes.names import index_of, locate
-from crowdstan._votes.votes import Votes
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._reading.kinds.registry import in_order
+from crowdstan._reading.names import index_of, locate
+from crowdstan._reading.votes import Votes
+from crowdstan._support.errors import InputError, check_choice, check_positive, listing, warn
+from crowdstan._support.types import Array, Index, Name
 
 ROUNDING = 1e-9  # Sums of costs such as 0.1 mustn't lose a budget its last question.
 _FREE = 1e-6  # Of the lowest price. Free questions come first, in the order of their gains.

@@ -10,14 +10,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from crowdstan._core.parts import LabelSpec
-from crowdstan._decisions.summary import warn_about
-from crowdstan._engines.options import Options
-from crowdstan._engines.progress import wants_progress
-from crowdstan._errors import InputError, advice, check_count, check_positive, counted, warn
-from crowdstan._files import write_file
-from crowdstan._fit import Fit
-from crowdstan._models.base import LabelModel, spec_of
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.engines.progress import wants_progress
+from crowdstan._labels.annotation.protocols import LabelSpec
+from crowdstan._labels.decisions.summary import warn_about
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.models.base import LabelModel, spec_of
+from crowdstan._labels.models.fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning import saving
 from crowdstan._planning.current import current_fit
@@ -31,15 +30,16 @@ from crowdstan._planning.running import Desk, Functions, Run
 from crowdstan._planning.starting import as_votes, start
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus, advice_to_stop, least_gain
-from crowdstan._results.state import state_of
-from crowdstan._side.tables import SideTables
+from crowdstan._reading.gold import GoldLike
+from crowdstan._reading.item_tables import GroupsLike
+from crowdstan._reading.names import names_in
+from crowdstan._reading.read import VotesLike
+from crowdstan._reading.side.tables import SideTables
+from crowdstan._reading.votes import Votes
 from crowdstan._storage.netcdf import Contents, write_netcdf
-from crowdstan._types import Name, PathLike
-from crowdstan._votes.gold import GoldLike
-from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.names import names_in
-from crowdstan._votes.read import VotesLike
-from crowdstan._votes.votes import Votes
+from crowdstan._support.errors import InputError, advice, check_count, check_positive, counted, warn
+from crowdstan._support.files import write_file
+from crowdstan._support.types import Name, PathLike
 
 P = ParamSpec("P")
 R = TypeVar("R")

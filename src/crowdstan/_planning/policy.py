@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdstan._kinds.codes import NO_QUESTION
+from crowdstan._labels.fitting.state import FitState
 from crowdstan._planning.batch import Batch, add_informative
 from crowdstan._planning.expert import add_for_expert
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, read_questions, unpack
 from crowdstan._planning.screening import GoldQuestions, fair_room
 from crowdstan._planning.state import State
-from crowdstan._results.state import FitState
-from crowdstan._types import Array, Name
-from crowdstan._votes.names import as_index, locate, names_in
+from crowdstan._reading.kinds.codes import NO_QUESTION
+from crowdstan._reading.names import as_index, locate, names_in
+from crowdstan._support.types import Array, Name
 
 # The best labeler would otherwise get most of a batch, and the others wait.
 _MOST_SHARES = 2

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError
-from crowdstan._kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
-from crowdstan._kinds.kind import VoteKind
-from crowdstan._kinds.registry import KINDS
-from crowdstan._types import Array, Series
-from crowdstan._votes.headers import ITEM, LABELER, QUESTION, RoleFinder
-from crowdstan._votes.names import Coded, locate, recode
-from crowdstan._votes.scores import has_scores, score_questions, scorers_among
-from crowdstan._votes.sources import open_table
-from crowdstan._votes.votes import Votes, question_codes, question_column
+from crowdstan._reading.headers import ITEM, LABELER, QUESTION, RoleFinder
+from crowdstan._reading.kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._reading.kinds.registry import KINDS
+from crowdstan._reading.names import Coded, locate, recode
+from crowdstan._reading.scores import has_scores, score_questions, scorers_among
+from crowdstan._reading.sources import open_table
+from crowdstan._reading.votes import Votes, question_codes, question_column
+from crowdstan._support.errors import InputError
+from crowdstan._support.types import Array, Series
 
 # Item, labeler, then 1 + the question's code. A code stays valid as items and labelers join.
 _QUESTION_BITS = (MOST_KINDS * CODES_PER_KIND).bit_length()

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, listing
-from crowdstan._kinds.codes import NO_QUESTION
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import pack, read_questions, unpack
 from crowdstan._planning.state import State
-from crowdstan._types import Name, Series
-from crowdstan._votes.names import index_of, locate
-from crowdstan._votes.votes import Votes, votes_where
+from crowdstan._reading.kinds.codes import NO_QUESTION
+from crowdstan._reading.names import index_of, locate
+from crowdstan._reading.votes import Votes, votes_where
+from crowdstan._support.errors import InputError, listing
+from crowdstan._support.types import Name, Series
 
 
 def with_answers(state: State, ledger: Ledger, new: Votes) -> tuple[State, Ledger]:

@@ -8,24 +8,24 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import CrowdstanWarning, InputError, check_choice, check_count
-from crowdstan._fit import Fit
-from crowdstan._kinds.registry import kinds_in
-from crowdstan._models.base import LabelModel
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.models.base import LabelModel
+from crowdstan._labels.models.fit import Fit
+from crowdstan._labels.tables.evaluation import evaluate
 from crowdstan._planning import questions as coded
 from crowdstan._planning.planner import Planner, ledger_of
 from crowdstan._planning.questions import unpack
-from crowdstan._results.evaluation import evaluate
-from crowdstan._results.state import state_of
-from crowdstan._types import Array, Name, Series
-from crowdstan._votes.gold import GoldLike, read_gold
-from crowdstan._votes.item_tables import GroupsLike
-from crowdstan._votes.matched_gold import match_gold
-from crowdstan._votes.merge import merge_votes
-from crowdstan._votes.names import index_of, locate
-from crowdstan._votes.read import VotesLike, read_like, read_votes
-from crowdstan._votes.scores import binned, has_scores, scale_of
-from crowdstan._votes.votes import Votes
+from crowdstan._reading.gold import GoldLike, read_gold
+from crowdstan._reading.item_tables import GroupsLike
+from crowdstan._reading.kinds.registry import kinds_in
+from crowdstan._reading.matched_gold import match_gold
+from crowdstan._reading.merge import merge_votes
+from crowdstan._reading.names import index_of, locate
+from crowdstan._reading.read import VotesLike, read_like, read_votes
+from crowdstan._reading.scores import binned, has_scores, scale_of
+from crowdstan._reading.votes import Votes
+from crowdstan._support.errors import CrowdstanWarning, InputError, check_choice, check_count
+from crowdstan._support.types import Array, Name, Series
 
 Policy: TypeAlias = Callable[[Planner, int, pd.DataFrame], pd.DataFrame]
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, check_count, check_positive
-from crowdstan._fit import Fit
-from crowdstan._kinds.codes import NO_QUESTION
+from crowdstan._labels.fitting.state import FitState, state_of
+from crowdstan._labels.models.fit import Fit
 from crowdstan._planning import questions as coded
 from crowdstan._planning.batch import scored, shortlists
 from crowdstan._planning.ledger import ROUNDING, Ledger
 from crowdstan._planning.state import State
-from crowdstan._results.state import FitState, state_of
-from crowdstan._types import Array
+from crowdstan._reading.kinds.codes import NO_QUESTION
+from crowdstan._support.errors import InputError, check_count, check_positive
+from crowdstan._support.types import Array
 
 _STILL_POSSIBLE = 0.01  # More votes seldom revive a class that is less likely than this.
 

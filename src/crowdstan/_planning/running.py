@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdstan._errors import InputError, counted, listing, warn
 from crowdstan._planning.calling import Caller, Function, start_loop
 from crowdstan._planning.journal import Call, Journal
 from crowdstan._planning.ledger import Ledger
@@ -21,9 +20,10 @@ from crowdstan._planning.recording import with_skips
 from crowdstan._planning.settling import settled
 from crowdstan._planning.state import State
 from crowdstan._planning.status import PlannerStatus
-from crowdstan._types import Array, Name
-from crowdstan._votes.names import index_of, locate
-from crowdstan._votes.votes import Votes
+from crowdstan._reading.names import index_of, locate
+from crowdstan._reading.votes import Votes
+from crowdstan._support.errors import InputError, counted, listing, warn
+from crowdstan._support.types import Array, Name
 
 Functions = Mapping[Name, Function]
 _MOST_FAILED_CALLS = 3  # In a row, before a function is set aside.

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdstan._calibration.calibration import Calibration
-from crowdstan._calibration.stage import Identity, Regression, TruthStage, stage_of
-from crowdstan._core.parts import LabelSpec
+from crowdstan._labels.annotation.protocols import LabelSpec
+from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.recalibration.calibration import Calibration
+from crowdstan._labels.recalibration.stage import Identity, Recalibration, Regression, stage_of
+from crowdstan._labels.saving import stored
 from crowdstan._planning.journal import calls_in
 from crowdstan._planning.ledger import Ledger, checked_costs
 from crowdstan._planning.questions import pack, unpack
 from crowdstan._planning.settling import settled
 from crowdstan._planning.state import State
-from crowdstan._remedies.remedies import Remedies
-from crowdstan._storage import stored
 from crowdstan._storage.netcdf import Contents
-from crowdstan._types import PathLike
+from crowdstan._support.types import PathLike
 
 _SETS = ("pending", "skipped", "consulted", "sampled", "picked")
 
@@ -61,7 +61,7 @@ def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
         return State.cold(spec, problem, encoder), ledger
     remedies = Remedies.restore(problem, arrays)
     factors = spec.restore(remedies.apply(problem).fitted, arrays)
-    truth: TruthStage = Identity()
+    truth: Recalibration = Identity()
     if "truth_coefficients" in arrays:
         truth = Regression(Calibration.restore(problem, arrays))
     state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, truth)

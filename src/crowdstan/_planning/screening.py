@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from crowdstan._core.problem import Problem
-from crowdstan._kinds.kind import VoteKind
 from crowdstan._planning.batch import Batch
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import Candidates, among, pack, unpack
-from crowdstan._types import Array
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._reading.problem import Problem
+from crowdstan._support.types import Array
 
 _GOLD_WHILE_UNKNOWN = 1 / 3  # The chance that a question is gold,
 _GOLD_LATER = 1 / 20  # and the same once its labeler is known.

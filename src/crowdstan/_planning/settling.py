@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import CrowdstanWarning, InputError
 from crowdstan._planning.journal import Call
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import among, question_table, reply_columns
 from crowdstan._planning.recording import with_answers
 from crowdstan._planning.starting import as_votes
 from crowdstan._planning.state import State
-from crowdstan._types import Series
-from crowdstan._votes.votes import Votes
+from crowdstan._reading.votes import Votes
+from crowdstan._support.errors import CrowdstanWarning, InputError
+from crowdstan._support.types import Series
 
 
 def settled(state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger, list[str]]:

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdstan._core.parts import LabelSpec
-from crowdstan._errors import InputError, advice
-from crowdstan._fitting.posing import pose, usable_votes
-from crowdstan._kinds.codes import Codes
-from crowdstan._kinds.registry import in_order, kinds_in
+from crowdstan._labels.annotation.protocols import LabelSpec
+from crowdstan._labels.fitting.posing import pose, usable_votes
 from crowdstan._planning.ledger import Ledger, checked_costs, price_list, priced_names
 from crowdstan._planning.recording import apart_from_expert, with_skips
 from crowdstan._planning.state import State
-from crowdstan._side.tables import SideTables
-from crowdstan._types import Index, Name
-from crowdstan._votes.gold import GoldLike, read_gold
-from crowdstan._votes.names import as_index, extend, index_of, locate, names_in
-from crowdstan._votes.read import VotesLike, class_list, read_like
-from crowdstan._votes.scores import has_scores
-from crowdstan._votes.votes import Votes, with_classes
+from crowdstan._reading.gold import GoldLike, read_gold
+from crowdstan._reading.kinds.codes import Codes
+from crowdstan._reading.kinds.registry import in_order, kinds_in
+from crowdstan._reading.names import as_index, extend, index_of, locate, names_in
+from crowdstan._reading.read import VotesLike, class_list, read_like
+from crowdstan._reading.scores import has_scores
+from crowdstan._reading.side.tables import SideTables
+from crowdstan._reading.votes import Votes, with_classes
+from crowdstan._support.errors import InputError, advice
+from crowdstan._support.types import Index, Name
 
 
 def start(

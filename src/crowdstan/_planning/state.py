@@ -7,30 +7,30 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crowdstan._calibration.stage import TruthStage, stage_of
-from crowdstan._core.ascent import ascend, iterate
-from crowdstan._core.parts import Factors, LabelSpec
-from crowdstan._core.problem import Problem
-from crowdstan._core.sweep import expected_counts, first_sweep
-from crowdstan._errors import InputError, listing
-from crowdstan._fitting.posing import check_kinds
-from crowdstan._fitting.quick_fit import quick_fit
-from crowdstan._kinds.cells import as_table
-from crowdstan._kinds.kind import VoteKind
-from crowdstan._kinds.registry import in_order, kinds_in
+from crowdstan._auditing.label_table import gold_labels
+from crowdstan._labels.annotation.ascent import ascend, iterate
+from crowdstan._labels.annotation.protocols import Factors, LabelSpec
+from crowdstan._labels.annotation.side.encoder import SideEncoder
+from crowdstan._labels.annotation.sweep import expected_counts, first_sweep
+from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.fitting.posing import check_kinds
+from crowdstan._labels.fitting.quick_fit import quick_fit
+from crowdstan._labels.recalibration.stage import Recalibration, stage_of
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
-from crowdstan._remedies.remedies import Remedies
-from crowdstan._results.items import gold_labels
-from crowdstan._side.encoder import SideEncoder
-from crowdstan._softmax import normalise
-from crowdstan._types import Array, Index
-from crowdstan._votes.gold import GoldLike
-from crowdstan._votes.matched_gold import match_gold
-from crowdstan._votes.merge import merge_votes
-from crowdstan._votes.names import as_index, extend
-from crowdstan._votes.scores import binned, check_same_scale
-from crowdstan._votes.votes import Votes, votes_where, with_classes
+from crowdstan._reading.gold import GoldLike
+from crowdstan._reading.kinds.cells import as_table
+from crowdstan._reading.kinds.kind import VoteKind
+from crowdstan._reading.kinds.registry import in_order, kinds_in
+from crowdstan._reading.matched_gold import match_gold
+from crowdstan._reading.merge import merge_votes
+from crowdstan._reading.names import as_index, extend
+from crowdstan._reading.problem import Problem
+from crowdstan._reading.scores import binned, check_same_scale
+from crowdstan._reading.votes import Votes, votes_where, with_classes
+from crowdstan._support.errors import InputError, listing
+from crowdstan._support.softmax import normalise
+from crowdstan._support.types import Array, Index
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
@@ -46,7 +46,7 @@ class State:
     apparent: Array
     encoder: SideEncoder
     remedies: Remedies
-    truth: TruthStage  # It scores the questions.
+    truth: Recalibration  # It scores the questions.
 
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crowdstan._labels.fitting.state import FitState
 from crowdstan._planning.batch import add_informative
 from crowdstan._planning.expert import add_for_expert
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.policy import Opening
 from crowdstan._planning.screening import GoldQuestions
-from crowdstan._record import Record
-from crowdstan._results.state import FitState
+from crowdstan._support.record import Record
 
 _SPENT = "The budget is spent."
 _SMALL_GAIN = 0.001  # Nats per unit of cost, for the cheapest labeler.

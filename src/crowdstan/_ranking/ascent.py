@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from crowdstan._machine import in_threads
 from crowdstan._ranking.gaussian import Gaussian
 from crowdstan._ranking.pooling import Pool
 from crowdstan._ranking.priors import PRIORS, Normal, Pooled, Values
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.quadratic import Evaluated, Layout
-from crowdstan._types import Array
+from crowdstan._support.machine import in_threads
+from crowdstan._support.types import Array
 
 MOST_STEPS = 200
 _PROBES = 16, 128  # The fewest and most draws that estimate the parameters' variances,

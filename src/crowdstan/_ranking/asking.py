@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdstan._errors import InputError, check_count
-from crowdstan._limits import MAX_VERSUS
 from crowdstan._ranking.context import shared_comparisons
 from crowdstan._ranking.problem import RankingProblem, groups
-from crowdstan._types import Array, Index, Seed
+from crowdstan._support.errors import InputError, check_count
+from crowdstan._support.limits import MAX_VERSUS
+from crowdstan._support.types import Array, Index, Seed
 
 
 def next_pairs(systems: Index, scores: Array, n: int, seed: int) -> pd.DataFrame:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._errors import InputError, advice, counted, listing
-from crowdstan._limits import MAX_GROUP_SCORES
-from crowdstan._types import Array, Index
-from crowdstan._votes.headers import RoleFinder, candidates
-from crowdstan._votes.item_tables import groups_of
-from crowdstan._votes.names import as_index, encode, locate
-from crowdstan._votes.numbers import read_numbers
-from crowdstan._votes.pairs.pairs import PairCodes, Pairs
-from crowdstan._votes.reading import as_list
+from crowdstan._reading.headers import RoleFinder, candidates
+from crowdstan._reading.item_tables import groups_of
+from crowdstan._reading.names import as_index, encode, locate
+from crowdstan._reading.numbers import read_numbers
+from crowdstan._reading.pairs.pairs import PairCodes, Pairs
+from crowdstan._reading.reading import as_list
+from crowdstan._support.errors import InputError, advice, counted, listing
+from crowdstan._support.limits import MAX_GROUP_SCORES
+from crowdstan._support.types import Array, Index
 
 
 class Context(NamedTuple):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from crowdstan._errors import counted, listing
-from crowdstan._types import Array
-from crowdstan._votes.pairs.pairs import LEFT, RIGHT, PairCodes, Pairs
+from crowdstan._reading.pairs.pairs import LEFT, RIGHT, PairCodes, Pairs
+from crowdstan._support.errors import counted, listing
+from crowdstan._support.types import Array
 
 
 def with_usable_sides(votes: Pairs) -> tuple[Pairs, list[str]]:

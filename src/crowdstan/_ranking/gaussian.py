@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdstan._ranking.quadratic import Quadratic
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 _TOLERANCE = 1e-4  # Of a residual, in sds of one parameter given all the others.
 _MOST_STEPS = 2000

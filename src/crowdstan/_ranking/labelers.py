@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdstan._errors import listing
+from crowdstan._auditing.label_table import INTERVAL
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.workflow import effect_draws
-from crowdstan._results.tables import INTERVAL
-from crowdstan._types import Array
+from crowdstan._support.errors import listing
+from crowdstan._support.types import Array
 
 _SURE = 0.95
 _NOTABLE_BIAS = np.log(60 / 40)  # Between equals, one side gets 60% of the wins.

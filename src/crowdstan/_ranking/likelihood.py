@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 _MOST_LOG_ODDS = 60  # Certainty, short of overflow.
 _STEP = 1e-30  # Of a complex-step derivative, which has no cancellation.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crowdstan._ranking.priors import Values
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 MOST_VALUES = 400  # A dense metric costs their square at each step, and then outweighs a gradient.
 DRAWS_PER_VALUE = 20

@@ -5,8 +5,8 @@ from scipy.special import gammaincinv, softmax
 
 from crowdstan._ranking.priors import Pooled
 from crowdstan._ranking.problem import groups
-from crowdstan._softmax import normalise
-from crowdstan._types import Array
+from crowdstan._support.softmax import normalise
+from crowdstan._support.types import Array
 
 _SDS = 33  # Points of a grid over the log of the sd.
 _REACH = 6  # Of the first grid, in prior sds. The next ones close in on the posterior.

@@ -13,7 +13,7 @@ from crowdstan._ranking.design import design_findings, with_usable_sides
 from crowdstan._ranking.problem import RankingProblem, vote_outcomes
 from crowdstan._ranking.sharing import Correlations, Sharing
 from crowdstan._ranking.views import modelled_views
-from crowdstan._votes.pairs.pairs import Pairs, no_pairs
+from crowdstan._reading.pairs.pairs import Pairs, no_pairs
 
 _FIRST_STEPS = 8  # Residuals and influence need no more than a rough fit.
 

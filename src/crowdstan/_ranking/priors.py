@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 
 class Normal(NamedTuple):

@@ -13,8 +13,8 @@ from crowdstan._ranking.context import Context, shared_comparisons
 from crowdstan._ranking.likelihood import Outcomes, lead_given_votes
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Values
 from crowdstan._ranking.views import view_keys
-from crowdstan._types import Array
-from crowdstan._votes.pairs.pairs import Pairs
+from crowdstan._reading.pairs.pairs import Pairs
+from crowdstan._support.types import Array
 
 Terms: TypeAlias = dict[str, sparse.csr_array]  # By parameter: what it adds to each row of a sum.
 _SIGNS = [[1], [-1]]

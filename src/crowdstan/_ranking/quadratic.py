@@ -14,7 +14,7 @@ from crowdstan._ranking.likelihood import (
 )
 from crowdstan._ranking.priors import PRIORS, Values
 from crowdstan._ranking.problem import RankingProblem, Terms, gold_terms, vote_ties
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 _LEAST_VARIANCE = 1e-8
 

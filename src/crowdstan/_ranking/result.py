@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdstan._base_fit import BaseFit
-from crowdstan._errors import InputError, check_choice, counted, listing
+from crowdstan._auditing.label_table import INTERVAL
+from crowdstan._auditing.leaderboard_table import leaderboard_table
+from crowdstan._inference.base_fit import BaseFit
 from crowdstan._inference.run import Run
-from crowdstan._limits import MAX_VERSUS
 from crowdstan._ranking import asking, saving, workflow
 from crowdstan._ranking.labelers import labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
-from crowdstan._record import result
-from crowdstan._results.leaderboard import leaderboard_table
-from crowdstan._results.tables import INTERVAL
+from crowdstan._reading.names import as_index, locate, names_in
+from crowdstan._reading.pairs.pairs import Pairs
 from crowdstan._storage.netcdf import Contents
-from crowdstan._types import Array, Draws, Index, Name, Seed
-from crowdstan._votes.names import as_index, locate, names_in
-from crowdstan._votes.pairs.pairs import Pairs
+from crowdstan._support.errors import InputError, check_choice, counted, listing
+from crowdstan._support.limits import MAX_VERSUS
+from crowdstan._support.record import result
+from crowdstan._support.types import Array, Draws, Index, Name, Seed
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from crowdstan._inference.run import Run
+from crowdstan._labels.saving import stored
 from crowdstan._ranking.context import Context
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.workflow import labelled
-from crowdstan._storage import stored
+from crowdstan._reading.pairs.pairs import PairCodes, Pairs
 from crowdstan._storage.netcdf import Contents
-from crowdstan._types import Draws
-from crowdstan._votes.pairs.pairs import PairCodes, Pairs
+from crowdstan._support.types import Draws
 
 KIND = "ranking fit"
 _PER_ROW = ("weights", "gold_weights", "influence")
@@ -41,19 +41,18 @@ def restore_ranking(contents: Contents) -> tuple[Run, RankingProblem, Draws]:
 
     def pairs(prefix: str, dropped: dict[str, int]) -> Pairs:
         own = {n.removeprefix(f"{prefix}_"): x for n, x in arrays.items() if n.startswith(prefix)}
-        share = own["share"] if "share" in own else 1 - own["outcome"] / 2  # Before format 4.
         whole = {n: own[n].astype(np.int32) for n in PairCodes._fields if n != "share"}
-        codes = PairCodes(**whole, share=share)
+        codes = PairCodes(**whole, share=own["share"])
         labelers = names[f"{prefix}_labelers"]
         return Pairs(names["systems"], labelers, names["items"], codes, dropped=dropped)
 
     votes = pairs("vote", contents.metadata["dropped"])
     gold = pairs("gold", {})
     saved: dict[str, Any] = names | {n.removeprefix("context_"): x for n, x in arrays.items()}
-    context = Context.none(len(votes), len(gold))  # Format 3 had neither this nor views.
+    context = Context.none(len(votes), len(gold))
     context = context._replace(**{name: saved[name] for name in Context._fields if name in saved})
     weights, gold_weights, influence = (arrays[name] for name in _PER_ROW)
-    views = arrays.get("views", np.zeros(0, dtype=int))
+    views = arrays["views"]
     problem = RankingProblem(votes, gold, weights, gold_weights, influence, context, views)
     draws = {n.removeprefix("draws_"): x for n, x in arrays.items() if n.startswith("draws_")}
     return stored.get_run(contents), problem, draws

@@ -10,8 +10,8 @@ import numpy as np
 
 from crowdstan._ranking.ascent import Mode
 from crowdstan._ranking.problem import RankingProblem, groups, vote_outcomes
-from crowdstan._types import Array
-from crowdstan._votes.pairs.pairs import PairCodes
+from crowdstan._reading.pairs.pairs import PairCodes
+from crowdstan._support.types import Array
 
 # A correlation starts from this, with the weight of so many pairs of votes.
 _USUAL = (0.7, 0.3, 0.1)

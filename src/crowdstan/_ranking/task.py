@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from crowdstan._core.stan_data import StanJob, whole_program
-from crowdstan._engines.options import Options
-from crowdstan._engines.progress import sweep_counter
-from crowdstan._engines.protocols import Cost, SamplerRun, Task, Workload
-from crowdstan._errors import InputError, advice, warn
+from crowdstan._inference.engines.options import Options
+from crowdstan._inference.engines.progress import sweep_counter
+from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task, Workload
+from crowdstan._inference.stan_data import StanJob, whole_program
 from crowdstan._ranking import metric
 from crowdstan._ranking.ascent import MOST_STEPS, Mode, ascend
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import RankingProblem
-from crowdstan._types import Array, Draws
+from crowdstan._support.errors import InputError, advice, warn
+from crowdstan._support.types import Array, Draws
 
 _PER_CELL = 2e-7  # Rough seconds of a gradient of stan/ranking.stan,
 _PER_GOLD_VOTE = 1e-6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdstan._limits import MAX_VIEWS
-from crowdstan._types import Array, Draws
-from crowdstan._votes.pairs.pairs import Pairs
+from crowdstan._reading.pairs.pairs import Pairs
+from crowdstan._support.limits import MAX_VIEWS
+from crowdstan._support.types import Array, Draws
 
 _T_SD = np.sqrt(2)  # Of Student's t with 4 degrees of freedom.
 

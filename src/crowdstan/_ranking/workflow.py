@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdstan._machine import check_draws_fit
+from crowdstan._inference.arviz_data import draws_dataset
+from crowdstan._labels.tables.replicates import FEWER_DRAWS, choose
 from crowdstan._ranking.likelihood import Outcomes
 from crowdstan._ranking.priors import Values, is_scalar
 from crowdstan._ranking.problem import (
@@ -16,9 +17,8 @@ from crowdstan._ranking.problem import (
     vote_leads,
     vote_ties,
 )
-from crowdstan._results.arviz_data import draws_dataset
-from crowdstan._results.replicates import FEWER_DRAWS, choose
-from crowdstan._types import Array, Draws, Index
+from crowdstan._support.machine import check_draws_fit
+from crowdstan._support.types import Array, Draws, Index
 
 if TYPE_CHECKING:
     import xarray as xr

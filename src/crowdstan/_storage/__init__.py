@@ -1,1 +1,1 @@
-"""Saved files, and their migrations."""
+"""The saved file, and the migrations of saved files and of the website's store."""

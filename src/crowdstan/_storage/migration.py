@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from crowdstan._storage.old_gold import declare_the_audit
-from crowdstan._types import Array
+from crowdstan._support.types import Array
 
 _ANCHORED = (
     "An earlier release anchored this fit to majority vote. Its labels are as "
@@ -25,6 +25,8 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _mark_picked(metadata["expert"], arrays)
     if version < 3 and "notes" in metadata:
         _mark_edited(metadata)
+    if version < 4 and kind == "ranking fit":
+        _share_the_wins(arrays)
     if version < 5 and "gold" in arrays:
         declare_the_audit(metadata, arrays)
         _drop_the_truth_stage(kind, arrays)
@@ -35,6 +37,13 @@ def _drop_the_truth_stage(kind: str, arrays: dict[str, Array]) -> None:
     arrays.pop("truth_coefficients", None)
     if kind == "planner":
         arrays.pop("copies", None)
+
+
+def _share_the_wins(arrays: dict[str, Array]) -> None:
+    """An outcome was 0 for left, 1 for a tie and 2 for right, and no labeler had views."""
+    for prefix in ("vote", "gold"):
+        arrays[f"{prefix}_share"] = 1 - arrays.pop(f"{prefix}_outcome") / 2
+    arrays["views"] = np.zeros(0, dtype=int)
 
 
 def _mark_edited(metadata: dict[str, Any]) -> None:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crowdstan._errors import InputError
-from crowdstan._locations import as_path
+from crowdstan._reading.names import as_index
 from crowdstan._storage.migration import migrate
-from crowdstan._types import Array, Index, PathLike
+from crowdstan._support.errors import InputError
+from crowdstan._support.locations import as_path
+from crowdstan._support.types import Array, Index, PathLike
 from crowdstan._version import __version__
-from crowdstan._votes.names import as_index
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, chdtri
 
-from crowdstan._core.problem import Problem
-from crowdstan._gold.audit import Audit
-from crowdstan._gold.balance import Traits
-from crowdstan._types import Array
+from crowdstan._auditing.audit import Audit
+from crowdstan._auditing.balance import Traits
+from crowdstan._reading.problem import Problem
+from crowdstan._support.types import Array
 
 _UNEQUAL_GROUPS = 0.01  # The levels of those formats' tests.
 _WHOLE_CLUSTERS = 0.02

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from crowdstan._base_fit import FitLike
-from crowdstan._decisions.triage import acceptable
-from crowdstan._errors import check_share
-from crowdstan._results.state import state_of
+from crowdstan._auditing.triage import acceptable
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._support.errors import check_share
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, GREY, panels
 
 _PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)

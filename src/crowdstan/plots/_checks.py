@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crowdstan._base_fit import BaseFit, FitLike
-from crowdstan._errors import InputError, check_choice, check_type
-from crowdstan._results.evaluation import evaluate
-from crowdstan._results.state import FitState, state_of
-from crowdstan._results.tables import binomial_interval
-from crowdstan._votes.gold import GoldLike
+from crowdstan._inference.base_fit import BaseFit
+from crowdstan._labels.fitting.state import FitState, state_of
+from crowdstan._labels.tables.evaluation import evaluate
+from crowdstan._labels.tables.intervals import binomial_interval
+from crowdstan._reading.gold import GoldLike
+from crowdstan._support.errors import InputError, check_choice, check_type
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, COLOURS, GREY, MARKERS, RED, panels, text
 
 

@@ -5,11 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from crowdstan._base_fit import FitLike
-from crowdstan._errors import InputError, check_count
-from crowdstan._estimates.prevalence import shares_table
-from crowdstan._results.items import labels_of, look_alikes_table
-from crowdstan._results.state import state_of
+from crowdstan._auditing.label_table import labels_of
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.tables.look_alikes import look_alikes_table
+from crowdstan._labels.tables.prevalence import shares_table
+from crowdstan._support.errors import InputError, check_count
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
 
 _MOST_CLASSES = 60  # More bars would need scrolling.

@@ -3,14 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from crowdstan._base_fit import FitLike
 from crowdstan._bbmc.result import PreferenceResult
-from crowdstan._errors import check_type
-from crowdstan._estimates.labelers import labelers_table
-from crowdstan._results.items import look_alikes_table
-from crowdstan._results.state import state_of
-from crowdstan._types import Name
-from crowdstan._votes.votes import labeler_position
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.tables.labelers import labelers_table
+from crowdstan._labels.tables.look_alikes import look_alikes_table
+from crowdstan._reading.votes import labeler_position
+from crowdstan._support.errors import check_type
+from crowdstan._support.types import Name
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, COLOURS, RED, heatmap, panels, side_for, text
 
 _MOST_DRAWN = 600  # About one to a row of pixels. Of more, evenly spaced ranks are drawn.

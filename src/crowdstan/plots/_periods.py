@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crowdstan._base_fit import FitLike
-from crowdstan._decisions import monitor as periods
-from crowdstan._errors import check_count
-from crowdstan._results.state import state_of
+from crowdstan._labels.decisions import monitor as periods
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._support.errors import check_count
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, RED, small_multiples, text
 
 _MOST_TICKS = 3

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from crowdstan._base_fit import FitLike
-from crowdstan._errors import InputError
-from crowdstan._results.replicates import fresh_answers
-from crowdstan._results.state import state_of
-from crowdstan._types import Array
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.tables.replicates import fresh_answers
+from crowdstan._support.errors import InputError
+from crowdstan._support.types import Array
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, RED, panels
 
 _DRAWS = 200  # Replicates, unless they would hold more votes than this.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from crowdstan._errors import InputError, check_count, check_type
 from crowdstan._ranking.result import RankingResult
+from crowdstan._support.errors import InputError, check_count, check_type
 from crowdstan.plots._style import BLUE, heatmap, panels, side_for, text
 
 _COLUMNS = {"score", "low", "high", "rank_low", "rank_high"}

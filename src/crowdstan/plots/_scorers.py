@@ -5,16 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib.figure import Figure
 
-from crowdstan._base_fit import FitLike
-from crowdstan._errors import InputError, listing
-from crowdstan._estimates.labelers import labelers_table
-from crowdstan._results.scorers import calibration_of
-from crowdstan._results.state import state_of
-from crowdstan._results.tables import binomial_interval
-from crowdstan._types import Name
-from crowdstan._votes.names import names_in
-from crowdstan._votes.scores import raw_scores, scale_of
-from crowdstan._votes.votes import labeler_position
+from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.tables.intervals import binomial_interval
+from crowdstan._labels.tables.labelers import labelers_table
+from crowdstan._labels.tables.scorers import calibration_of
+from crowdstan._reading.names import names_in
+from crowdstan._reading.scores import raw_scores, scale_of
+from crowdstan._reading.votes import labeler_position
+from crowdstan._support.errors import InputError, listing
+from crowdstan._support.types import Name
+from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, GREY, small_multiples, text
 
 _BUSIEST = 6

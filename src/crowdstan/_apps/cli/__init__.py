@@ -1,0 +1,50 @@
+"""The command line. Only a command that runs imports the rest of the package."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from crowdstan._apps.cli.parser import as_flag, build_parser
+from crowdstan._support.errors import CrowdstanError, InputError, Message
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The exit status: 0, 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C.
+
+    A gate that isn't passed gives 3.
+    """
+    chosen = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names may hold letters that the locale lacks.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    # A scheduler's kill then ends the chains too, as Ctrl-C does.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = 0
+    try:
+        commands = importlib.import_module(f"crowdstan._apps.cli.{chosen.module}")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            status = getattr(commands, f"run_{chosen.command}")(chosen)
+        sys.stdout.flush()
+    except CrowdstanError as error:
+        _say("error", error)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        _say("stopped", "interrupted")
+        return 130
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = status or int(chosen.command == "gate")
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    return status or 0
+
+
+def _say(level: str, message: object) -> None:
+    text = message.args[0] if isinstance(message, Exception) and message.args else message
+    spelled = text.spelled(as_flag) if isinstance(text, Message) else message
+    print(f"crowdstan: {level}: {spelled}", file=sys.stderr)

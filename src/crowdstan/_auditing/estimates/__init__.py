@@ -1,0 +1,1 @@
+"""One estimator, and the shares, differences, statistics and leaderboards that use it."""

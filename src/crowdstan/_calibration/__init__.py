@@ -1,1 +1,0 @@
-"""The truth stage, from what labelers see to what is true."""

@@ -1,1 +1,0 @@
-"""Signs that a model doesn't suit its votes."""

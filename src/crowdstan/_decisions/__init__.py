@@ -1,1 +1,0 @@
-"""From probabilities to decisions, with bounds that gold checks."""

@@ -1,1 +1,0 @@
-"""Shares, differences, leaderboards and any other statistic of the true labels."""

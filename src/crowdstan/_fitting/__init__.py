@@ -1,1 +1,0 @@
-"""From votes to a fit. ``pipeline`` lists the steps."""

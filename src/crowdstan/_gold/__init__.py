@@ -1,1 +1,0 @@
-"""The audit, with its weights and its balance check, and known items' held-out probabilities."""

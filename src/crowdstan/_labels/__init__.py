@@ -1,0 +1,1 @@
+"""The label models, from a ``Problem`` to a ``Fit``. ``fitting/pipeline.py`` lists the steps."""

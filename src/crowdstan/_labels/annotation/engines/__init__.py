@@ -1,0 +1,1 @@
+"""The methods that only an annotation model has: CAVI, BBVI and Gibbs."""

@@ -1,0 +1,1 @@
+"""Turning features into a prior on each item's class."""

@@ -1,0 +1,113 @@
+"""Whether a fit's classes have left the meaning that the votes give them."""
+
+import numpy as np
+
+from crowdstan._labels.checks.check import Check
+from crowdstan._reading.kinds.tally import winners
+from crowdstan._reading.problem import Problem
+from crowdstan._support.errors import counted, listing
+from crowdstan._support.types import Array
+
+# Sound fits of real crowds lose less than this, and fits that drifted lose more.
+MOST_DISTANCE = 0.04
+_MOST_OVERRULED = 0.05  # Of the unanimous items.
+_FEW_ITEMS = 3  # A handful of items is no pattern.
+_CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
+_MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
+_GOLD_DECIDES = "An audit would show which is right."
+
+
+def distance(problem: Problem, probabilities: Array) -> float:
+    """The share of an item's votes that its label gives up against the majority's, on average."""
+    shares = problem.tally.shares
+    rows = _judged(problem)
+    lost = (
+        shares[rows, problem.tally.leader[rows]] - shares[rows, probabilities.argmax(axis=1)[rows]]
+    )
+    return float(lost.sum() / max(len(rows), 1))
+
+
+def is_far(problem: Problem, distance: float) -> bool:
+    return distance > MOST_DISTANCE * max(kind.departure_slack for kind in problem.kinds)
+
+
+def _judging_weights(problem: Problem) -> Array:
+    """How much each gold item counts in a choice between two readings of the votes.
+
+    Without an audit each class counts equally, and gold that lacks a class can't judge: a fit
+    that gives every item the gold's class is right about all of it.
+    """
+    design = problem.design
+    if len(design.audit):
+        weights = np.bincount(design.audit, design.weights / design.weights.mean(), problem.n_items)
+        return np.asarray(weights[problem.gold_items])
+    gold = problem.gold[problem.gold_items]
+    voted = problem.votes_per_item[problem.gold_items] > 0
+    counts = np.bincount(gold[voted], minlength=problem.n_classes)
+    fewest = counts[problem.tally.named.any(axis=0)].min()
+    return np.asarray(voted * fewest / np.maximum(counts[gold], 1))
+
+
+def better_on_gold(problem: Problem, these: Array) -> bool:
+    """Whether these probabilities get more gold right than the majority, by one and an sd."""
+    those = problem.tally.shares[problem.gold_items]
+    gold = np.arange(len(these)), problem.gold[problem.gold_items]
+    gains = (winners(these)[gold] - winners(those)[gold]) * _judging_weights(problem)
+    return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
+
+
+def check_distance(problem: Problem, apparent: Array, *, leaning: bool, excused: bool) -> Check:
+    """``leaning`` says that the truth stage has moved the labels back toward the vote shares."""
+    value = distance(problem, apparent)
+    finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
+    remedy = (
+        "So the labels lean on the vote shares, and are little better than the majority's. "
+        "The posterior's classes may not mean what the labelers do. "
+        if leaning
+        else "Its classes may have drifted from what the labelers mean. CrowdModel() guards "
+        "against that. "
+    )
+    failed = is_far(problem, value) and not excused
+    return Check.of(
+        "majority_distance", value, failed, finding, remedy, _GOLD_DECIDES, grave=not leaning
+    )
+
+
+def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
+    agreed = problem.tally.unanimous
+    rows = np.flatnonzero((agreed >= 0) & (problem.gold < 0))
+    overruled = int((probabilities.argmax(axis=1)[rows] != agreed[rows]).sum())
+    share = overruled / max(len(rows), 1)
+    return Check.of(
+        "unanimous_overruled",
+        share,
+        share > _MOST_OVERRULED and overruled > _FEW_ITEMS and not excused,
+        f"The labels overrule {overruled:,} of {counted(len(rows), 'item')} on which all votes "
+        "agree. Look at some of them, and give their true classes as gold.",
+        grave=True,
+    )
+
+
+def check_swallowing(problem: Problem, probabilities: Array, *, excused: bool) -> Check:
+    """The most that one class took of the items that a clear majority gives to the others."""
+    rows = _judged(problem)
+    voted = problem.tally.leader
+    labels = probabilities.argmax(axis=1)
+    second, first = np.partition(problem.tally.shares[rows], -2, axis=1)[:, -2:].T
+    rows = rows[first > _CLEAR * second]
+    before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))
+    growth = (after - before) / np.maximum(len(rows) - before, 1)
+    worst = int(growth.argmax())
+    return Check.of(
+        "swallowed_classes",
+        growth[worst],
+        growth[worst] > _MOST_GROWTH and (after - before)[worst] > _FEW_ITEMS and not excused,
+        f"The class {listing(problem.votes.classes[[worst]])} has {after[worst]:,} items where "
+        f"clear majorities give it {before[worst]:,}. Add gold labels for every class, or more "
+        "votes per item.",
+        grave=True,
+    )
+
+
+def _judged(problem: Problem) -> Array:
+    return np.flatnonzero((problem.gold < 0) & (problem.votes_per_item > 0))

@@ -1,0 +1,93 @@
+"""Whether the votes and the gold were collected in a way that can tell who is right."""
+
+import numpy as np
+
+from crowdstan._auditing.audit import Audit
+from crowdstan._auditing.balance import Imbalance
+from crowdstan._labels.checks.check import Check
+from crowdstan._reading.anonymous import ANYONE, anyone
+from crowdstan._reading.problem import Problem
+from crowdstan._support.errors import listing
+from crowdstan._support.types import Array
+
+ONE_LABELER = "No item has a second labeler, so only an audit can check these labels."
+_LEAST_OVERLAP = 0.25  # Of the items. Under it, most labelers are hardly ever compared.
+_GOLD_VOTES = 10  # Per labeler and with every class among them, gold alone shows who is right.
+
+
+def overlap(problem: Problem, labelers: int) -> float:
+    """The share of the voted items that have at least this many labelers."""
+    counts = problem.labelers_per_item
+    return float((counts >= labelers).sum() / max((counts > 0).sum(), 1))
+
+
+def gold_suffices(problem: Problem) -> bool:
+    votes = np.bincount(
+        problem.gold[problem.gold_items],
+        problem.votes_per_item[problem.gold_items],
+        problem.n_classes,
+    )
+    return bool(votes.all() and votes.sum() >= _GOLD_VOTES * problem.n_labelers)
+
+
+def is_identified(problem: Problem) -> bool:
+    """It takes three labelers on an item to tell who errs (Kruskal, 1977), or else gold.
+
+    Two will do in two populations (Hui and Walter, 1980).
+    """
+    labelers = 2 if problem.side and len(problem.side.groups) > 1 else 3
+    return overlap(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
+
+
+def check_overlap(problem: Problem) -> Check:
+    share = overlap(problem, 2)
+    advice = (
+        f"{share:.0%} of the items have votes from two labelers, so little shows who is right, "
+        "and accuracy and confidence rest on the prior. Have more items labelled by three "
+        "people, or draw an audit."
+    )
+    failed = share < _LEAST_OVERLAP and not gold_suffices(problem)
+    return Check.of("overlap", share, failed, advice if share else ONE_LABELER)
+
+
+def check_identified(problem: Problem) -> Check:
+    share = overlap(problem, 3)
+    return Check.of(
+        "identified",
+        share,
+        # With less overlap still, the check of overlap says it all.
+        not is_identified(problem) and overlap(problem, 2) >= _LEAST_OVERLAP,
+        f"{share:.0%} of the items have votes from three labelers. Where two disagree, the votes "
+        "can't tell which is wrong, so the prior decides accuracy and prevalence. Add a third "
+        "labeler or an audit, give groups that differ in prevalence, or set priors that you "
+        "can defend.",
+    )
+
+
+def check_balance(found: Imbalance, audit: Audit) -> Check:
+    return Check.of("random_gold", found.z, found.trait, audit.note)
+
+
+def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check:
+    names = problem.votes.labelers[sided >= 0]
+    return Check.of(
+        "one_sided_labelers",
+        len(names),
+        len(names),
+        f"The labelers {listing(names)} vote for one class or stay silent, as rules do. ",
+        "Their silence was read as a 'no' for that class. An audit would show how well it works."
+        if allowed_for
+        else "This model ignores silence, and so learns nothing from them. Use CrowdModel().",
+        grave=not allowed_for,
+    )
+
+
+def check_anonymous(problem: Problem) -> list[Check]:
+    """Nothing, where every vote has its labeler."""
+    share = (problem.votes.codes.labeler == anyone(problem.votes.labelers)).mean()
+    note = (
+        f"{share:.0%} of the votes name no labeler, so they share one, {ANYONE!r}. The fit can't "
+        "tell good labelers from bad among them, or see one person's repeats, and it takes each "
+        "such vote for an independent one by an average labeler."
+    )
+    return [Check("anonymous_votes", float(share), note=note)] if share else []

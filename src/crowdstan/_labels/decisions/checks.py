@@ -1,0 +1,96 @@
+"""Run every check on a fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._auditing.audit import AUDIT_TO_CHECK
+from crowdstan._auditing.audited import per_fit
+from crowdstan._labels.annotation.ascent import ascend
+from crowdstan._labels.checks import classes, departure, design
+from crowdstan._labels.checks.check import Check, failures
+from crowdstan._labels.checks.direction import check_direction
+from crowdstan._labels.decisions.suspect_gold import check_suspects
+from crowdstan._labels.dependence import dependence
+from crowdstan._labels.dependence.repeats import repeat_correlation, without_repeats
+from crowdstan._labels.dependence.silence import one_sided
+from crowdstan._labels.fitting.state import FitState
+from crowdstan._support.errors import CheckWarning, Message, warn
+
+
+@per_fit
+def run_checks(state: FitState) -> list[Check]:
+    """They are never saved, so that an older file gets every check too."""
+    found = state.known_dependence
+    problem = state.problem
+    remedies = state.remedies
+    corrects = state.truth.corrects
+    counted = replace(state.remedied.counted, gold=problem.gold)
+    probabilities = state.probabilities
+    if found is None:
+        found = dependence.dependence(state.fitted, state.apparent, state.means)
+    # Votes alone can't fault a model for leaving the majority, where they give cause to trust it.
+    holds = state.calibration.soundness > 0.5 and design.is_identified(state.fitted)
+
+    def drifts(excused: bool) -> list[Check]:
+        return [
+            departure.check_unanimous(counted, probabilities, excused=excused),
+            departure.check_distance(counted, state.apparent, leaning=corrects, excused=excused),
+            departure.check_swallowing(counted, probabilities, excused=excused),
+        ]
+
+    # Without a second labeler, a truth stage keeps the votes, whatever the model makes of them.
+    drifted = drifts(holds or (corrects and not design.overlap(state.fitted, 2)))
+    if failures(drifted) and problem.has_gold_votes:
+        drifted = drifts(departure.better_on_gold(problem, state.held_out))
+    sided = remedies.one_sided
+    groups = remedies.copies
+    repeats = remedies.repeats
+    if not corrects:  # Find the remedies that the fit lacks.
+        repeats = repeat_correlation(state.spec, problem, ascend)
+        once = without_repeats(problem)
+        sided = one_sided(once)
+        groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
+    backed = corrects and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
+    treatment = "experts" if remedies.experts else "thinned" if corrects else "plain"
+    return [
+        *drifted,
+        dependence.check_dependence(problem, found, groups, treatment).settled(
+            backed or (corrects and not _worth_removing(state))
+        ),
+        dependence.check_repeats(problem, repeats, allowed_for=corrects),
+        design.check_silence(problem, sided, allowed_for=corrects).settled(backed),
+        design.check_overlap(state.fitted).excused(backed),
+        design.check_identified(state.fitted).excused(backed),
+        design.check_balance(state.imbalance, state.audit),
+        check_suspects(state),
+        classes.check_unordered(problem),
+        classes.check_single_tag(problem),
+        check_direction(problem),
+        *design.check_anonymous(problem),
+    ]
+
+
+def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
+    rows = [(check.value, not check.advice, str(check.advice)) for check in checks]
+    names = pd.Index([check.name for check in checks], name="check")
+    return pd.DataFrame(rows, names, ["value", "passed", "advice"])
+
+
+def warn_of_failures(checks: Sequence[Check]) -> None:
+    if failed := failures(checks):
+        lines = (Message(f"\n- {check.name}: ", check.advice) for check in failed)
+        warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
+
+
+def _worth_removing(state: FitState) -> bool:
+    """Whether there are plainly copies. Two who merely agree often may both be excellent."""
+    groups = state.remedies.copies[state.remedies.copies >= 0]
+    if not len(groups):
+        return False
+    if np.bincount(groups).max() > 2:
+        return True
+    exact = dependence.exact_copies(without_repeats(state.problem), state.remedies.one_sided)
+    return bool((exact >= 0).any())

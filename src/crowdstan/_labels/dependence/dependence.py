@@ -1,0 +1,268 @@
+"""Whether labelers agree more than independent errors allow."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtr
+
+from crowdstan._labels.checks.check import Z_LIMIT, Check
+from crowdstan._labels.dependence.sampling import of_some_items, uncrowded
+from crowdstan._reading.kinds.codes import question_keys
+from crowdstan._reading.kinds.kind import Cells
+from crowdstan._reading.problem import Problem
+from crowdstan._support.errors import listing
+from crowdstan._support.types import Array
+
+# Hard items make every real crowd a little dependent, so a failure must also be large: a pair
+# lacks this share of the disagreements that it should have, or unanimity is this much too common.
+_MOST_EXCESS = 0.4
+_MOST_UNANIMITY = 0.5
+# Copies disagree under this share as often as either does with the others. Experts in a poor
+# crowd can too, so the looser rate is used only where independence has failed.
+_COPY_RATE = 0.2
+_EXACT_COPY_RATE = 0.03
+_MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
+_UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
+_FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
+_CELLS = 2_000_000  # Budgets. Beyond them, items are sampled.
+_PAIRS = 500_000
+_PAIRS_FOR_A_RATE = 50_000
+_LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
+_MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
+_CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
+_TREATMENTS = {
+    "thinned": "Each such group shares the weight of one labeler. ",
+    "experts": "The others are too weak to judge them, so they were taken for experts. If they "
+    "copy each other, remove all but one. ",
+    "plain": "This model counts their votes as independent, which CrowdModel() would not. ",
+}
+
+
+class Dependence(NamedTuple):
+    excess: float  # The worst pair's, among those beyond chance.
+    labelers: Array  # Those in pairs beyond the limit, worst first.
+    bloc: Array  # Per labeler, whether they are in a bloc that has taken over the labels.
+    unanimous: tuple[float, float]  # Items seen and expected, for the class with most excess.
+
+    @property
+    def unanimity(self) -> float:
+        return max(self.unanimous[0] / max(self.unanimous[1], 1) - 1, 0)
+
+    @property
+    def found(self) -> bool:
+        return self.excess > _MOST_EXCESS or self.unanimity > _MOST_UNANIMITY
+
+
+def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
+    """A posterior predictive check, with labelers at their ``means``."""
+    keys = []
+    agreed = []
+    expected = []
+    _, labeler, question, answer = problem.votes.codes
+    for kind in problem.kinds:
+        cells = means[kind].transpose(1, 2, 3, 0)
+        own = np.flatnonzero(problem.is_kind(kind))
+        one, other = _pairs(problem, own, _CELLS // math.prod(cells.shape[2:]))
+        asked = kind.asked(question[one], problem.n_classes)
+        same = np.einsum("pka,pka->pk", cells[labeler[one], asked], cells[labeler[other], asked])
+        expected.append(np.einsum("pk,pk->p", same, apparent[problem.votes.codes.item[one]]))
+        agreed.append(answer[one] == answer[other])
+        keys.append(labeler[one] * np.int64(problem.n_labelers) + labeler[other])
+    pairs, pair = np.unique(np.concatenate(keys), return_inverse=True)
+    chance = np.concatenate(expected)
+    surplus, room, variance = (
+        np.bincount(pair, values, len(pairs))
+        for values in (np.concatenate(agreed) - chance, 1 - chance, chance * (1 - chance))
+    )
+    excess = np.where(surplus > Z_LIMIT * np.sqrt(variance + 1), surplus / (room + 1e-9), 0)
+    worst = np.argsort(-excess, kind="stable")[: (excess > _MOST_EXCESS).sum()]
+    named = np.stack(np.divmod(pairs[worst], problem.n_labelers), axis=1).ravel()
+    labelers = np.array(list(dict.fromkeys(named)), dtype=int)
+    return Dependence(
+        float(excess.max(initial=0)),
+        labelers,
+        _bloc(problem, apparent, means),
+        _unanimous(problem, apparent, means),
+    )
+
+
+def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bool) -> Array:
+    """Per labeler, the number of a group whose members nearly always vote alike, or -1."""
+    if drifted or found.found:
+        group = _alike(problem, one_sided, _COPY_RATE, _CLOSER_LOOK * _PAIRS)
+    else:
+        group = _alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS)
+    group[np.isin(group, group[found.bloc])] = group.max(initial=0) + 1
+    return _of_several(group)
+
+
+def exact_copies(problem: Problem, one_sided: Array) -> Array:
+    return _of_several(_alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS))
+
+
+def _of_several(group: Array) -> Array:
+    return np.where(np.bincount(group)[group] > 1, group, -1)
+
+
+def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
+    """A group for every labeler. Those who differ under ``rate`` times the usual share one."""
+    item, labeler, question, answer = problem.votes.codes
+    busy = np.bincount(labeler, minlength=problem.n_labelers) >= _LEAST_VOTES
+    kept = np.flatnonzero((busy & (one_sided < 0))[labeler])  # Two rules for a class can't differ.
+    kept = uncrowded(problem, kept, _MOST_PER_ITEM)
+    kept = of_some_items(problem, kept, (np.bincount(item[kept]) ** 2).sum(), most)
+    size = int(answer.max(initial=0)) + 1
+    asked = question_keys(item[kept], question[kept])
+    met, agreed = (
+        _meetings(problem, kept, np.unique(rows, return_inverse=True)[1])
+        for rows in (asked, asked * size + answer[kept])
+    )
+    pairs = met.nnz - np.count_nonzero(met.diagonal())
+    again = (met.data > 1.5) & (met.row != met.col)  # One meeting can't show a copy.
+    if not again.any():
+        return np.arange(problem.n_labelers)
+    one = met.row[again]
+    other = met.col[again]
+    count = met.data[again]
+    differ = np.maximum(count - agreed.tocsr()[one, other], 0)
+
+    def with_the_others(meetings: sparse.coo_array, own: Array) -> Array:
+        totals = meetings.sum(axis=1) - meetings.diagonal()
+        return np.asarray(totals[one] + totals[other] - 2 * own)
+
+    all_meetings = with_the_others(met, count)
+    usual = (all_meetings - with_the_others(agreed, count - differ)).clip(0)
+    usual /= all_meetings + _UNSEEN
+    habits = sparse.csr_array(
+        (np.ones(len(kept)), (labeler[kept], answer[kept])), (problem.n_labelers, size)
+    ).toarray()
+    habits /= np.maximum(habits.sum(axis=1, keepdims=True), 1)
+    # Two who give the same answer to everything agree, but neither copies the other.
+    usual = np.minimum(usual, 1 - np.einsum("pa,pa->p", habits[one], habits[other]).clip(0, 1))
+    chance = bdtr(np.rint(differ), np.rint(count).astype(int), usual)
+    alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / pairs)
+    links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def check_dependence(problem: Problem, found: Dependence, groups: Array, treatment: str) -> Check:
+    names = problem.votes.labelers
+    findings = []
+    for group in np.unique(groups[groups >= 0])[:5]:
+        findings.append(f"The labelers {listing(names[groups == group], 20)} nearly always agree. ")
+    if findings:
+        findings.append(_TREATMENTS[treatment])
+    if len(found.labelers):
+        findings.append(
+            f"The labelers {listing(names[found.labelers])} agree with each other more than "
+            "independent errors allow. "
+        )
+    elif found.found:
+        seen, expected = found.unanimous
+        findings.append(
+            f"All votes agree on one class for {seen:,.0f} items, where independent errors "
+            f"predict {expected:,.0f}. "
+        )
+    return Check.of(
+        "independence",
+        1.0 if (groups >= 0).any() else max(found.excess, min(found.unanimity, 1)),
+        findings,
+        *findings,
+        "" if treatment == "plain" else "The probabilities allow for shared errors. ",
+        "Votes can't reveal a mistake that labelers share, but an audit can.",
+    )
+
+
+def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) -> Check:
+    """The value is the share of all votes that only echo an earlier one of their labeler."""
+    labeler = problem.votes.codes.labeler
+    echoes = np.bincount(
+        labeler, 1 - problem.repeats.weights(problem.votes, correlation), problem.n_labelers
+    )
+    share = echoes.sum() / max(len(labeler), 1)
+    names = problem.votes.labelers[np.argsort(-echoes, kind="stable")[: (echoes > 0).sum()]]
+    worth = 1 - echoes.sum() / max(len(problem.repeats.votes), 1)
+    return Check.of(
+        "repeats",
+        share,
+        share > _MOST_ECHOES and not allowed_for,
+        f"The repeated votes of {listing(names)} are worth {worth:.0%} of as many independent "
+        "ones, and this model counts each in full. CrowdModel() learns how much a repeat adds.",
+    )
+
+
+def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
+    """Pairs of these votes by two sources on one question, the earlier labeler first."""
+    item, labeler, question, _ = problem.votes.codes
+    votes = uncrowded(problem, votes, math.isqrt(most) // 2)
+    votes = of_some_items(problem, votes, (np.bincount(item[votes]) ** 2).sum(), 2 * most + 1)
+    asked = question_keys(item[votes], question[votes])
+    order = np.argsort(asked * problem.n_labelers + labeler[votes], kind="stable")
+    votes = votes[order]
+    asked = asked[order]
+    later = np.searchsorted(asked, asked, side="right") - np.arange(len(asked)) - 1
+    later[later.cumsum() > 2 * most] = 0  # The chosen items may be the most crowded ones.
+    one = np.repeat(np.arange(len(asked)), later)
+    other = one + 1 + np.arange(len(one)) - np.repeat(later.cumsum() - later, later)
+    source = labeler[votes] if problem.sources is None else problem.sources[labeler[votes]]
+    apart = source[one] != source[other]
+    return votes[one[apart]], votes[other[apart]]
+
+
+def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
+    """A clique in a large crowd, whose pairs meet too seldom to be judged one by one.
+
+    Its members seem the best labelers and hardly ever differ, as experts would. But the others
+    agree with each other more than its labels explain.
+    """
+    nobody = np.zeros(problem.n_labelers, dtype=bool)
+    if not problem.allows("bloc") or not len(problem.votes):
+        return nobody
+    item, labeler, _, answer = problem.votes.codes
+    label = apparent.argmax(axis=1)[item]
+    wrong = answer != label
+    votes, errors = (np.bincount(labeler, w, problem.n_labelers) for w in (None, wrong))
+    best = errors + 1 < wrong.mean() * votes / 2
+    one, other = _pairs(problem, np.flatnonzero(best[labeler]), _PAIRS_FOR_A_RATE)
+    if not (answer[one] != answer[other]).sum() < _COPY_RATE * wrong.mean() * len(one):
+        return nobody
+
+    one, other = _pairs(problem, np.flatnonzero(~best[labeler]), _CELLS // problem.n_classes)
+    (cells,) = means.values()
+    rows = [cells[:, labeler[votes], 0, label[votes]] for votes in (one, other)]
+    chance = np.einsum("ap,ap->p", *rows)
+    surplus = (answer[one] == answer[other]).sum() - chance.sum()
+    return best if surplus > Z_LIMIT * np.sqrt(chance @ (1 - chance) + 1) else nobody
+
+
+def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, float]:
+    """Errors that all labelers share a little show here, where no one pair stands out."""
+    if not problem.allows("unanimity") or not len(problem.votes):
+        return 0.0, 0.0
+    size = problem.n_classes
+    items = problem.some_items(len(problem.votes) * size**2 // _CELLS + 1)
+    items = items[problem.votes_per_item[items] >= 3]
+    (kind,) = problem.kinds
+    log_votes = np.log(np.maximum(kind.naming(means[kind]), 1e-300))
+    rows = problem.matrix[items]
+    voters = sparse.csr_array(
+        (rows.data, rows.indices % problem.n_labelers, rows.indptr),
+        (len(items), problem.n_labelers),
+    )
+    chances = np.exp(voters @ log_votes.reshape(problem.n_labelers, -1)).reshape(-1, size, size)
+    expected = np.einsum("ik,ikc->c", apparent[items], chances)
+    seen = np.bincount(problem.tally.unanimous[items] + 1, minlength=size + 1)[1:]
+    ratio = np.where(seen - expected > Z_LIMIT * np.sqrt(expected + 1), seen / (expected + 1), 0)
+    worst = ratio.argmax()
+    return (float(seen[worst]), float(expected[worst])) if ratio[worst] else (0.0, 0.0)
+
+
+def _meetings(problem: Problem, votes: Array, rows: Array) -> sparse.coo_array:
+    """For each ordered pair of labelers, the weighted number of rows that hold both."""
+    shape = int(rows.max(initial=0)) + 1, problem.n_labelers
+    places = rows, problem.votes.codes.labeler[votes]
+    present = sparse.csr_array((problem.vote_weights[votes], places), shape=shape).minimum(1)
+    return (present.T @ present).tocoo()

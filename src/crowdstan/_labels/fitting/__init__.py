@@ -1,0 +1,1 @@
+"""From votes to a fit's state. ``pipeline`` lists the steps."""

@@ -1,0 +1,95 @@
+"""Signs, in the votes alone, that the crowd stage may not describe this crowd."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._labels.annotation.ascent import Approximation
+from crowdstan._labels.dependence.shared_error import shared_error
+from crowdstan._labels.recalibration.mean_rating import MeanRating
+from crowdstan._reading.anonymous import anyone
+from crowdstan._reading.kinds.tally import Tally
+from crowdstan._reading.problem import Problem
+from crowdstan._support.types import Array
+
+LEAST_EVENNESS = 0.1
+_POPULATIONS = 2
+
+
+class Signs(NamedTuple):
+    shared_error: float  # The correlation between two votes on an item being right.
+    stacking: float  # On a scale, the crowd stage's weight against the mean rating.
+    overlap: float = 0.0  # How many other labelers an item has, beside its first.
+    drift: float = 0.0  # Of the crowd stage's classes from what the labelers call them.
+
+    @staticmethod
+    def of_quick_fit(fitted: Problem, result: Approximation) -> "Signs":
+        """The first two, which every engine then shares."""
+        labelers = result.factors.labelers
+        shared = shared_error(fitted, result.probabilities, labelers.means())
+        if fitted.scale.positions is None:
+            return Signs(shared, 0.0)
+        rating = MeanRating.of(fitted, fitted.scale.positions)
+        concentration = labelers.concentration(fitted.kinds[0])
+        return Signs(shared, rating.matrices_weight(fitted, result.probabilities, concentration))
+
+
+def overlap(counted: Problem) -> float:
+    """The mean number of named labelers on an item beside its first.
+
+    Only second opinions can show who errs, and an answer that favours no class is none.
+    Populations that differ count as two more (Hui and Walter, 1980).
+    """
+    telling = np.ptp(counted.right_table(), axis=1) > 0
+    named = counted
+    if not telling.all():
+        named = counted.with_codes(counted.votes.codes.where(telling[counted.columns()[0]]))
+    labelers = named.labelers_per_item
+    if (shared := anyone(named.votes.labelers)) >= 0:
+        item, labeler = named.votes.codes[:2]
+        anonymous = np.bincount(item[labeler == shared], minlength=named.n_items)
+        labelers = labelers - np.maximum(anonymous - 1, 0)
+    found = float(labelers.sum() / max(np.count_nonzero(labelers), 1) - labelers.any())
+    return found + _POPULATIONS * min(found, 1) * _heterogeneity(counted)
+
+
+def _heterogeneity(counted: Problem) -> float:
+    """The share of the spread between groups' vote shares that isn't chance: Higgins' I²."""
+    if not counted.side or counted.side.n_groups < 2:
+        return 0.0
+    voted = counted.votes_per_item > 0
+    shares = pd.DataFrame(counted.tally.shares[voted])
+    groups = shares.groupby(counted.side.group[voted])
+    between = (groups.transform("mean") - shares.mean()).pow(2).to_numpy().sum()
+    by_chance = (groups.ngroups - 1) * shares.var(ddof=0).sum()
+    return float(max(1 - by_chance / between, 0)) if between > 1e-12 else 0.0
+
+
+def drift(counted: Problem, shares: Array, labels: Array) -> float:
+    """The log-odds of vote share that the crowd stage's labels give up, on average.
+
+    Classes slide easily along a scale, so this counts for more where confusions are uneven.
+    """
+    rows = np.flatnonzero((counted.gold < 0) & (counted.votes_per_item > 0))
+    given_up = np.log(shares.max(axis=1)[rows] / shares[rows, labels[rows]])
+    return float(given_up.sum() / max(len(rows), 1) / evenness(counted.tally))
+
+
+def evenness(tally: Tally) -> float:
+    """Near 1 where any two classes are confused alike, and near 0 where they lie along a line.
+
+    This is the mean inertia over the largest, in a correspondence analysis of the pairs of votes
+    that share an item. It needs no names, and no order.
+    """
+    if tally.asked.shape[1] > 1:  # Only full votes name a class in place of another.
+        return 1.0
+    named = tally.named
+    pairs = named.T @ named - np.diag(np.minimum(named, named**2).sum(axis=0))
+    paired = pairs.sum(axis=0) > 1e-9
+    if paired.sum() < 3:
+        return 1.0
+    pairs = pairs[np.ix_(paired, paired)]
+    root = np.sqrt(pairs.sum(axis=0))
+    axes = np.linalg.eigvalsh(pairs / np.outer(root, root))[:-1]
+    return max(float(axes.mean() / axes[-1]), LEAST_EVENNESS) if axes[-1] > 0 else 1.0

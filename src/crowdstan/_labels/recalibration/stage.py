@@ -1,0 +1,184 @@
+"""The second stage of a fit, from the crowd stage's evidence to the chance of each true class.
+
+A robust fit has the regression, and a plain fit the identity. Only this file asks which.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.ascent import Solver, ascend
+from crowdstan._labels.annotation.held_out import left_out
+from crowdstan._labels.annotation.protocols import LabelSpec
+from crowdstan._labels.dependence.deciding import QuickFit, fit_with, remedied_fit
+from crowdstan._labels.dependence.remedies import Remedied, Remedies
+from crowdstan._labels.dependence.shared_error import shared_error
+from crowdstan._labels.recalibration.calibration import Calibration
+from crowdstan._labels.recalibration.crowd_fit import CrowdFit
+from crowdstan._labels.recalibration.signs import Signs
+from crowdstan._labels.recalibration.update import after_gold
+from crowdstan._reading.kinds.kind import Cells
+from crowdstan._reading.problem import Problem
+from crowdstan._support.types import Array
+
+_SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled.
+
+
+class Recalibration(ABC):
+    # Whether it remedies the votes and corrects by gold, so that its confidences hold.
+    corrects: ClassVar[bool]
+
+    @staticmethod
+    def annotated(problem: Problem) -> Problem:
+        """What the crowd stage sees."""
+        return problem
+
+    @staticmethod
+    @abstractmethod
+    def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit: ...
+
+    @staticmethod
+    def before_gold(quick: QuickFit) -> "Recalibration":
+        return Identity()
+
+    @staticmethod
+    @abstractmethod
+    def learned(
+        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+    ) -> tuple["Recalibration", Array]:
+        """For the posterior of any engine and after the gold, with each item's probabilities."""
+
+    @staticmethod
+    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> "Recalibration":
+        return Identity()
+
+    @abstractmethod
+    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+        """``means`` holds the labelers' cells, and ``plain`` gives the posterior's own answer."""
+
+    @abstractmethod
+    def held_out(self, crowd: CrowdFit) -> Array:
+        """Each gold item's probabilities, had its label not been known."""
+
+    @abstractmethod
+    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+        """The regression that judges the fit, whether or not it made the labels."""
+
+    def for_labelers(self, counted: Problem, positions: Array) -> "Recalibration":
+        """``positions`` holds the fitted position of each of the problem's labelers, or -1."""
+        return self
+
+    def for_planning(self) -> "Recalibration":
+        """What scores questions. The posterior's doubts rank items well, unless it drifted."""
+        return self
+
+    def saved(self, remedies: Remedies) -> dict[str, Array]:
+        return {}
+
+
+class Identity(Recalibration):
+    corrects = False
+
+    @staticmethod
+    def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
+        return fit_with(Remedies.none(problem), spec, problem, solve)
+
+    @staticmethod
+    def learned(
+        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+    ) -> tuple[Recalibration, Array]:
+        return Identity(), plain.copy()
+
+    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+        return plain()
+
+    def held_out(self, crowd: CrowdFit) -> Array:
+        fitted = ascend(crowd.spec, crowd.problem)
+        return fitted.factors.items.true_probabilities(left_out(crowd.problem, fitted))
+
+    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+        # Held to a wrong gold label, an item would seem a mistake that all labelers share.
+        signs = Signs(shared_error(crowd.fitted, crowd.ignoring_gold, crowd.means), 0.0)
+        found = crowd.remedied, crowd.means, crowd.prevalence
+        return Calibration.before_gold(*found, np.zeros(0), signs)[0]
+
+
+@dataclass(frozen=True)
+class Regression(Recalibration):
+    calibration: Calibration
+    out_of_fold: Array | None = None
+    corrects = True
+
+    @staticmethod
+    def annotated(problem: Problem) -> Problem:
+        return problem.without_gold()
+
+    @staticmethod
+    def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
+        return remedied_fit(spec, problem, solve)
+
+    @staticmethod
+    def before_gold(quick: QuickFit) -> "Regression":
+        items, labelers = quick.result.factors
+        found = quick.votes, labelers.means(), dirichlet.mean(items.concentration)
+        signs = Signs.of_quick_fit(*quick.votes_alone)
+        return Regression(Calibration.before_gold(*found, items.coefficients, signs)[0])
+
+    @staticmethod
+    def learned(
+        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+    ) -> tuple[Recalibration, Array]:
+        assert quick
+        calibration, evidence = Calibration.before_gold(
+            crowd.remedied,
+            crowd.means,
+            crowd.prevalence,
+            quick.result.factors.items.coefficients,
+            Signs.of_quick_fit(*quick.votes_alone),
+        )
+        counted = crowd.remedied.counted
+        out_of_fold = None
+        if crowd.problem.has_gold_votes:
+            calibration, out_of_fold = after_gold(calibration, crowd, evidence)
+        probabilities = calibration.probabilities(counted, evidence)
+        if out_of_fold is None:
+            out_of_fold = probabilities[crowd.problem.gold_items]
+        return Regression(calibration, out_of_fold), probabilities
+
+    @staticmethod
+    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> Recalibration:
+        if "truth_coefficients" in arrays:
+            calibration = Calibration.restore(crowd.problem, arrays)
+        else:  # An earlier format had another truth stage. Its labels stay as they were saved.
+            quick = fit_with(crowd.remedies, crowd.spec, crowd.problem.without_gold(), ascend)
+            calibration = Regression.learned(quick, crowd, crowd.apparent)[0].calibration_of(crowd)
+        return Regression(calibration, arrays["gold_like_others"])
+
+    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+        evidence = self.calibration.evidence(votes, means)
+        return self.calibration.probabilities(votes.counted, evidence)
+
+    def held_out(self, crowd: CrowdFit) -> Array:
+        assert self.out_of_fold is not None
+        return self.out_of_fold
+
+    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+        return self.calibration
+
+    def for_labelers(self, counted: Problem, positions: Array) -> "Regression":
+        return replace(self, calibration=self.calibration.for_labelers(counted, positions))
+
+    def for_planning(self) -> Recalibration:
+        return self if self.calibration.lean > _SLIGHT else Identity()
+
+    def saved(self, remedies: Remedies) -> dict[str, Array]:
+        held_out = {} if self.out_of_fold is None else {"gold_like_others": self.out_of_fold}
+        return held_out | remedies.saved() | self.calibration.saved()
+
+
+def stage_of(spec: LabelSpec) -> type[Recalibration]:
+    return Regression if spec.robust else Identity

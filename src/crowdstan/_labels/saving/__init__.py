@@ -1,0 +1,1 @@
+"""A fit's state to the contents of a saved file, and back."""

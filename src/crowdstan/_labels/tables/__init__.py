@@ -1,0 +1,1 @@
+"""A fit's tables and draws, each a function of its state."""

@@ -1,0 +1,45 @@
+"""The votes that a fresh crowd would cast on each item.
+
+The model's answer is the item's probabilities times the crowd's confusion matrix. Items of one
+class still differ, so it is blended with the item's own votes, as far as that predicts labelers
+who are left out.
+"""
+
+import numpy as np
+
+from crowdstan._labels.fitting.state import FitState
+from crowdstan._labels.tables.others_view import Witnesses
+from crowdstan._reading.kinds.tally import Tally
+from crowdstan._support.types import Array
+
+_WORTHS = 2.0 ** np.arange(-1, 9)  # Of the model's answer, in votes.
+_USUAL_WORTH = 8  # It stands where too few items have two labelers to tell.
+
+
+def expected_votes(state: FitState) -> Array:
+    tally = state.remedied.counted.tally
+    apparent = state.ignoring_gold
+    rates = (apparent.T @ tally.named + 1 / apparent.shape[1]) / (apparent.T @ tally.asked + 1)
+    worth = _worth(state, rates)
+    shares = (tally.named + worth * apparent @ rates) / (tally.asked + worth)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def _worth(state: FitState, rates: Array) -> float:
+    """The one under which the others' votes on an item best predict each labeler's."""
+    witnesses = Witnesses.of(state, state.remedied.fitted).sampled()
+    problem = witnesses.problem
+    votes = problem.votes.codes
+    keys = votes.item * np.int64(problem.n_labelers) + votes.labeler
+    _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
+    own = Tally.of(votes._replace(item=pair), (len(first), problem.n_classes), problem.weights)
+    named = problem.tally.named[votes.item[first]] - own.named
+    asked = problem.tally.asked[votes.item[first]] - own.asked
+    modelled = witnesses.others_view(votes.where(first)) @ rates
+
+    def score(worth: float) -> float:
+        yes = np.clip((named + worth * modelled) / (asked + worth), 1e-12, 1 - 1e-12)
+        fit = own.named * np.log(yes) + (own.asked - own.named) * np.log1p(-yes)
+        return float(fit.sum() - abs(np.log(worth / _USUAL_WORTH)))
+
+    return float(max(_WORTHS, key=score))

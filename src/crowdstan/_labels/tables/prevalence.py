@@ -1,0 +1,75 @@
+"""The share of each class among a fit's own items, overall and by group."""
+
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from crowdstan._auditing.estimates.sample import Sample, members, samples
+from crowdstan._auditing.estimates.shares import corrected_shares
+from crowdstan._auditing.estimates.view import labelers_view
+from crowdstan._auditing.weights import design_effect
+from crowdstan._labels.checks.design import is_identified
+from crowdstan._labels.fitting.state import FitState
+from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
+from crowdstan._reading.names import Coded
+from crowdstan._support.errors import check_share, listing, warn
+from crowdstan._support.types import Array
+
+
+def prevalence(state: FitState, by: GroupsLike | None, level: float) -> pd.DataFrame:
+    table = shares_table(state, by, level)
+    if not table.attrs["checked"]:
+        warn(table.attrs["view"])
+    return table
+
+
+def shares_table(state: FitState, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
+    check_share("level", level)
+    problem = state.problem
+    classes = problem.votes.classes.rename("class")
+    whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
+    group = whole if by is None else groups_of(problem.votes.items, named_groups(problem.votes, by))
+    readings = samples(state, members(group.codes))
+    groups = readings[0]
+    checked = np.array([own.checked for own in groups])
+    found = np.empty((3, len(groups), problem.n_classes))
+    if checked.any():
+        found[:, checked] = corrected_shares(
+            [list(compress(each, checked)) for each in readings], level
+        )
+    view = "The shares are corrected by the audit."
+    for place in np.flatnonzero(~checked):
+        found[:, place] = _unchecked(state, groups[place], level, overall=by is None)
+    if not checked.all():
+        which = "" if by is None else f" for {listing(group.names[~checked])}"
+        view = f"These shares are the crowd's view{which}. {groups[checked.argmin()].note}"
+    index = pd.MultiIndex.from_product([group.names, classes], names=["group", "class"])
+    table = pd.DataFrame(found.reshape(3, -1).T, index, ["share", "low", "high"])
+    drawn = groups[checked.argmax()].note
+    table.attrs |= {"checked": bool(checked.all()), "gold_drawn": drawn, "view": view}
+    if by is None:
+        return table.set_axis(classes)
+    return table.assign(checked=checked.repeat(len(classes)))
+
+
+def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) -> Array:
+    """The interval holds what the labelers said, and what either stage of the fit makes of it."""
+    said, final, apparent = (
+        chances[sample.items]
+        for chances in (labelers_view(state), state.probabilities, state.apparent)
+    )
+    shares = np.array([chances.mean(axis=0) for chances in (said, final, apparent)])
+    # The labelers' accuracies are uncertain too, which about triples the variance of a share.
+    variance = (
+        3 * (final * (1 - final)).sum(axis=0) * design_effect(final - shares[1], sample.clusters)
+    )
+    reach = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0)) / len(sample.items)
+    share = shares[0]
+    if overall and is_identified(state.fitted):
+        # Tempered probabilities inflate a rare class, so the posterior has its say again.
+        trust = state.calibration.trust if state.truth.corrects else 0
+        share = shares[1] + trust * ((apparent - final) * ~sample.is_gold[:, None]).mean(axis=0)
+    ends = shares.min(axis=0) - reach, shares.max(axis=0) + reach
+    return np.asarray(np.clip([share, *ends], 0, 1))

@@ -1,0 +1,4 @@
+"""Files and tables to votes, pairs, known labels and features.
+
+A ``Problem`` holds them together, with the votes as one sparse matrix.
+"""

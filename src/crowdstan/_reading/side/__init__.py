@@ -1,0 +1,1 @@
+"""Side information: the features, classifier and groups of the items, as tables and as arrays."""

@@ -1,0 +1,180 @@
+"""Open a DataFrame or a file of any supported kind as a :class:`Table`."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from crowdstan._reading.delimited import (
+    SAMPLE_ROWS,
+    Needed,
+    read_delimited,
+)
+from crowdstan._reading.headers import header_score
+from crowdstan._reading.platforms import PLATFORMS, known_export
+from crowdstan._reading.reading import Reading
+from crowdstan._reading.records import lists_in, only_list, table_of, unnested
+from crowdstan._reading.store import is_store, read_store
+from crowdstan._reading.table import Table
+from crowdstan._reading.unpack import check_shape, check_size, read_bytes, zip_members
+from crowdstan._reading.workbook import read_workbook
+from crowdstan._support.errors import InputError, advice
+from crowdstan._support.locations import as_path
+
+_KINDS = "Save it as CSV, TSV, JSON Lines, xlsx or Parquet."
+_JSON_START = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
+
+
+def open_table(
+    source: object, what: str, how: Reading | None = None, needed: Needed | None = None
+) -> Table:
+    first, *others = open_tables(source, what, how or Reading(), needed)
+    if others:
+        raise InputError(f"{source} holds several files. Give the one with the {what}.")
+    return first
+
+
+def open_tables(
+    source: object, what: str, how: Reading, needed: Needed | None = None
+) -> list[Table]:
+    """Tell the kind of file from its content, never from its name.
+
+    Given ``needed``, a large file yields only those columns, and far sooner.
+    """
+    if isinstance(source, pd.DataFrame):
+        table = Table(_with_named_index(source), f"The {what} table", apart=how.apart)
+        return [_with_records(table, how)]
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"The {what} must be a DataFrame or the path of a file, not {type(source).__name__}."
+        )
+    path = as_path(source)
+    origin = str(source)
+    if is_store(path):
+        return [replace(read_store(path, origin), apart=how.apart)]
+    tables = {}
+    try:
+        data = read_bytes(path, origin)
+        members = zip_members(data, origin) if data.startswith(b"PK\x03\x04") else [("", data)]
+        for member, content in members:
+            if member and content.strip() == b"[]":
+                continue
+            own = f"{origin}, {member}" if member else origin
+            stem = Path(member or path.name.removesuffix(".gz")).stem
+            for number, table in enumerate(_tables_in(content, own, what, how, needed)):
+                tables[member, number] = replace(table, name=table.name or stem, apart=how.apart)
+    except MemoryError:
+        raise InputError(f"{origin} is too large for this machine's memory. Split it.") from None
+    if not tables:
+        raise InputError(f"{origin} is empty. It needs a file of {what}.")
+    found = list(tables.values())
+    if document := _as_document({Path(member): t for (member, _), t in tables.items()}, how):
+        found = [replace(table_of([document], origin), name=path.stem, apart=how.apart)]
+    return [_with_records(table, how) for table in found]
+
+
+def _as_document(members: dict[Path, Table], how: Reading) -> dict[Hashable, Any]:
+    """A zip of JSON with a folder of single objects is one document, and that folder a list."""
+    document: dict[Hashable, Any] = {}
+    if len(members) < 2 or how.labeler_per_file or not all(t.records for t in members.values()):
+        return document
+    in_folder = any(path.parent.name and _is_document(t) for path, t in members.items())
+    for path, table in members.items() if in_folder else ():
+        records = table.records or []
+        if path.parent.name:
+            document.setdefault(path.parent.name, []).extend(records)
+        else:
+            document[path.stem] = records[0] if len(records) == 1 else records
+    return document
+
+
+def _is_document(table: Table) -> bool:
+    return len(table.records or ()) == 1 and not known_export(table)
+
+
+def _with_records(table: Table, how: Reading) -> Table:
+    if how.records is not None:
+        return unnested(table, how.records)
+    is_document = _is_document(table) and how.format not in PLATFORMS
+    paths = list(lists_in(table.records[0])) if table.records and is_document else []
+    return only_list(table, paths) if paths else table
+
+
+def _tables_in(
+    data: bytes, origin: str, what: str, how: Reading, needed: Needed | None
+) -> list[Table]:
+    if data.startswith(b"PK\x03\x04"):
+        if [name for name, _ in zip_members(data, origin)] != [""]:
+            raise InputError(f"{origin} is a zip file within a zip file. Unpack it first.")
+        return read_workbook(data, origin, how)
+    if how.sheet is not None:
+        raise InputError(f"{origin} isn't a workbook, so ", advice("{sheet} doesn't apply."))
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{origin} is an old or an encrypted Excel workbook. {_KINDS}")
+    data = data and _as_utf8(data, how.encoding)
+    if not data or data.isspace():
+        raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
+    if _JSON_START.match(data):
+        return [_read_json(data.decode(), origin)]
+    return [read_delimited(data, origin, how, needed)]
+
+
+def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(levels) if levels else frame
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    # These are tried in order. A guess from letter statistics misreads short labels.
+    encodings = [encoding or json.detect_encoding(data), "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    return text.removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
+
+
+def _read_json(text: str, origin: str) -> Table:
+    """A list of objects, or objects one after another."""
+    decoder = json.JSONDecoder()
+    gap = re.compile(r"\s*")
+    records: list[Any] = []
+    text = text.strip()
+    position = 0
+    try:
+        while position < len(text):
+            value, end = decoder.raw_decode(text, position)
+            records += value if isinstance(value, list) else [value]
+            position = end + len(gap.findall(text, end, end + 4096)[0])
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin} isn't valid JSON: {error}. Export it again.") from error
+    if not records or not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{origin} must hold JSON objects, one per row or task.")
+    if len(records) == 1 and records[0] and all(isinstance(v, dict) for v in records[0].values()):
+        if header_score(list(records[0])[:SAMPLE_ROWS], {}) >= 2:  # As pandas writes its columns.
+            return Table(pd.DataFrame(records[0], dtype=object), origin)
+        if not any(lists_in(records[0])):
+            return Table(pd.DataFrame(), origin, records=records)
+    return table_of(records, origin)
+
+
+def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    try:
+        about = parquet.read_metadata(io.BytesIO(data))
+        check_shape(about.num_rows, about.num_columns, origin)
+        check_size(
+            sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)), origin
+        )
+        return pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable")
+    except InputError:
+        raise
+    except Exception as error:  # Arrow and pandas share no base class for their errors.
+        raise InputError(f"{origin} is a damaged Parquet file ({error}). {_KINDS}") from error

@@ -1,0 +1,101 @@
+"""When each vote was cast. A column that can't be read as times is left out."""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdstan._reading.headers import normal
+from crowdstan._reading.names import as_numbers
+from crowdstan._reading.reading import Columns
+from crowdstan._reading.table import Table
+from crowdstan._support.errors import advice, warn
+from crowdstan._support.types import Array, Series
+
+_HEADERS = "time timestamp datetime createdat submittedat submittime votedat recordeddate date"
+_YEARS = np.array(["1990", "2100"], dtype="datetime64[s]")  # Other numbers are durations or ids.
+_PER_SECOND = (1, 1e3, 1e6, 1e9)
+_DAY = 86_400
+_SPREADSHEET_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-]\d\d"
+_YEAR = r"\d{4}|\d[./-]\w+[./-]\d\d"
+_LEAST_READ = 0.9  # Of the filled cells.
+_SAMPLE = 1000
+
+
+def time_candidates(headers: list[Hashable]) -> list[Hashable]:
+    return [header for name in _HEADERS.split() for header in headers if normal(header) == name]
+
+
+def with_times(
+    table: Table, roles: dict[str, Hashable], columns: Columns
+) -> tuple[Table, dict[str, Hashable]]:
+    """The user's column of times, or else the first spare one that holds any."""
+    others = {role: header for role, header in roles.items() if role != "time"}
+    named = "time" in columns
+    headers = (
+        [roles["time"]] if "time" in roles else [] if named else time_candidates(table.headers)
+    )
+    for header in headers:
+        if header in others.values() or table.headers.count(header) > 1:
+            continue
+        times = as_times(table.column(header))
+        if not np.isnat(times).all():
+            frame = table.frame.copy(deep=False)
+            frame.isetitem(table.headers.index(header), times)
+            return replace(table, frame=frame), others | {"time": header}
+        if named:
+            warn(
+                f"{table.origin}: column {header!r} can't be read as times, or could be read in ",
+                advice("two ways, so {columns} leaves it out. Write times as 2026-01-31 14:00."),
+            )
+    return table, others
+
+
+def as_times(column: Series) -> Array:
+    """In UTC, where a zone is given. All are NaT unless nearly all can be read, in one way."""
+    if column.dtype.kind == "M":
+        return _in_utc(column)
+    nothing = np.full(len(column), np.datetime64("NaT", "ns"))
+    codes, distinct = pd.factorize(column.astype("string").str.strip().replace("", None))
+    text = pd.Series(distinct, dtype=object)
+    if not len(text):
+        return nothing
+    if np.isfinite(as_numbers(text.iloc[:_SAMPLE])).mean() >= _LEAST_READ:
+        times = _since_1970(as_numbers(text))
+    elif (day_first := _day_first(text)) is None:
+        return nothing
+    else:  # Without a year, the parser would take a duration for a time of today.
+        times = _in_utc(text.where(text.str.contains(_YEAR)), day_first)
+    times = np.append(times, nothing[0])[codes]
+    return times if (~np.isnat(times)).sum() >= _LEAST_READ * (codes >= 0).sum() else nothing
+
+
+def _day_first(text: Series) -> bool | None:
+    """As all the dates together show it. None means that they leave it open, or disagree."""
+    first, second = text.str.extract(_DAY_AND_MONTH).dropna().to_numpy(int).T
+    if (first == second).all():
+        return False
+    return None if (first.max() > 12) == (second.max() > 12) else bool(first.max() > 12)
+
+
+def _since_1970(numbers: Array) -> Array:
+    first, last = _YEARS.astype(float)
+    middle = np.nanmedian(numbers)
+    if middle < last / _DAY + _SPREADSHEET_1970:
+        numbers = np.round((numbers - _SPREADSHEET_1970) * _DAY)
+    seconds = numbers / next((unit for unit in _PER_SECOND if middle < last * unit), 1)
+    seconds[~((first < seconds) & (seconds < last))] = np.nan
+    return np.asarray(pd.to_datetime(seconds, unit="s").as_unit("ns"))
+
+
+def _in_utc(column: Series, day_first: bool = False) -> Array:
+    with warnings.catch_warnings(action="ignore"):
+        zoned = pd.to_datetime(
+            column, format="mixed", dayfirst=day_first, errors="coerce", utc=True
+        )
+    times = zoned.dt.tz_localize(None)
+    held = times.between(pd.Timestamp.min.ceil("s"), pd.Timestamp.max.floor("s"))
+    return np.asarray(times.where(held).dt.as_unit("ns"))

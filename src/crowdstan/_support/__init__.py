@@ -1,0 +1,1 @@
+"""Plumbing: errors, files, limits, paths, threads, Numba and softmax."""

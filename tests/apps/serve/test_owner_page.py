@@ -1,0 +1,112 @@
+"""The owner's advice is true in every state, and agrees with the report."""
+
+import html
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import eventually
+from playwright.sync_api import expect
+from serving import Server, client, work, write_task
+
+from crowdstan._apps.serve.advice import Outlook, advise
+from crowdstan._apps.serve.plan import Plan
+
+FAILING_FIT = """
+import sys
+from crowdstan._apps.cli import main
+from crowdstan._apps.serve.worker import Worker
+
+def fail(*arguments):
+    print("refit", flush=True)
+    raise MemoryError("out of memory")
+
+Worker.run = fail
+sys.exit(main())
+"""
+
+
+def person(name, answers=5, paused=False):
+    return {"name": name, "answers": answers, "spent": answers, "paused": paused}
+
+
+def outlook(useful, exhausted=False):
+    return Outlook(frozenset(useful), exhausted, True, "Accept them.")
+
+
+@pytest.mark.parametrize(
+    ("plan", "labelers", "held", "seen", "stop", "words"),
+    [
+        (Plan(), [], 0, None, False, "Invite labelers"),
+        (Plan(), [person("p", 0)], 0, None, False, "Waiting for p to start"),
+        (Plan(), [person("p")], 0, outlook("p"), False, "Keep going"),
+        (Plan(), [person("p"), person("q", 0)], 0, outlook("q"), False, "Waiting for q to"),
+        (Plan(), [person("p"), person("q's", 1)], 0, outlook(["q's"]), False, "for q's, whose"),
+        (Plan(), [person("p"), person("q", paused=True)], 0, outlook("q"), True, "until you pause"),
+        (Plan(), [person("p")], 0, outlook(""), True, "you pause them. Accept them."),
+        (Plan(), [person("p")], 0, outlook("", True), True, "no questions left"),
+        (Plan(budget=5), [person("p")], 0, outlook("p"), True, "The budget is spent"),
+        (Plan(budget=8), [person("p")], 3, outlook("p"), False, "held by questions"),
+        (Plan(per_labeler=5), [person("p")], 0, outlook("p"), True, "1 at their limit"),
+        (Plan(), [person("p", paused=True)], 0, outlook("p"), True, "1 paused"),
+    ],
+)
+def test_the_advice_in_each_state(plan, labelers, held, seen, stop, words):
+    advice = advise(plan, labelers, held, seen)
+    assert advice.stop == stop and words in advice.text
+
+
+def test_the_page_the_labels_and_the_report_agree(tmp_path):
+    truth, task = write_task(tmp_path, 20, 4)
+    rng = np.random.default_rng(0)
+    with Server(tmp_path, *task, "--random", "--invite", *"pqr") as server, client() as http:
+
+        def current():
+            status = http.get(f"{server.owner}/status").json()
+            return status["votes"] == status["answers"] and status
+
+        work(server.links["p"], truth, 0.9, rng)
+        assert eventually(current)["reason"].startswith("Waiting for q and r")
+        for name in "qr":
+            work(server.links[name], truth, 0.9, rng)
+        status = eventually(current)
+        report = html.unescape(http.get(f"{server.owner}/report.html").text)
+        labels = pd.read_csv(io.StringIO(http.get(f"{server.owner}/labels.csv").text))
+    decision = report.partition('class="lead">')[2].partition("<")[0]
+    assert status["stop"] and status["reason"].endswith(decision) and "more votes" not in decision
+    assert "nats" not in status["reason"] and (len(labels), status["items"]) == (20, 16)
+    assert (
+        f"Of the 16 labels that were inferred, expect about {status['expected_errors']:.0f}"
+        in report
+    )
+    assert f"<b>{labels['review'].sum()}</b> unchecked" in report
+
+
+def test_the_owner_is_told_what_went_wrong(tmp_path, browser):
+    with Server(tmp_path, "--demo", program=("-c", FAILING_FIT)) as server, client() as http:
+        (page := browser.new_page()).goto(server.owner)
+        page.get_by_text("Download the report").click()
+        expect(page.locator("#notice")).to_contain_text("no answers yet")
+        page.get_by_label("Name").fill("guest")
+        page.keyboard.press("Enter")
+        expect(page.locator("#notice")).to_contain_text("invited already")
+
+        link = server.links["guest"]
+        question = http.get(f"{link}/questions").json()["questions"][0]["id"]
+        http.post(f"{link}/answer", json={"question": question, "answer": "no"})
+        expect(page.locator("#failure")).to_contain_text("out of memory")
+        for _ in range(5):
+            http.get(f"{server.owner}/status")
+
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator("#notice")).to_be_empty()
+        page.get_by_role("button", name="New link").click()  # Its question is declined.
+        assert http.get(link).status_code == 200
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="New link").click()
+        expect(page.locator(".link")).not_to_have_value(link)
+        assert http.get(link).status_code == 404
+        assert http.get(page.locator(".link").input_value() + "/questions").json()["answered"] == 1
+        server.process.terminate()
+        assert server.process.stdout.read().count("refit") == 1
