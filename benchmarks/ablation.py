@@ -19,8 +19,8 @@ from corpus import corpus
 
 import crowdstan as cs
 from crowdstan._labels.dependence import deciding, dependence
-from crowdstan._labels.dependence.remedies import Remedies
-from crowdstan._labels.recalibration import calibration, gold_rows, reader, regression, signs
+from crowdstan._labels.dependence.adjustments import Adjustments
+from crowdstan._labels.recalibration import calibration, gold_rows, misfit, reader, regression
 from crowdstan._labels.recalibration.prior import shipped_prior
 from crowdstan._labels.recalibration.reader import Reader
 
@@ -75,9 +75,11 @@ def nobody(problem, *_, **__):
 
 WITHOUT = {
     "nothing": nullcontext,
-    "repeats": returning(deciding, "repeat_correlation", lambda _, p, __: Remedies.none(p).repeats),
-    "copies": returning(dependence, "copies", nobody),
-    "silence of rules": returning(deciding, "one_sided", nobody),
+    "repeats": returning(
+        deciding, "repeat_correlation", lambda _, p, __: Adjustments.none(p).repeats
+    ),
+    "copies": returning(dependence, "near_duplicates", nobody),
+    "silence of rules": returning(deciding, "rule_classes", nobody),
     "thinned gold": returning(
         gold_rows, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)
     ),
@@ -87,8 +89,8 @@ WITHOUT = {
     "sign of shared error": with_prior(shared_error=0),
     "sign of overlap": with_prior(overlap=1e-9),
     "sign of drift": with_prior(drift=np.inf),
-    "evenness": returning(signs, "evenness", lambda _: 1.0),
-    "gold's effects": returning(regression, "WIDTHS", np.zeros(1)),
+    "evenness": returning(misfit, "inertia_ratio", lambda _: 1.0),
+    "gold's effects": returning(regression, "PRIOR_SCALES", np.zeros(1)),
 }
 
 

@@ -1,4 +1,4 @@
-"""The 37 real sets that the truth stage's prior is learned from, and judged on.
+"""The 37 real sets that the recalibration's prior is learned from, and judged on.
 
 Nineteen come from ``crowdstan.datasets``. The others are read from the folder that
 ``CROWDSTAN_DATA`` names, which holds a clone of each repository under its own name.

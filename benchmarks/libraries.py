@@ -8,7 +8,7 @@ from scipy.sparse.linalg import cg, splu
 
 import crowdstan as cs
 from crowdstan._inference.mixing import rhat_and_ess
-from crowdstan._ranking.ascent import ascend
+from crowdstan._ranking.ascent import coordinate_ascent
 from crowdstan._ranking.posing import pose
 from crowdstan._reading.pairs.gold import match_pair_gold
 
@@ -29,7 +29,7 @@ def solving(systems, labelers):
     votes = cs.simulate.pairs(30_000, systems, 1, seed=1).votes
     votes["labeler"] = votes["item"] % labelers
     problem = pose(*match_pair_gold(cs.read_pairs(votes.drop(columns="item")), None)).problem
-    gaussian = ascend(problem).gaussian
+    gaussian = coordinate_ascent(problem).gaussian
     targets = gaussian.noise(DRAWS, np.random.default_rng(0))
     precision = (gaussian.likelihood.information + sparse.diags_array(gaussian.prior[:, 0])).tocsc()
     jacobi = sparse.diags_array(1 / precision.diagonal())

@@ -1,4 +1,4 @@
-"""Learn the truth stage's prior from 44 real sets, and score each family without it.
+"""Learn the recalibration's prior from 44 real sets, and score each family without it.
 
     python benchmarks/truth_prior.py          # The scores, with each family left out.
     python benchmarks/truth_prior.py write    # Learn from all, and write the package's prior.json.
@@ -29,8 +29,8 @@ import crowdstan as cs
 from crowdstan._labels.decisions import verdict
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.recalibration import calibration, prior
+from crowdstan._labels.recalibration.misfit import Misfit
 from crowdstan._labels.recalibration.prior import Prior, prior_mean
-from crowdstan._labels.recalibration.signs import Signs
 from crowdstan._labels.recalibration.terms import Evidence
 
 MOST_ITEMS = 1000
@@ -42,12 +42,14 @@ HOLDS = 0.85  # The share of real crowds whose errors the verdict's range is to 
 class Crowd(NamedTuple):
     family: str
     evidence: Evidence
-    signs: Signs
+    misfit: Misfit
     truth: np.ndarray
 
     def logs(self, candidate):
         terms = self.evidence.terms(candidate.bound, candidate.discount)
-        return log_softmax(np.tensordot(prior_mean(candidate.trust(self.signs)), terms, 1), axis=1)
+        return log_softmax(
+            np.tensordot(prior_mean(candidate.pool_weight(self.misfit)), terms, 1), axis=1
+        )
 
     def loss(self, candidate):
         return -self.logs(candidate)[np.arange(len(self.truth)), self.truth].mean()
@@ -65,8 +67,8 @@ def measured(name, votes, truth, groups=None):
     rows = state.problem.votes.items.get_indexer(truth.index)
     classes = state.problem.votes.classes.get_indexer(truth)
     known = (rows >= 0) & (classes >= 0)
-    evidence = state.calibration.evidence(state.remedied, state.means).only(rows[known])
-    return Crowd(name, evidence, state.calibration.signs, classes[known])
+    evidence = state.calibration.evidence(state.adjusted, state.means).only(rows[known])
+    return Crowd(name, evidence, state.calibration.misfit, classes[known])
 
 
 @cache
@@ -126,7 +128,7 @@ def left_out(name, data):
         "accuracy": scores.accuracy,
         "log loss": scores.log_loss,
         "over majority": scores.accuracy - majority_accuracy(data.votes, data.truth),
-        "trust": state_of(fit).calibration.trust,
+        "trust": state_of(fit).calibration.pool_weight,
         "range holds": float(found.error_low <= 1 - scores.accuracy <= found.error_high),
         "range width": found.error_high - found.error_low,
     }

@@ -1,4 +1,4 @@
-// The truth stage of CrowdModel, whole: a regression of an item's true class on its evidence.
+// The recalibration of CrowdModel, whole: a regression of an item's true class on its evidence.
 // Without gold N is 0, and the labels follow the prior mean. docs/models.md defines the terms.
 // Python approximates this posterior without CmdStan, and tests compare the two.
 data {

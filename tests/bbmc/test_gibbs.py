@@ -12,7 +12,7 @@ from crowdstan._bbmc import gibbs
 from crowdstan._bbmc.gibbs_kernel import positive_normal
 from crowdstan._bbmc.gibbs_pairs import recombine_pairs
 from crowdstan._bbmc.gibbs_rows import log_phi
-from crowdstan._inference.engines import running_on
+from crowdstan._inference.engines import extending
 
 
 @pytest.mark.parametrize("mean", [-9.0, -1.0, 0.0, 2.0])
@@ -136,7 +136,7 @@ def test_a_scale_beyond_floating_point_is_refused_and_cant_hang_the_sampler(opin
 
 def test_chains_run_on_unless_draws_are_given(opinions, monkeypatch):
     monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
-    monkeypatch.setattr(running_on, "MAX_RUN_ON", 2)
+    monkeypatch.setattr(extending, "MAX_EXTENSION", 2)
     model = cs.PreferenceModel(max_preferences=3)
     with pytest.warns(cs.ConvergenceWarning) as caught:
         for options in ({}, {"draws": 1000}):

@@ -111,7 +111,7 @@ def test_fits_of_every_format_still_open(name, folder, tmp_path):
     np.testing.assert_allclose(fit.probabilities, expected, atol=1e-12)
     unknown = ~fit.labels["is_gold"]
     predicted = fit.predict(fit.votes)
-    # An older robust fit predicts by today's truth stage.
+    # An older robust fit predicts by today's recalibration.
     relearned = name.startswith("crowd") and folder in ("format-2", "format-3", "format-4")
     noise = 0.25 if relearned else 0.02 if fit.method == "bbvi" else 1e-9
     confidence = fit.labels["confidence"][unknown]

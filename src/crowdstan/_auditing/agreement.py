@@ -251,7 +251,7 @@ def _interval(alphas: Array, moves: Array, level: float) -> Array:
     """
     count = len(alphas) - 1
     variance = (count - 1) * alphas[:-1].var() + moves**2
-    reach = stdtrit(max(count - 1, 1), (1 + level) / 2) * np.sqrt(variance)
-    down, up = np.where(np.isfinite(reach) & (count > 1), reach, 2)
+    half_width = stdtrit(max(count - 1, 1), (1 + level) / 2) * np.sqrt(variance)
+    down, up = np.where(np.isfinite(half_width) & (count > 1), half_width, 2)
     alpha = alphas[-1]
     return np.array([alpha, np.maximum(alpha - down, -1), np.minimum(alpha + up, 1)])

@@ -36,11 +36,15 @@ def excess_votes(problem: Problem) -> Array:
     own = labeler[votes]
     chance = np.clip(elsewhere[own] / len(others) / (on_gold[own] / len(gold)), 1e-9, 1 - 1e-9)
     column = problem.columns()[0]
-    lot = uniform(
+    random_key = uniform(
         keys[item[votes]] + np.bincount(column, problem.fingerprints[item])[column[votes]]
     )
-    # Votes that nothing tells apart, as those of exact copies, stay or go together.
-    rank = pd.Series(lot / (1 - lot) * (1 - chance) / chance).groupby(item[votes]).rank("min")
+    # Votes that nothing tells apart, as those of exact duplicates, stay or go together.
+    rank = (
+        pd.Series(random_key / (1 - random_key) * (1 - chance) / chance)
+        .groupby(item[votes])
+        .rank("min")
+    )
     place = rank.to_numpy() - 1
     excess[votes] = place >= room[item[votes]]
     return excess

@@ -204,7 +204,7 @@ def _certified(sure: Array, gold: Audit, precision: float, confidence: float) ->
     sizes = np.floor(stood_for**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
     errors = sizes * (others * (1 - truth[order, gold.labels[order]])).cumsum() / stood_for
     expected = (others * (1 - chances[order])).cumsum() / stood_for
-    # The gold above a threshold vouches for no more items than it stands for.
+    # The audit above a threshold vouches for no more items than it represents.
     above = np.searchsorted(-sure, -chances[order], side="right")
     counts = np.minimum(above, np.rint(stood_for)).astype(int)
     counts[-1] = len(sure)

@@ -7,9 +7,9 @@ import numpy as np
 
 from crowdstan._bbmc.gibbs_start import Search
 from crowdstan._bbmc.problem import PreferencePrior, PreferenceProblem
+from crowdstan._inference.engines.extending import Chains
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.protocols import Cost, SamplerRun
-from crowdstan._inference.engines.running_on import Chains
 from crowdstan._support.types import Array
 
 # Beta jumps when a labeler takes up a preference, so 1.01 would take very long runs.

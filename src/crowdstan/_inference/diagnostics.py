@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from crowdstan._inference.engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT
+from crowdstan._inference.engines.extending import ESS_PER_CHAIN, RHAT_LIMIT
 from crowdstan._inference.mixing import rhat_and_ess
 from crowdstan._support.errors import Message, advice, counted
 from crowdstan._support.record import Record
@@ -125,7 +125,7 @@ def chain_diagnostics(
     found = list(problems)
     longer = advice("Try {draws} with a longer warmup", draws=max(4, 2 * thin) * length)
     if thin > 1:
-        longer = Message(f"They have run on to {thin} times the usual length. ", longer)
+        longer = Message(f"They were extended to {thin} times the usual length. ", longer)
     least_ess = least_ess or ESS_PER_CHAIN * chains
     if not max_rhat <= rhat_limit:
         worst = int(every[:, 0].argmax())

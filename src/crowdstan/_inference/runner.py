@@ -38,14 +38,14 @@ class Runner:
     def run(
         self, task: Task, judge: Callable[[SamplerRun], Diagnostics]
     ) -> SamplerRun | Factorised:
-        """Chains run on for as long as they may, until ``judge`` finds that they have mixed."""
+        """Chains are extended, within limits, until ``judge`` finds that they have mixed."""
         output = self.engine.run(task, self.options)
         self.finished = time.perf_counter()
         if not isinstance(output, SamplerRun):
             self.diagnostics = variational_diagnostics(output.elbo, output.converged)
             return output
         self.diagnostics = judge(output)
-        while longer := output.run_on(self.diagnostics.max_rhat, self.diagnostics.min_ess):
+        while longer := output.extended(self.diagnostics.max_rhat, self.diagnostics.min_ess):
             output = longer
             self.finished = time.perf_counter()
             self.diagnostics = judge(output)

@@ -18,7 +18,7 @@ _ENOUGH_RANDOM = 100  # So large an audit can back a precision of 95%. Until the
 _EARLY_SHARE = 0.1  # this share of the expert's first 100 questions is random,
 _LATER_SHARE = 0.5  # and this share of the later ones, which find fewer mistakes anyway.
 _FIRST_STEP = 15
-_NEARLY_ALL = 0.9  # Of the items. A draw from fewer can't stand for the rest.
+_NEARLY_ALL = 0.9  # Of the items. A draw from fewer can't represent the rest.
 
 
 def add_for_expert(

@@ -7,28 +7,28 @@ import numpy as np
 
 from crowdstan._labels.annotation import dirichlet
 from crowdstan._labels.annotation.protocols import Factors
-from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._planning.questions import among, pack
 from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._support.types import Array
 
 
 class Redundant(NamedTuple):
-    """The questions whose answers the remedies would leave unused, or have assumed already."""
+    """The questions whose answers the adjustments would leave unused, or have assumed already."""
 
     rules: Array  # Per labeler. A rule's silence has answered every item.
-    group: Array  # Per labeler, of copies, or -1.
+    group: Array  # Per labeler, of near-duplicates, or -1.
     spoken: Array  # Sorted codes of an item and a group that has been asked about it.
 
     @staticmethod
-    def of(remedies: Remedies, asked: tuple[Array, Array] | None) -> "Redundant":
-        """``asked`` holds the questions' items and labelers so far, where there are copies."""
+    def of(adjustments: Adjustments, asked: tuple[Array, Array] | None) -> "Redundant":
+        """``asked`` holds the questions' items and labelers so far, if some are near-duplicates."""
         spoken = np.empty(0, dtype=np.int64)
         if asked is not None:
             item = asked[0]
-            group = remedies.copies[asked[1]]
+            group = adjustments.near_duplicates[asked[1]]
             spoken = np.unique(pack(item[group >= 0], group[group >= 0], 0))
-        return Redundant(remedies.one_sided >= 0, remedies.copies, spoken)
+        return Redundant(adjustments.rule_classes >= 0, adjustments.near_duplicates, spoken)
 
     def among(self, items: Array, labelers: Array) -> Array:
         group = self.group[labelers]

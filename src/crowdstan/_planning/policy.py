@@ -68,7 +68,7 @@ class Opening(NamedTuple):
         return replace(self.of_crowd, items=items[(self.state.problem.gold[items] >= 0) == gold])
 
     def with_given_gold(self) -> Candidates:
-        """The items without gold, and the gold that should stand for them."""
+        """The items without gold, and the known items that should represent them."""
         ledger = self.ledger
         picked = unpack(np.intersect1d(ledger.picked, ledger.consulted))[0]
         return replace(self.of_crowd, items=np.setdiff1d(self.of_crowd.items, picked))

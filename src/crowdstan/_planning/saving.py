@@ -5,9 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from crowdstan._labels.annotation.protocols import LabelSpec
-from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.recalibration.calibration import Calibration
-from crowdstan._labels.recalibration.stage import Identity, Recalibration, Regression, stage_of
+from crowdstan._labels.recalibration.stage import (
+    Identity,
+    Recalibration,
+    Regression,
+    recalibration_of,
+)
 from crowdstan._labels.saving import stored
 from crowdstan._planning.journal import calls_in
 from crowdstan._planning.ledger import Ledger, checked_costs
@@ -25,7 +30,7 @@ def contents_of(state: State, ledger: Ledger) -> Contents:
     stored.put_problem(contents, state.problem)
     stored.put_factors(contents, state.factors)
     stored.put_encoder(contents, state.encoder)
-    contents.arrays |= state.remedies.saved() | state.truth.saved(state.remedies)
+    contents.arrays |= state.adjustments.saved() | state.recalibration.saved(state.adjustments)
     contents.arrays["item_probabilities"] = state.apparent
     contents.arrays |= {name: np.stack(unpack(getattr(ledger, name))) for name in _SETS}
     contents.arrays["prices"] = ledger.prices
@@ -57,14 +62,18 @@ def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     spec = spec.for_problem(problem)
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
-    if stage_of(spec).corrects and "copies" not in arrays:  # The migration has dropped its fit.
+    if (
+        recalibration_of(spec).corrects and "copies" not in arrays
+    ):  # The migration has dropped its fit.
         return State.cold(spec, problem, encoder), ledger
-    remedies = Remedies.restore(problem, arrays)
-    factors = spec.restore(remedies.apply(problem).fitted, arrays)
-    truth: Recalibration = Identity()
+    adjustments = Adjustments.restore(problem, arrays)
+    factors = spec.restore(adjustments.apply(problem).fitted, arrays)
+    recalibration: Recalibration = Identity()
     if "truth_coefficients" in arrays:
-        truth = Regression(Calibration.restore(problem, arrays))
-    state = State(spec, problem, factors, arrays["item_probabilities"], encoder, remedies, truth)
+        recalibration = Regression(Calibration.restore(problem, arrays))
+    state = State(
+        spec, problem, factors, arrays["item_probabilities"], encoder, adjustments, recalibration
+    )
     return state, ledger
 
 

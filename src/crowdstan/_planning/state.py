@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._auditing.label_table import gold_labels
-from crowdstan._labels.annotation.ascent import ascend, iterate
+from crowdstan._labels.annotation.ascent import coordinate_ascent, iterate
 from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.annotation.sweep import expected_counts, first_sweep
-from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.fitting.posing import check_kinds
 from crowdstan._labels.fitting.quick_fit import quick_fit
-from crowdstan._labels.recalibration.stage import Recalibration, stage_of
+from crowdstan._labels.recalibration.stage import Recalibration, recalibration_of
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
 from crowdstan._reading.gold import GoldLike
@@ -34,7 +34,7 @@ from crowdstan._support.types import Array, Index
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
-_GROWTH = 1.25  # The remedies are decided again whenever the votes have grown by this factor.
+_GROWTH = 1.25  # The adjustments are decided again whenever the votes have grown by this factor.
 _SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes, or their worth in others.
 
 
@@ -45,42 +45,44 @@ class State:
     factors: Factors
     apparent: Array
     encoder: SideEncoder
-    remedies: Remedies
-    truth: Recalibration  # It scores the questions.
+    adjustments: Adjustments
+    recalibration: Recalibration  # It scores the questions.
 
     @staticmethod
     def cold(spec: LabelSpec, problem: Problem, encoder: SideEncoder) -> "State":
-        """The quick fit of ``planner.current``: its remedies, and its evidence from features."""
-        crowd = quick_fit(spec, problem, ascend, encoder)
-        problem = replace(problem, side=crowd.votes.fitted.side)
-        result = crowd.result
-        if problem.has_gold_votes and not crowd.votes.fitted.has_gold_votes:
+        """The quick fit of ``planner.current``: its adjustments, and its evidence from features."""
+        quick = quick_fit(spec, problem, coordinate_ascent, encoder)
+        problem = replace(problem, side=quick.votes.fitted.side)
+        result = quick.result
+        if problem.has_gold_votes and not quick.votes.fitted.has_gold_votes:
             # Gold questions are there to show whom to ask, and this fit makes no label.
-            result = ascend(crowd.spec, crowd.remedies.apply(problem).fitted)
+            result = coordinate_ascent(quick.spec, quick.adjustments.apply(problem).fitted)
         state = State(
             spec,
             problem,
             result.factors,
             result.probabilities,
-            crowd.encoder,
-            crowd.remedies,
-            stage_of(spec).before_gold(crowd).for_planning(),
+            quick.encoder,
+            quick.adjustments,
+            recalibration_of(spec).before_gold(quick).for_planning(),
         )
         if _is_sparse(problem) and not problem.has_gold_votes:
             return state._moved_to(problem.votes, sweeps=0)
         return state
 
     def gain_table(self, kinds: list[VoteKind], pending: Array) -> GainTable:
-        asked = unpack(np.append(self.answered, pending))[:2] if self._has_copies else None
-        return GainTable.of(self.factors, self._beliefs, kinds, Redundant.of(self.remedies, asked))
+        asked = unpack(np.append(self.answered, pending))[:2] if self._has_near_duplicates else None
+        return GainTable.of(
+            self.factors, self._beliefs, kinds, Redundant.of(self.adjustments, asked)
+        )
 
     @property
-    def _has_copies(self) -> bool:
-        return not self.remedies.experts and bool((self.remedies.copies >= 0).any())
+    def _has_near_duplicates(self) -> bool:
+        return not self.adjustments.experts and bool((self.adjustments.near_duplicates >= 0).any())
 
     @cached_property
     def _beliefs(self) -> Array:
-        votes = self.remedies.apply(self.problem)
+        votes = self.adjustments.apply(self.problem)
         means = self.factors.labelers.means()
 
         def plain() -> Array:
@@ -97,7 +99,9 @@ class State:
 
         # Sparse votes get few sweeps, which stay near the vote shares as it is.
         return (
-            plain() if _is_sparse(self.problem) else self.truth.probabilities(votes, means, plain)
+            plain()
+            if _is_sparse(self.problem)
+            else self.recalibration.probabilities(votes, means, plain)
         )
 
     @cached_property
@@ -124,7 +128,7 @@ class State:
         if 2 * before < len(votes):  # The old fit is little help.
             return State.cold(self.spec, self._problem_of(votes), self.encoder)
         state = self
-        learns = stage_of(self.spec).corrects or self.encoder.length
+        learns = recalibration_of(self.spec).corrects or self.encoder.length
         if learns and _stage(before) < _stage(len(votes)):
             state = State.cold(self.spec, self._problem_of(votes), self.encoder)
         return state._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
@@ -187,8 +191,8 @@ class State:
         questions chosen under that reading would never correct it.
         """
         problem = self._problem_of(votes)
-        remedies = self.remedies.with_labelers(problem.n_labelers)
-        fitted = remedies.apply(problem).fitted
+        adjustments = self.adjustments.with_labelers(problem.n_labelers)
+        fitted = adjustments.apply(problem).fitted
         if _is_sparse(problem):
             counts = first_sweep(fitted).counts
             factors = None
@@ -203,9 +207,15 @@ class State:
         found = iterate(spec, fitted, counts, factors, sweeps=sweeps, at_mean=spec.ends_at_mean)
         known = np.arange(problem.n_labelers)
         known[self.problem.n_labelers :] = -1
-        truth = self.truth.for_labelers(problem, known)
+        recalibration = self.recalibration.for_labelers(problem, known)
         return State(
-            self.spec, problem, found.factors, found.probabilities, self.encoder, remedies, truth
+            self.spec,
+            problem,
+            found.factors,
+            found.probabilities,
+            self.encoder,
+            adjustments,
+            recalibration,
         )
 
 

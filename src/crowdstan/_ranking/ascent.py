@@ -66,7 +66,7 @@ class Mode:
         return self.layout.values(np.vstack([means + noise, means - noise])) | sds
 
 
-def ascend(
+def coordinate_ascent(
     problem: RankingProblem,
     steps: int = MOST_STEPS,
     start: Mode | None = None,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._ranking.ascent import Mode, ascend
+from crowdstan._ranking.ascent import Mode, coordinate_ascent
 from crowdstan._ranking.context import context_of, sampling_weights
 from crowdstan._ranking.design import design_findings, with_usable_sides
 from crowdstan._ranking.problem import RankingProblem, vote_outcomes
@@ -42,7 +42,7 @@ def pose(
     if sharing:
         rough = sharing.weights(Correlations(1, 0, 0))
         first = RankingProblem(votes, no_pairs(), rough, np.ones(0), rough, context, views)
-        start = ascend(first, _FIRST_STEPS)
+        start = coordinate_ascent(first, _FIRST_STEPS)
         correlations = sharing.correlations(first, start)
         weights = sharing.weights(correlations)
         # As in the scores' own equations, so that each system's residuals sum to about zero.

@@ -12,7 +12,7 @@ from crowdstan._inference.engines.progress import sweep_counter
 from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task, Workload
 from crowdstan._inference.stan_data import StanJob, whole_program
 from crowdstan._ranking import metric
-from crowdstan._ranking.ascent import MOST_STEPS, Mode, ascend
+from crowdstan._ranking.ascent import MOST_STEPS, Mode, coordinate_ascent
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._support.errors import InputError, advice, warn
@@ -46,7 +46,7 @@ class RankingTask:
 
     @cached_property
     def pilot(self) -> Mode:
-        return ascend(self.problem, start=self.start)
+        return coordinate_ascent(self.problem, start=self.start)
 
     def stan_job(self, options: Options) -> StanJob:
         if options.stan_code is not None or options.stan_data:
@@ -105,7 +105,7 @@ class RankingCavi:
     def run(self, task: Task, options: Options) -> SamplerRun:
         assert isinstance(task, RankingTask)
         with sweep_counter(options) as progress:
-            mode = ascend(task.problem, options.iterations, task.start, progress)
+            mode = coordinate_ascent(task.problem, options.iterations, task.start, progress)
         if (count := _draws(task, options)) < options.draws:
             warn(
                 f"The posterior holds {count:,} draws, since {options.draws:,} would be too large."

@@ -29,11 +29,11 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _share_the_wins(arrays)
     if version < 5 and "gold" in arrays:
         declare_the_audit(metadata, arrays)
-        _drop_the_truth_stage(kind, arrays)
+        _drop_the_recalibration(kind, arrays)
 
 
-def _drop_the_truth_stage(kind: str, arrays: dict[str, Array]) -> None:
-    """Its terms have changed, so it is learned again. A planner decides its remedies again too."""
+def _drop_the_recalibration(kind: str, arrays: dict[str, Array]) -> None:
+    """Its terms have changed, so it is learned again, as a planner's adjustments are."""
     arrays.pop("truth_coefficients", None)
     if kind == "planner":
         arrays.pop("copies", None)
@@ -57,7 +57,7 @@ def _name_the_family(metadata: dict[str, Any]) -> None:
     """Version 1 names a fit's class, which may be a user's subclass, so go by the content."""
     paper = "yes-no" if metadata["kinds"] == ["theta"] else "dawid-skene"
     metadata["family"] = "crowd" if "pooling" in metadata["settings"] else paper
-    if metadata["family"] == "crowd":  # It had no truth stage, and keeps its labels.
+    if metadata["family"] == "crowd":  # It had no recalibration, and keeps its labels.
         metadata["settings"]["robust"] = False
 
 

@@ -22,8 +22,8 @@ SMALL_PROBLEM = 500  # Items, and answer probabilities. Up to this, the default 
 MAX_EXACT_CELLS = 50_000  # Beyond this, it is CAVI, since few machines could hold the draws.
 # These two are rough seconds of one core, worked out from the problem's size and never timed.
 MAX_EXACT_WORK = 240  # Beyond this, the default method is CAVI.
-MAX_RUN_ON_WORK = 300  # Chains run on no further than this,
-MAX_RUN_ON = 16  # nor for over this many times their first length.
-MAX_NUTS_RUN_ON = 4  # NUTS that still disagrees is between modes, which more draws seldom cross.
+MAX_EXTENSION_WORK = 300  # Chains are extended no further than this,
+MAX_EXTENSION = 16  # nor for over this many times their first length.
+MAX_NUTS_EXTENSION = 4  # NUTS that still disagrees is between modes, which more draws seldom cross.
 AUTOMATIC_VALUES = 20_000_000  # A group of ArviZ's that is larger, over 160 MB, must be asked for.
 MOST_SWEEPS = 1000  # Of coordinate ascent. Its tolerance is what usually stops a run.

@@ -1,4 +1,4 @@
-"""Softmax, and the one softmax regression behind features, groups and the truth stage."""
+"""Softmax, and the one softmax regression behind features, groups and the recalibration."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class SoftmaxRegression:
     """
 
     scores: Callable[[Array], Array]  # From the vector of parameters.
-    pull_back: Callable[[Array], Array]  # From a slope by the scores to one by the parameters.
+    pull_back: Callable[[Array], Array]  # From a gradient by scores to one by parameters.
     classes: Array  # 1 for each item's class, or the shares of a tie.
     given: Array | float = 1.0  # 0 where a regression is not given an item.
     precision: Array | float = 1.0  # Of the prior, which is centred on zero.
@@ -66,16 +66,16 @@ class SoftmaxRegression:
     def newton_mode(self, size: int, moves: Callable[[Array], Array]) -> Array:
         """By Newton's method from zero, with conjugate gradients for each step."""
         parameters = np.zeros(size)
-        value, slope = self.log_density(parameters)
+        value, gradient = self.log_density(parameters)
         for _ in range(_MOST_STEPS):
             hessian = LinearOperator((size, size), self.curvature(parameters, moves), dtype=float)
-            step = cg(hessian, slope, rtol=_ROUGHLY)[0]
-            if step @ slope < _TOLERANCE:
+            step = cg(hessian, gradient, rtol=_ROUGHLY)[0]
+            if step @ gradient < _TOLERANCE:
                 return np.asarray(parameters + step)
             while (found := self.log_density(parameters + step))[0] < value:
                 step /= 2
             parameters += step
-            value, slope = found
+            value, gradient = found
         return parameters
 
     def mode(self, size: int, **options: float) -> Array:
@@ -83,8 +83,8 @@ class SoftmaxRegression:
         from scipy.optimize import minimize  # Slow to import.
 
         def loss(parameters: Array) -> tuple[float, Array]:
-            value, slope = self.log_density(parameters)
-            return -value, -slope
+            value, gradient = self.log_density(parameters)
+            return -value, -gradient
 
         found = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
         return np.asarray(found.x)

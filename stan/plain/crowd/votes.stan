@@ -1,5 +1,5 @@
 data {
-  // The crowd stage of CrowdModel. It extends equations 3.2 and 9.5 of Saldias, Protopapas and
+  // The annotation model of CrowdModel. It extends equations 3.2 and 9.5 of Saldias, Protopapas and
   // Pichara (2019) to every kind of vote at once.
   int<lower=2> K; // classes
   int<lower=1> J; // labelers

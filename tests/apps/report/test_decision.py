@@ -60,7 +60,7 @@ def text_of(fit, path):
 def test_less_gold_never_accepts_more(tmp_path):
     assert [delivery(state_of(fitted(0.97, gold))).accepted for gold in (0, 10)] == [0, 0]
     text = text_of(fitted(0.97, 0), tmp_path)
-    assert "1,500 unchecked" in text and "to review" not in text and "truth stage" not in text
+    assert "1,500 unchecked" in text and "to review" not in text and "recalibration" not in text
 
 
 def test_accepting_some_labels_of_a_poor_fit_is_one_decision(tmp_path):

@@ -202,7 +202,7 @@ def test_single_random_items_lose_nothing_by_their_clusters():
 
 def test_a_fold_holds_whole_clusters(fit):
     state = state_of(fit)
-    evidence = state.calibration.evidence(state.remedied, state.means)
+    evidence = state.calibration.evidence(state.adjusted, state.means)
     fold = pd.Series(_folds(GoldRows.of(state.calibration, state, evidence)))
     assert (fold.groupby(PROMPT[:300]).nunique() == 1).all() and fold.nunique() == 5
 

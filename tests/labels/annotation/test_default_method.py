@@ -6,7 +6,7 @@ import pytest
 from helpers import task_of
 
 import crowdstan as cs
-from crowdstan._inference.engines import nuts, registry, running_on
+from crowdstan._inference.engines import extending, nuts, registry
 from crowdstan._labels.annotation.engines import gibbs
 from crowdstan._support import machine
 
@@ -71,9 +71,9 @@ def test_gibbs_runs_on_until_it_has_mixed_unless_draws_are_given():
     assert fit.diagnostics.converged and fit.posterior.sizes["draw"] == 1000
 
 
-@pytest.mark.parametrize(("cap", "value"), [("MAX_RUN_ON", 2), ("MAX_RUN_ON_WORK", 1.5)])
+@pytest.mark.parametrize(("cap", "value"), [("MAX_EXTENSION", 2), ("MAX_EXTENSION_WORK", 1.5)])
 def test_gibbs_stops_at_its_cap_and_says_so(cap, value, monkeypatch):
-    monkeypatch.setattr(running_on, cap, value)
+    monkeypatch.setattr(extending, cap, value)
     monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
     with pytest.warns(cs.ConvergenceWarning, match="run on to 2 times.*draws=4000"):
         cs.DawidSkeneModel().fit(two_tests(162), method="gibbs", seed=1)

@@ -12,7 +12,7 @@ from scipy.special import logsumexp, softmax
 
 import crowdstan as cs
 from crowdstan._inference.engines.cmdstan.build import executable
-from crowdstan._labels.annotation.ascent import ascend
+from crowdstan._labels.annotation.ascent import coordinate_ascent
 
 
 @pytest.fixture
@@ -26,7 +26,9 @@ def program(monkeypatch):
 
 def job_for(model, crowd, classes):
     task = task_of(model, cs.read_votes(crowd.votes, classes=range(classes)), crowd.gold)
-    return task.spec.stan_job(task.problem, ascend(task.spec, task.problem, sweeps=5).factors)
+    return task.spec.stan_job(
+        task.problem, coordinate_ascent(task.spec, task.problem, sweeps=5).factors
+    )
 
 
 def random_point(job, seed):

@@ -88,10 +88,10 @@ def test_nuts_and_gibbs_sample_the_same_coefficients():
     assert nuts.to_arviz()["posterior"]["coefficient"].sel(feature="a", true_class=0).mean() > 0
 
 
-@pytest.mark.parametrize("method", ["gibbs", "cavi"])
-def test_two_tests_in_two_populations(method):
+def two_tests_in_two_populations(method, seeds):
+    """Whether each interval covers, after checking the estimates."""
     covered = []
-    for seed in range(4 if method == "gibbs" else 1):
+    for seed in range(seeds):
         rng, group = np.random.default_rng(seed), pd.Series(np.repeat(["low", "high"], 700))
         sick = rng.random(1400) < group.map({"low": 0.1, "high": 0.6})
         rates = np.array([[0.05, 0.9], [0.15, 0.75]])  # Of a positive result, if well and if sick.
@@ -106,7 +106,15 @@ def test_two_tests_in_two_populations(method):
             np.testing.assert_allclose(draws.mean(["chain", "draw"]), true, atol=0.08)
             low, high = draws.quantile([0.05, 0.95], ["chain", "draw"]).to_numpy()
             covered.extend(((low < true) & (true < high)).ravel())
-    assert method == "cavi" or np.mean(covered) >= 0.75
+    return covered
+
+
+def test_gibbs_recovers_and_covers_two_tests_in_two_populations():
+    assert np.mean(two_tests_in_two_populations("gibbs", seeds=4)) >= 0.75
+
+
+def test_cavi_recovers_two_tests_in_two_populations():
+    two_tests_in_two_populations("cavi", seeds=1)
 
 
 @pytest.mark.parametrize("side", ["few", "many", "probabilities"])

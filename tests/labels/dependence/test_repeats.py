@@ -41,8 +41,8 @@ def test_a_resampled_judge_doesnt_take_over(method, tmp_path):
 @pytest.mark.parametrize("correlation", [0, 0.4, 0.9])
 def test_the_correlation_of_repeats_is_recovered(correlation):
     state = state_of(cs.CrowdModel().fit(echoing(correlation)[0], method="cavi"))
-    assert state.remedies.repeats[0] == pytest.approx(correlation, abs=0.07)
-    worth = 4 / (1 + 3 * state.remedies.repeats[0])
+    assert state.adjustments.repeats[0] == pytest.approx(correlation, abs=0.07)
+    worth = 4 / (1 + 3 * state.adjustments.repeats[0])
     assert state.fitted.vote_weights[
         state.fitted.votes.codes.labeler == 0
     ].sum() / 1500 == pytest.approx(worth)

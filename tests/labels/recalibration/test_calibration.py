@@ -1,4 +1,4 @@
-"""The truth stage is the regression that the docs state, and it leaves the posterior alone."""
+"""The recalibration is the regression that the docs state, and it leaves the posterior alone."""
 
 from pathlib import Path
 
@@ -122,7 +122,7 @@ def test_leaning_on_the_shares_leaves_the_posterior_and_the_stan_data_alone(name
     path = CROWDS / f"{name}.csv"
     wary, plain = fitted(path), fitted(path, robust=False)
     changed = wary.labels["label"] != plain.labels["label"]
-    assert changed.mean() > 0.1 and f"truth stage changed {changed.sum()} labels" in repr(wary)
+    assert changed.mean() > 0.1 and f"recalibration changed {changed.sum()} labels" in repr(wary)
     assert wary.posterior.drop_dims("term").identical(plain.posterior)
     data = cs.CrowdModel().stan_data(path)
     for key, values in cs.CrowdModel(robust=False, look_alikes=False).stan_data(path).items():

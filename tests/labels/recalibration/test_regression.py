@@ -9,7 +9,7 @@ import crowdstan as cs
 from crowdstan._inference.engines.cmdstan.session import session
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.stan_data import StanJob, whole_program
-from crowdstan._labels.annotation.ascent import ascend
+from crowdstan._labels.annotation.ascent import coordinate_ascent
 from crowdstan._labels.annotation.held_out import left_out
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.recalibration import regression
@@ -31,8 +31,8 @@ def test_the_mode_is_that_of_the_stan_program(mixed, given):
 
     state = state_of(model.fit(mixed.votes, method="cavi", **known))
     before = state.calibration.without_gold()
-    rows = GoldRows.of(before, state, before.evidence(state.remedied, state.means))
-    predictors = regression.Predictors.of(rows, state.remedied.counted)
+    rows = GoldRows.of(before, state, before.evidence(state.adjusted, state.means))
+    predictors = regression.Predictors.of(rows, state.adjusted.counted)
     ours = regression.Regressions(predictors, rows.weight[:, None], np.array([scale]))
     found = softmax(ours.scores(ours.mode())[..., 0], axis=1)
     assert scale > 0.1
@@ -63,7 +63,7 @@ def test_left_out_probabilities_are_those_of_a_fit_in_which_the_item_isnt_gold()
         task = task_of(
             cs.CrowdModel(pooling=False, look_alikes=False, robust=False), crowd.votes, gold
         )
-        return task.problem, ascend(task.spec, task.problem)
+        return task.problem, coordinate_ascent(task.spec, task.problem)
 
     refits = [fitted(crowd.gold.drop(item))[1].probabilities[item] for item in range(12)]
     np.testing.assert_allclose(left_out(*fitted(crowd.gold))[:12], refits, atol=0.03)

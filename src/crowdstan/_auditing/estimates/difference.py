@@ -7,10 +7,10 @@ from crowdstan._auditing.estimates.estimate import Estimate, estimate_of, spanni
 from crowdstan._auditing.estimates.means import (
     Mean,
     drawn_share,
+    effective_labels,
     mean_of,
     of_items_like_these,
-    surprise,
-    worth_of,
+    unseen_events,
 )
 from crowdstan._auditing.estimates.sample import Sample, samples, too_little
 from crowdstan._auditing.estimates.view import labelers_view
@@ -25,7 +25,7 @@ def difference(
     state: Audited, by: GroupsLike, first: Name, second: Name, of: Name | None, level: float
 ) -> Estimate:
     check_share("level", level)
-    worth = worth_of(state, of)[:, None]
+    worth = effective_labels(state, of)[:, None]
     groups = _two_groups(state, by, first, second)
     readings = samples(state, groups)
     for name, own in zip((first, second), readings[0], strict=True):
@@ -56,7 +56,7 @@ def _of_pair(
         gap(predicted, weights),
         gap(predicted, [np.ones(len(own.items)) for own in pair]),
         np.maximum(*(drawn_share(*each, count) for each in zip(pair, units, strict=True))),
-        np.maximum(*(surprise(own, worth, own.clusters) for own in pair)),
+        np.maximum(*(unseen_events(own, worth, own.clusters) for own in pair)),
         np.array([min(effective_size(own.weights, own.clusters) for own in pair)]),
     )
     return estimate_of(parts, gold, sum(map(len, units)), level, note)

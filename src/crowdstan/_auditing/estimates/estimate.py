@@ -21,7 +21,7 @@ class _Plan:
 
     floor: Array
     per_label: Array
-    surprise: Array  # Times the number of gold items.
+    unseen_events: Array  # Times the number of gold items.
     units: float  # Per gold item.
     gold: int
     items: int
@@ -106,13 +106,15 @@ def estimate_of(
 ) -> Estimate:
     """``gold`` is 0 for the labelers' view, whose parts take every item's votes for its gold."""
     found = corrected(parts)
-    reach = half_width(found.variance, parts.surprise, parts.units, level)
+    reach = half_width(found.variance, parts.unseen_events, parts.units, level)
     seen = gold or items
     floor = np.minimum(parts.floor, found.variance)
     per_label = floor * items
     if seen < items:
         per_label = (found.variance - floor) / (1 / seen - 1 / items)
-    plan = _Plan(floor, per_label, parts.surprise * seen, parts.units.min() / seen, gold, items)
+    plan = _Plan(
+        floor, per_label, parts.unseen_events * seen, parts.units.min() / seen, gold, items
+    )
     worth = gold * (parts.gold_variance + 1e-300) / (found.variance + 1e-300)
 
     def shaped(values: Array) -> Any:
@@ -134,4 +136,4 @@ def estimate_of(
 
 def _width_with(plan: _Plan, sizes: Array, level: float) -> Array:
     variance = plan.floor + plan.per_label * (1 / sizes - 1 / plan.items)
-    return half_width(variance, plan.surprise / sizes, plan.units * sizes, level)
+    return half_width(variance, plan.unseen_events / sizes, plan.units * sizes, level)

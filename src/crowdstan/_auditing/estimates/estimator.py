@@ -28,7 +28,9 @@ class Parts(NamedTuple):
     gap_variance: Array
     covariance: Array  # Of the first with the gap's negative.
     floor: Array  # The variance that would be left if every item were gold.
-    surprise: Array  # How far one unit of gold could move the quantity, or 0 where it is unknown.
+    unseen_events: (
+        Array  # How far one unit of gold could move the quantity, or 0 where it is unknown.
+    )
     units: Array  # The effective number of independent units.
 
 
@@ -56,12 +58,12 @@ def corrected(parts: Parts, *, pooled: bool = False) -> Corrected:
     )
 
 
-def half_width(variance: Array, surprise: Array, units: Array, level: float) -> Array:
+def half_width(variance: Array, unseen_events: Array, units: Array, level: float) -> Array:
     """Of Student's interval, with room for rare events that the gold may have missed.
 
     It adds two such events where none was seen, and ever fewer as the variance shows them.
     """
-    unseen = 4 * surprise**4 / (2 * surprise**2 + variance + 1e-300)
+    unseen = 4 * unseen_events**4 / (2 * unseen_events**2 + variance + 1e-300)
     return np.asarray(
         stdtrit(np.maximum(units - 1, 1), (1 + level) / 2) * np.sqrt(variance + unseen)
     )

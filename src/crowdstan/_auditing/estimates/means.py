@@ -51,12 +51,12 @@ def of_these_items(sample: Sample, worth: Array) -> Parts:
         unseen @ guessed.deviations**2,
         unseen @ (true.deviations * guessed.deviations),
         zeros,
-        surprise(sample, worth, sample.units) * np.sqrt(1 - gold.mean()),
+        unseen_events(sample, worth, sample.units) * np.sqrt(1 - gold.mean()),
         zeros + effective_size(weights, units),
     )
 
 
-def surprise(sample: Sample, worth: Array, units: Array) -> Array:
+def unseen_events(sample: Sample, worth: Array, units: Array) -> Array:
     """The effect of one gold item at the far end of the range, and of the items that go with it."""
     predicted = sample.predicted @ worth
     alike = design_effect(predicted - predicted.mean(axis=0), units)
@@ -86,12 +86,12 @@ def of_items_like_these(
 
 
 def drawn_share(sample: Sample, units: Array, count: int) -> Array:
-    """Per unit, its gold items over the items that they stand for."""
+    """Per unit, its audited items over the items that they represent."""
     gold, stood_for = (totals(x, units, count) for x in (1.0 * sample.is_gold, sample.weights))
     return np.asarray(gold / np.maximum(stood_for, 1))
 
 
-def worth_of(state: Audited, of: Name | None) -> Array:
+def effective_labels(state: Audited, of: Name | None) -> Array:
     """What an item of each class adds to its group's score."""
     classes = state.problem.votes.classes
     positions = state.problem.scale.positions

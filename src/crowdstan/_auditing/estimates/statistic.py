@@ -91,7 +91,7 @@ class _Jackknife:
         if rate == 1 or len(np.unique(sample.clusters[chosen])) < self.count:
             found = self.of(sample.predicted, ones)
         else:
-            # Leaving out this much of a sampled item gives the variance of all that it stands for.
+            # Leaving out this much of a sampled item gives the variance of all that it represents.
             weights = np.where(has_gold, 1, chosen / rate)
             found = self.of(sample.predicted, weights, np.where(has_gold, 1, rate**0.5))
         if np.array_equal(self._call(tilted, "all items"), value):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from crowdstan._inference.engines.cmdstan.session import CSV_SECONDS, session
+from crowdstan._inference.engines.extending import ESS_PER_CHAIN, RHAT_LIMIT, may_extend
 from crowdstan._inference.engines.options import STAN, Options
 from crowdstan._inference.engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task
-from crowdstan._inference.engines.running_on import ESS_PER_CHAIN, RHAT_LIMIT, may_run_on
 from crowdstan._inference.stan_data import StanJob
-from crowdstan._support.limits import MAX_NUTS_RUN_ON
+from crowdstan._support.limits import MAX_NUTS_EXTENSION
 from crowdstan._support.machine import usable_cores
 
 _OVERRUN = 3  # Trees are deeper where votes identify the classes weakly, which no size foretells.
@@ -88,7 +88,7 @@ class Nuts:
         compiled += stan.compile_seconds
         # The trees' real depth prices a longer round, since the size of the problem can't.
         work = task.workload.gradient_seconds * stats["n_steps"].sum()
-        goes_on = may_run_on(options, work, thin, MAX_NUTS_RUN_ON)
+        goes_on = may_extend(options, work, thin, MAX_NUTS_EXTENSION)
         longer = partial(self._round, task, job, options, rng, 2 * thin, compiled)
         return SamplerRun(
             job.decode(variables),

@@ -42,7 +42,7 @@ class Options:
     output_dir: PathLike | None = None
     progress: bool | None = None
     warm_start: Any = None
-    runs_on: bool = False  # Chains may, where the user gave no draws.
+    extends: bool = False  # Chains may, where the user gave no draws.
 
     def __post_init__(self) -> None:
         for name, least in _LEAST.items():

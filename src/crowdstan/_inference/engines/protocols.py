@@ -24,13 +24,13 @@ class SamplerRun:
     limits: dict[str, Any] = field(default_factory=dict)  # For chain_diagnostics, if not the usual.
     independent: bool = False  # For an approximation that has neither.
     thin: int = 1  # Iterations from one draw to the next.
-    longer: Callable[[], "SamplerRun"] | None = None  # Runs on, and overwrites these draws.
+    longer: Callable[[], "SamplerRun"] | None = None  # Extends the chains, over these draws.
 
     @property
     def is_approximation(self) -> bool:
         return self.independent or self.elbo is not None or self.pareto_k is not None
 
-    def run_on(self, rhat: float | None, ess: float | None) -> "SamplerRun | None":
+    def extended(self, rhat: float | None, ess: float | None) -> "SamplerRun | None":
         """A longer run, where the chains haven't mixed and may go on."""
         if self.longer is None or rhat is None or ess is None:
             return None

@@ -63,7 +63,7 @@ def check_options(engine: Engine, seed: Seed, given: Mapping[str, Any], **defaul
     chosen = getattr(engine, "defaults", {}) | defaults
     chosen |= {name: value for name, value in given.items() if value is not None}
     own_seed = secrets.randbits(32) if seed is None else int(seed)
-    return Options(own_seed, **chosen, runs_on=given.get("draws") is None)
+    return Options(own_seed, **chosen, extends=given.get("draws") is None)
 
 
 def options_for(engine: Engine, given: Mapping[str, Any]) -> dict[str, Any]:

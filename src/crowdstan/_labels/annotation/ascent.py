@@ -31,7 +31,7 @@ class Approximation(NamedTuple):
 Solver = Callable[[LabelSpec, Problem], Approximation]
 
 
-def ascend(
+def coordinate_ascent(
     spec: LabelSpec,
     problem: Problem,
     *,

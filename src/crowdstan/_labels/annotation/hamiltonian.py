@@ -26,17 +26,17 @@ def follow(
     density: Density, data: Any, start: Array, momentum: Array, stride: Array, count: int
 ) -> tuple[Array, float, Array]:
     """Leapfrog steps, which Numba can compile: the end, its gain, and the slope at the start."""
-    before, first_slope = density(data, start, True)
+    before, first_gradient = density(data, start, True)
     before -= np.dot(momentum, momentum) / 2
     position = start
-    slope = first_slope
+    gradient = first_gradient
     after = before
     for taken in range(count):
-        momentum = momentum + stride * slope * (1 if taken else 0.5)
+        momentum = momentum + stride * gradient * (1 if taken else 0.5)
         position = position + stride * momentum
-        after, slope = density(data, position, taken == count - 1)
-    momentum = momentum + stride * slope * 0.5
-    return position, after - np.dot(momentum, momentum) / 2 - before, first_slope
+        after, gradient = density(data, position, taken == count - 1)
+    momentum = momentum + stride * gradient * 0.5
+    return position, after - np.dot(momentum, momentum) / 2 - before, first_gradient
 
 
 class Hamiltonian:
@@ -58,22 +58,22 @@ class Hamiltonian:
         step = math.exp(self.log_step) * (0.7 + 0.6 * jitter)
         count = min(math.ceil((_SHORTEST + length * (_LONGEST - _SHORTEST)) / step), _MOST_STEPS)
         momentum = self.rng.standard_normal(len(self.position))
-        end, gain, slope = path(self.position, momentum, step * self.scale, count)
+        end, gain, gradient = path(self.position, momentum, step * self.scale, count)
         chance = math.exp(min(gain, 0)) if math.isfinite(gain) else 0.0
         if lot < chance:
             self.position = end
         if tuning:
-            self._rescale(slope)
+            self._rescale(gradient)
             self.tuned += 1
             self.log_step += (chance - _ACCEPTANCE) / self.tuned**0.6
         return chance
 
-    def _rescale(self, slope: Array) -> None:
+    def _rescale(self, gradient: Array) -> None:
         """Between the marginal sd and the conditional one, which the slope's mean square gives."""
         weight = 1 / min(self.tuned + _FIRST_WEIGHT, _MEMORY)
         gap = self.position - self.mean
         self.mean = self.mean + weight * gap
-        for running, value in ((self.variance, gap), (self.curvature, slope)):
+        for running, value in ((self.variance, gap), (self.curvature, gradient)):
             # A far start mustn't set either.
             running += weight * (np.minimum(value**2, running * _MEMORY / 4) - running)
         self.scale = (self.variance / self.curvature) ** 0.25

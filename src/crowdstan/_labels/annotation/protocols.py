@@ -202,7 +202,7 @@ class LabelSpec:
     fixed_priors: bool = False  # So gold items update the priors exactly.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
     gold_by_class: bool = False  # As the user declared it.
-    robust: bool = False  # It chooses the truth stage. See _calibration.stage.
+    robust: bool = False  # It chooses the recalibration. See _calibration.stage.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
 

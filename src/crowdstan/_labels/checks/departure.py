@@ -57,7 +57,7 @@ def better_on_gold(problem: Problem, these: Array) -> bool:
 
 
 def check_distance(problem: Problem, apparent: Array, *, leaning: bool, excused: bool) -> Check:
-    """``leaning`` says that the truth stage has moved the labels back toward the vote shares."""
+    """``leaning`` says that the recalibration has moved the labels back toward the vote shares."""
     value = distance(problem, apparent)
     finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
     remedy = (

@@ -15,7 +15,7 @@ _LEAST_OVERLAP = 0.25  # Of the items. Under it, most labelers are hardly ever c
 _GOLD_VOTES = 10  # Per labeler and with every class among them, gold alone shows who is right.
 
 
-def overlap(problem: Problem, labelers: int) -> float:
+def share_with_labelers(problem: Problem, labelers: int) -> float:
     """The share of the voted items that have at least this many labelers."""
     counts = problem.labelers_per_item
     return float((counts >= labelers).sum() / max((counts > 0).sum(), 1))
@@ -36,11 +36,11 @@ def is_identified(problem: Problem) -> bool:
     Two will do in two populations (Hui and Walter, 1980).
     """
     labelers = 2 if problem.side and len(problem.side.groups) > 1 else 3
-    return overlap(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
+    return share_with_labelers(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
 
 
 def check_overlap(problem: Problem) -> Check:
-    share = overlap(problem, 2)
+    share = share_with_labelers(problem, 2)
     advice = (
         f"{share:.0%} of the items have votes from two labelers, so little shows who is right, "
         "and accuracy and confidence rest on the prior. Have more items labelled by three "
@@ -51,12 +51,12 @@ def check_overlap(problem: Problem) -> Check:
 
 
 def check_identified(problem: Problem) -> Check:
-    share = overlap(problem, 3)
+    share = share_with_labelers(problem, 3)
     return Check.of(
         "identified",
         share,
         # With less overlap still, the check of overlap says it all.
-        not is_identified(problem) and overlap(problem, 2) >= _LEAST_OVERLAP,
+        not is_identified(problem) and share_with_labelers(problem, 2) >= _LEAST_OVERLAP,
         f"{share:.0%} of the items have votes from three labelers. Where two disagree, the votes "
         "can't tell which is wrong, so the prior decides accuracy and prevalence. Add a third "
         "labeler or an audit, give groups that differ in prevalence, or set priors that you "

@@ -8,14 +8,14 @@ import pandas as pd
 
 from crowdstan._auditing.audit import AUDIT_TO_CHECK
 from crowdstan._auditing.audited import per_fit
-from crowdstan._labels.annotation.ascent import ascend
+from crowdstan._labels.annotation.ascent import coordinate_ascent
 from crowdstan._labels.checks import classes, departure, design
 from crowdstan._labels.checks.check import Check, failures
 from crowdstan._labels.checks.direction import check_direction
 from crowdstan._labels.decisions.suspect_gold import check_suspects
 from crowdstan._labels.dependence import dependence
 from crowdstan._labels.dependence.repeats import repeat_correlation, without_repeats
-from crowdstan._labels.dependence.silence import one_sided
+from crowdstan._labels.dependence.silence import rule_classes
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._support.errors import CheckWarning, Message, warn
 
@@ -25,38 +25,38 @@ def run_checks(state: FitState) -> list[Check]:
     """They are never saved, so that an older file gets every check too."""
     found = state.known_dependence
     problem = state.problem
-    remedies = state.remedies
-    corrects = state.truth.corrects
-    counted = replace(state.remedied.counted, gold=problem.gold)
+    adjustments = state.adjustments
+    corrects = state.recalibration.corrects
+    counted = replace(state.adjusted.counted, gold=problem.gold)
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
-    # Votes alone can't fault a model for leaving the majority, where they give cause to trust it.
+    # Votes alone can't fault a model for leaving the majority, where they show no misfit.
     holds = state.calibration.soundness > 0.5 and design.is_identified(state.fitted)
 
-    def drifts(excused: bool) -> list[Check]:
+    def departures(excused: bool) -> list[Check]:
         return [
             departure.check_unanimous(counted, probabilities, excused=excused),
             departure.check_distance(counted, state.apparent, leaning=corrects, excused=excused),
             departure.check_swallowing(counted, probabilities, excused=excused),
         ]
 
-    # Without a second labeler, a truth stage keeps the votes, whatever the model makes of them.
-    drifted = drifts(holds or (corrects and not design.overlap(state.fitted, 2)))
-    if failures(drifted) and problem.has_gold_votes:
-        drifted = drifts(departure.better_on_gold(problem, state.held_out))
-    sided = remedies.one_sided
-    groups = remedies.copies
-    repeats = remedies.repeats
-    if not corrects:  # Find the remedies that the fit lacks.
-        repeats = repeat_correlation(state.spec, problem, ascend)
+    # Without a second labeler, a recalibration keeps the votes, whatever the model makes of them.
+    departs = departures(holds or (corrects and not design.share_with_labelers(state.fitted, 2)))
+    if failures(departs) and problem.has_gold_votes:
+        departs = departures(departure.better_on_gold(problem, state.held_out))
+    sided = adjustments.rule_classes
+    groups = adjustments.near_duplicates
+    repeats = adjustments.repeats
+    if not corrects:  # Find the adjustments that the fit lacks.
+        repeats = repeat_correlation(state.spec, problem, coordinate_ascent)
         once = without_repeats(problem)
-        sided = one_sided(once)
-        groups = dependence.copies(once, sided, found, drifted=bool(failures(drifted)))
+        sided = rule_classes(once)
+        groups = dependence.near_duplicates(once, sided, found, departs=bool(failures(departs)))
     backed = corrects and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
-    treatment = "experts" if remedies.experts else "thinned" if corrects else "plain"
+    treatment = "experts" if adjustments.experts else "thinned" if corrects else "plain"
     return [
-        *drifted,
+        *departs,
         dependence.check_dependence(problem, found, groups, treatment).settled(
             backed or (corrects and not _worth_removing(state))
         ),
@@ -86,11 +86,13 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
 
 
 def _worth_removing(state: FitState) -> bool:
-    """Whether there are plainly copies. Two who merely agree often may both be excellent."""
-    groups = state.remedies.copies[state.remedies.copies >= 0]
+    """Whether there are plainly duplicates. Two who merely agree often may both be excellent."""
+    groups = state.adjustments.near_duplicates[state.adjustments.near_duplicates >= 0]
     if not len(groups):
         return False
     if np.bincount(groups).max() > 2:
         return True
-    exact = dependence.exact_copies(without_repeats(state.problem), state.remedies.one_sided)
+    exact = dependence.exact_duplicates(
+        without_repeats(state.problem), state.adjustments.rule_classes
+    )
     return bool((exact >= 0).any())

@@ -64,12 +64,14 @@ def compare_labelers(state: FitState, first: Any, second: Any, margin: float) ->
     if not one or not other or one & other:
         raise InputError("Each side needs at least one labeler, and nobody can be on both.")
     sides = [table.iloc[sorted(side)] for side in (one, other)]
-    reach = ndtri(INTERVAL[1])
+    half_width = ndtri(INTERVAL[1])
     # A group's members may share their biases, so their errors aren't taken to average out.
-    sd = np.hypot(*((s["accuracy_high"] - s["accuracy_low"]).mean() / (2 * reach) for s in sides))
+    sd = np.hypot(
+        *((s["accuracy_high"] - s["accuracy_low"]).mean() / (2 * half_width) for s in sides)
+    )
     gap = float(sides[0]["accuracy"].mean() - sides[1]["accuracy"].mean())
     chance = float(ndtr((gap + margin) / sd))
-    ends = gap - reach * sd, gap + reach * sd
+    ends = gap - half_width * sd, gap + half_width * sd
     return Comparison(chance, gap, *ends, *_backing(state, one, other), margin)
 
 

@@ -52,7 +52,7 @@ def has_times(votes: Votes) -> bool:
 def monitor(state: FitState, period: str) -> pd.DataFrame:
     votes = state.problem.votes
     rows = _rows(votes, period)
-    witnesses = Witnesses.of(state, state.remedied.fitted)
+    witnesses = Witnesses.of(state, state.adjusted.fitted)
     pairs = _pairs(rows.votes, len(votes.labelers))
     their_pairs = _pairs(witnesses.problem.votes.codes, len(votes.labelers))
     _, pair, times = np.unique(pairs, return_inverse=True, return_counts=True)

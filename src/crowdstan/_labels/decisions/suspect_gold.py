@@ -1,9 +1,9 @@
 """Gold labels that the votes contradict.
 
 Each gold label is taken to be wrong with one unknown chance, and then to name any other class.
-The votes' view of each item is the truth stage's before any gold, since wrong gold teaches that
-stage to doubt the votes. Its coefficients vary as between real crowds, so a crowd that is often
-fooled explains its own mistakes. As far as the crowd stage is trusted, they may also be its own.
+The votes' view of each item is the recalibration's before any gold, since wrong gold teaches it
+to doubt the votes. Its coefficients vary as between real crowds, so a crowd that is often
+fooled explains its own mistakes. By the model's weight in the pool, they may also be its own.
 """
 
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def suspects(state: FitState) -> Suspects:
     if not len(items):
         return Suspects(_table(problem, items, items, np.zeros(0)))
     calibration = state.calibration.without_gold()
-    terms = calibration.terms(calibration.evidence(state.remedied.only(items), state.means))
+    terms = calibration.terms(calibration.evidence(state.adjusted.only(items), state.means))
     # Gold outside the audit may have been chosen for looking wrong.
     drawn = 1.0 * np.isin(items, problem.design.audit)
     drawn = drawn if drawn.any() else 1 - drawn
@@ -59,7 +59,7 @@ def suspects(state: FitState) -> Suspects:
     harmful = np.zeros(_DRAWS)
     chances = np.zeros((_DRAWS, len(items)))
     candidates = calibration.draws((_DRAWS,), seed=0)
-    candidates[: round(calibration.trust * _DRAWS / 2)] = prior_mean(1)
+    candidates[: round(calibration.pool_weight * _DRAWS / 2)] = prior_mean(1)
     for draw, coefficients in enumerate(candidates):
         seen = np.exp(log_softmax(np.tensordot(coefficients, terms, 1))[own])
         wrong = np.outer(_RATES, 1 - seen) / (problem.n_classes - 1)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from crowdstan._auditing.error_rate import audited_error_rate
 from crowdstan._auditing.label_table import INTERVAL
 from crowdstan._labels.checks.check import failures
-from crowdstan._labels.checks.design import ONE_LABELER, is_identified, overlap
+from crowdstan._labels.checks.design import ONE_LABELER, is_identified, share_with_labelers
 from crowdstan._labels.decisions.checks import run_checks
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.prior import shipped_prior
@@ -36,7 +36,7 @@ class Verdict(Record):
         Problems of convergence, then the advice of each failed check.
     expected_errors : float
         How many labels of the items without gold are expected to be wrong. For a model without
-        a truth stage, this goes by the audit where there is one, and not by its confidences.
+        a recalibration, this goes by the audit where there is one, and not by its confidences.
     error_rate : float
         Their share of those items.
     error_low, error_high : float
@@ -92,7 +92,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
             say * new + (1 - say) * old for new, old in zip(audited, found[:2], strict=True)
         )
         found = _Range(float(low), float(high), len(gold.items) * (say == 1))
-        rate = rate if state.truth.corrects else say * share + (1 - say) * rate
+        rate = rate if state.recalibration.corrects else say * share + (1 - say) * rate
     found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
@@ -104,7 +104,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     if not state.run.diagnostics.converged:
         level = "poor"
         why = "The fit did not converge"
-    elif not found.gold and not measured and not overlap(state.fitted, 2):
+    elif not found.gold and not measured and not share_with_labelers(state.fitted, 2):
         level = "doubtful"
         why = ONE_LABELER.removesuffix(".")
     elif likely > _TOO_MANY_ERRORS:
@@ -119,7 +119,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     elif max(found.high, likely) > _FEW_ERRORS or not found.gold:
         level = "doubtful"
         why = wrong
-    elif not state.truth.corrects:
+    elif not state.recalibration.corrects:
         level = "doubtful"
         why = f"{wrong}, but this model's confidences are too high"
     elif len(unseen := _unaudited_classes(state)):

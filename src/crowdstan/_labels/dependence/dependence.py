@@ -20,13 +20,13 @@ from crowdstan._support.types import Array
 # lacks this share of the disagreements that it should have, or unanimity is this much too common.
 _MOST_EXCESS = 0.4
 _MOST_UNANIMITY = 0.5
-# Copies disagree under this share as often as either does with the others. Experts in a poor
+# Duplicates disagree under this share as often as either does with the others. Experts in a poor
 # crowd can too, so the looser rate is used only where independence has failed.
 _COPY_RATE = 0.2
 _EXACT_COPY_RATE = 0.03
-_MOST_ECHOES = 0.1  # Of all votes. Fewer can hardly sway a fit.
+_MOST_REDUNDANT = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
-_FALSE_ALARMS = 0.01  # Of calling a pair copies, over all pairs.
+_FALSE_ALARMS = 0.01  # Of calling a pair near-duplicates, over all pairs.
 _CELLS = 2_000_000  # Budgets. Beyond them, items are sampled.
 _PAIRS = 500_000
 _PAIRS_FOR_A_RATE = 50_000
@@ -89,29 +89,33 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
     )
 
 
-def copies(problem: Problem, one_sided: Array, found: Dependence, *, drifted: bool) -> Array:
+def near_duplicates(
+    problem: Problem, rule_classes: Array, found: Dependence, *, departs: bool
+) -> Array:
     """Per labeler, the number of a group whose members nearly always vote alike, or -1."""
-    if drifted or found.found:
-        group = _alike(problem, one_sided, _COPY_RATE, _CLOSER_LOOK * _PAIRS)
+    if departs or found.found:
+        group = _alike(problem, rule_classes, _COPY_RATE, _CLOSER_LOOK * _PAIRS)
     else:
-        group = _alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS)
+        group = _alike(problem, rule_classes, _EXACT_COPY_RATE, _PAIRS)
     group[np.isin(group, group[found.bloc])] = group.max(initial=0) + 1
     return _of_several(group)
 
 
-def exact_copies(problem: Problem, one_sided: Array) -> Array:
-    return _of_several(_alike(problem, one_sided, _EXACT_COPY_RATE, _PAIRS))
+def exact_duplicates(problem: Problem, rule_classes: Array) -> Array:
+    return _of_several(_alike(problem, rule_classes, _EXACT_COPY_RATE, _PAIRS))
 
 
 def _of_several(group: Array) -> Array:
     return np.where(np.bincount(group)[group] > 1, group, -1)
 
 
-def _alike(problem: Problem, one_sided: Array, rate: float, most: int) -> Array:
+def _alike(problem: Problem, rule_classes: Array, rate: float, most: int) -> Array:
     """A group for every labeler. Those who differ under ``rate`` times the usual share one."""
     item, labeler, question, answer = problem.votes.codes
     busy = np.bincount(labeler, minlength=problem.n_labelers) >= _LEAST_VOTES
-    kept = np.flatnonzero((busy & (one_sided < 0))[labeler])  # Two rules for a class can't differ.
+    kept = np.flatnonzero(
+        (busy & (rule_classes < 0))[labeler]
+    )  # Two rules for a class can't differ.
     kept = uncrowded(problem, kept, _MOST_PER_ITEM)
     kept = of_some_items(problem, kept, (np.bincount(item[kept]) ** 2).sum(), most)
     size = int(answer.max(initial=0)) + 1
@@ -177,18 +181,18 @@ def check_dependence(problem: Problem, found: Dependence, groups: Array, treatme
 
 
 def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) -> Check:
-    """The value is the share of all votes that only echo an earlier one of their labeler."""
+    """The value is the share of all votes that correlated repeats make redundant."""
     labeler = problem.votes.codes.labeler
-    echoes = np.bincount(
+    redundant = np.bincount(
         labeler, 1 - problem.repeats.weights(problem.votes, correlation), problem.n_labelers
     )
-    share = echoes.sum() / max(len(labeler), 1)
-    names = problem.votes.labelers[np.argsort(-echoes, kind="stable")[: (echoes > 0).sum()]]
-    worth = 1 - echoes.sum() / max(len(problem.repeats.votes), 1)
+    share = redundant.sum() / max(len(labeler), 1)
+    names = problem.votes.labelers[np.argsort(-redundant, kind="stable")[: (redundant > 0).sum()]]
+    worth = 1 - redundant.sum() / max(len(problem.repeats.votes), 1)
     return Check.of(
         "repeats",
         share,
-        share > _MOST_ECHOES and not allowed_for,
+        share > _MOST_REDUNDANT and not allowed_for,
         f"The repeated votes of {listing(names)} are worth {worth:.0%} of as many independent "
         "ones, and this model counts each in full. CrowdModel() learns how much a repeat adds.",
     )

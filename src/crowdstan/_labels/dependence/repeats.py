@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdstan._labels.annotation.ascent import Approximation, Solver, ascend
+from crowdstan._labels.annotation.ascent import Approximation, Solver, coordinate_ascent
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
@@ -21,7 +21,9 @@ def repeat_correlation(spec: LabelSpec, problem: Problem, solve: Solver) -> Arra
     for _ in range(_REFITS):
         weights = problem.repeats.weights(problem.votes, _correlation(weighted, result))
         weighted = replace(problem, weights=weights)
-        result = ascend(spec, weighted, start=result.probabilities, factors=result.factors)
+        result = coordinate_ascent(
+            spec, weighted, start=result.probabilities, factors=result.factors
+        )
     return _correlation(weighted, result)
 
 

@@ -10,7 +10,7 @@ _FALSE_ALARMS = 0.002  # Of suspecting any labeler who named one class by chance
 _LEAST_COVERAGE = 0.01  # A labeler on fewer items says next to nothing by staying silent.
 
 
-def one_sided(problem: Problem) -> Array:
+def rule_classes(problem: Problem) -> Array:
     """Per labeler, the class of one who votes for it or stays silent, such as a rule; or -1.
 
     Someone who votes one class whatever the item is no such labeler: the others' votes on

@@ -132,8 +132,8 @@ def pose_new(state: FitState, votes: VotesLike | None, tables: SideTables | None
         new = binned(with_classes(read_like(votes, known.classes), known.classes), known)
         if not len(new):
             raise InputError("There are no votes to predict from: no row has an answer.")
-        # A one-sided labeler who is silent throughout still says something.
-        rules = known.labelers[state.remedies.one_sided >= 0]
+        # A rule that abstains throughout still says something.
+        rules = known.labelers[state.adjustments.rule_classes >= 0]
         new = replace(new, labelers=extend(new.labelers, rules)[0])
     if tables:
         new = replace(new, items=tables.with_items(new.items))

@@ -1,4 +1,4 @@
-"""The first step of a fit, which decides the remedies and turns many features into evidence."""
+"""The first step of a fit, which decides the adjustments and turns many features into evidence."""
 
 from dataclasses import replace
 
@@ -8,13 +8,13 @@ from crowdstan._labels.annotation.ascent import Solver
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.dependence.deciding import QuickFit
-from crowdstan._labels.recalibration.stage import stage_of
+from crowdstan._labels.recalibration.stage import recalibration_of
 from crowdstan._reading.problem import Problem
 
 
 def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEncoder) -> QuickFit:
-    """The votes alone decide the remedies, and features join after."""
-    stage = stage_of(spec)
+    """The votes alone decide the adjustments, and features join after."""
+    stage = recalibration_of(spec)
     problem = stage.annotated(problem)
     side = problem.side
     bare = replace(problem, side=side.groups_alone()) if side else problem
@@ -29,5 +29,5 @@ def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver, encoder: SideEnc
     usable = (problem.votes_per_item > 0) | (problem.gold >= 0)
     encoder, side = encoder.trained(side, problem.votes.items, bare.fingerprints, labels, usable)
     spec = quick.spec.for_problem(problem)
-    votes = quick.remedies.apply(replace(problem, side=side))
+    votes = quick.adjustments.apply(replace(problem, side=side))
     return quick._replace(spec=spec, votes=votes, result=solve(spec, votes.fitted), encoder=encoder)

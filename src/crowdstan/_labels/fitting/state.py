@@ -8,35 +8,35 @@ from crowdstan._auditing.audited import Audited
 from crowdstan._inference.run import Run
 from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.dependence.dependence import Dependence
+from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
 from crowdstan._labels.recalibration.calibration import Calibration
-from crowdstan._labels.recalibration.crowd_fit import CrowdFit
 from crowdstan._labels.recalibration.stage import Recalibration
 from crowdstan._support.errors import InputError
 from crowdstan._support.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class FitState(CrowdFit, Audited):
+class FitState(AnnotationFit, Audited):
     """``state_of(fit)`` opens it to the package. Users get only copies of what it holds."""
 
     run: Run
     probabilities: Array
-    truth: Recalibration
+    recalibration: Recalibration
     encoder: SideEncoder
     known_dependence: Dependence | None = None  # Where the quick fit was this very fit.
     results: dict[str, Any] = field(default_factory=dict, init=False, repr=False)  # See per_fit.
 
     @staticmethod
-    def of(crowd: CrowdFit, *rest: Any) -> "FitState":
-        return FitState(*(getattr(crowd, each.name) for each in fields(CrowdFit)), *rest)
+    def of(annotation: AnnotationFit, *rest: Any) -> "FitState":
+        return FitState(*(getattr(annotation, each.name) for each in fields(AnnotationFit)), *rest)
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self.truth.calibration_of(self)
+        return self.recalibration.calibration_of(self)
 
     @cached_property
     def held_out(self) -> Array:
-        return self.truth.held_out(self)
+        return self.recalibration.held_out(self)
 
     @property
     def seed(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from crowdstan._inference.runner import Runner
 from crowdstan._inference.stan_data import whole_program
-from crowdstan._labels.annotation.ascent import ascend
+from crowdstan._labels.annotation.ascent import coordinate_ascent
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.engines.methods import automatic
 from crowdstan._labels.annotation.plain import plain_data, plain_program
@@ -19,7 +19,7 @@ from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.recalibration import regression
 from crowdstan._labels.recalibration.gold_rows import GoldRows
-from crowdstan._labels.recalibration.stage import stage_of
+from crowdstan._labels.recalibration.stage import recalibration_of
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.item_tables import GroupsLike
 from crowdstan._reading.read import VotesLike
@@ -129,26 +129,26 @@ class LabelModel(ABC):
         *,
         audit: GoldLike | None = None,
     ) -> dict[str, Any]:
-        """The data for :meth:`stan_code`, after any remedies that a robust fit would apply.
+        """The data for :meth:`stan_code`, after any adjustments that a robust fit would apply.
 
-        Items, labelers and classes are numbered from 1, in the order of ``fit.votes``. The truth
-        stage has only the gold items and their labelers, with a crowd stage fitted by CAVI.
+        Items, labelers and classes are numbered from 1, in the order of ``fit.votes``. The data
+        of ``"truth"`` have only the known items and their labelers, after a fit by CAVI.
         """
         task = read_task(spec_of(self), votes, gold, audit=audit)
         if not _is_truth(task.spec, stage):
-            quick = quick_fit(task.spec, task.problem, ascend, task.encoder)
+            quick = quick_fit(task.spec, task.problem, coordinate_ascent, task.encoder)
             return plain_data(quick.spec, quick.votes.fitted)
         state = state_of(fit_task(task, "cavi", 0, {}, quiet=True))
         before = state.calibration.without_gold()
-        rows = GoldRows.of(before, state, before.evidence(state.remedied, state.means))
-        return regression.stan_data(before, rows, state.remedied.counted)
+        rows = GoldRows.of(before, state, before.evidence(state.adjusted, state.means))
+        return regression.stan_data(before, rows, state.adjusted.counted)
 
 
 def _is_truth(spec: LabelSpec, stage: str) -> bool:
     if stage not in ("crowd", "truth"):
         raise InputError(f"stage must be 'crowd' or 'truth', not {stage!r}.")
-    if stage == "truth" and not stage_of(spec).corrects:
-        raise InputError("This model has no truth stage. CrowdModel() has one.")
+    if stage == "truth" and not recalibration_of(spec).corrects:
+        raise InputError("This model has no recalibration. CrowdModel() has one.")
     return stage == "truth"
 
 

@@ -12,7 +12,7 @@ from crowdstan._labels.annotation.parts.pooled_prior import Hyperprior
 from crowdstan._labels.annotation.parts.prevalence import Prevalence
 from crowdstan._labels.annotation.parts.side_prior import SidePrior
 from crowdstan._labels.annotation.protocols import LabelerModel, LabelSpec
-from crowdstan._labels.checks.design import overlap
+from crowdstan._labels.checks.design import share_with_labelers
 from crowdstan._labels.models.base import LabelModel
 from crowdstan._labels.models.priors import Prior
 from crowdstan._reading.kinds.kind import VoteKind
@@ -123,12 +123,12 @@ class CrowdModel(LabelModel, family="crowd"):
         prevalence = f"pi ~ Dirichlet({Prior.of('class_prior', self.class_prior)})"
         lines.append(prevalence + ("; gold doesn't count" if self.gold_by_class else ""))
         if self.robust:
-            lines.append("then a truth stage: the evidence is discounted, and regressed on gold")
+            lines.append("then a recalibration: the evidence is discounted, and regressed on gold")
         return "\n  ".join(lines)
 
     @property
     def _has_look_alikes(self) -> bool:
-        """Only gold shows them, and a robust fit's crowd stage sees no gold."""
+        """Only gold shows them, and a robust fit's annotation model sees no gold."""
         return self.look_alikes and not self.ordered and not self.robust
 
     def _compose(self) -> LabelSpec:
@@ -164,7 +164,7 @@ class CrowdModel(LabelModel, family="crowd"):
     def _notes(self, problem: Problem) -> list[str]:
         if self.robust:
             declared = problem.design.by_class or len(problem.design.audit)
-            return [] if declared or not overlap(problem, 2) else [_NO_AUDIT]
+            return [] if declared or not share_with_labelers(problem, 2) else [_NO_AUDIT]
         if self.look_alikes and problem.has_gold_votes:
             return []
         if not self.look_alikes:
@@ -181,6 +181,6 @@ def _for_one_kind(prior: Prior, problem: Problem, kind: VoteKind) -> Array:
     if len(problem.kinds) > 1:
         raise InputError(
             "prior describes one kind of vote, but this fit has both yes/no and full votes, or "
-            "one-sided labelers, who count as yes/no. Leave it out, or pass robust=False."
+            "abstaining rules, which count as yes/no. Leave it out, or pass robust=False."
         )
     return prior.of_answers(problem, kind)

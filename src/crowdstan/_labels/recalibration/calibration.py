@@ -1,4 +1,4 @@
-"""The truth stage's regression, from an item's evidence to the chance of each class.
+"""The recalibration's regression, from an item's evidence to the chance of each class.
 
 stan/plain/truth.stan states it, and docs/models.md explains it.
 """
@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdstan._labels.checks.departure import distance
-from crowdstan._labels.dependence.remedies import Remedied
+from crowdstan._labels.dependence.adjustments import Adjusted
+from crowdstan._labels.recalibration.misfit import Misfit, drift, extra_labelers
 from crowdstan._labels.recalibration.prior import (
     VARIANCES,
+    pool_weight_on_a_scale,
     prior_mean,
     shipped_prior,
-    trust_on_a_scale,
 )
 from crowdstan._labels.recalibration.reader import Reader
-from crowdstan._labels.recalibration.signs import Signs, drift, overlap
 from crowdstan._labels.recalibration.terms import Evidence, apparent_shares
 from crowdstan._reading.kinds.cells import as_table, for_labelers
 from crowdstan._reading.kinds.kind import Cells
@@ -34,10 +34,10 @@ class Effects(NamedTuple):
 
     by_share: Array  # Of each class's share, on each class.
     by_answer: Cells
-    usual_votes: float  # Of a gold item. See ``reach``.
+    usual_votes: float  # Of a gold item. See ``vote_coverage``.
 
     def of_shares(self, counted: Problem, terms: Array) -> Array:
-        shares = reach(counted, self.usual_votes)[:, None] * apparent_shares(terms)
+        shares = vote_coverage(counted, self.usual_votes)[:, None] * apparent_shares(terms)
         return np.asarray(shares @ self.by_share)
 
     def of_answers(self, counted: Problem) -> Array:
@@ -53,8 +53,8 @@ class Effects(NamedTuple):
 @dataclass(frozen=True)
 class Calibration:
     reader: Reader
-    signs: Signs
-    trust: float  # In the crowd stage, before any gold.
+    misfit: Misfit
+    pool_weight: float  # In the annotation model, before any gold.
     bound: float
     discount: float
     coefficients: Array  # The posterior mean and covariance, in the order of terms.TERMS.
@@ -63,35 +63,43 @@ class Calibration:
 
     @staticmethod
     def before_gold(
-        votes: Remedied, means: Cells, prevalence: Array, theta: Array, signs: Signs
+        votes: Adjusted, means: Cells, prevalence: Array, theta: Array, misfit: Misfit
     ) -> tuple["Calibration", Evidence]:
         """With the items' evidence. ``theta`` holds the coefficients of any side information."""
         counted = votes.counted
         reader = Reader.of(votes, means, prevalence, theta)
-        prior = shipped_prior().on_a_scale(signs) if reader.mean_rating else shipped_prior()
+        prior = shipped_prior().on_a_scale(misfit) if reader.mean_rating else shipped_prior()
         evidence = reader.evidence(votes, means, prior.discount)
         posterior = evidence.log_likelihood + evidence.log_prevalence
         drifted = drift(counted, evidence.shares, posterior.argmax(axis=1))
-        signs = signs._replace(overlap=overlap(counted), drift=drifted)
-        trust = prior.trust(signs)
+        misfit = misfit._replace(overlap=extra_labelers(counted), drift=drifted)
+        pool_weight = prior.pool_weight(misfit)
         if reader.mean_rating:
-            trust = trust_on_a_scale(signs, distance(counted, posterior))
+            pool_weight = pool_weight_on_a_scale(misfit, distance(counted, posterior))
         shape = prior.bound, prior.discount
-        return Calibration(reader, signs, trust, *shape, prior_mean(trust), _PRIOR), evidence
+        return Calibration(
+            reader, misfit, pool_weight, *shape, prior_mean(pool_weight), _PRIOR
+        ), evidence
 
     def without_gold(self) -> "Calibration":
-        return replace(self, coefficients=prior_mean(self.trust), covariance=_PRIOR, effects=None)
+        return replace(
+            self, coefficients=prior_mean(self.pool_weight), covariance=_PRIOR, effects=None
+        )
 
     @property
     def lean(self) -> float:
-        """How far the labels have gone over to the shares, because the crowd stage drifted."""
-        return 1 - self.trust if self.reader.mean_rating else shipped_prior().lean(self.signs)
+        """How far the labels have gone over to the shares, because the annotation model drifted."""
+        return (
+            1 - self.pool_weight if self.reader.mean_rating else shipped_prior().lean(self.misfit)
+        )
 
     @property
     def soundness(self) -> float:
-        return self.trust if self.reader.mean_rating else shipped_prior().soundness(self.signs)
+        return (
+            self.pool_weight if self.reader.mean_rating else shipped_prior().soundness(self.misfit)
+        )
 
-    def evidence(self, votes: Remedied, means: Cells) -> Evidence:
+    def evidence(self, votes: Adjusted, means: Cells) -> Evidence:
         return self.reader.evidence(votes, means, self.discount)
 
     def terms(self, evidence: Evidence) -> Array:
@@ -122,7 +130,7 @@ class Calibration:
 
     def saved(self) -> dict[str, Array]:
         arrays = self.reader.saved() | {
-            "truth_settings": np.array([*self.signs, self.trust, self.bound, self.discount]),
+            "truth_settings": np.array([*self.misfit, self.pool_weight, self.bound, self.discount]),
             "truth_coefficients": self.coefficients,
             "truth_covariance": self.covariance,
         }
@@ -134,15 +142,15 @@ class Calibration:
 
     @staticmethod
     def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Calibration":
-        *signs, trust, bound, discount = arrays["truth_settings"].tolist()
+        *misfit, pool_weight, bound, discount = arrays["truth_settings"].tolist()
         effects = None
         if "truth_by_share" in arrays:
             by_answer = {kind: arrays[f"{kind.variable}_effects"] for kind in problem.kinds}
             effects = Effects(arrays["truth_by_share"], by_answer, arrays["truth_usual_votes"][0])
         return Calibration(
             Reader.restore(arrays),
-            Signs(*signs),
-            trust,
+            Misfit(*misfit),
+            pool_weight,
             bound,
             discount,
             arrays["truth_coefficients"],
@@ -151,11 +159,13 @@ class Calibration:
         )
 
 
-def reach(counted: Problem, usual_votes: float) -> Array:
+def vote_coverage(counted: Problem, usual_votes: float) -> Array:
     """How far gold's effects apply to each item. What is true of a panel may not be of two."""
     return np.asarray(np.minimum(counted.votes_per_item / usual_votes, 1))
 
 
 def vote_weight(counted: Problem, usual_votes: float) -> Array:
     """The root keeps the prior on the sum of an item's answer effects the same for more votes."""
-    return np.asarray(reach(counted, usual_votes) / np.sqrt(np.maximum(counted.votes_per_item, 1)))
+    return np.asarray(
+        vote_coverage(counted, usual_votes) / np.sqrt(np.maximum(counted.votes_per_item, 1))
+    )

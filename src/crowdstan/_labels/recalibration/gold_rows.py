@@ -1,4 +1,4 @@
-"""Known labels as the rows of the truth stage's regression."""
+"""Known labels as the rows of the recalibration's regression."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,8 @@ from scipy import sparse
 
 from crowdstan._auditing.audit import AUDIT_TO_CHECK, sampling_units
 from crowdstan._auditing.thinning import excess_votes, gold_keys
-from crowdstan._labels.recalibration.calibration import Calibration, reach, vote_weight
-from crowdstan._labels.recalibration.crowd_fit import CrowdFit
+from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
+from crowdstan._labels.recalibration.calibration import Calibration, vote_coverage, vote_weight
 from crowdstan._labels.recalibration.terms import Evidence, apparent_shares
 from crowdstan._reading.kinds.tally import winners
 from crowdstan._reading.problem import Problem
@@ -44,16 +44,16 @@ class GoldRows(NamedTuple):
         return float(self.weight @ self.selected / max(self.weight.sum(), 1e-300))
 
     @staticmethod
-    def of(calibration: Calibration, crowd: CrowdFit, evidence: Evidence) -> "GoldRows":
+    def of(calibration: Calibration, annotation: AnnotationFit, evidence: Evidence) -> "GoldRows":
         """``evidence`` is that of all items."""
-        problem = crowd.problem
+        problem = annotation.problem
         gold = problem.gold_items
-        whole = crowd.remedied.counted.only(gold)
-        thinned = crowd.remedies.apply(_thinned(crowd))
+        whole = annotation.adjusted.counted.only(gold)
+        thinned = annotation.adjustments.apply(_thinned(annotation))
         again = np.flatnonzero(thinned.counted.votes_per_item < whole.votes_per_item - 1e-9)
         item = np.append(np.arange(len(gold)), again)
         counted = thinned.counted, whole.only(again)
-        views = calibration.evidence(thinned, crowd.means), evidence.only(gold[again])
+        views = calibration.evidence(thinned, annotation.means), evidence.only(gold[again])
         terms = np.concatenate(list(map(calibration.terms, views)), axis=1)
         scores = np.tensordot(calibration.coefficients, terms, 1)
 
@@ -66,7 +66,7 @@ class GoldRows(NamedTuple):
         usual = float(np.quantile(votes_each[votes_each > 0], _USUAL)) if votes_each.any() else 1.0
         usual = max(usual, 1)
         shares = apparent_shares(terms)
-        shares *= np.concatenate([reach(each, usual) for each in counted])[:, None]
+        shares *= np.concatenate([vote_coverage(each, usual) for each in counted])[:, None]
         votes = [sparse.diags_array(vote_weight(each, usual)) @ each.matrix for each in counted]
 
         selected = ~np.isin(gold, problem.design.audit)
@@ -97,11 +97,11 @@ class GoldRows(NamedTuple):
         )
 
 
-def _thinned(crowd: CrowdFit) -> Problem:
-    problem = crowd.problem
+def _thinned(annotation: AnnotationFit) -> Problem:
+    problem = annotation.problem
     codes = problem.votes.codes
     # A rule's dropped vote would read as its "no".
-    excess = excess_votes(problem) & (crowd.remedies.one_sided[codes.labeler] < 0)
+    excess = excess_votes(problem) & (annotation.adjustments.rule_classes[codes.labeler] < 0)
     kept = ~excess & (problem.gold[codes.item] >= 0)
     return problem.with_codes(codes.where(kept)).only(problem.gold_items)
 

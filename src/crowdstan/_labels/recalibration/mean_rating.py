@@ -1,4 +1,4 @@
-"""The mean rating on a scale, which stands in for the vote shares in the truth stage.
+"""The mean rating on a scale, which stands in for the vote shares in the recalibration.
 
 A rating is the item's place, plus its labeler's offset, plus normal noise of that labeler's own
 variance. So few parameters can't drift from what the grades mean, as whole matrices can.
@@ -15,7 +15,7 @@ from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array
 
 _STEPS = 20  # Of EM, by which the weights have settled.
-_CROWD_WORTH = 10  # A labeler's votes. With so many, their own variance counts as the crowd's does.
+_PRIOR_VOTES = 10  # A labeler's votes. With so many, their own variance counts as the crowd's does.
 _LEAST_SHARE = 1e-6
 _OUTWARD_STEPS = 10  # Without a limit, votes that all give an end would leave no doubt.
 _MOST_VALUES = 1_000_000  # Votes times grades. More would add time and no precision.
@@ -40,7 +40,7 @@ class MeanRating:
         least = np.diff(np.sort(positions)).mean() ** 2 / 4
         offset = np.zeros(problem.n_labelers)
         variance = np.full(problem.n_labelers, pooled := _within_items(problem, positions, least))
-        offset_variance = positions.var() / _CROWD_WORTH
+        offset_variance = positions.var() / _PRIOR_VOTES
         for _ in range(_STEPS):
             precision = np.maximum(matrix @ np.tile(1 / variance, len(positions)), _LEAST_SHARE**2)
             mean = matrix @ ((grades - offset) / variance).ravel() / precision
@@ -52,7 +52,7 @@ class MeanRating:
             ratings = grades - offset
             squares = (counts * ratings**2 - 2 * ratings * first + second).sum(axis=0)
             pooled = (squares.sum() + least) / (votes.sum() + 1)
-            variance = (squares + _CROWD_WORTH * pooled) / (votes + _CROWD_WORTH)
+            variance = (squares + _PRIOR_VOTES * pooled) / (votes + _PRIOR_VOTES)
         return MeanRating(positions, np.append(offset, 0), np.append(variance, pooled))
 
     def by_item(self, problem: Problem) -> tuple[Array, Array]:
@@ -94,7 +94,7 @@ class MeanRating:
         return np.asarray((shares / shares.sum(axis=1, keepdims=True))[:, np.argsort(order)])
 
     def matrices_weight(self, problem: Problem, apparent: Array, concentration: Array) -> float:
-        """The crowd stage's weight in the mix with this that best predicts each vote from the rest.
+        """The model's weight in the mix with this that best predicts each vote from the rest.
 
         This is stacking (Yao and others, 2018). The weight is its mean under a flat prior.
         """

@@ -1,4 +1,4 @@
-"""What real crowds say of the truth stage's coefficients, before any gold.
+"""What real crowds say of the recalibration's coefficients, before any gold.
 
 benchmarks/truth_prior.py learns the numbers and writes them to prior.json.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._labels.recalibration.signs import Signs
+from crowdstan._labels.recalibration.misfit import Misfit
 from crowdstan._support.types import Array
 
 FILE = Path(__file__).with_name("prior.json")
@@ -23,34 +23,34 @@ UNSEEN = 4  # The fitted grade absorbs most of any more, so what shows counts th
 
 
 class Prior(NamedTuple):
-    shared_error: float  # Trust in the crowd stage falls at this rate with shared error.
-    overlap: float  # Either of these two signs halves it, at this size.
+    shared_error: float  # The model's weight in the pool falls at this rate with shared error.
+    overlap: float  # Either of these two diagnostics halves it, at this size.
     drift: float
     bound: float  # These two shape the model's term. See terms.Evidence.
     discount: float
     excess: float  # Of errors over those expected, in arcsines of roots. Few crowds exceed it.
 
-    def trust(self, signs: Signs) -> float:
-        tested = signs.overlap**2 / (signs.overlap**2 + self.overlap**2)
-        return tested * self.soundness(signs)
+    def pool_weight(self, misfit: Misfit) -> float:
+        tested = misfit.overlap**2 / (misfit.overlap**2 + self.overlap**2)
+        return tested * self.soundness(misfit)
 
-    def soundness(self, signs: Signs) -> float:
-        """The trust that the crowd stage would get, were the overlap ample."""
-        independent = math.exp(-self.shared_error * max(signs.shared_error, 0))
-        return independent * (1 - self.lean(signs))
+    def soundness(self, misfit: Misfit) -> float:
+        """The weight that the model would have in the pool, were the overlap ample."""
+        independent = math.exp(-self.shared_error * max(misfit.shared_error, 0))
+        return independent * (1 - self.lean(misfit))
 
-    def lean(self, signs: Signs) -> float:
+    def lean(self, misfit: Misfit) -> float:
         """How far the labels go over to the vote shares, since the crowd's classes have drifted."""
-        return 1 - 1 / (1 + (signs.drift / self.drift) ** 4)
+        return 1 - 1 / (1 + (misfit.drift / self.drift) ** 4)
 
-    def on_a_scale(self, signs: Signs) -> "Prior":
+    def on_a_scale(self, misfit: Misfit) -> "Prior":
         """The discount alone tempers the model there, and it widens the mean rating too."""
-        return self._replace(discount=min(USUAL + UNSEEN * max(signs.shared_error, 0), 1))
+        return self._replace(discount=min(USUAL + UNSEEN * max(misfit.shared_error, 0), 1))
 
 
-def prior_mean(trust: float) -> Array:
-    """In the order of ``terms.TERMS``. At full trust this is Bayes' rule."""
-    return np.array([1 - trust, trust, 0, 1 - trust])
+def prior_mean(pool_weight: float) -> Array:
+    """In the order of ``terms.TERMS``. At a weight of 1 this is Bayes' rule."""
+    return np.array([1 - pool_weight, pool_weight, 0, 1 - pool_weight])
 
 
 @cache
@@ -58,6 +58,6 @@ def shipped_prior() -> Prior:
     return Prior(**json.loads(FILE.read_bytes()))
 
 
-def trust_on_a_scale(signs: Signs, distance: float) -> float:
-    """The mean rating is a sound model itself, so the crowd stage has to earn its place."""
-    return signs.stacking * min(signs.overlap, 1) * math.exp(-((distance / DISTANCE) ** 4))
+def pool_weight_on_a_scale(misfit: Misfit, distance: float) -> float:
+    """The mean rating is a sound model itself, so the annotation model has to earn its place."""
+    return misfit.stacking * min(misfit.overlap, 1) * math.exp(-((distance / DISTANCE) ** 4))

@@ -1,11 +1,11 @@
-"""What the truth stage keeps of a fit, to gather the evidence about any item."""
+"""What the recalibration keeps of a fit, to gather the evidence about any item."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdstan._labels.dependence.remedies import Remedied
+from crowdstan._labels.dependence.adjustments import Adjusted
 from crowdstan._labels.recalibration.mean_rating import MeanRating
 from crowdstan._labels.recalibration.terms import (
     Evidence,
@@ -31,7 +31,7 @@ class Reader:
     mean_rating: MeanRating | None  # On a scale, it stands in for the vote shares.
 
     @staticmethod
-    def of(votes: Remedied, means: Cells, prevalence: Array, theta: Array) -> "Reader":
+    def of(votes: Adjusted, means: Cells, prevalence: Array, theta: Array) -> "Reader":
         counted = votes.counted
         unvoted = np.einsum("ik->k", counted.tally.named) == 0
         # A class that no yes/no vote affirms may still be what is left.
@@ -41,7 +41,7 @@ class Reader:
         for_shares = pseudo_vote_of(counted.tally), relevance(votes.fitted, means)
         return Reader(prevalence, *for_shares, unvoted, theta, mean_rating)
 
-    def evidence(self, votes: Remedied, means: Cells, discount: float) -> Evidence:
+    def evidence(self, votes: Adjusted, means: Cells, discount: float) -> Evidence:
         """``means`` holds the labelers' answer probabilities."""
         counted = votes.counted
         if self.mean_rating:
@@ -58,7 +58,7 @@ class Reader:
         return Evidence(shares, logs, log_prior, log_prevalence, labelers, has_features)
 
     def possible(self, counted: Problem, log_likelihood: Array) -> Array:
-        """The crowd stage would fill a class that nobody names with the disputed items."""
+        """The annotation model would fill a class that nobody names with the disputed items."""
         if not self.unvoted.any():
             return log_likelihood
         return np.where(self.unvoted & (counted.tally.named == 0), -np.inf, log_likelihood)

@@ -1,7 +1,7 @@
-"""Gold's update of the truth stage, without CmdStan.
+"""Gold's update of the recalibration, without CmdStan.
 
-This finds the posterior mode of stan/plain/truth.stan at the posterior mean of its width. That
-mean comes from Laplace's approximation of the evidence at a few widths.
+This finds the posterior mode of stan/plain/truth.stan at the posterior mean of its prior's
+scale. That mean comes from Laplace's approximation of the evidence at a few scales.
 """
 
 from dataclasses import dataclass, replace
@@ -18,26 +18,26 @@ from crowdstan._reading.problem import Problem
 from crowdstan._support.softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._support.types import Array
 
-# Prior sds in log-odds, at a width of 1: of the effect of each class's apparent share, of a
+# Prior sds in log-odds, at a scale of 1: of the effect of each class's apparent share, of a
 # labeler's weight, and of the effect of one answer of one labeler.
 SHARE = 1.2
 LABELER = 1.2
 ANSWER = 0.5
-WIDTHS = np.array([0, 0.5, 1, 2, 4])
+PRIOR_SCALES = np.array([0, 0.5, 1, 2, 4])
 _RATE_FOR_ONE = 30
-SELECTED_WIDTH = 0.7  # For gold outside an audit, which doesn't get to choose it.
+SELECTED_SCALE = 0.7  # For gold outside an audit, which doesn't get to choose it.
 SELECTION = 5.0  # Of the terms that absorb how gold was chosen, which is all but flat.
 FOLDS = 5
-# Gold items times classes. More would add time and no precision, to the effects and to the width.
+# Gold items times classes. More would add time and no precision, to the effects and to the scale.
 _MOST_CELLS = 40_000
-_MOST_CELLS_FOR_WIDTH = 1_500
+_MOST_CELLS_FOR_SCALE = 1_500
 
 
 @dataclass(frozen=True)
 class Predictors:
     """Each row's scores are ``offset + by_class @ B + shared @ d``, in standard normal B and d.
 
-    The columns of each matrix are scaled by their prior sds, and some also by the width.
+    The columns of each matrix are scaled by their prior sds, and some also by the prior's scale.
     """
 
     offset: Array  # (row, class)
@@ -87,23 +87,23 @@ class Predictors:
             shared=self.shared[cells],
         )
 
-    def scales(self, widths: Array) -> tuple[Array, Array]:
-        """Of the columns of each matrix, with a column for each width."""
+    def scales(self, prior_scales: Array) -> tuple[Array, Array]:
+        """Of the columns of each matrix, with a column for each prior scale."""
         return (
-            np.where(np.arange(self.by_class.shape[1])[:, None] < 1, 1, widths),
-            np.where(np.arange(self.shared.shape[1])[:, None] <= len(VARIANCES), 1, widths),
+            np.where(np.arange(self.by_class.shape[1])[:, None] < 1, 1, prior_scales),
+            np.where(np.arange(self.shared.shape[1])[:, None] <= len(VARIANCES), 1, prior_scales),
         )
 
 
 class Regressions:
     """Several regressions on the same rows, along the last axis. One optimiser serves them all."""
 
-    def __init__(self, predictors: Predictors, weights: Array, widths: Array) -> None:
+    def __init__(self, predictors: Predictors, weights: Array, prior_scales: Array) -> None:
         """``weights`` is rows by regressions."""
         self.predictors = predictors
         self.weights = weights
-        self.scales = predictors.scales(widths)
-        self.shape = (*predictors.known.shape, len(widths))
+        self.scales = predictors.scales(prior_scales)
+        self.shape = (*predictors.known.shape, len(prior_scales))
         self.transposed = predictors.by_class.T, predictors.shared.T
         self.edge = self.scales[0].size * self.shape[1]
         self.regression = SoftmaxRegression(
@@ -114,7 +114,7 @@ class Regressions:
         return self.regression.newton_mode(self.edge + self.scales[1].size, self._moves)
 
     def parameters(self, raw: Array) -> tuple[Array, Array]:
-        """B and d, times the widths."""
+        """B and d, times the prior's scales."""
         by_class, shared = self._split(raw)
         return by_class * self.scales[0][:, None], shared * self.scales[1]
 
@@ -190,14 +190,16 @@ def regress(before: Calibration, rows: GoldRows, problem: Problem) -> tuple[Cali
     ranked = np.lexsort((rows.keys, item_weight == 0))
     # Gold that was picked for being odd would argue for a wide prior, so only the audit may.
     audited = ranked[rows.selected[ranked] == 0]
-    width = _width(predictors, item_weight, audited[: _MOST_CELLS_FOR_WIDTH // size + 1])
-    width += rows.selected_share * (SELECTED_WIDTH - width)
+    prior_scale = _prior_scale(
+        predictors, item_weight, audited[: _MOST_CELLS_FOR_SCALE // size + 1]
+    )
+    prior_scale += rows.selected_share * (SELECTED_SCALE - prior_scale)
 
     fold = _folds(rows)
     given = fold[:, None] != np.arange(FOLDS + 1)  # The last regression has every item.
     given[ranked[_MOST_CELLS // size :]] = False
     weights = given[rows.item] * rows.weight[:, None]
-    regressions = Regressions(predictors, weights, np.full(FOLDS + 1, width))
+    regressions = Regressions(predictors, weights, np.full(FOLDS + 1, prior_scale))
     raw = regressions.mode()
     by_class, shared = regressions.parameters(raw)
 
@@ -212,7 +214,7 @@ def regress(before: Calibration, rows: GoldRows, problem: Problem) -> tuple[Cali
     table = np.zeros((problem.matrix.shape[1], size))
     table[predictors.columns] = ANSWER * by_answer
     table[predictors.columns] += LABELER * by_labeler[predictors.labeler, None] * predictors.right
-    final = Regressions(predictors, weights[:, -1:], np.array([width]))
+    final = Regressions(predictors, weights[:, -1:], np.array([prior_scale]))
     after = replace(
         before,
         coefficients=before.coefficients + np.sqrt(VARIANCES) * change,
@@ -248,19 +250,19 @@ def stan_data(before: Calibration, rows: GoldRows, problem: Problem) -> dict[str
 
 
 def _rate(audited: int) -> float:
-    """Of the width's exponential prior. A small audit that surprises is mostly an unlucky one."""
+    """Of the scale's exponential prior. A small audit that surprises is mostly an unlucky one."""
     return _RATE_FOR_ONE / max(audited, 1)
 
 
-def _width(predictors: Predictors, weights: Array, items: Array) -> float:
+def _prior_scale(predictors: Predictors, weights: Array, items: Array) -> float:
     """Its posterior mean under an exponential prior, by these items' first rows."""
-    posterior = -_rate(len(items)) * WIDTHS
+    posterior = -_rate(len(items)) * PRIOR_SCALES
     if len(items):
-        each = np.tile(weights[items, None], len(WIDTHS))
-        regressions = Regressions(predictors.only(items), each, WIDTHS)
+        each = np.tile(weights[items, None], len(PRIOR_SCALES))
+        regressions = Regressions(predictors.only(items), each, PRIOR_SCALES)
         posterior += regressions.log_evidence(regressions.mode())
     normalise(posterior, axis=0)
-    return float(posterior @ WIDTHS)
+    return float(posterior @ PRIOR_SCALES)
 
 
 def _folds(rows: GoldRows) -> Array:

@@ -1,4 +1,4 @@
-"""The second stage of a fit, from the crowd stage's evidence to the chance of each true class.
+"""The second stage of a fit, from the annotation model's evidence to the chance of each true class.
 
 A robust fit has the regression, and a plain fit the identity. Only this file asks which.
 """
@@ -11,15 +11,15 @@ from typing import ClassVar
 import numpy as np
 
 from crowdstan._labels.annotation import dirichlet
-from crowdstan._labels.annotation.ascent import Solver, ascend
+from crowdstan._labels.annotation.ascent import Solver, coordinate_ascent
 from crowdstan._labels.annotation.held_out import left_out
 from crowdstan._labels.annotation.protocols import LabelSpec
-from crowdstan._labels.dependence.deciding import QuickFit, fit_with, remedied_fit
-from crowdstan._labels.dependence.remedies import Remedied, Remedies
+from crowdstan._labels.dependence.adjustments import Adjusted, Adjustments
+from crowdstan._labels.dependence.deciding import QuickFit, adjusted_fit, fit_with
 from crowdstan._labels.dependence.shared_error import shared_error
+from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
 from crowdstan._labels.recalibration.calibration import Calibration
-from crowdstan._labels.recalibration.crowd_fit import CrowdFit
-from crowdstan._labels.recalibration.signs import Signs
+from crowdstan._labels.recalibration.misfit import Misfit
 from crowdstan._labels.recalibration.update import after_gold
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
@@ -29,12 +29,12 @@ _SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled
 
 
 class Recalibration(ABC):
-    # Whether it remedies the votes and corrects by gold, so that its confidences hold.
+    # Whether it adjusts the votes and corrects by gold, so that its confidences hold.
     corrects: ClassVar[bool]
 
     @staticmethod
     def annotated(problem: Problem) -> Problem:
-        """What the crowd stage sees."""
+        """What the annotation model sees."""
         return problem
 
     @staticmethod
@@ -48,24 +48,24 @@ class Recalibration(ABC):
     @staticmethod
     @abstractmethod
     def learned(
-        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+        quick: QuickFit | None, annotation: AnnotationFit, plain: Array
     ) -> tuple["Recalibration", Array]:
         """For the posterior of any engine and after the gold, with each item's probabilities."""
 
     @staticmethod
-    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> "Recalibration":
+    def restore(annotation: AnnotationFit, arrays: Mapping[str, Array]) -> "Recalibration":
         return Identity()
 
     @abstractmethod
-    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+    def probabilities(self, votes: Adjusted, means: Cells, plain: Callable[[], Array]) -> Array:
         """``means`` holds the labelers' cells, and ``plain`` gives the posterior's own answer."""
 
     @abstractmethod
-    def held_out(self, crowd: CrowdFit) -> Array:
+    def held_out(self, annotation: AnnotationFit) -> Array:
         """Each gold item's probabilities, had its label not been known."""
 
     @abstractmethod
-    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+    def calibration_of(self, annotation: AnnotationFit) -> Calibration:
         """The regression that judges the fit, whether or not it made the labels."""
 
     def for_labelers(self, counted: Problem, positions: Array) -> "Recalibration":
@@ -76,7 +76,7 @@ class Recalibration(ABC):
         """What scores questions. The posterior's doubts rank items well, unless it drifted."""
         return self
 
-    def saved(self, remedies: Remedies) -> dict[str, Array]:
+    def saved(self, adjustments: Adjustments) -> dict[str, Array]:
         return {}
 
 
@@ -85,26 +85,28 @@ class Identity(Recalibration):
 
     @staticmethod
     def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
-        return fit_with(Remedies.none(problem), spec, problem, solve)
+        return fit_with(Adjustments.none(problem), spec, problem, solve)
 
     @staticmethod
     def learned(
-        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+        quick: QuickFit | None, annotation: AnnotationFit, plain: Array
     ) -> tuple[Recalibration, Array]:
         return Identity(), plain.copy()
 
-    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+    def probabilities(self, votes: Adjusted, means: Cells, plain: Callable[[], Array]) -> Array:
         return plain()
 
-    def held_out(self, crowd: CrowdFit) -> Array:
-        fitted = ascend(crowd.spec, crowd.problem)
-        return fitted.factors.items.true_probabilities(left_out(crowd.problem, fitted))
+    def held_out(self, annotation: AnnotationFit) -> Array:
+        fitted = coordinate_ascent(annotation.spec, annotation.problem)
+        return fitted.factors.items.true_probabilities(left_out(annotation.problem, fitted))
 
-    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+    def calibration_of(self, annotation: AnnotationFit) -> Calibration:
         # Held to a wrong gold label, an item would seem a mistake that all labelers share.
-        signs = Signs(shared_error(crowd.fitted, crowd.ignoring_gold, crowd.means), 0.0)
-        found = crowd.remedied, crowd.means, crowd.prevalence
-        return Calibration.before_gold(*found, np.zeros(0), signs)[0]
+        misfit = Misfit(
+            shared_error(annotation.fitted, annotation.ignoring_gold, annotation.means), 0.0
+        )
+        found = annotation.adjusted, annotation.means, annotation.prevalence
+        return Calibration.before_gold(*found, np.zeros(0), misfit)[0]
 
 
 @dataclass(frozen=True)
@@ -119,54 +121,61 @@ class Regression(Recalibration):
 
     @staticmethod
     def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
-        return remedied_fit(spec, problem, solve)
+        return adjusted_fit(spec, problem, solve)
 
     @staticmethod
     def before_gold(quick: QuickFit) -> "Regression":
         items, labelers = quick.result.factors
         found = quick.votes, labelers.means(), dirichlet.mean(items.concentration)
-        signs = Signs.of_quick_fit(*quick.votes_alone)
-        return Regression(Calibration.before_gold(*found, items.coefficients, signs)[0])
+        misfit = Misfit.of_quick_fit(*quick.votes_alone)
+        return Regression(Calibration.before_gold(*found, items.coefficients, misfit)[0])
 
     @staticmethod
     def learned(
-        quick: QuickFit | None, crowd: CrowdFit, plain: Array
+        quick: QuickFit | None, annotation: AnnotationFit, plain: Array
     ) -> tuple[Recalibration, Array]:
         assert quick
         calibration, evidence = Calibration.before_gold(
-            crowd.remedied,
-            crowd.means,
-            crowd.prevalence,
+            annotation.adjusted,
+            annotation.means,
+            annotation.prevalence,
             quick.result.factors.items.coefficients,
-            Signs.of_quick_fit(*quick.votes_alone),
+            Misfit.of_quick_fit(*quick.votes_alone),
         )
-        counted = crowd.remedied.counted
+        counted = annotation.adjusted.counted
         out_of_fold = None
-        if crowd.problem.has_gold_votes:
-            calibration, out_of_fold = after_gold(calibration, crowd, evidence)
+        if annotation.problem.has_gold_votes:
+            calibration, out_of_fold = after_gold(calibration, annotation, evidence)
         probabilities = calibration.probabilities(counted, evidence)
         if out_of_fold is None:
-            out_of_fold = probabilities[crowd.problem.gold_items]
+            out_of_fold = probabilities[annotation.problem.gold_items]
         return Regression(calibration, out_of_fold), probabilities
 
     @staticmethod
-    def restore(crowd: CrowdFit, arrays: Mapping[str, Array]) -> Recalibration:
+    def restore(annotation: AnnotationFit, arrays: Mapping[str, Array]) -> Recalibration:
         if "truth_coefficients" in arrays:
-            calibration = Calibration.restore(crowd.problem, arrays)
-        else:  # An earlier format had another truth stage. Its labels stay as they were saved.
-            quick = fit_with(crowd.remedies, crowd.spec, crowd.problem.without_gold(), ascend)
-            calibration = Regression.learned(quick, crowd, crowd.apparent)[0].calibration_of(crowd)
+            calibration = Calibration.restore(annotation.problem, arrays)
+        else:  # An earlier format had another recalibration. Its labels stay as they were saved.
+            quick = fit_with(
+                annotation.adjustments,
+                annotation.spec,
+                annotation.problem.without_gold(),
+                coordinate_ascent,
+            )
+            calibration = Regression.learned(quick, annotation, annotation.apparent)[
+                0
+            ].calibration_of(annotation)
         return Regression(calibration, arrays["gold_like_others"])
 
-    def probabilities(self, votes: Remedied, means: Cells, plain: Callable[[], Array]) -> Array:
+    def probabilities(self, votes: Adjusted, means: Cells, plain: Callable[[], Array]) -> Array:
         evidence = self.calibration.evidence(votes, means)
         return self.calibration.probabilities(votes.counted, evidence)
 
-    def held_out(self, crowd: CrowdFit) -> Array:
+    def held_out(self, annotation: AnnotationFit) -> Array:
         assert self.out_of_fold is not None
         return self.out_of_fold
 
-    def calibration_of(self, crowd: CrowdFit) -> Calibration:
+    def calibration_of(self, annotation: AnnotationFit) -> Calibration:
         return self.calibration
 
     def for_labelers(self, counted: Problem, positions: Array) -> "Regression":
@@ -175,10 +184,10 @@ class Regression(Recalibration):
     def for_planning(self) -> Recalibration:
         return self if self.calibration.lean > _SLIGHT else Identity()
 
-    def saved(self, remedies: Remedies) -> dict[str, Array]:
+    def saved(self, adjustments: Adjustments) -> dict[str, Array]:
         held_out = {} if self.out_of_fold is None else {"gold_like_others": self.out_of_fold}
-        return held_out | remedies.saved() | self.calibration.saved()
+        return held_out | adjustments.saved() | self.calibration.saved()
 
 
-def stage_of(spec: LabelSpec) -> type[Recalibration]:
+def recalibration_of(spec: LabelSpec) -> type[Recalibration]:
     return Regression if spec.robust else Identity

@@ -1,11 +1,11 @@
-"""The four terms of the truth stage's regression, and the evidence that they are made from."""
+"""The four terms of the recalibration's regression, and the evidence that they are made from."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crowdstan._labels.dependence.remedies import members_answering
+from crowdstan._labels.dependence.adjustments import members_answering
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.kinds.tally import Tally
@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
     """What is known of some items. The first three are items by classes."""
 
     shares: Array  # Of the votes.
-    log_likelihood: Array  # Of the votes, under the crowd stage.
+    log_likelihood: Array  # Of the votes, under the annotation model.
     log_prior: Array  # Given any features, classifier or group.
     log_prevalence: Array
     labelers: Array  # Per item, their effective number.

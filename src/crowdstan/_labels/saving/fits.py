@@ -7,10 +7,10 @@ import numpy as np
 from crowdstan._labels.annotation.parts.look_alikes import LookAlikes
 from crowdstan._labels.annotation.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._labels.annotation.protocols import LabelSpec
-from crowdstan._labels.dependence.remedies import Remedies
+from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.fitting.state import FitState
-from crowdstan._labels.recalibration.crowd_fit import CrowdFit
-from crowdstan._labels.recalibration.stage import stage_of
+from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
+from crowdstan._labels.recalibration.stage import recalibration_of
 from crowdstan._labels.saving import stored
 from crowdstan._labels.tables import workflow
 from crowdstan._storage.netcdf import Contents
@@ -35,7 +35,7 @@ def contents_of_state(state: FitState) -> Contents:
     stored.put_problem(contents, state.problem)
     stored.put_encoder(contents, state.encoder)
     contents.arrays["probabilities"] = state.probabilities
-    contents.arrays |= state.truth.saved(state.remedies)
+    contents.arrays |= state.recalibration.saved(state.adjustments)
     contents.arrays |= {f"{k.variable}_newcomer": cells for k, cells in state.newcomer.items()}
     return contents
 
@@ -48,17 +48,19 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     saved = contents.metadata
     arrays = contents.arrays
     draws = {name: values.astype(float, copy=False) for name, values in draws.items()}
-    remedies = Remedies.restore(problem, arrays)
-    remedied = remedies.apply(stage_of(spec).annotated(problem))
+    adjustments = Adjustments.restore(problem, arrays)
+    adjusted = adjustments.apply(recalibration_of(spec).annotated(problem))
     if "look_alike" in draws and not isinstance(spec.items, LookAlikes):
         spec = replace(spec, items=LookAlikes())  # Before format 5, a robust fit had this layer.
     posterior: Posterior = DrawsPosterior(spec, draws)
     if "at_mean" in saved:
-        factors = spec.restore(remedied.fitted, arrays)
+        factors = spec.restore(adjusted.fitted, arrays)
         posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
     newcomer = {k: arrays[name] for k in spec.kinds if (name := f"{k.variable}_newcomer") in arrays}
-    crowd = CrowdFit(spec, problem, remedies, remedied, posterior, newcomer, None)
-    truth = stage_of(spec).restore(crowd, arrays)
-    return FitState.of(crowd, run, arrays["probabilities"], truth, stored.get_encoder(contents))
+    annotation = AnnotationFit(spec, problem, adjustments, adjusted, posterior, newcomer, None)
+    recalibration = recalibration_of(spec).restore(annotation, arrays)
+    return FitState.of(
+        annotation, run, arrays["probabilities"], recalibration, stored.get_encoder(contents)
+    )

@@ -17,7 +17,7 @@ _USUAL_WORTH = 8  # It stands where too few items have two labelers to tell.
 
 
 def expected_votes(state: FitState) -> Array:
-    tally = state.remedied.counted.tally
+    tally = state.adjusted.counted.tally
     apparent = state.ignoring_gold
     rates = (apparent.T @ tally.named + 1 / apparent.shape[1]) / (apparent.T @ tally.asked + 1)
     worth = _worth(state, rates)
@@ -27,7 +27,7 @@ def expected_votes(state: FitState) -> Array:
 
 def _worth(state: FitState, rates: Array) -> float:
     """The one under which the others' votes on an item best predict each labeler's."""
-    witnesses = Witnesses.of(state, state.remedied.fitted).sampled()
+    witnesses = Witnesses.of(state, state.adjusted.fitted).sampled()
     problem = witnesses.problem
     votes = problem.votes.codes
     keys = votes.item * np.int64(problem.n_labelers) + votes.labeler

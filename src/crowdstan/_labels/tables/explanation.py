@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crowdstan._labels.dependence.remedies import Remedied
+from crowdstan._labels.dependence.adjustments import Adjusted
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.calibration import Calibration, vote_weight
 from crowdstan._labels.recalibration.terms import Evidence, inflation
@@ -26,9 +26,9 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     chances = state.probabilities[position]
     label = int(problem.scale.labels(chances)[0])
     is_gold = problem.gold[0] >= 0
-    votes = state.remedies.apply(problem)
+    votes = state.adjustments.apply(problem)
     logs = state.log_likelihood[position]
-    if state.truth.corrects:
+    if state.recalibration.corrects:
         evidence = state.calibration.evidence(votes, state.means)
         found = state.calibration.probabilities(votes.counted, evidence)
         if not is_gold and not np.allclose(found, chances, atol=1e-4):
@@ -43,12 +43,12 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     contrast[[label, runner_up]] = 1, -1
 
     by_column = np.log(as_table(state.means)) @ contrast
-    if state.truth.corrects:
-        parts, rest = _of_truth_stage(state.calibration, votes, evidence, by_column, contrast)
+    if state.recalibration.corrects:
+        parts, rest = _of_recalibration(state.calibration, votes, evidence, by_column, contrast)
     else:
         parts = _by_vote(votes.fitted, by_column)
         rest = _of_plain_model(state, found[0], logs[0], contrast)
-    own, rest["silence of rules"] = _by_given_vote(problem, parts, state.remedies.one_sided)
+    own, rest["silence of rules"] = _by_given_vote(problem, parts, state.adjustments.rule_classes)
     rest["gold"] = np.inf if is_gold else 0
     rest = {name: value for name, value in rest.items() if abs(value) > _ROUNDING}
 
@@ -62,8 +62,8 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     return table
 
 
-def _of_truth_stage(
-    calibration: Calibration, votes: Remedied, evidence: Evidence, by_column: Array, contrast: Array
+def _of_recalibration(
+    calibration: Calibration, votes: Adjusted, evidence: Evidence, by_column: Array, contrast: Array
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     terms = calibration.terms(evidence)[:, 0] @ contrast
     shares, model, prevalence, side = calibration.coefficients * terms
@@ -105,11 +105,13 @@ def _by_vote(problem: Problem, by_column: Array) -> pd.DataFrame:
     return _keys(problem).assign(log_odds=problem.vote_weights * by_column[problem.columns()[0]])
 
 
-def _by_given_vote(problem: Problem, parts: pd.DataFrame, one_sided: Array) -> tuple[Array, float]:
+def _by_given_vote(
+    problem: Problem, parts: pd.DataFrame, rule_classes: Array
+) -> tuple[Array, float]:
     """Each vote's part, and that of silent rules."""
     given = _keys(problem)
     for table in (given, parts):  # A rule's vote is fitted as the answer to another question.
-        table.loc[one_sided[table["labeler"]] >= 0, _KEYS[1:]] = -1
+        table.loc[rule_classes[table["labeler"]] >= 0, _KEYS[1:]] = -1
     sums = parts.groupby(_KEYS)["log_odds"].sum()
     alike = given.groupby(_KEYS)["labeler"].transform("size").to_numpy()
     own = sums.reindex(pd.MultiIndex.from_frame(given), fill_value=0).to_numpy() / alike

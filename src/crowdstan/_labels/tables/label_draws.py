@@ -36,7 +36,7 @@ def class_codes(state: FitState, draws: Draws, chosen: Array, rng: np.random.Gen
     with the draw, and a rest that doesn't. So its draws follow ``fit.probabilities`` exactly.
     """
     codes = np.empty((state.problem.n_items, len(chosen)), dtype=np.int16)
-    for block in item_draws(state.spec, draws, state.remedied.fitted, np.arange(len(codes))):
+    for block in item_draws(state.spec, draws, state.adjusted.fitted, np.arange(len(codes))):
         final = state.probabilities[block.items]
         mean = block.true.mean(axis=2)
         held = ((final + 1e-12) / (mean + 1e-12)).min(axis=1, keepdims=True)

@@ -28,7 +28,7 @@ _Z = 1.645  # Of a 90% interval.
 _USELESS = 0.15
 _BARELY_USEFUL = 0.3
 _VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
-_SHARED_SD = 1.0  # Of a rate's log-odds, where the crowd stage has lost all trust.
+_SHARED_SD = 1.0  # Of a rate's log-odds, where the model has no weight in the pool.
 _MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage in simulation.
 
 Weights = Callable[[VoteKind], Array]  # On (answer, question, class).
@@ -45,7 +45,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
         return np.asarray(kind.hits(size) * prevalence / len(kind.questions(size)))
 
     apparent = judge.apparent(right)
-    if (sided := state.remedies.one_sided >= 0).any():
+    if (sided := state.adjustments.rule_classes >= 0).any():
         apparent = Moments(*np.where(sided, _of_rules(state), apparent))
     accuracy = apparent
     audited = np.zeros(problem.n_labelers)
@@ -128,7 +128,7 @@ def by_class_table(state: FitState) -> pd.DataFrame:
         columns |= {name: moments.mean, f"{name}_low": low, f"{name}_high": high}
     votes = state.problem.votes
     index = pd.MultiIndex.from_product([votes.labelers, votes.classes], names=["labeler", "class"])
-    sided = state.remedies.one_sided[:, None]  # Such a labeler says nothing of other classes.
+    sided = state.adjustments.rule_classes[:, None]  # Such a labeler says nothing of other classes.
     table = pd.DataFrame(columns, index)
     table["taken_for"] = votes.classes.astype(object)[_taken_for(state, judge).ravel()]
     table.loc[((sided >= 0) & (sided != np.arange(size))).ravel()] = np.nan
@@ -138,7 +138,7 @@ def by_class_table(state: FitState) -> pd.DataFrame:
 
 def _with_shared_error(state: FitState, rate: Moments, known: KnownVotes | None) -> Moments:
     """Mistakes that labelers share move every rate, until known labels have measured them."""
-    if not state.truth.corrects:
+    if not state.recalibration.corrects:
         return rate
     unmeasured = AUDIT_TO_CHECK / (AUDIT_TO_CHECK + (known.size if known else 0))
     log_odds = _SHARED_SD * (1 - state.calibration.soundness) * unmeasured
@@ -186,12 +186,14 @@ class _Judge:
         for kind, share in self.kind_shares.items():
             mean, variance = self.state.posterior.weighted_sum(kind, weights(kind))
             total += share * np.stack([mean, np.sqrt(variance)])
-        widened = self.state.truth.corrects and isinstance(self.state.posterior, MeanFieldPosterior)
+        widened = self.state.recalibration.corrects and isinstance(
+            self.state.posterior, MeanFieldPosterior
+        )
         return Moments(total[0], total[1] ** 2 * (_MEAN_FIELD_INFLATION if widened else 1))
 
 
 def _of_rules(state: FitState) -> Moments:
-    """A one-sided labeler is judged by the votes that it cast, and not by its silence."""
+    """A rule that abstains is judged by the votes that it cast, and not by its silence."""
     item, labeler, _, answer = state.problem.votes.codes
     count = state.problem.n_labelers
     votes = np.bincount(labeler, minlength=count) + 1

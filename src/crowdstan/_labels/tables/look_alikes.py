@@ -15,7 +15,9 @@ def look_alikes_table(state: FitState) -> pd.DataFrame | None:
     joint = state.posterior.joint()
     if not (joint - np.diag(joint.diagonal())).any():
         settings = state.spec.settings
-        wanted = state.truth.corrects and settings.get("look_alikes") and not settings["ordered"]
+        wanted = (
+            state.recalibration.corrects and settings.get("look_alikes") and not settings["ordered"]
+        )
         if not wanted or not state.problem.has_gold_votes:
             return None
         joint = _regressed(state.apparent, state.probabilities)

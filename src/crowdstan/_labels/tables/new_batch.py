@@ -32,7 +32,7 @@ def check_batch(state: FitState, problem: Problem) -> None:
     if not len(problem.votes):
         return
     labelers = locate(state.problem.votes.labelers, problem.votes.labelers)
-    batch = Witnesses.of(state, state.remedies.apply(problem, labelers).fitted, labelers)
+    batch = Witnesses.of(state, state.adjustments.apply(problem, labelers).fitted, labelers)
     new = _coherence(batch.sampled())
     usual = _usual_coherence(state)
     fix = "Fit these votes together with the earlier ones, and get gold for some of them."
@@ -53,7 +53,7 @@ def check_batch(state: FitState, problem: Problem) -> None:
 
 @per_fit
 def _usual_coherence(state: FitState) -> _Coherence:
-    return _coherence(Witnesses.of(state, state.remedied.fitted).sampled())
+    return _coherence(Witnesses.of(state, state.adjusted.fitted).sampled())
 
 
 def _coherence(witnesses: Witnesses) -> _Coherence:

@@ -18,7 +18,7 @@ _MOST_CELLS = 500_000  # Votes times classes. More would add time, and little pr
 
 
 class Witnesses(NamedTuple):
-    """Votes after a fit's remedies, with what the fit knows of their labelers."""
+    """Votes after a fit's adjustments, with what the fit knows of their labelers."""
 
     problem: Problem
     cells: Cells

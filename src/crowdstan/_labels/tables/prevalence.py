@@ -65,11 +65,13 @@ def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) 
     variance = (
         3 * (final * (1 - final)).sum(axis=0) * design_effect(final - shares[1], sample.clusters)
     )
-    reach = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0)) / len(sample.items)
+    half_width = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0)) / len(sample.items)
     share = shares[0]
     if overall and is_identified(state.fitted):
         # Tempered probabilities inflate a rare class, so the posterior has its say again.
-        trust = state.calibration.trust if state.truth.corrects else 0
-        share = shares[1] + trust * ((apparent - final) * ~sample.is_gold[:, None]).mean(axis=0)
-    ends = shares.min(axis=0) - reach, shares.max(axis=0) + reach
+        pool_weight = state.calibration.pool_weight if state.recalibration.corrects else 0
+        share = shares[1] + pool_weight * ((apparent - final) * ~sample.is_gold[:, None]).mean(
+            axis=0
+        )
+    ends = shares.min(axis=0) - half_width, shares.max(axis=0) + half_width
     return np.asarray(np.clip([share, *ends], 0, 1))

@@ -92,7 +92,9 @@ def _answers(
             answers[draw, own] = choose(rows, rng)
             if scored:
                 chances[draw, own] = rows[answer[own], np.arange(len(own))]
-    sided = state.remedies.one_sided[labeler] >= 0  # Given that they voted, it was for their class.
+    sided = (
+        state.adjustments.rule_classes[labeler] >= 0
+    )  # Given that they voted, it was for their class.
     answers[:, sided] = answer[sided]
     chances[:, sided] = 1
     logs = np.log(np.maximum(chances, 1e-300)).reshape(shape) if scored else None

@@ -34,12 +34,16 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 
 
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
-    """With the truth stage's coefficients as draws, and the mode of gold's effects as constants."""
+    """With the recalibration's coefficients as draws, and its effects' mode as constants."""
     dataset = labelled(state, draws)
-    if not state.truth.corrects:
+    if not state.recalibration.corrects:
         return dataset
     calibration = state.calibration
-    settings = {name: getattr(calibration, name) for name in ("trust", "bound", "discount")}
+    settings = {
+        "trust": calibration.pool_weight,
+        "bound": calibration.bound,
+        "discount": calibration.discount,
+    }
     coefficients = calibration.draws(draws["pi"].shape[:2], state.run.seed)
     dataset["calibration"] = ("chain", "draw", "term"), coefficients, settings
     dataset.coords["term"] = list(TERMS)
@@ -72,7 +76,7 @@ def log_likelihood(state: FitState) -> "xr.Dataset":
         values[block.items[known]] += np.log(np.maximum(chances, 1e-300))
     # The other models take it as given which items a rule voted on, so this one does too.
     codes = unweighted.votes.codes
-    if (of_rules := state.remedies.one_sided[codes.labeler] >= 0).any():
+    if (of_rules := state.adjustments.rule_classes[codes.labeler] >= 0).any():
         rules = unweighted.with_codes(codes.where(of_rules))
         for block in item_draws(state.spec, draws, rules, np.arange(len(gold))):
             values[block.items] -= block.log_likelihood

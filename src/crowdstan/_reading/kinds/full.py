@@ -63,13 +63,13 @@ class Full(MatrixKind):
 FULL_KIND = Full()
 
 
-def silence_as_no(codes: Codes, one_sided: Array, items: int) -> Codes:
-    """Each labeler with a class in ``one_sided`` answers yes or no about it, for every item."""
-    own = (one_sided[codes.labeler] == codes.answer) & FULL_KIND.owns(codes.question)
-    fired = np.zeros((items, len(one_sided)), dtype=bool)
+def silence_as_no(codes: Codes, rule_classes: Array, items: int) -> Codes:
+    """Each labeler with a class in ``rule_classes`` answers yes or no about it, for every item."""
+    own = (rule_classes[codes.labeler] == codes.answer) & FULL_KIND.owns(codes.question)
+    fired = np.zeros((items, len(rule_classes)), dtype=bool)
     fired[codes.item[own], codes.labeler[own]] = True
-    grid = np.meshgrid(np.arange(items), np.flatnonzero(one_sided >= 0))
+    grid = np.meshgrid(np.arange(items), np.flatnonzero(rule_classes >= 0))
     item, rule = (axis.ravel() for axis in grid)
-    answers = Codes(item, rule, YES_NO_KIND.first_code + one_sided[rule], fired[item, rule])
+    answers = Codes(item, rule, YES_NO_KIND.first_code + rule_classes[rule], fired[item, rule])
     joined = zip(codes.where(~own), answers, strict=True)
     return Codes(*(np.append(*columns).astype(np.int32) for columns in joined))

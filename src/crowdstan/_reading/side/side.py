@@ -98,17 +98,17 @@ class Side:
         scores -= scores.max(axis=1, keepdims=True)
         return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
 
-    def slope(self, residuals: Array) -> Array:
+    def gradient(self, residuals: Array) -> Array:
         """The log-likelihood's gradient, given each item's classes less their probabilities."""
         return np.append(self.design.T @ residuals, np.einsum("imk,ik->m", self.logs, residuals))
 
     def information(self, residuals: Array) -> Array:
-        """The sum of the outer products of the items' slopes."""
+        """The sum of the outer products of the items' gradients."""
         by_weight = np.einsum("imk,ik->im", self.logs, residuals)
         if isinstance(self.design, np.ndarray):
             by_row = (self.design[:, :, None] * residuals[:, None]).reshape(len(residuals), -1)
-            slopes = np.hstack([by_row, by_weight])
-            return np.asarray(slopes.T @ slopes)
+            gradients = np.hstack([by_row, by_weight])
+            return np.asarray(gradients.T @ gradients)
         entries = self.design.tocoo()
         classes = residuals.shape[1]
         places = (
@@ -117,5 +117,5 @@ class Side:
         )
         values = (entries.data[:, None] * residuals[entries.row]).ravel()
         by_row = sparse.csr_array((values, places), (len(residuals), self.size - len(self.sources)))
-        slopes = sparse.hstack([by_row, sparse.csr_array(by_weight)], format="csr")
-        return np.asarray((slopes.T @ slopes).toarray())
+        gradients = sparse.hstack([by_row, sparse.csr_array(by_weight)], format="csr")
+        return np.asarray((gradients.T @ gradients).toarray())

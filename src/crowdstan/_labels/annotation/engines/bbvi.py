@@ -18,7 +18,7 @@ from scipy.special import expit, polygamma
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.protocols import Cost, Task
 from crowdstan._labels.annotation import dirichlet
-from crowdstan._labels.annotation.ascent import TOLERANCE, Approximation, ascend
+from crowdstan._labels.annotation.ascent import TOLERANCE, Approximation, coordinate_ascent
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.annotation.sweep import first_sweep
@@ -216,7 +216,9 @@ def _two_stages(
 
 def _near_the_top(spec: LabelSpec, problem: Problem, probabilities: Array) -> bool:
     """Whether exact steps from here would leave every class's count within half an sd."""
-    top = ascend(spec, problem, start=probabilities, tolerance=TOLERANCE / 10).probabilities
+    top = coordinate_ascent(
+        spec, problem, start=probabilities, tolerance=TOLERANCE / 10
+    ).probabilities
     there = top.sum(axis=0)
     here = probabilities.sum(axis=0)
     return bool((np.abs(there - here) < np.sqrt(there * (1 - there / len(top)) + 1) / 2).all())

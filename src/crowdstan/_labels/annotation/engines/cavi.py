@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.progress import sweep_counter
 from crowdstan._inference.engines.protocols import Cost, Engine, Task
-from crowdstan._labels.annotation.ascent import Approximation, ascend
+from crowdstan._labels.annotation.ascent import Approximation, coordinate_ascent
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._reading.problem import Problem
@@ -44,12 +44,12 @@ class Cavi:
 def solver(engine: Engine, options: Options) -> Callable[[LabelSpec, Problem], Approximation]:
     """Coordinate ascent as the user set it, where it is the engine, and otherwise by default."""
     if not isinstance(engine, Cavi):
-        return ascend
+        return coordinate_ascent
     start, factors = options.warm_start or WarmStart()
 
     def solve(spec: LabelSpec, problem: Problem) -> Approximation:
         with sweep_counter(options) as progress:
-            return ascend(
+            return coordinate_ascent(
                 spec,
                 problem,
                 sweeps=options.iterations,

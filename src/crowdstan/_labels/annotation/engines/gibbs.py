@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from crowdstan._inference.engines.extending import Chains
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task
-from crowdstan._inference.engines.running_on import Chains
 from crowdstan._labels.annotation.chains import Sampled
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._support.types import Draws

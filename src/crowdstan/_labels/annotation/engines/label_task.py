@@ -6,7 +6,7 @@ from functools import cached_property
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.protocols import Workload
 from crowdstan._inference.stan_data import StanJob
-from crowdstan._labels.annotation.ascent import Approximation, ascend
+from crowdstan._labels.annotation.ascent import Approximation, coordinate_ascent
 from crowdstan._labels.annotation.plain import plain_job
 from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
@@ -64,7 +64,7 @@ class LabelTask:
         """A short run of CAVI, which gives samplers their starts and scales."""
         if self.solved:
             return self.solved.factors
-        return ascend(
+        return coordinate_ascent(
             self.spec, self.problem, sweeps=_PILOT_SWEEPS, tolerance=_PILOT_TOLERANCE
         ).factors
 

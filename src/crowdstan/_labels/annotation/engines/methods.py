@@ -11,7 +11,7 @@ from crowdstan._labels.annotation.engines.gibbs import Gibbs
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.checks.design import is_identified
 from crowdstan._support.errors import advice, warn
-from crowdstan._support.limits import MAX_EXACT_CELLS, MAX_EXACT_WORK, MAX_RUN_ON, SMALL_PROBLEM
+from crowdstan._support.limits import MAX_EXACT_CELLS, MAX_EXACT_WORK, MAX_EXTENSION, SMALL_PROBLEM
 from crowdstan._support.machine import draws_fit
 
 register(Gibbs())
@@ -49,5 +49,5 @@ def _by_size(task: LabelTask) -> str:
         return "nuts"
     expected = {name: costs[name].work * costs[name].overrun for name in affordable}
     if "gibbs" in expected and not is_identified(task.problem):
-        expected["gibbs"] *= MAX_RUN_ON  # It creeps along a ridge that only the prior bounds.
+        expected["gibbs"] *= MAX_EXTENSION  # It creeps along a ridge that only the prior bounds.
     return min(expected, key=expected.__getitem__, default="cavi")

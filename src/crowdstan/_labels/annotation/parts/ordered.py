@@ -99,8 +99,8 @@ class OrderedLabelers:
         sd = _rough_sds(prior, cells[:, :, 0], prior.cells(start)[RATING_KIND][:, :, 0])
 
         def loss(step: Array) -> tuple[float, Array]:
-            value, slope = target(start + step * sd)
-            return -value, -slope * sd
+            value, gradient = target(start + step * sd)
+            return -value, -gradient * sd
 
         found = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
         mode = prior.along_ridges(start + found.x * sd, np.zeros(len(TRAITS)))

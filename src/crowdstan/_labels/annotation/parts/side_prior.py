@@ -101,7 +101,7 @@ class SidePrior:
             before, residuals = density(theta)
             information = side.information(residuals)
             covariance = linalg.inv(information + np.diag(sds**-2.0))
-            step = covariance @ (side.slope(residuals) - theta / sds**2)
+            step = covariance @ (side.gradient(residuals) - theta / sds**2)
             for _ in range(_HALVINGS):
                 if density(theta + step)[0] >= before:
                     theta = theta + step
@@ -222,7 +222,9 @@ class _Chain:
     def step(self, classes: Array, tuning: bool) -> ClassChances:
         counts = np.eye(self.problem.n_classes)[classes[self.counted]]
         side = self.side
-        regression = SoftmaxRegression(side.log_priors, side.slope, counts, precision=self.sds**-2)
+        regression = SoftmaxRegression(
+            side.log_priors, side.gradient, counts, precision=self.sds**-2
+        )
         with np.errstate(all="ignore"):  # A trajectory that diverges is rejected.
             self.sampler.step(partial(follow, self._density, regression), tuning)
         logs = self.pilot.side.log_priors(self._theta(self.sampler.position))
@@ -239,8 +241,8 @@ class _Chain:
     def _density(
         self, regression: SoftmaxRegression, position: Array, with_value: bool
     ) -> tuple[float, Array]:
-        value, slope = regression.log_density(self._theta(position))
-        return value, slope @ self.root
+        value, gradient = regression.log_density(self._theta(position))
+        return value, gradient @ self.root
 
 
 def _side(problem: Problem) -> Side:

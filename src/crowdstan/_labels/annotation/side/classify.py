@@ -1,4 +1,4 @@
-"""Predict items' classes from many features, out of fold, as evidence for the crowd stage."""
+"""Predict items' classes from many features, out of fold, as evidence for the annotation model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +31,7 @@ def out_of_fold(
 ) -> tuple[Array, Any, float]:
     """Each item's evidence, what :func:`evidence_for` needs for other items, and its weight.
 
-    ``labels`` are the crowd stage's probabilities. No item's evidence rests on its own votes.
+    ``labels`` are the annotation model's probabilities. No item's evidence rests on its own votes.
     ``learn`` fits the user's classifier, where there is one. ``keys`` puts the items in a random
     order, which the features themselves complete.
     """
@@ -113,8 +113,8 @@ def _ridge(x: Any, labels: Array, given: Array) -> list[Array]:
 
     def pull_back(residuals: Array) -> Array:
         flat = residuals.reshape(count, -1)
-        slope = np.vstack([x.T @ flat, flat.sum(axis=0)])
-        return np.asarray(slope.reshape(shape) * step).ravel()
+        gradient = np.vstack([x.T @ flat, flat.sum(axis=0)])
+        return np.asarray(gradient.reshape(shape) * step).ravel()
 
     regression = SoftmaxRegression(scores, pull_back, wanted, counted, precision)
     raw = regression.mode(precision.size, ftol=1e-6, maxiter=100, maxcor=5)

@@ -1,4 +1,4 @@
-"""How long Markov chains run on, and chains in threads that do so without holding more draws."""
+"""How far Markov chains are extended, and threaded chains that extend in constant memory."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from crowdstan._inference.engines.options import Options
 from crowdstan._inference.engines.progress import progress_bar
 from crowdstan._inference.engines.protocols import Cost, SamplerRun
-from crowdstan._support.limits import MAX_RUN_ON, MAX_RUN_ON_WORK
+from crowdstan._support.limits import MAX_EXTENSION, MAX_EXTENSION_WORK
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array, Draws
 
@@ -19,10 +19,10 @@ RHAT_LIMIT = 1.01  # As Vehtari et al. (2021) recommend.
 ESS_PER_CHAIN = 100
 
 
-def may_run_on(options: Options, work: float, thin: int, most: int) -> bool:
+def may_extend(options: Options, work: float, thin: int, most: int) -> bool:
     """``work`` is the seconds of the first round, and the last one was ``thin`` times as long."""
-    affordable = 4 * thin * work <= MAX_RUN_ON_WORK  # All rounds, with the next.
-    return options.runs_on and affordable and 2 * thin <= most
+    affordable = 4 * thin * work <= MAX_EXTENSION_WORK  # All rounds, with the next.
+    return options.extends and affordable and 2 * thin <= most
 
 
 class Chain(Protocol):
@@ -34,7 +34,7 @@ class Chain(Protocol):
 
 
 class Chains:
-    """Runs on in rounds, each twice as long as the last and keeping as many draws.
+    """Extends in rounds, each twice as long as the last and keeping as many draws.
 
     Earlier rounds become warmup, since a chain that hasn't mixed may have been near its start.
     """
@@ -53,7 +53,7 @@ class Chains:
         self, chains: Sequence[Chain], as_run: Callable[[Draws], SamplerRun], thin: int = 1
     ) -> SamplerRun:
         self._run(chains, thin)
-        goes_on = may_run_on(self.options, self.cost.work, thin, MAX_RUN_ON)
+        goes_on = may_extend(self.options, self.cost.work, thin, MAX_EXTENSION)
         longer = partial(self.sample, chains, as_run, 2 * thin) if goes_on else None
         return replace(as_run(dict(self.draws)), thin=thin, longer=longer)
 

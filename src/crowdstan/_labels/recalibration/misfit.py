@@ -1,4 +1,4 @@
-"""Signs, in the votes alone, that the crowd stage may not describe this crowd."""
+"""Diagnostics, from the votes alone, of how far the annotation model misses this crowd."""
 
 from typing import NamedTuple
 
@@ -13,29 +13,29 @@ from crowdstan._reading.kinds.tally import Tally
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
-LEAST_EVENNESS = 0.1
+LEAST_INERTIA_RATIO = 0.1
 _POPULATIONS = 2
 
 
-class Signs(NamedTuple):
+class Misfit(NamedTuple):
     shared_error: float  # The correlation between two votes on an item being right.
-    stacking: float  # On a scale, the crowd stage's weight against the mean rating.
+    stacking: float  # On a scale, the annotation model's weight against the mean rating.
     overlap: float = 0.0  # How many other labelers an item has, beside its first.
-    drift: float = 0.0  # Of the crowd stage's classes from what the labelers call them.
+    drift: float = 0.0  # Of the annotation model's classes from what the labelers call them.
 
     @staticmethod
-    def of_quick_fit(fitted: Problem, result: Approximation) -> "Signs":
+    def of_quick_fit(fitted: Problem, result: Approximation) -> "Misfit":
         """The first two, which every engine then shares."""
         labelers = result.factors.labelers
         shared = shared_error(fitted, result.probabilities, labelers.means())
         if fitted.scale.positions is None:
-            return Signs(shared, 0.0)
+            return Misfit(shared, 0.0)
         rating = MeanRating.of(fitted, fitted.scale.positions)
         concentration = labelers.concentration(fitted.kinds[0])
-        return Signs(shared, rating.matrices_weight(fitted, result.probabilities, concentration))
+        return Misfit(shared, rating.matrices_weight(fitted, result.probabilities, concentration))
 
 
-def overlap(counted: Problem) -> float:
+def extra_labelers(counted: Problem) -> float:
     """The mean number of named labelers on an item beside its first.
 
     Only second opinions can show who errs, and an answer that favours no class is none.
@@ -67,16 +67,16 @@ def _heterogeneity(counted: Problem) -> float:
 
 
 def drift(counted: Problem, shares: Array, labels: Array) -> float:
-    """The log-odds of vote share that the crowd stage's labels give up, on average.
+    """The log-odds of vote share that the annotation model's labels give up, on average.
 
     Classes slide easily along a scale, so this counts for more where confusions are uneven.
     """
     rows = np.flatnonzero((counted.gold < 0) & (counted.votes_per_item > 0))
     given_up = np.log(shares.max(axis=1)[rows] / shares[rows, labels[rows]])
-    return float(given_up.sum() / max(len(rows), 1) / evenness(counted.tally))
+    return float(given_up.sum() / max(len(rows), 1) / inertia_ratio(counted.tally))
 
 
-def evenness(tally: Tally) -> float:
+def inertia_ratio(tally: Tally) -> float:
     """Near 1 where any two classes are confused alike, and near 0 where they lie along a line.
 
     This is the mean inertia over the largest, in a correspondence analysis of the pairs of votes
@@ -92,4 +92,4 @@ def evenness(tally: Tally) -> float:
     pairs = pairs[np.ix_(paired, paired)]
     root = np.sqrt(pairs.sum(axis=0))
     axes = np.linalg.eigvalsh(pairs / np.outer(root, root))[:-1]
-    return max(float(axes.mean() / axes[-1]), LEAST_EVENNESS) if axes[-1] > 0 else 1.0
+    return max(float(axes.mean() / axes[-1]), LEAST_INERTIA_RATIO) if axes[-1] > 0 else 1.0

@@ -1,4 +1,4 @@
-"""The crowd stage of a fit, which is what the truth stage reads."""
+"""The annotation model of a fit, which is what the recalibration reads."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdstan._labels.annotation.posterior import Posterior
 from crowdstan._labels.annotation.protocols import LabelSpec
-from crowdstan._labels.dependence.remedies import Remedied, Remedies
+from crowdstan._labels.dependence.adjustments import Adjusted, Adjustments
 from crowdstan._labels.recalibration.terms import log_likelihood
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
@@ -15,11 +15,11 @@ from crowdstan._support.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class CrowdFit:
+class AnnotationFit:
     spec: LabelSpec
     problem: Problem  # The votes as they were given,
-    remedies: Remedies
-    remedied: Remedied  # and after any remedies.
+    adjustments: Adjustments
+    adjusted: Adjusted  # and after any adjustments.
     posterior: Posterior
     newcomer: Cells
     known_apparent: Array | None = field(repr=False)
@@ -27,7 +27,7 @@ class CrowdFit:
     @property
     def fitted(self) -> Problem:
         """What the engine had."""
-        return self.remedied.fitted
+        return self.adjusted.fitted
 
     @cached_property
     def means(self) -> Cells:
@@ -39,14 +39,14 @@ class CrowdFit:
 
     @cached_property
     def log_likelihood(self) -> Array:
-        return log_likelihood(self.remedied.fitted, self.means)
+        return log_likelihood(self.adjusted.fitted, self.means)
 
     @cached_property
     def apparent(self) -> Array:
-        """The crowd stage's probabilities, which a loaded fit works out again."""
+        """The annotation model's probabilities, which a loaded fit works out again."""
         if self.known_apparent is not None:
             return self.known_apparent
-        return self._classified(self.remedied.fitted)
+        return self._classified(self.adjusted.fitted)
 
     @cached_property
     def ignoring_gold(self) -> Array:

@@ -15,54 +15,54 @@ from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
 
-class Remedied(NamedTuple):
-    """Two forms of one problem. Without any remedy they are both that problem."""
+class Adjusted(NamedTuple):
+    """Two forms of one problem. Without any adjustment they are both that problem."""
 
-    counted: Problem  # Copies and repeats are weighted. The truth stage reads this.
+    counted: Problem  # With weights on near-duplicates and repeats, for the recalibration.
     fitted: Problem  # A rule's silence is a "no" as well. Engines fit this.
 
-    def only(self, items: Array) -> "Remedied":
+    def only(self, items: Array) -> "Adjusted":
         counted = self.counted.only(items)
-        return Remedied(
+        return Adjusted(
             counted, counted if self.fitted is self.counted else self.fitted.only(items)
         )
 
 
 @dataclass(frozen=True)
-class Remedies:
-    copies: Array  # Per labeler, a group that counts as one labeler, or -1.
-    one_sided: Array  # Per labeler, the class that silence denies, or -1.
+class Adjustments:
+    near_duplicates: Array  # Per labeler, a group that counts as one labeler, or -1.
+    rule_classes: Array  # Per labeler, the class that silence denies, or -1.
     repeats: Array  # Per labeler and then for a newcomer, the correlation of repeated answers.
     experts: bool = False  # The groups were found, but each member's votes are kept.
 
     @staticmethod
-    def none(problem: Problem) -> "Remedies":
+    def none(problem: Problem) -> "Adjustments":
         nobody = np.full(problem.n_labelers, -1)
-        return Remedies(nobody, nobody, np.zeros(problem.n_labelers + 1))
+        return Adjustments(nobody, nobody, np.zeros(problem.n_labelers + 1))
 
-    def with_labelers(self, count: int) -> "Remedies":
-        """The same remedies for so many labelers, of whom the last may be newcomers."""
-        joined = (0, count - len(self.copies))
+    def with_labelers(self, count: int) -> "Adjustments":
+        """The same adjustments for so many labelers, of whom the last may be newcomers."""
+        joined = (0, count - len(self.near_duplicates))
         return replace(
             self,
-            copies=np.pad(self.copies, joined, constant_values=-1),
-            one_sided=np.pad(self.one_sided, joined, constant_values=-1),
+            near_duplicates=np.pad(self.near_duplicates, joined, constant_values=-1),
+            rule_classes=np.pad(self.rule_classes, joined, constant_values=-1),
             repeats=np.pad(self.repeats, joined, mode="edge"),
         )
 
-    def apply(self, problem: Problem, labelers: Array | None = None) -> Remedied:
+    def apply(self, problem: Problem, labelers: Array | None = None) -> Adjusted:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         labelers = np.arange(problem.n_labelers) if labelers is None else labelers
         counted = self._weighted(problem, labelers)
-        sided = np.append(self.one_sided, -1)[labelers]
+        sided = np.append(self.rule_classes, -1)[labelers]
         if (sided < 0).all():
-            return Remedied(counted, counted)
+            return Adjusted(counted, counted)
         spoken = problem.with_codes(silence_as_no(problem.votes.codes, sided, problem.n_items))
-        return Remedied(counted, self._weighted(spoken, labelers))
+        return Adjusted(counted, self._weighted(spoken, labelers))
 
     def _weighted(self, problem: Problem, labelers: Array) -> Problem:
         weights = problem.repeats.weights(problem.votes, self.repeats[labelers])
-        group = np.append(self.copies, -1)[labelers]
+        group = np.append(self.near_duplicates, -1)[labelers]
         if not self.experts and (group >= 0).any():
             _, first, number = np.unique(group, return_index=True, return_inverse=True)
             sources = np.where(group < 0, np.arange(len(group)), first[number])
@@ -72,19 +72,19 @@ class Remedies:
 
     def saved(self) -> dict[str, Array]:
         return {
-            "copies": self.copies,
-            "one_sided": self.one_sided,
+            "copies": self.near_duplicates,
+            "one_sided": self.rule_classes,
             "repeat_correlation": self.repeats,
             "findings": np.array([self.experts], dtype=float),
         }
 
     @staticmethod
-    def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Remedies":
+    def restore(problem: Problem, arrays: Mapping[str, Array]) -> "Adjustments":
         if "copies" not in arrays:
-            return Remedies.none(problem)
+            return Adjustments.none(problem)
         by_labeler = (arrays[name] for name in ("copies", "one_sided", "repeat_correlation"))
-        copies, one_sided, repeats = by_labeler
-        return Remedies(copies, one_sided, repeats, bool(arrays["findings"][0]))
+        near_duplicates, rule_classes, repeats = by_labeler
+        return Adjustments(near_duplicates, rule_classes, repeats, bool(arrays["findings"][0]))
 
 
 def members_answering(problem: Problem, sources: Array) -> Array:
