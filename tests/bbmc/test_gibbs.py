@@ -141,4 +141,4 @@ def test_chains_run_on_unless_draws_are_given(opinions, monkeypatch):
     with pytest.warns(cs.ConvergenceWarning) as caught:
         for options in ({}, {"draws": 1000}):
             model.fit(opinions.votes, opinions.features, seed=1, **options)
-    assert ["run on to 2" in str(warning.message) for warning in caught] == [True, False]
+    assert ["extended to 2" in str(warning.message) for warning in caught] == [True, False]

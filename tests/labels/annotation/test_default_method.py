@@ -8,6 +8,7 @@ from helpers import task_of
 import crowdstan as cs
 from crowdstan._inference.engines import extending, nuts, registry
 from crowdstan._labels.annotation.engines import gibbs
+from crowdstan._labels.annotation.engines.methods import automatic
 from crowdstan._support import machine
 
 
@@ -35,16 +36,16 @@ def test_the_choice_rests_on_the_problem_alone(sizes, options, method, cores, mo
     monkeypatch.setattr(machine, "usable_cores", lambda: cores)
     monkeypatch.setattr(registry, "slowness", lambda: 64 / cores**2)
     task = task_of(cs.CrowdModel(), cs.simulate.crowd(*sizes, seed=1).votes)
-    assert registry.automatic(task, options) == method
+    assert automatic(task, options) == method
 
 
 def test_nuts_takes_a_ridge_that_gibbs_would_creep_along():
-    assert registry.automatic(task_of(cs.DawidSkeneModel(), two_tests(5000)), {}) == "nuts"
+    assert automatic(task_of(cs.DawidSkeneModel(), two_tests(5000)), {}) == "nuts"
 
 
 def test_catalina_keeps_nuts_and_web_gets_gibbs(real):
     catalina, web = real.catalina(), real.truth_inference("web")
-    assert registry.automatic(task_of(cs.CrowdModel(), catalina.votes, catalina.gold), {}) == "nuts"
+    assert automatic(task_of(cs.CrowdModel(), catalina.votes, catalina.gold), {}) == "nuts"
     fit = cs.CrowdModel().fit(web.votes, seed=1)
     assert fit.method == "gibbs" and fit.diagnostics.converged
 
@@ -75,7 +76,7 @@ def test_gibbs_runs_on_until_it_has_mixed_unless_draws_are_given():
 def test_gibbs_stops_at_its_cap_and_says_so(cap, value, monkeypatch):
     monkeypatch.setattr(extending, cap, value)
     monkeypatch.setitem(gibbs.LIMITS, "least_ess", 10**6)
-    with pytest.warns(cs.ConvergenceWarning, match="run on to 2 times.*draws=4000"):
+    with pytest.warns(cs.ConvergenceWarning, match="extended to 2 times.*draws=4000"):
         cs.DawidSkeneModel().fit(two_tests(162), method="gibbs", seed=1)
 
 
@@ -93,7 +94,7 @@ def test_nuts_runs_again_until_it_has_mixed_unless_draws_are_given(monkeypatch):
 
 def test_nuts_stops_at_its_cap_and_says_so(monkeypatch):
     monkeypatch.setattr(nuts, "ESS_PER_CHAIN", 10**6)
-    with pytest.warns(cs.ConvergenceWarning, match="run on to 4 times.*draws=8000"):
+    with pytest.warns(cs.ConvergenceWarning, match="extended to 4 times.*draws=8000"):
         cs.DawidSkeneModel().fit(two_tests(162), method="nuts", seed=1, progress=True)
 
 
