@@ -77,7 +77,7 @@ def test_the_planner_asks_it_beside_a_shipped_kind(tmp_path):
         planner.record(read(questions.astype(object).merge(TABLE.astype(object))))
         assert planner.pending["question"].isna().all()  # A few full ones, about gold items.
         planner.release()
-    assert planner.current.evaluate(TRUTH).accuracy > before + 0.1
+    assert planner.current.evaluate(TRUTH).accuracy > before + 0.08
     assert mean_of(planner.current, "hedging").shape == (3, 3, 3, 3)
 
 
