@@ -6,8 +6,8 @@ from crowdstan._auditing.audited import Audited
 from crowdstan._auditing.estimates.estimate import Estimate, estimate_of, spanning
 from crowdstan._auditing.estimates.means import (
     Mean,
+    class_values,
     drawn_share,
-    effective_labels,
     mean_of,
     of_items_like_these,
     unseen_events,
@@ -25,7 +25,7 @@ def difference(
     state: Audited, by: GroupsLike, first: Name, second: Name, of: Name | None, level: float
 ) -> Estimate:
     check_share("level", level)
-    worth = effective_labels(state, of)[:, None]
+    worth = class_values(state, of)[:, None]
     groups = _two_groups(state, by, first, second)
     readings = samples(state, groups)
     for name, own in zip((first, second), readings[0], strict=True):

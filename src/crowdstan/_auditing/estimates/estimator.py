@@ -28,9 +28,7 @@ class Parts(NamedTuple):
     gap_variance: Array
     covariance: Array  # Of the first with the gap's negative.
     floor: Array  # The variance that would be left if every item were gold.
-    unseen_events: (
-        Array  # How far one unit of gold could move the quantity, or 0 where it is unknown.
-    )
+    unseen_events: Array  # How far one audited unit could move the quantity, or 0 if unknown.
     units: Array  # The effective number of independent units.
 
 

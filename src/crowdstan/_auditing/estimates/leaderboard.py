@@ -7,7 +7,7 @@ from scipy import sparse
 from crowdstan._auditing.audited import Audited
 from crowdstan._auditing.estimates.estimator import Parts, corrected
 from crowdstan._auditing.estimates.fay_herriot import pooled_means
-from crowdstan._auditing.estimates.means import effective_labels, of_these_items
+from crowdstan._auditing.estimates.means import class_values, of_these_items
 from crowdstan._auditing.estimates.sample import Sample, members, samples
 from crowdstan._auditing.estimates.view import labelers_view
 from crowdstan._auditing.leaderboard_table import leaderboard_table
@@ -23,7 +23,7 @@ _UNSEEN_BIAS = 0.5  # Toward a group that has no gold, in sds of one item.
 def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -> pd.DataFrame:
     check_share("level", level)
     problem = state.problem
-    worth = effective_labels(state, of)
+    worth = class_values(state, of)
     group = groups_of(problem.votes.items, named_groups(problem.votes, by))
     readings = samples(state, members(group.codes))
     groups = readings[0]

@@ -91,7 +91,7 @@ def drawn_share(sample: Sample, units: Array, count: int) -> Array:
     return np.asarray(gold / np.maximum(stood_for, 1))
 
 
-def effective_labels(state: Audited, of: Name | None) -> Array:
+def class_values(state: Audited, of: Name | None) -> Array:
     """What an item of each class adds to its group's score."""
     classes = state.problem.votes.classes
     positions = state.problem.scale.positions
