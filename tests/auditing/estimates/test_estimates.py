@@ -192,6 +192,14 @@ def test_bounds_hold_with_gold_on_whole_clusters():
     assert sum(covered) >= 17 and sum(missed) <= 2 and "whole clusters" in split.gold_drawn
 
 
+def test_ten_faultless_clusters_leave_room_for_a_wrong_one():
+    cluster = pd.Series(np.arange(1500) // 15)
+    truth = cluster % 2
+    votes = cs.read_votes(pd.DataFrame(dict.fromkeys("abc", truth)), format="wide")
+    share = fitted(truth[cluster < 10], votes, cluster).prevalence().loc[1]
+    assert share["high"] - share["share"] > 0.15  # One in seven could have been missed.
+
+
 def test_single_random_items_lose_nothing_by_their_clusters():
     votes, truth, cluster = conversations(np.random.default_rng(0))
     gold = truth.sample(300, random_state=0)

@@ -44,6 +44,8 @@ def of_these_items(sample: Sample, worth: Array) -> Parts:
     )
     unseen = 1 - np.bincount(units) / np.bincount(units, weights)
     zeros = np.zeros(worth.shape[1])
+    # A cluster that was drawn whole may be wrong as a whole, so it is one unseen event.
+    size = effective_size(weights, units)
     return Parts(
         true.value,
         predicted.mean(axis=0) - guessed.value,
@@ -51,8 +53,8 @@ def of_these_items(sample: Sample, worth: Array) -> Parts:
         unseen @ guessed.deviations**2,
         unseen @ (true.deviations * guessed.deviations),
         zeros,
-        unseen_events(sample, worth, sample.units) * np.sqrt(1 - gold.mean()),
-        zeros + effective_size(weights, units),
+        np.ptp(worth, axis=0) / max(size, 1) * np.sqrt(1 - gold.mean()),
+        zeros + size,
     )
 
 
