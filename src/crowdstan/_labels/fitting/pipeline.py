@@ -57,8 +57,8 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
     recalibration, probabilities = stage.learned(quick, annotation, classified.true)
 
     notes = task.spec.notes(given) if task.spec.notes else []
-    weakly_identified = share_with_labelers(task.problem, 2) and not is_identified(task.problem)
-    if runner.diagnostics.max_rhat is None and weakly_identified:
+    approximate = runner.diagnostics.max_rhat is None
+    if approximate and not is_identified(task.problem) and share_with_labelers(task.problem, 2):
         notes.append(_NARROW)
     checked = runner.engine.name == Cavi.name and not given.side
     return FitState.of(

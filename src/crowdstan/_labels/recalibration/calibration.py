@@ -54,7 +54,7 @@ class Effects(NamedTuple):
 class Calibration:
     reader: Reader
     misfit: Misfit
-    pool_weight: float  # In the annotation model, before any gold.
+    pool_weight: float  # The annotation model's, against the vote shares, before any gold.
     bound: float
     discount: float
     coefficients: Array  # The posterior mean and covariance, in the order of terms.TERMS.

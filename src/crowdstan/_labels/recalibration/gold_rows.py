@@ -48,6 +48,7 @@ class GoldRows(NamedTuple):
         """``evidence`` is that of all items."""
         problem = annotation.problem
         gold = problem.gold_items
+        known = problem.known(gold)
         whole = annotation.adjusted.counted.only(gold)
         thinned = annotation.adjustments.apply(_thinned(annotation))
         again = np.flatnonzero(thinned.counted.votes_per_item < whole.votes_per_item - 1e-9)
@@ -76,13 +77,13 @@ class GoldRows(NamedTuple):
         weight[selected] *= max(1 - len(problem.design.audit) / AUDIT_TO_CHECK, 0)
         in_any_way = selected & (not problem.design.by_class)
         if (taught := in_any_way & (weight > 0)).any():
-            before = np.tensordot(calibration.coefficients, calibration.terms(evidence), 1)
-            own = scores[: len(gold)][taught]
-            weight[taught] *= _coverage(own, before[problem.has_evidence])
-            weight[taught] *= _agreement(own, problem.known(gold[taught]))
+            before = calibration.scores(annotation.adjusted.counted, evidence)
+            own = np.flatnonzero(taught)  # An item's first row has its place among the gold.
+            weight[own] *= _coverage(scores[own], before[problem.has_evidence])
+            weight[own] *= _agreement(chances[own], known[own])
         return GoldRows(
             item,
-            problem.known(gold)[item],
+            known[item],
             (weight / np.bincount(item, minlength=len(gold)))[item],
             scores,
             terms * ~in_any_way[item, None],
@@ -120,12 +121,11 @@ def _coverage(of_gold: Array, of_all: Array) -> float:
     return float(min(covered / whole, 1))
 
 
-def _agreement(scores: Array, known: Array) -> float:
+def _agreement(chances: Array, known: Array) -> float:
     """How often the gold confirms the votes' label, as a share of how often it should.
 
     A list of corrections can't show how far that label should give way to another.
     """
-    chances = np.exp(log_softmax(scores))
     return float(min((winners(chances) * known).sum() / chances.max(axis=1).sum(), 1))
 
 
