@@ -18,9 +18,9 @@ MODULES = {
 # A layer imports only from itself and from those before it.
 LAYERS = [
     "_version _support",
+    "_storage",
     "_reading",
     "_auditing",
-    "_storage",
     "_inference",
     "_labels",
     "_bbmc",

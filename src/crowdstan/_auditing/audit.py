@@ -70,6 +70,10 @@ class Audit(NamedTuple):
         populations = [unknown, np.append(unknown, other_gold)][: 1 + bool(len(other_gold))]
         return imbalance(traits, self.items, self.others, self.size, populations)
 
+    def overall_imbalance(self, problem: Problem, traits: Traits) -> Imbalance:
+        other_gold = np.setdiff1d(problem.gold_items, self.items)
+        return self.imbalance(traits, np.flatnonzero(problem.gold < 0), other_gold)
+
     def after_review(self, least: float, reviewed: float) -> "Audit":
         """As a sample of the items that are left, of which ``least`` is the lowest confidence.
 

@@ -41,9 +41,7 @@ class Audited(ABC):
     @cached_property
     def imbalance(self) -> Imbalance:
         audit = self.declared_audit
-        if not audit.checks:
-            return Imbalance()
-        return audit.imbalance(self.traits, np.flatnonzero(self.problem.gold < 0), self.other_gold)
+        return audit.overall_imbalance(self.problem, self.traits) if audit.checks else Imbalance()
 
     @cached_property
     def audit(self) -> Audit:

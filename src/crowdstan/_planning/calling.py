@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._planning.journal import Call, Journal, JournalError
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._support.errors import counted
-from crowdstan._support.types import Series
+from crowdstan._support.types import Series, as_index
 
 Function = Callable[[pd.DataFrame], Any]
 ROW = "row"  # The name of the questions' index, by which a Series that keeps it is known.

@@ -15,8 +15,8 @@ from crowdstan._planning.questions import Candidates, read_questions, unpack
 from crowdstan._planning.screening import GoldQuestions, fair_room
 from crowdstan._planning.state import State
 from crowdstan._reading.kinds.codes import NO_QUESTION
-from crowdstan._reading.names import as_index, locate, names_in
-from crowdstan._support.types import Array, Name
+from crowdstan._reading.names import locate, names_in
+from crowdstan._support.types import Array, Name, as_index
 
 # The best labeler would otherwise get most of a batch, and the others wait.
 _MOST_SHARES = 2

@@ -8,12 +8,12 @@ from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.questions import among, pack, question_table, read_questions, unpack
 from crowdstan._planning.saving import restored
 from crowdstan._planning.state import State
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.votes import Votes, votes_where
 from crowdstan._storage.netcdf import read_netcdf
 from crowdstan._support.errors import InputError, counted, listing, warn
 from crowdstan._support.locations import announce, as_path
-from crowdstan._support.types import Array, PathLike
+from crowdstan._support.types import Array, PathLike, as_index
 
 _ELSEWHERE = "Name another path, or go on with that job from load(path)."
 

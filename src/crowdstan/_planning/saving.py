@@ -62,9 +62,8 @@ def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     spec = spec.for_problem(problem)
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
-    if (
-        recalibration_of(spec).corrects and "copies" not in arrays
-    ):  # The migration has dropped its fit.
+    # A migration drops a fit that it can't convert.
+    if recalibration_of(spec).corrects and "copies" not in arrays:
         return State.cold(spec, problem, encoder), ledger
     adjustments = Adjustments.restore(problem, arrays)
     factors = spec.restore(adjustments.apply(problem).fitted, arrays)
@@ -84,9 +83,9 @@ def _ledger_in(contents: Contents, spec: LabelSpec) -> Ledger:
         checked_costs(saved["costs"], spec, ()),
         saved["budget"],
         saved["first_paid_vote"],
-        arrays.get("prices", np.ones(0)),
-        saved.get("expert", -1),
-        **{name: pack(*arrays.get(name, np.empty((3, 0), dtype=int))) for name in _SETS},
-        unrecorded=saved.get("unrecorded", 0.0),
-        first_items=saved.get("first_items", len(contents.names["items"])),
+        arrays["prices"],
+        saved["expert"],
+        **{name: pack(*arrays[name]) for name in _SETS},
+        unrecorded=saved["unrecorded"],
+        first_items=saved["first_items"],
     )

@@ -24,13 +24,13 @@ from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.kinds.registry import in_order, kinds_in
 from crowdstan._reading.matched_gold import match_gold
 from crowdstan._reading.merge import merge_votes
-from crowdstan._reading.names import as_index, extend
+from crowdstan._reading.names import extend
 from crowdstan._reading.problem import Problem
 from crowdstan._reading.scores import binned, check_same_scale
 from crowdstan._reading.votes import Votes, votes_where, with_classes
 from crowdstan._support.errors import InputError, listing
 from crowdstan._support.softmax import normalise
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.

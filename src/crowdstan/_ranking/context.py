@@ -8,13 +8,13 @@ import pandas as pd
 
 from crowdstan._reading.headers import RoleFinder, candidates
 from crowdstan._reading.item_tables import groups_of
-from crowdstan._reading.names import as_index, encode, locate
+from crowdstan._reading.names import encode, locate
 from crowdstan._reading.numbers import read_numbers
 from crowdstan._reading.pairs.pairs import PairCodes, Pairs
 from crowdstan._reading.reading import as_list
 from crowdstan._support.errors import InputError, advice, counted, listing
 from crowdstan._support.limits import MAX_GROUP_SCORES
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 
 class Context(NamedTuple):

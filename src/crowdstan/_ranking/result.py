@@ -18,13 +18,13 @@ from crowdstan._ranking import asking, saving, workflow
 from crowdstan._ranking.labelers import labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
-from crowdstan._reading.names import as_index, locate, names_in
+from crowdstan._reading.names import locate, names_in
 from crowdstan._reading.pairs.pairs import Pairs
 from crowdstan._storage.netcdf import Contents
 from crowdstan._support.errors import InputError, check_choice, counted, listing
 from crowdstan._support.limits import MAX_VERSUS
 from crowdstan._support.record import result
-from crowdstan._support.types import Array, Draws, Index, Name, Seed
+from crowdstan._support.types import Array, Draws, Index, Name, Seed, as_index
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -9,11 +9,11 @@ import pandas as pd
 from crowdstan._reading.design import Design
 from crowdstan._reading.gold import GoldLike, read_known
 from crowdstan._reading.grades import check_gold_is_graded, class_positions
-from crowdstan._reading.names import as_index, as_numbers, encode, extend, locate
+from crowdstan._reading.names import as_numbers, encode, extend, locate
 from crowdstan._reading.scores import with_score_classes
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, advice, counted, listing, warn
-from crowdstan._support.types import Array, Index, Series
+from crowdstan._support.types import Array, Index, Series, as_index
 
 
 class MatchedGold(NamedTuple):

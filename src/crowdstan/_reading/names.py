@@ -11,7 +11,7 @@ import pandas as pd
 
 from crowdstan._support.errors import InputError
 from crowdstan._support.files import unescape_formula
-from crowdstan._support.types import Array, Index, Series
+from crowdstan._support.types import Array, Index, Series, as_index
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+")
 _NOISY_FLOAT = re.compile(r"-?[0-9]{1,3}\.[0-9]{7,}")
@@ -75,15 +75,6 @@ def key_among(apart: frozenset[str]) -> Callable[[object], str]:
         return id_key(_tidy(name)) if (merged := class_key(name)) in apart else merged
 
     return key
-
-
-def as_index(names: Iterable[Any]) -> Index:
-    """An index that keeps each name's type, where pandas would cast 1 and 2.5 to floats."""
-    values = list(names)
-    types = set(map(type, values))
-    plain = len(types) == 1 and types <= {int, str, bool, float}
-    index: Index = pd.Index(values, dtype=None if plain else object, tupleize_cols=False)
-    return index
 
 
 def as_numbers(names: Index | Series) -> Array:

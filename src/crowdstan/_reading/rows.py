@@ -12,7 +12,6 @@ from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.score import PER_SIDE, SECOND_CLASS
 from crowdstan._reading.names import (
     Coded,
-    as_index,
     as_numbers,
     class_key,
     extend,
@@ -29,7 +28,7 @@ from crowdstan._reading.times import as_times
 from crowdstan._reading.votes import Votes, class_column
 from crowdstan._support.errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._support.limits import MAX_CLASSES
-from crowdstan._support.types import Array, Index, Series
+from crowdstan._support.types import Array, Index, Series, as_index
 
 # The roles that ``Votes.columns`` keeps, and their readers.
 PER_VOTE: dict[str, Callable[[Series], Array]] = {"seconds": as_numbers, "time": as_times}

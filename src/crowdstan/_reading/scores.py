@@ -11,10 +11,10 @@ import numpy as np
 
 from crowdstan._reading.kinds.codes import question_keys
 from crowdstan._reading.kinds.score import PER_SIDE, SCORE_KIND, SECOND_CLASS
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.votes import Votes, with_classes
 from crowdstan._support.errors import InputError, advice, listing, warn
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 _HALF_TRUSTED = 5  # With so many scores, a labeler is moved halfway to the crowd.
 SURELY_PROBABILITIES = 20  # So many scores from 0 to 1 aren't the low end of a longer scale.

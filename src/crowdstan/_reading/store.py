@@ -1,35 +1,25 @@
-"""The SQLite file in which ``crowdstan serve`` keeps its answers."""
+"""Votes from the SQLite file in which ``crowdstan serve`` keeps its answers."""
 
 import contextlib
 import json
-import os
 import sqlite3
-from pathlib import Path, PurePath
-from urllib.parse import quote
+from pathlib import Path
 
 import pandas as pd
 
-from crowdstan._reading.names import as_index
 from crowdstan._reading.table import Table
+from crowdstan._storage.store.versions import current_copy
 from crowdstan._support.errors import InputError
+from crowdstan._support.types import as_index
 
-APPLICATION_ID = 0x43725374
-STORE_VERSION = 3
-_BUSY_SECONDS = 30  # A reader waits so long for the server.
-_VOTES = """
-select a.item, a.labeler, a.question, a.answer, a.seconds, {sides} as sides, {swapped} as swapped,
-       strftime('%Y-%m-%dT%H:%M:%fZ', q.closed, 'unixepoch') as time, {withdrawn} as withdrawn
+VOTES = """
+select a.item, a.labeler, a.question, a.answer, a.seconds, i.sides, q.swapped,
+       strftime('%Y-%m-%dT%H:%M:%fZ', q.closed, 'unixepoch') as time, a.withdrawn
 from asked a join questions q using (id) join items i on i.id = q.item
 where a.state = 'answered'
 order by a.id
 """
-
-
-def votes_query(version: int = STORE_VERSION) -> str:
-    sides, swapped = ("i.sides", "q.swapped") if version > 2 else ("''", "0")
-    return _VOTES.format(
-        sides=sides, swapped=swapped, withdrawn="a.withdrawn" if version > 1 else 0
-    )
+_ITEMS = "select name as item, gold as label from items where not withdrawn"
 
 
 def votes_table(rows: pd.DataFrame) -> pd.DataFrame:
@@ -67,26 +57,11 @@ def is_store(path: Path) -> bool:
     return False
 
 
-def check_store(connection: sqlite3.Connection, origin: object) -> int:
-    """Returns its version."""
-    application, version = (
-        connection.execute(f"pragma {n}").fetchone()[0] for n in ("application_id", "user_version")
-    )
-    if application != APPLICATION_ID:
-        raise InputError(f"{origin} is a database, but not one of crowdstan's. Export it as CSV.")
-    if version > STORE_VERSION:
-        raise InputError(f"{origin} was written by a later crowdstan. Upgrade crowdstan.")
-    return int(version)
-
-
 def read_store(path: Path, origin: str) -> Table:
-    """The server may be writing to it meanwhile."""
     try:
-        with contextlib.closing(_connect(path)) as store:
-            version = check_store(store, origin)
-            active = "where not withdrawn" if version > 1 else ""
-            votes = votes_table(pd.read_sql(votes_query(version), store))
-            items = pd.read_sql(f"select name as item, gold as label from items {active}", store)
+        with contextlib.closing(current_copy(path, origin)) as store:
+            votes = votes_table(pd.read_sql(VOTES, store))
+            items = pd.read_sql(_ITEMS, store)
             (classes,) = store.execute(
                 "select value from settings where name = 'classes'"
             ).fetchone()
@@ -98,18 +73,3 @@ def read_store(path: Path, origin: str) -> Table:
         return Table(votes, origin)
     listed = as_index(json.loads(classes))
     return Table(votes, origin, gold=items.dropna(), classes=listed, items=pd.Index(items["item"]))
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    """Where it may write, SQLite first undoes any transaction that a crash cut short."""
-    path = path.resolve()
-    beside = any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal"))
-    # To read a store of version 1, it would otherwise try to make a log beside it.
-    frozen = not beside and not os.access(path.parent, os.W_OK)
-    address = f"{address_of(path)}?mode={'ro&immutable=1' if frozen else 'rw'}"
-    return sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)
-
-
-def address_of(path: PurePath) -> str:
-    """SQLite refuses the host that ``as_uri`` makes of a Windows network path."""
-    return f"file:///{quote(os.fsencode(path.as_posix()).removeprefix(b'/'), safe='/:')}"

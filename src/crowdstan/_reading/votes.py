@@ -11,9 +11,9 @@ from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.kinds.registry import KINDS, SHIPPED, by_kind
 from crowdstan._reading.kinds.score import SCORE_KIND, SECOND_CLASS
 from crowdstan._reading.kinds.yes_no import YES_NO_KIND
-from crowdstan._reading.names import as_index, index_of, locate
+from crowdstan._reading.names import index_of, locate
 from crowdstan._support.errors import InputError, advice, counted, listing
-from crowdstan._support.types import Array, Index, Name, Series
+from crowdstan._support.types import Array, Index, Name, Series, as_index
 
 
 @dataclass(frozen=True, eq=False, repr=False)

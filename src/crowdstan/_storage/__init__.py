@@ -1,1 +1,1 @@
-"""The saved file, and the migrations of saved files and of the website's store."""
+"""The saved file and the website's store, with every migration of either."""

@@ -30,6 +30,18 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
     if version < 5 and "gold" in arrays:
         declare_the_audit(metadata, arrays)
         _drop_the_recalibration(kind, arrays)
+    if version < 5 and kind == "planner":
+        _complete_the_ledger(metadata, arrays)
+
+
+def _complete_the_ledger(metadata: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """The first versions had no prices, expert or skips."""
+    metadata.setdefault("expert", -1)
+    metadata.setdefault("unrecorded", 0.0)
+    metadata.setdefault("first_items", len(arrays["gold"]))
+    arrays.setdefault("prices", np.ones(0))
+    for name in ("skipped", "consulted", "sampled", "picked"):
+        arrays.setdefault(name, np.empty((3, 0), dtype=int))
 
 
 def _drop_the_recalibration(kind: str, arrays: dict[str, Array]) -> None:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crowdstan._reading.names import as_index
 from crowdstan._storage.migration import migrate
 from crowdstan._support.errors import InputError
 from crowdstan._support.locations import as_path
-from crowdstan._support.types import Array, Index, PathLike
+from crowdstan._support.types import Array, Index, PathLike, as_index
 from crowdstan._version import __version__
 
 if TYPE_CHECKING:

@@ -10,9 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, chdtri
 
-from crowdstan._auditing.audit import Audit
-from crowdstan._auditing.balance import Traits
-from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
 _UNEQUAL_GROUPS = 0.01  # The levels of those formats' tests.
@@ -39,13 +36,6 @@ def declare_the_audit(metadata: dict[str, Any], arrays: dict[str, Array]) -> Non
     arrays["audit_items"] = audit
     arrays["audit_weights"] = weights[audit]
     arrays["audit_clusters"] = arrays["clusters"][audit] if clustered else np.full(len(audit), -1)
-
-
-def is_balanced(problem: Problem) -> bool:
-    audit = Audit.of(problem, np.zeros((len(problem.gold_items), problem.n_classes)))
-    other_gold = np.setdiff1d(problem.gold_items, audit.items)
-    unknown = np.flatnonzero(problem.gold < 0)
-    return not audit.checks or not audit.imbalance(Traits.of(problem), unknown, other_gold).trait
 
 
 def _by_group(is_gold: Array, group: Array | None) -> Array | float:

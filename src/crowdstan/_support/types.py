@@ -1,7 +1,7 @@
-"""Type aliases shared by every layer."""
+"""Types shared by every layer."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -20,3 +20,12 @@ if TYPE_CHECKING:
 else:
     Index = pd.Index
     Series = pd.Series
+
+
+def as_index(names: Iterable[Any]) -> Index:
+    """An index that keeps each name's type, where pandas would cast 1 and 2.5 to floats."""
+    values = list(names)
+    types = set(map(type, values))
+    plain = len(types) == 1 and types <= {int, str, bool, float}
+    index: Index = pd.Index(values, dtype=None if plain else object, tupleize_cols=False)
+    return index

@@ -17,7 +17,8 @@ from crowdstan._apps.serve.plan import Plan
 from crowdstan._apps.serve.reconcile import Job, reconcile
 from crowdstan._apps.serve.refused import Refused
 from crowdstan._apps.serve.store import Store
-from crowdstan._reading.store import address_of, votes_query, votes_table
+from crowdstan._reading.store import VOTES, votes_table
+from crowdstan._storage.store.versions import address_of
 
 ITEMS = [Item(name, f"Text {name}", "picture.png", "digest") for name in "abcd"]
 JOB = Job(ITEMS, ["cat", "dog"], {"d": "cat"})
@@ -149,7 +150,7 @@ def test_a_restart_applies_and_names_each_change(store, database):
     with pytest.warns(cs.CrowdstanWarning, match="left out 1 row"):
         votes = cs.read_votes(database.path, classes=["cat", "dog"])
     assert (len(votes), votes.gold.to_dict(), set(votes.items)) == (0, {"c": "dog"}, set("bcde"))
-    assert votes_table(database.snapshot().table(votes_query()))["withdrawn"].tolist() == ["yes"]
+    assert votes_table(database.snapshot().table(VOTES))["withdrawn"].tolist() == ["yes"]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crowdstan._apps.serve.refused import Refused
-from crowdstan._reading.store import APPLICATION_ID, STORE_VERSION, check_store
-from crowdstan._storage.store import script
+from crowdstan._storage.store import versions
 from crowdstan._support.errors import InputError
 
 Row = sqlite3.Row
@@ -58,15 +57,14 @@ class Database:
             self._connection = sqlite3.connect(path, timeout=_WAIT, check_same_thread=False)
             self._connection.row_factory = Row
             if not self.rows("select 1 from sqlite_schema"):
-                self._run("schema.sql", f"pragma application_id = {APPLICATION_ID};")
-            version = check_store(self._connection, path)
+                versions.create(self._connection)
+            version = versions.checked_version(self._connection, path)
             # A write-ahead log would keep acknowledged answers in a second file. Without one,
             # "extra" syncs the folder too, or a power cut could bring the journal back.
             self._connection.executescript(
                 "pragma journal_mode = delete; pragma synchronous = extra;"
             )
-            for later in range(max(version, 1) + 1, STORE_VERSION + 1):
-                self._run(f"upgrade-{later}.sql")
+            versions.upgrade(self._connection, version)
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"{path} can't be opened as a store ({error}). Name another."
@@ -109,7 +107,3 @@ class Database:
     def set(self, name: str, value: Any) -> None:
         """Within a transaction."""
         self.rows("insert or replace into settings values (?, ?)", name, json.dumps(value))
-
-    def _run(self, name: str, more: str = "") -> None:
-        text = script(name)
-        self._connection.executescript(f"begin;\n{text}\n{more}\ncommit;")

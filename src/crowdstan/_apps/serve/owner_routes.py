@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from crowdstan._apps.serve.overview import Overview
 from crowdstan._apps.serve.refused import WRONG_LINK, Refused
 from crowdstan._apps.serve.site import Site
-from crowdstan._reading.store import votes_query, votes_table
+from crowdstan._reading.store import VOTES, votes_table
 from crowdstan._support.files import csv_text
 from crowdstan._support.html import render
 
@@ -60,7 +60,7 @@ def owner_routes(site: Site) -> APIRouter:
 
     @routes.get("/votes.csv")
     def votes() -> Response:
-        table = votes_table(database.snapshot().table(votes_query())).infer_objects()
+        table = votes_table(database.snapshot().table(VOTES)).infer_objects()
         replies = table.columns.intersection(["question", "answer", "label"])
         unused = [name for name in replies if len(table) and table[name].isna().all()]
         return _download(csv_text(table.drop(columns=unused), mark=True), "votes.csv")

@@ -11,7 +11,7 @@ from crowdstan._apps.serve.plan import Plan
 from crowdstan._apps.serve.results import Estimates
 from crowdstan._ranking.model import RankingFit, RankingModel
 from crowdstan._ranking.result import headline
-from crowdstan._reading.store import votes_query, votes_table
+from crowdstan._reading.store import VOTES, votes_table
 from crowdstan._support.files import csv_text
 
 _MOST_SHOWN = 100  # Systems.
@@ -45,6 +45,6 @@ def report_text(store: Snapshot, plan: Plan, images: Path | None) -> str:
 
 
 def _fitted(store: Snapshot, plan: Plan) -> RankingFit:
-    votes = votes_table(store.table(votes_query())).dropna(subset="winner")
+    votes = votes_table(store.table(VOTES)).dropna(subset="winner")
     with warnings.catch_warnings(action="ignore"):  # The report has them.
         return RankingModel().fit(votes, method="cavi", seed=plan.seed)

@@ -16,9 +16,9 @@ from crowdstan._auditing.estimates.sample import Sample, samples, too_little
 from crowdstan._auditing.estimates.view import labelers_view
 from crowdstan._auditing.weights import effective_size
 from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._support.errors import InputError, check_share, listing, warn
-from crowdstan._support.types import Array, Name
+from crowdstan._support.types import Array, Name, as_index
 
 
 def difference(

@@ -8,10 +8,10 @@ from crowdstan._auditing.audited import Audited
 from crowdstan._auditing.estimates.estimator import Parts
 from crowdstan._auditing.estimates.sample import Sample
 from crowdstan._auditing.weights import design_effect, effective_size, totals
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.scores import has_scores
 from crowdstan._support.errors import InputError, advice, listing
-from crowdstan._support.types import Array, Name
+from crowdstan._support.types import Array, Name, as_index
 
 
 class Mean(NamedTuple):

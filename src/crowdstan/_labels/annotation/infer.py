@@ -21,9 +21,8 @@ from crowdstan._labels.annotation.posterior import (
 )
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import Cells
-from crowdstan._reading.names import as_index
 from crowdstan._reading.problem import Problem
-from crowdstan._support.types import Array, Draws, Index
+from crowdstan._support.types import Array, Draws, Index, as_index
 
 
 class Inference(NamedTuple):

@@ -16,14 +16,14 @@ from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.kinds.registry import kinds_in
 from crowdstan._reading.matched_gold import match_gold
-from crowdstan._reading.names import as_index, extend, locate
+from crowdstan._reading.names import extend, locate
 from crowdstan._reading.problem import Problem
 from crowdstan._reading.read import VotesLike, read_like, read_votes
 from crowdstan._reading.scores import binned, check_guessed_scale
 from crowdstan._reading.side.tables import SideTables
 from crowdstan._reading.votes import Votes, with_classes
 from crowdstan._support.errors import InputError, advice, counted, warn
-from crowdstan._support.types import Series
+from crowdstan._support.types import Series, as_index
 
 _MANY_CLASSES = 50  # More classes with fewer votes are likelier to be ids.
 _VOTES_PER_CLASS = 3

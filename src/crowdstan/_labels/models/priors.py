@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.kinds.kind import VoteKind
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import InputError, listing
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 _SAVED = "crowdstan_prior"  # Marks the form that a saved file holds.
 _AXIS_ORDER = ("labeler", "true_class", "asked_class", "voted_class")

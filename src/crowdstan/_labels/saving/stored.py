@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from crowdstan._auditing.audit import Audit
+from crowdstan._auditing.balance import Traits
 from crowdstan._inference.arviz_data import draws_dataset
 from crowdstan._inference.diagnostics import Diagnostics
 from crowdstan._inference.run import Run, Timing
@@ -20,7 +22,6 @@ from crowdstan._reading.side.coding import FeatureCoding
 from crowdstan._reading.side.side import Side
 from crowdstan._reading.votes import Votes, class_column
 from crowdstan._storage.netcdf import Contents
-from crowdstan._storage.old_gold import is_balanced
 from crowdstan._support.errors import InputError, listing
 
 _OPTIONAL = ("gold_ratings", "clusters")
@@ -114,8 +115,10 @@ def get_problem(contents: Contents, spec: LabelSpec) -> Problem:
         audit.astype(int), weights, clusters.astype(int), spec.gold_by_class
     )
     problem = Problem(get_votes(contents), arrays["gold"], kinds, side, scale, **optional)
-    if contents.metadata.get("audit_is_assumed") and not is_balanced(problem):
-        return replace(problem, design=Design(by_class=spec.gold_by_class))
+    if contents.metadata.get("audit_is_assumed"):
+        assumed = Audit.of(problem, np.zeros((len(problem.gold_items), problem.n_classes)))
+        if assumed.overall_imbalance(problem, Traits.of(problem)).trait:
+            return replace(problem, design=Design(by_class=spec.gold_by_class))
     return problem
 
 

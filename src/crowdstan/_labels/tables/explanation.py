@@ -8,10 +8,10 @@ from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.calibration import Calibration, vote_weight
 from crowdstan._labels.recalibration.terms import Evidence, inflation
 from crowdstan._reading.kinds.cells import as_table
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import InputError, listing
-from crowdstan._support.types import Array, Name
+from crowdstan._support.types import Array, Name, as_index
 
 _KEYS = ["labeler", "question", "answer"]
 _ROUNDING = 1e-9

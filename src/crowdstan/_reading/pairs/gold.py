@@ -11,7 +11,7 @@ import pandas as pd
 
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.headers import RoleFinder, candidates
-from crowdstan._reading.names import as_index, locate, recode
+from crowdstan._reading.names import locate, recode
 from crowdstan._reading.pairs.columns import PAIR_ITEM, WINNER, side_columns
 from crowdstan._reading.pairs.label_studio import flattened
 from crowdstan._reading.pairs.pairs import PairCodes, Pairs, joined_pairs, no_pairs, renamed
@@ -21,7 +21,7 @@ from crowdstan._reading.reading import Reading
 from crowdstan._reading.sources import open_table
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, counted, listing, warn
-from crowdstan._support.types import Array
+from crowdstan._support.types import Array, as_index
 
 _OWN_SIDES = "Give the gold the columns 'item', 'left', 'right' and 'winner'."
 

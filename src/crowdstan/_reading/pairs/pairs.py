@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._reading.names import as_index, extend, recode
+from crowdstan._reading.names import extend, recode
 from crowdstan._support.errors import counted
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 OUTCOMES = ("left", "tie", "right")
 LEFT, TIE, RIGHT = range(3)

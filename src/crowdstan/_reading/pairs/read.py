@@ -10,7 +10,7 @@ import pandas as pd
 from crowdstan._reading.cells import holds_several, parsed
 from crowdstan._reading.core import in_halves, repeated, with_columns
 from crowdstan._reading.failures import warn_of_failures
-from crowdstan._reading.names import Coded, as_index, encode, id_key, kept_apart, locate, recode
+from crowdstan._reading.names import Coded, encode, id_key, kept_apart, locate, recode
 from crowdstan._reading.pairs.choices import implied_pairs
 from crowdstan._reading.pairs.columns import (
     WINNER,
@@ -31,7 +31,7 @@ from crowdstan._reading.sources import open_tables
 from crowdstan._reading.table import Table
 from crowdstan._reading.times import with_times
 from crowdstan._support.errors import InputError, advice, counted, listing, warn
-from crowdstan._support.types import Array, Index, PathLike
+from crowdstan._support.types import Array, Index, PathLike, as_index
 
 PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
 _SHAPES = (alpaca_eval, arena_hard, both_orders, implied_pairs, with_share_by_side)

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdstan._reading.names import Coded, as_index, as_numbers, locate, recode
+from crowdstan._reading.names import Coded, as_numbers, locate, recode
 from crowdstan._reading.numbers import read_numbers
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, Message, advice, check_choice, listing, warn
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 Meanings: TypeAlias = Mapping[Any, str] | str | None
 SHARES = {"left": 1.0, "tie": 0.5, "right": 0.0}

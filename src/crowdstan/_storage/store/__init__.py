@@ -1,7 +1,1 @@
-"""The SQL that creates the website's store, and that upgrades one of an earlier version."""
-
-from importlib import resources
-
-
-def script(name: str) -> str:
-    return resources.files(__name__).joinpath(name).read_text(encoding="utf-8")
+"""The website's SQLite file: its schema, its versions and their migrations."""

@@ -16,14 +16,14 @@ from crowdstan._labels.annotation.side.classify import (
 )
 from crowdstan._labels.annotation.side.estimator import fitted_copy
 from crowdstan._reading.item_tables import rows_for
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._reading.side.coding import FeatureCoding
 from crowdstan._reading.side.side import Side
 from crowdstan._reading.side.tables import SideTables
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, listing
 from crowdstan._support.limits import MAX_DENSE_FEATURES, MAX_GROUP_CELLS
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 # Coefficients are sampled where there are no more than so many features, features times classes,
 # and products in one step. Otherwise the features predict out of fold.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdstan._reading.names import as_index, locate
+from crowdstan._reading.names import locate
 from crowdstan._support.errors import InputError, listing
-from crowdstan._support.types import Array, Index
+from crowdstan._support.types import Array, Index, as_index
 
 
 class Fitted(NamedTuple):
