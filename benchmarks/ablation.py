@@ -78,7 +78,7 @@ WITHOUT = {
     "repeats": returning(
         deciding, "repeat_correlation", lambda _, p, __: Adjustments.none(p).repeats
     ),
-    "copies": returning(dependence, "near_duplicates", nobody),
+    "near-duplicates": returning(dependence, "near_duplicates", nobody),
     "silence of rules": returning(deciding, "rule_classes", nobody),
     "thinned gold": returning(
         gold_rows, "excess_votes", lambda p: np.zeros(len(p.votes), dtype=bool)
@@ -86,10 +86,10 @@ WITHOUT = {
     "mean rating": with_reader(mean_rating=None),
     "relevance": returning(reader, "relevance", lambda read, _: np.ones(read.n_labelers)),
     "classes without votes": with_reader(unvoted=np.zeros(1, dtype=bool)),
-    "sign of shared error": with_prior(shared_error=0),
-    "sign of overlap": with_prior(overlap=1e-9),
-    "sign of drift": with_prior(drift=np.inf),
-    "evenness": returning(misfit, "inertia_ratio", lambda _: 1.0),
+    "shared error": with_prior(shared_error=0),
+    "replication": with_prior(replication=1e-9),
+    "disagreement": with_prior(disagreement=np.inf),
+    "inertia ratio": returning(misfit, "inertia_ratio", lambda _: 1.0),
     "gold's effects": returning(regression, "PRIOR_SCALES", np.zeros(1)),
 }
 

@@ -35,7 +35,7 @@ def milliseconds(votes):
         "sweep, Numba": lambda: minimize(
             loss, 0 * mode + 0.1, jac=True, method="L-BFGS-B", options={"maxiter": STEPS}
         ),
-        "gradient, NumPy": lambda: pooled_prior.slope(factor.mode.like(mode), occupied),
+        "gradient, NumPy": lambda: pooled_prior.derivatives(factor.mode.like(mode), occupied),
         "gradient, Numba": lambda: kernel(mode),
     }
     return {name: 1000 * timed(run, 9)[1] for name, run in runs.items()}

@@ -4,7 +4,7 @@
 functions {
   #include functions/likelihood.stan
   #include functions/log_odds.stan
-  #include functions/stretch.stan
+  #include functions/reparam.stan
 }
 data {
   #include data/votes.stan
@@ -17,16 +17,16 @@ data {
   matrix<lower=0>[1, K] pi_counts;
 }
 transformed data {
-  array[3] matrix[J * K, K - 1] confusion_stretch = stretch_for(confusion_counts);
-  array[3] matrix[1, K - 1] pi_stretch = stretch_for(pi_counts);
+  array[3] matrix[J * K, K - 1] confusion_reparam = reparam_for(confusion_counts);
+  array[3] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
 }
 parameters {
   matrix[J * K, K - 1] confusion_raw;
   matrix[1, K - 1] pi_raw;
 }
 transformed parameters {
-  matrix[J * K, K - 1] confusion_log_odds = stretched_lp(confusion_raw, confusion_stretch);
-  matrix[1, K - 1] pi_log_odds = stretched_lp(pi_raw, pi_stretch);
+  matrix[J * K, K - 1] confusion_log_odds = reparam_log_odds_lp(confusion_raw, confusion_reparam);
+  matrix[1, K - 1] pi_log_odds = reparam_log_odds_lp(pi_raw, pi_reparam);
 }
 model {
   matrix[J * K, K] log_confusion = log_probabilities(confusion_log_odds);

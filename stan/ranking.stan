@@ -102,7 +102,7 @@ parameters {
   vector<offset=centre(judged_pilot, 0, judged_sd), multiplier=spread(judged_pilot, judged_sd)>[S] judged;
   vector<offset=centre(bias_pilot, 0, bias_sd), multiplier=spread(bias_pilot, bias_sd)>[S] bias;
   vector<offset=centre(discrimination_pilot, 0, discrimination_sd),
-         multiplier=spread(discrimination_pilot, discrimination_sd)>[J] keenness;
+         multiplier=spread(discrimination_pilot, discrimination_sd)>[J] discrimination_raw;
   vector<offset=centre(position_pilot, position_mean, position_sd),
          multiplier=spread(position_pilot, position_sd)>[J] position_bias;
   vector<offset=centre(tie_pilot, tie_mean, tie_sd), multiplier=spread(tie_pilot, tie_sd)>[J] tie_logit;
@@ -115,8 +115,8 @@ parameters {
 }
 transformed parameters {
   // Its mean over the votes is 1, which fixes the scale of the scores.
-  vector[J] discrimination = 1 + keenness
-                             - labeler_share * dot_product(labeler_share, keenness) / dot_self(labeler_share);
+  vector[J] discrimination = 1 + discrimination_raw
+                             - labeler_share * dot_product(labeler_share, discrimination_raw) / dot_self(labeler_share);
 }
 model {
   judged_sd ~ lognormal(judged_sd_prior[1], judged_sd_prior[2]);
@@ -131,7 +131,7 @@ model {
   tie_mean ~ normal(tie_mean_prior[1], tie_mean_prior[2]);
 
   judged ~ student_t(judged_degrees, 0, judged_sd);
-  keenness ~ normal(0, discrimination_sd);
+  discrimination_raw ~ normal(0, discrimination_sd);
   position_bias ~ normal(position_mean, position_sd);
   tie_logit ~ normal(tie_mean, tie_sd);
   view ~ student_t(view_degrees, 0, view_sd);

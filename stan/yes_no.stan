@@ -3,7 +3,7 @@
 functions {
   #include functions/likelihood.stan
   #include functions/log_odds.stan
-  #include functions/stretch.stan
+  #include functions/reparam.stan
   #include functions/beta_rows.stan
 }
 data {
@@ -17,19 +17,19 @@ data {
   matrix<lower=0>[1, K] pi_counts;
 }
 transformed data {
-  array[3] matrix[J * K * K, 1] theta_stretch = stretch_for(theta_counts);
-  array[3] matrix[1, K - 1] pi_stretch = stretch_for(pi_counts);
+  array[3] matrix[J * K * K, 1] theta_reparam = reparam_for(theta_counts);
+  array[3] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
 }
 parameters {
   matrix[J * K * K, 1] theta_raw;
   matrix[1, K - 1] pi_raw;
 }
 transformed parameters {
-  matrix[1, K - 1] pi_log_odds = stretched_lp(pi_raw, pi_stretch);
+  matrix[1, K - 1] pi_log_odds = reparam_log_odds_lp(pi_raw, pi_reparam);
 }
 model {
   int cells = 2 * J * K * K;
-  vector[cells + 1] found = beta_rows(theta_raw, theta_stretch, alpha, beta);
+  vector[cells + 1] found = beta_rows(theta_raw, theta_reparam, alpha, beta);
   matrix[1, K] log_pi = log_probabilities(pi_log_odds);
 
   // theta ~ beta(alpha, beta) and pi ~ dirichlet(rho), with the Jacobians of their log-odds.
@@ -41,5 +41,5 @@ model {
                                  ones_int_array(N), first_vote, column);
 }
 generated quantities {
-  matrix[J * K * K, 1] theta_log_odds = stretched(theta_raw, theta_stretch).1;
+  matrix[J * K * K, 1] theta_log_odds = reparam_log_odds(theta_raw, theta_reparam).1;
 }

@@ -42,8 +42,8 @@ def from_the_prior(seed, systems=5, labelers=3, votes=150, gold=45):
 
     judged = sd(1) * rng.standard_t(4, systems)
     score = rng.normal(1, 0.5) * judged + sd(0.2, 1) * rng.standard_t(4, systems)
-    keenness = rng.normal(0, sd(0.3, 0.5), labelers)
-    discrimination = 1 + keenness - keenness.mean()
+    discrimination_raw = rng.normal(0, sd(0.3, 0.5), labelers)
+    discrimination = 1 + discrimination_raw - discrimination_raw.mean()
     position = rng.normal(rng.normal(0, 0.5), sd(0.3), labelers)
     tie = rng.normal(rng.normal(-2, 3), sd(1), labelers)
     coupling = rng.normal(1, 2.5)

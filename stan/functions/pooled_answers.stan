@@ -9,7 +9,7 @@ vector pooled_answers(matrix raw, matrix crowd, vector skill, real log_concentra
   int R = rows(expected_votes);
   int A = cols(expected_votes);
   matrix[R, A] alpha = pooled_prior(crowd, skill, log_concentration, floor_count);
-  tuple(matrix[R, A - 1], real) log_odds = stretched(raw, stretch_for(alpha + expected_votes));
+  tuple(matrix[R, A - 1], real) log_odds = reparam_log_odds(raw, reparam_for(alpha + expected_votes));
   vector[R * A] log_p = to_vector(log_probabilities(log_odds.1));
   real log_beta = sum(lgamma(alpha)) - R * lgamma(A * floor_count + exp(log_concentration));
   return append_row(log_p, log_odds.2 + dot_product(to_vector(alpha), log_p) - log_beta);

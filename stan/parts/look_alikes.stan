@@ -10,8 +10,8 @@ data {
   matrix<lower=0>[K, K] reverse_counts;
 }
 transformed data {
-  array[3] matrix[1, K - 1] apparent_stretch = stretch_for(apparent_counts);
-  array[3] matrix[K, K - 1] reverse_stretch = stretch_for(reverse_counts);
+  array[3] matrix[1, K - 1] apparent_reparam = reparam_for(apparent_counts);
+  array[3] matrix[K, K - 1] reverse_reparam = reparam_for(reverse_counts);
 }
 parameters {
   // pi and look_alike, factored the other way round as P(apparent class) and
@@ -20,8 +20,8 @@ parameters {
   matrix[K, K - 1] reverse_raw;
 }
 transformed parameters {
-  matrix[1, K - 1] apparent_log_odds = stretched_lp(apparent_raw, apparent_stretch);
-  matrix[K, K - 1] reverse_log_odds = stretched_lp(reverse_raw, reverse_stretch);
+  matrix[1, K - 1] apparent_log_odds = reparam_log_odds_lp(apparent_raw, apparent_reparam);
+  matrix[K, K - 1] reverse_log_odds = reparam_log_odds_lp(reverse_raw, reverse_reparam);
 }
 model {
   // The matrices have a row per apparent class and a column per true class.

@@ -5,13 +5,13 @@ data {
   matrix<lower=0>[1, K] pi_counts; // from the pilot run
 }
 transformed data {
-  array[3] matrix[1, K - 1] pi_stretch = stretch_for(pi_counts);
+  array[3] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
 }
 parameters {
   matrix[1, K - 1] pi_raw;
 }
 transformed parameters {
-  matrix[1, K - 1] pi_log_odds = stretched_lp(pi_raw, pi_stretch);
+  matrix[1, K - 1] pi_log_odds = reparam_log_odds_lp(pi_raw, pi_reparam);
 }
 model {
   vector[K] log_pi = log_probabilities(pi_log_odds)[1]';

@@ -3,7 +3,7 @@
 functions {
   #include functions/likelihood.stan
   #include functions/log_odds.stan
-  #include functions/stretch.stan
+  #include functions/reparam.stan
   #include functions/answers.stan
 }
 data {
@@ -32,5 +32,5 @@ transformed data {
   }
 }
 parameters {
-  vector[raw_start[kinds + 1] - 1] raw; // the answers' log-odds, before their stretch
+  vector[raw_start[kinds + 1] - 1] raw; // the answers' log-odds, before their reparameterisation
 }

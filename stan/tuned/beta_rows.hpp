@@ -4,14 +4,14 @@
 #include <ostream>
 
 template <typename Raw, typename Stretch, typename Prior>
-Eigen::Matrix<stan::value_type_t<Raw>, -1, 1> beta_rows(const Raw& raw_given, const Stretch& stretch,
+Eigen::Matrix<stan::value_type_t<Raw>, -1, 1> beta_rows(const Raw& raw_given, const Stretch& reparam,
                                                         const Prior& alpha, const Prior& beta,
                                                         std::ostream*) {
   using Scalar = stan::value_type_t<Raw>;
   using Column = Eigen::ArrayXd;
   stan::arena_t<Eigen::Matrix<Scalar, -1, 1>> raw = raw_given.col(0);
-  const auto centre = stretch[0].col(0).array(), slope = stretch[1].col(0).array(),
-             bend = stretch[2].col(0).array();
+  const auto centre = reparam[0].col(0).array(), slope = reparam[1].col(0).array(),
+             bend = reparam[2].col(0).array();
   const Eigen::Index R = raw.size();
 
   const Column x = stan::math::value_of(raw).array();

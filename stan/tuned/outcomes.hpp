@@ -26,9 +26,9 @@ stan::return_type_t<Lead, Tie> outcomes_log_likelihood(const Counts& counts, con
   const double value = (margin * sign * win.log() + counts.col(1).array() * ties - total * sum.log()).sum();
 
   if constexpr (stan::is_var<Result>::value) {
-    const Column surprise = margin * sign - total * (win - loss) / (2 * sum);
-    stan::arena_t<Column> by_lead = sign * surprise * (2 + odds * (half + half.inverse()) / length) / 4;
-    stan::arena_t<Column> by_tie = counts.col(1).array() - total * odds / sum + surprise * pull / length;
+    const Column residual = margin * sign - total * (win - loss) / (2 * sum);
+    stan::arena_t<Column> by_lead = sign * residual * (2 + odds * (half + half.inverse()) / length) / 4;
+    stan::arena_t<Column> by_tie = counts.col(1).array() - total * odds / sum + residual * pull / length;
     return stan::math::make_callback_var(value, [=](auto& result) mutable {
       lead.adj().array() += result.adj() * by_lead;
       tie.adj().array() += result.adj() * by_tie;

@@ -1,7 +1,7 @@
 // pooled_answers of functions/pooled_answers.stan, as one node of autodiff.
 //
 // An array has a row per (labeler, question, true class), and a column per answer or per wrong
-// answer. The names are those of functions/pooling.stan and functions/stretch.stan.
+// answer. The names are those of functions/pooling.stan and functions/reparam.stan.
 #include <stan/model/model_header.hpp>
 
 #include <cmath>

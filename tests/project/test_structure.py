@@ -144,4 +144,7 @@ def test_only_the_truth_stage_asks_whether_a_fit_is_robust():
         return any(isinstance(n, ast.Attribute) and n.attr == "robust" for n in ast.walk(tree))
 
     found = {name for name, tree in MODULES.items() if asks(tree)}
-    assert found == {"crowdstan._labels.recalibration.stage", "crowdstan._labels.models.crowd"}
+    assert found == {
+        "crowdstan._labels.recalibration.recalibrator",
+        "crowdstan._labels.models.crowd",
+    }

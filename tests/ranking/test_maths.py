@@ -114,7 +114,7 @@ def test_stans_density_is_the_same(problem):
         values = {name: np.atleast_1d(x) for name, x in start.items()}
         values["position"] = values["position_bias"] - values["position_mean"]
         values["tie"] = values["tie_logit"] - values["tie_mean"]
-        values["discrimination"] = 1 + values["keenness"]
+        values["discrimination"] = 1 + values["discrimination_raw"]
         point = np.concatenate([values[name] - PRIORS[name].mean for name in layout.places])
         total = Evaluated(problem, layout, point, 0 * point).log_likelihood
         for name, prior in PRIORS.items():

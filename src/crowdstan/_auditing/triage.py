@@ -200,13 +200,13 @@ def _certified(sure: Array, gold: Audit, precision: float, confidence: float) ->
     # Weighted gold counts as the smaller sample that is as precise (Korn and Graubard, 1998). A
     # few clusters can't show how alike their errors are, so each counts as one item.
     of_unit = pd.Series(others).groupby(gold.units[order]).cumsum().to_numpy()
-    stood_for = others.cumsum()
-    sizes = np.floor(stood_for**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
-    errors = sizes * (others * (1 - truth[order, gold.labels[order]])).cumsum() / stood_for
-    expected = (others * (1 - chances[order])).cumsum() / stood_for
+    population = others.cumsum()
+    sizes = np.floor(population**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
+    errors = sizes * (others * (1 - truth[order, gold.labels[order]])).cumsum() / population
+    expected = (others * (1 - chances[order])).cumsum() / population
     # The audit above a threshold vouches for no more items than it represents.
     above = np.searchsorted(-sure, -chances[order], side="right")
-    counts = np.minimum(above, np.rint(stood_for)).astype(int)
+    counts = np.minimum(above, np.rint(population)).astype(int)
     counts[-1] = len(sure)
 
     tests: list[int] = []  # The first threshold that can bear no error, then one, and so on.

@@ -110,7 +110,7 @@ def _flip_entries(
                 for d in range(width):
                     total += row[d] * gamma[b, d]
                 overlap[a, b] = overlap[b, a] = total
-        for a in range(size):  # From here on, pull is the density's slope at the current row.
+        for a in range(size):  # From here on, pull is the density's gradient at the current row.
             for b in range(size):
                 pull[a] -= overlap[a, b] * z[j, b]
 

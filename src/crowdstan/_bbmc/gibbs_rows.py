@@ -13,17 +13,17 @@ _ROW_MOVES = 2  # Proposals per labeler and sweep, each as costly as the rest of
 _OWN_LENGTH = 2.0  # Of a proposed preference, in prior sds.
 _OWN_SPREAD = 0.4
 # The table of log Phi. Between its points, a straight line is off by under 0.000002.
-_REACH = 8
+_HALF_WIDTH = 8
 _POINTS = 256  # To a unit.
-_LOG_PHI = log_ndtr(np.arange(-_REACH * _POINTS, _REACH * _POINTS + 2) / _POINTS)
+_LOG_PHI = log_ndtr(np.arange(-_HALF_WIDTH * _POINTS, _HALF_WIDTH * _POINTS + 2) / _POINTS)
 
 
 @inlined
 def log_phi(margin: float) -> float:
-    if not margin > -_REACH:  # The tail's series.
+    if not margin > -_HALF_WIDTH:  # The tail's series.
         series = margin**-2 - 2.5 * margin**-4
         return -(margin**2 / 2 + math.log(-margin * math.sqrt(2 * math.pi)) + series)
-    place = (min(margin, _REACH) + _REACH) * _POINTS
+    place = (min(margin, _HALF_WIDTH) + _HALF_WIDTH) * _POINTS
     below = np.uint32(place)
     return float(_LOG_PHI[below] + (place - below) * (_LOG_PHI[below + 1] - _LOG_PHI[below]))
 

@@ -136,7 +136,7 @@ def scaling_data(scaling: Scaling) -> dict[str, Array]:
 
 
 def counts_data(counts: dict[str, Array]) -> dict[str, Array]:
-    """A pilot run's Dirichlet rows that shape each stretch; see stan/functions/stretch.stan."""
+    """A pilot run's Dirichlet rows, which set the maps of stan/functions/reparam.stan."""
     return {f"{name}_counts": rows for name, rows in counts.items()}
 
 

@@ -64,7 +64,7 @@ def affordable_reviews(ledger: Ledger, n: int | None, budget: float | None) -> i
 
 def _ceilings(fit: FitState) -> Array:
     """Per apparent class, the confidence that more votes could bring."""
-    if not fit.recalibration.corrects:
+    if not fit.recalibration.recalibrates:
         joint = fit.posterior.joint()
         return np.asarray((joint / joint.sum(axis=0)).max(axis=0))
     if fit.calibration.effects is None:

@@ -7,7 +7,7 @@ import numpy as np
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.recalibration.calibration import Calibration
-from crowdstan._labels.recalibration.stage import (
+from crowdstan._labels.recalibration.recalibrator import (
     Identity,
     Recalibration,
     Regression,
@@ -63,7 +63,7 @@ def _as_written(contents: Contents, spec: LabelSpec) -> tuple[State, Ledger]:
     encoder = replace(stored.get_encoder(contents), kept=stored.get_features(contents))
     ledger = _ledger_in(contents, spec)
     # A migration drops a fit that it can't convert.
-    if recalibration_of(spec).corrects and "copies" not in arrays:
+    if recalibration_of(spec).recalibrates and "copies" not in arrays:
         return State.cold(spec, problem, encoder), ledger
     adjustments = Adjustments.restore(problem, arrays)
     factors = spec.restore(adjustments.apply(problem).fitted, arrays)

@@ -15,7 +15,7 @@ from crowdstan._labels.annotation.sweep import expected_counts, first_sweep
 from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.fitting.posing import check_kinds
 from crowdstan._labels.fitting.quick_fit import quick_fit
-from crowdstan._labels.recalibration.stage import Recalibration, recalibration_of
+from crowdstan._labels.recalibration.recalibrator import Recalibration, recalibration_of
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack
 from crowdstan._reading.gold import GoldLike
@@ -128,8 +128,8 @@ class State:
         if 2 * before < len(votes):  # The old fit is little help.
             return State.cold(self.spec, self._problem_of(votes), self.encoder)
         state = self
-        learns = recalibration_of(self.spec).corrects or self.encoder.length
-        if learns and _stage(before) < _stage(len(votes)):
+        learns = recalibration_of(self.spec).recalibrates or self.encoder.length
+        if learns and _size_band(before) < _size_band(len(votes)):
             state = State.cold(self.spec, self._problem_of(votes), self.encoder)
         return state._moved_to(votes, sweeps=_SWEEPS_PER_ROUND)
 
@@ -219,10 +219,12 @@ class State:
         )
 
 
-def _stage(votes: int) -> int:
+def _size_band(votes: int) -> int:
     return math.floor(math.log(votes + 1, _GROWTH))
 
 
 def _is_sparse(problem: Problem) -> bool:
-    weight = sum(kind.worth * int(problem.is_kind(kind).sum()) for kind in problem.kinds)
+    weight = sum(
+        kind.yes_no_equivalent * int(problem.is_kind(kind).sum()) for kind in problem.kinds
+    )
     return weight <= _SPARSE_VOTES_PER_ITEM * problem.n_items

@@ -67,7 +67,7 @@ def lead_given_votes(lead: Array, expected: Array, observed: Array, coupling: Ar
     return np.asarray(np.log(given / (1 - given)))
 
 
-def slopes_given_votes(
+def derivatives_given_votes(
     lead: Array, expected: Array, observed: Array, coupling: Array
 ) -> list[Array]:
     """The derivatives of :func:`lead_given_votes` by the lead, the expected share and coupling."""

@@ -34,7 +34,7 @@ def covariance(draws: Values, data: Mapping[str, Any], rng: np.random.Generator)
     move = draws["judged"] - data["judged_mode"]
     # The approximation fixes the mean discrimination, which Stan leaves free and subtracts.
     level = data["labeler_share"] / np.linalg.norm(data["labeler_share"])
-    keenness = (
+    discrimination_raw = (
         draws["discrimination"]
         - 1
         + draws["discrimination_sd"] * rng.normal(size=(count, 1)) * level
@@ -44,7 +44,7 @@ def covariance(draws: Values, data: Mapping[str, Any], rng: np.random.Generator)
         *map(normal, _SCALARS),
         raw("judged", draws["judged"]),
         raw("bias", draws.get("bias")),
-        raw("discrimination", keenness),
+        raw("discrimination", discrimination_raw),
         *(raw(n, draws[n] + draws[f"{n}_mean"], draws[f"{n}_mean"]) for n in ("position", "tie")),
         raw("view", draws.get("view"), move=move[:, data["view_system"] - 1]),
         raw("local", draws.get("local"), move=np.tile(move, data["Q"])),

@@ -9,7 +9,7 @@ from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array
 
 _SDS = 33  # Points of a grid over the log of the sd.
-_REACH = 6  # Of the first grid, in prior sds. The next ones close in on the posterior.
+_HALF_WIDTH = 6  # Of the first grid, in prior sds. The next ones close in on the posterior.
 _ZOOMS = 3
 _BINS_PER_NAT = 4  # Members that are this close in noise and in size are counted together.
 _NEGLIGIBLE = 12  # In nats.
@@ -30,7 +30,7 @@ class Pool:
             self.masses = np.diff(_EDGES)
         counts, squares, noise = _binned(self.squares, self.noise)
         centre = np.log(prior.median_sd)
-        ends = centre + _REACH * prior.sd_of_log * np.array([-1, 1])
+        ends = centre + _HALF_WIDTH * prior.sd_of_log * np.array([-1, 1])
         for _ in range(_ZOOMS):
             logs, self.step = np.linspace(ends[0], ends[1], _SDS, retstep=True)
             self.sds = np.exp(logs)

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from crowdstan._ranking.likelihood import (
     Outcomes,
+    derivatives_given_votes,
     lead_given_votes,
     share_slope,
-    slopes_given_votes,
 )
 from crowdstan._ranking.priors import PRIORS, Values
 from crowdstan._ranking.problem import RankingProblem, Terms, gold_terms, vote_ties
@@ -135,7 +135,7 @@ class Evaluated:
         layout = self.layout
         gold_links = self.problem.gold_links
         gaps = layout.placed(self.problem.gold_gaps)
-        by_lead, by_expected, by_coupling = slopes_given_votes(*self.terms)
+        by_lead, by_expected, by_coupling = derivatives_given_votes(*self.terms)
         direct = _scaled(
             self.values["stretch"][0] * gaps + layout.placed(self.problem.gold_shifts), by_lead
         )

@@ -69,7 +69,7 @@ class RankingTask:
         values = {name: x[0] if rng else x.mean(axis=0) for name, x in draws.items()}
         for part, whole in _WHOLE.items():
             values[whole] = values.pop(part) + values[f"{part}_mean"]
-        values["keenness"] = values.pop("discrimination") - 1
+        values["discrimination_raw"] = values.pop("discrimination") - 1
         # Stan also has the parameters that this problem lacks, which follow their priors.
         for name, prior in PRIORS.items():
             if name not in self.problem.sizes:

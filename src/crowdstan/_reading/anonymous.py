@@ -25,7 +25,7 @@ def by_voter(codes: Codes, labelers: Index) -> Codes:
     return codes._replace(labeler=voter)
 
 
-def evenness(numbers: Array) -> float:
+def variance_ratio(numbers: Array) -> float:
     """For rows of whole numbers, the variance of their totals over that of independent columns.
 
     Labelers agree, which puts it above 1. Counts of votes trade off, which puts it near 0.

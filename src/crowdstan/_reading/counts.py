@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdstan._reading.anonymous import ANYONE, evenness
+from crowdstan._reading.anonymous import ANYONE, variance_ratio
 from crowdstan._reading.headers import candidates
 from crowdstan._reading.names import as_numbers
 from crowdstan._reading.table import Table
@@ -22,7 +22,7 @@ _SUSPECT = 0.25
 def are_counts(table: Table, headers: list[Hashable]) -> bool:
     """Whether every row has the same total. Totals that are nearly alike get a warning."""
     numbers = _numbers(replace(table, frame=table.frame.iloc[:_ROWS]).filled(), headers)
-    found = evenness(numbers)
+    found = variance_ratio(numbers)
     votes = advice("If each is one labeler's votes, list them with {labelers}.")
     if found == 0 and len(numbers) >= _LEAST_ROWS / 2:
         warn(
@@ -56,7 +56,7 @@ def as_votes(table: Table, item: Hashable, classes: list[Hashable]) -> Table:
         "Give a whole number for each class, and remove any other column but the item's.",
     )
     check_total(table, counts)
-    if len(counts) >= _LEAST_ROWS and counts.min() > 0 and 1 < evenness(counts) < np.inf:
+    if len(counts) >= _LEAST_ROWS and counts.min() > 0 and 1 < variance_ratio(counts) < np.inf:
         warn(
             f"{table.origin}: every item has votes for every class, as if the columns held "
             "ratings. ",

@@ -16,18 +16,18 @@ from crowdstan._reading.votes import Votes, with_classes
 from crowdstan._support.errors import InputError, advice, listing, warn
 from crowdstan._support.types import Array, Index, as_index
 
-_HALF_TRUSTED = 5  # With so many scores, a labeler is moved halfway to the crowd.
+_PRIOR_SCORES = 5  # With so many scores, a labeler is moved halfway to the crowd.
 SURELY_PROBABILITIES = 20  # So many scores from 0 to 1 aren't the low end of a longer scale.
 _TINY = 1e-12
 
 
 class Scoring(NamedTuple):
-    """What some votes show of the scale. A lean is a score's place on it, from -1 to 1."""
+    """What some votes show of the scale. A position is a score's place on it, from -1 to 1."""
 
     scale: tuple[float, float]
     labelers: Index
     shift: Array  # These two have an entry per labeler, and a last one for a newcomer.
-    stretch: Array
+    slope: Array
     edges: Array  # Of the bins, as distances from the midpoint: below it, and above it.
 
     @staticmethod
@@ -35,17 +35,19 @@ class Scoring(NamedTuple):
         own = SCORE_KIND.owns(votes.codes.question)
         item, labeler, question, _ = votes.codes.where(own)
         scale = scale_of(votes)
-        lean = _lean(votes.columns["score"][own], scale)
+        position = _position(votes.columns["score"][own], scale)
         asked = np.unique(question_keys(item, question), return_inverse=True)[1]
-        shift, stretch = _equating(lean, labeler, asked, len(votes.labelers) + 1)
-        equated = (shift[labeler] + stretch[labeler] * lean)[lean != 0].round(9)
+        shift, slope = _equating(position, labeler, asked, len(votes.labelers) + 1)
+        equated = (shift[labeler] + slope[labeler] * position)[position != 0].round(9)
         edges = np.stack([_thirds(-equated[equated < 0]), _thirds(equated[equated > 0])])
-        return Scoring(scale, votes.labelers, shift, stretch, edges)
+        return Scoring(scale, votes.labelers, shift, slope, edges)
 
     def bins(self, scores: Array, labelers: Array) -> Array:
         """A score on the midpoint is taken for "I can't tell", whoever gives it."""
-        lean = _lean(scores, self.scale)
-        equated = (self.shift[labelers] + self.stretch[labelers] * lean).round(9) * (lean != 0)
+        position = _position(scores, self.scale)
+        equated = (self.shift[labelers] + self.slope[labelers] * position).round(9) * (
+            position != 0
+        )
         strength = 1 + (np.abs(equated)[:, None] > self.edges[(equated > 0) * 1]).sum(axis=1)
         return np.asarray(PER_SIDE + np.sign(equated) * strength, dtype=np.int32)
 
@@ -202,34 +204,38 @@ def _scores(votes: Votes) -> Array:
     return np.asarray(votes.columns["score"][SCORE_KIND.owns(votes.codes.question)])
 
 
-def _lean(scores: Array, scale: tuple[float, float]) -> Array:
+def _position(scores: Array, scale: tuple[float, float]) -> Array:
     low, high = scale
     return np.asarray(((2 * scores - low - high) / max(high - low, _TINY)).round(12))
 
 
-def _equating(lean: Array, labeler: Array, asked: Array, size: int) -> tuple[Array, Array]:
-    """Each labeler's shift and stretch. One who hardly varies has little say in the crowd's."""
+def _equating(position: Array, labeler: Array, asked: Array, size: int) -> tuple[Array, Array]:
+    """Each labeler's shift and slope. One who hardly varies has little weight in the crowd's."""
     count = np.bincount(labeler, minlength=size)
 
     def by_labeler(values: Array) -> Array:
         return np.asarray(np.bincount(labeler, values, size) / np.maximum(count, 1))
 
-    mean = by_labeler(lean)
-    variance = by_labeler((lean - mean[labeler]) ** 2)
-    say = ((count * variance + lean.var() + _TINY) / (count + 1))[labeler]
+    mean = by_labeler(position)
+    variance = by_labeler((position - mean[labeler]) ** 2)
+    weights = ((count * variance + position.var() + _TINY) / (count + 1))[labeler]
 
     def of_the_crowd(values: Array) -> Array:
-        return by_labeler((np.bincount(asked, say * values) / np.bincount(asked, say))[asked])
+        return by_labeler(
+            (np.bincount(asked, weights * values) / np.bincount(asked, weights))[asked]
+        )
 
-    crowd_mean = of_the_crowd(lean)
-    crowd_variance = np.maximum(of_the_crowd(lean**2) - crowd_mean**2, _TINY)
-    trust = count / (count + _HALF_TRUSTED)
-    stretch = (crowd_variance / np.where(variance > _TINY, variance, crowd_variance)) ** (trust / 2)
-    shift = mean + trust * (crowd_mean - mean) - stretch * mean
+    crowd_mean = of_the_crowd(position)
+    crowd_variance = np.maximum(of_the_crowd(position**2) - crowd_mean**2, _TINY)
+    shrinkage = count / (count + _PRIOR_SCORES)
+    slope = (crowd_variance / np.where(variance > _TINY, variance, crowd_variance)) ** (
+        shrinkage / 2
+    )
+    shift = mean + shrinkage * (crowd_mean - mean) - slope * mean
     # One who never varies says something only by having scored items that stand out.
-    stands_out = (crowd_mean - np.average(lean, weights=say)) ** 2 > crowd_variance
-    says = (variance > _TINY) | (count <= _HALF_TRUSTED) | stands_out | (lean.var() <= _TINY)
-    return shift * says, stretch * says
+    stands_out = (crowd_mean - np.average(position, weights=weights)) ** 2 > crowd_variance
+    says = (variance > _TINY) | (count <= _PRIOR_SCORES) | stands_out | (position.var() <= _TINY)
+    return shift * says, slope * says
 
 
 def _thirds(distances: Array) -> Array:

@@ -268,7 +268,7 @@ def _foreign(cells: pd.DataFrame, columns: int) -> Array:
         ends = pd.Series(sign * numbers).groupby(column).max().nlargest(2)
         if len(ends.dropna()) == 2:
             beyond = (column == ends.index[0]) & (
-                sign * numbers > ends.iloc[1] + _reach(numbers, column != ends.index[0])
+                sign * numbers > ends.iloc[1] + _allowed_range(numbers, column != ends.index[0])
             )
             numbers = np.where(beyond, np.nan, numbers)
     alone &= np.isnan(numbers) | (len(np.unique(column[~np.isnan(numbers)])) < 2)
@@ -281,7 +281,7 @@ def _foreign(cells: pd.DataFrame, columns: int) -> Array:
     )
 
 
-def _reach(numbers: Array, rows: Array) -> float:
+def _allowed_range(numbers: Array, rows: Array) -> float:
     """A labeler may use a grade or two that nobody else does."""
     known = numbers[rows & ~np.isnan(numbers)]
     return float(np.ptp(known)) / 2 if len(known) else 0.0

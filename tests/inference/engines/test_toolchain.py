@@ -111,7 +111,7 @@ def test_builds_are_keyed_by_content_not_by_place_or_time(stan_copy, monkeypatch
 
     keys = {key(asset_dir("stan")), key(stan_copy)}
     assert len(keys) == 1
-    for name in ("yes_no.stan", "functions/stretch.stan", "tuned/kernel.hpp"):
+    for name in ("yes_no.stan", "functions/reparam.stan", "tuned/kernel.hpp"):
         with (stan_copy / name).open("a") as file:
             file.write("// changed\n")
         keys.add(key(stan_copy))

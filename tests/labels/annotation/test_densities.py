@@ -49,15 +49,15 @@ def values_at(stan, job, point):
     return variables, {name: value[0, 0] for name, value in job.decode(variables).items()}
 
 
-def stretch_jacobian(raw, counts):
-    """By finite differences of the map in stan/functions/stretch.stan."""
+def reparam_jacobian(raw, counts):
+    """By finite differences of the map in stan/functions/reparam.stan."""
     tail, variance = 0.7 / counts, 1 / (counts + 1)
     slope = np.sqrt(variance[:, 1:] + variance[:, :1]) + tail[:, 1:] + tail[:, :1]
 
-    def stretched(x):
+    def reparam_log_odds(x):
         return slope * x - (tail[:, 1:] - tail[:, :1]) * np.sqrt(x**2 + 2)
 
-    return np.log((stretched(raw + 1e-5) - stretched(raw - 1e-5)) / 2e-5).sum()
+    return np.log((reparam_log_odds(raw + 1e-5) - reparam_log_odds(raw - 1e-5)) / 2e-5).sum()
 
 
 def log_dirichlet(p, alpha):
@@ -120,7 +120,7 @@ def test_two_stages_equal_the_enumerated_joint_model(program, model, kind, kerne
         expected = by_enumeration(crowd, weights, **answers)
         expected += log_dirichlet(rows, 0.5) + log_dirichlet(pi, 1.0)
         for block in (name, "pi"):
-            expected += stretch_jacobian(point[f"{block}_raw"], job.data[f"{block}_counts"])
+            expected += reparam_jacobian(point[f"{block}_raw"], job.data[f"{block}_counts"])
         gaps.append(log_prob(stan, job, point)[0] - expected)
     assert np.ptp(gaps) < 1e-6  # Stan drops a constant.
 
@@ -145,7 +145,7 @@ def test_crowd_density_matches_the_enumerated_model(program, kernel, switches, b
         pi, passes_for = values["pi"], values.get("look_alike", eye)
         expected = log_dirichlet(pi, 1.0)
         for block in ("apparent", "reverse") if model.look_alikes else ("pi",):
-            expected += stretch_jacobian(point[f"{block}_raw"], data[f"{block}_counts"])
+            expected += reparam_jacobian(point[f"{block}_raw"], data[f"{block}_counts"])
         if model.look_alikes:
             expected += log_dirichlet(passes_for, 8 * eye + 1 / 3)
 
@@ -166,7 +166,7 @@ def test_crowd_density_matches_the_enumerated_model(program, kernel, switches, b
         expected += log_dirichlet(values["confusion"], prior)
         counts = np.take_along_axis(prior, right_first[None], axis=2).reshape(6, 3)
         counts = counts + data["expected_votes"].reshape(3, 6).T
-        expected += stretch_jacobian(point["raw"].reshape(2, 6).T, counts)
+        expected += reparam_jacobian(point["raw"].reshape(2, 6).T, counts)
 
         gold = passes_for if model.gold_by_class else pi[:, None] * passes_for
         weights = [gold[crowd.gold[i]] if i in crowd.gold else pi @ passes_for for i in range(5)]

@@ -19,7 +19,7 @@ def test_pooling_gradient_matches_finite_differences(mixed_fit):
     expected = optimize.approx_fprime(
         point, lambda flat: pooling.objective(factor.mode.like(flat), seen), 1e-6
     )
-    found = pooling.slope(factor.mode.like(point), seen)[0].flat()
+    found = pooling.derivatives(factor.mode.like(point), seen)[0].flat()
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 

@@ -25,7 +25,7 @@ def difference(
     state: Audited, by: GroupsLike, first: Name, second: Name, of: Name | None, level: float
 ) -> Estimate:
     check_share("level", level)
-    worth = class_values(state, of)[:, None]
+    by_class = class_values(state, of)[:, None]
     groups = _two_groups(state, by, first, second)
     readings = samples(state, groups)
     for name, own in zip((first, second), readings[0], strict=True):
@@ -33,30 +33,32 @@ def difference(
             note = f"Nothing checks {name!r}. {note}" if state.declared_audit.checks else note
             warn(f"This difference is the labelers' own view. {note}")
             pair = [_as_if_all_gold(own, labelers_view(state)) for own in readings[0]]
-            return _of_pair(state, pair, worth, 0, level, note)
+            return _of_pair(state, pair, by_class, 0, level, note)
     gold = sum(int(own.is_gold.sum()) for own in readings[0])
-    return spanning([_of_pair(state, pair, worth, gold, level, pair[0].note) for pair in readings])
+    return spanning(
+        [_of_pair(state, pair, by_class, gold, level, pair[0].note) for pair in readings]
+    )
 
 
 def _of_pair(
-    state: Audited, pair: list[Sample], worth: Array, gold: int, level: float, note: str
+    state: Audited, pair: list[Sample], by_class: Array, gold: int, level: float, note: str
 ) -> Estimate:
     units = [state.problem.units[own.items] for own in pair]
     count = state.problem.n_items
-    values = [own.truth @ worth for own in pair]
+    values = [own.truth @ by_class for own in pair]
 
     def gap(values: list[Array], weights: list[Array]) -> Mean:
         one, other = (mean_of(*each, count) for each in zip(values, weights, units, strict=True))
         return Mean(one.value - other.value, one.deviations - other.deviations)
 
-    predicted = [own.predicted @ worth for own in pair]
+    predicted = [own.predicted @ by_class for own in pair]
     weights = [own.weights for own in pair]
     parts = of_items_like_these(
         gap(values, weights),
         gap(predicted, weights),
         gap(predicted, [np.ones(len(own.items)) for own in pair]),
         np.maximum(*(drawn_share(*each, count) for each in zip(pair, units, strict=True))),
-        np.maximum(*(unseen_events(own, worth, own.clusters) for own in pair)),
+        np.maximum(*(unseen_events(own, by_class, own.clusters) for own in pair)),
         np.array([min(effective_size(own.weights, own.clusters) for own in pair)]),
     )
     return estimate_of(parts, gold, sum(map(len, units)), level, note)

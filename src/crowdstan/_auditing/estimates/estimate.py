@@ -106,7 +106,7 @@ def estimate_of(
 ) -> Estimate:
     """``gold`` is 0 for the labelers' view, whose parts take every item's votes for its gold."""
     found = corrected(parts)
-    reach = half_width(found.variance, parts.unseen_events, parts.units, level)
+    margin = half_width(found.variance, parts.unseen_events, parts.units, level)
     seen = gold or items
     floor = np.minimum(parts.floor, found.variance)
     per_label = floor * items
@@ -120,7 +120,7 @@ def estimate_of(
     def shaped(values: Array) -> Any:
         return float(values[0]) if names is None else pd.Series(values, names)
 
-    value, low, high = map(shaped, (found.value, found.value - reach, found.value + reach))
+    value, low, high = map(shaped, (found.value, found.value - margin, found.value + margin))
     return Estimate(
         value,
         low,

@@ -8,7 +8,7 @@ from crowdstan._support.types import Array
 _MEDIAN_BIAS = 0.1  # Of the sd of a group's own bias, in sds of one item.
 _SD_OF_LOG = 1.0
 _DEGREES = 4
-_STRETCH_SD = 0.5
+_SLOPE_SD = 0.5
 _GRID = np.linspace(-4, 4, 41)  # Of the log of that sd, in prior sds.
 _WARMUP = 100
 
@@ -28,7 +28,7 @@ def pooled_means(
     """
     seen = precisions > 0
     line = np.column_stack([np.ones(len(view)), view - view.mean()])
-    line_prior = np.diag([spread**-2, _STRETCH_SD**-2])
+    line_prior = np.diag([spread**-2, _SLOPE_SD**-2])
     gaps = (direct - view)[seen]
     noise = 1 / precisions[seen]
     sds = _MEDIAN_BIAS * spread * np.exp(_SD_OF_LOG * _GRID)

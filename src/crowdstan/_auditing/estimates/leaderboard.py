@@ -23,7 +23,7 @@ _UNSEEN_BIAS = 0.5  # Toward a group that has no gold, in sds of one item.
 def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -> pd.DataFrame:
     check_share("level", level)
     problem = state.problem
-    worth = class_values(state, of)
+    by_class = class_values(state, of)
     group = groups_of(problem.votes.items, named_groups(problem.votes, by))
     readings = samples(state, members(group.codes))
     groups = readings[0]
@@ -38,10 +38,10 @@ def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -
 
     rng = np.random.default_rng(state.seed)
     chances = state.probabilities if together.checked else labelers_view(state)
-    expected = chances @ worth
-    doubt = (chances @ worth**2 - expected**2).clip(0)
-    spread = np.sqrt(expected.var() + doubt.mean() + np.ptp(worth) ** 2 / problem.n_items)
-    said = labelers_view(state) @ worth
+    expected = chances @ by_class
+    doubt = (chances @ by_class**2 - expected**2).clip(0)
+    spread = np.sqrt(expected.var() + doubt.mean() + np.ptp(by_class) ** 2 / problem.n_items)
+    said = labelers_view(state) @ by_class
     draws = np.array([[said[own.items].mean() for own in groups]])
     view = f"These scores are the crowd's view. {together.note}"
     if not together.checked:
@@ -51,19 +51,19 @@ def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -
     else:
         view = f"The scores are corrected by {counted(int(together.is_gold.sum()), 'gold label')}. "
         view += together.note
-        each = [_pooled(groups, has_gold, worth, doubt, spread, rng) for groups in readings]
+        each = [_pooled(groups, has_gold, by_class, doubt, spread, rng) for groups in readings]
         draws = np.concatenate([part[: _DRAWS // len(each)] for part in each])
         if not checked.all():
             unchecked = f"Too little of the audit checks {listing(group.names[~checked])}."
             view += f" {unchecked}"
             warn(unchecked, " The labelers may favour them. Draw an audit by group.")
 
-    scores = draws.mean(axis=0).clip(worth.min(), worth.max())
+    scores = draws.mean(axis=0).clip(by_class.min(), by_class.max())
     draws = draws + _sampling(problem.clusters, group.codes, expected, doubt, spread, rng)
     unseen = ~has_gold & together.checked
     draws += unseen * _UNSEEN_BIAS * spread * rng.standard_normal(draws.shape)
     table = leaderboard_table(group.names.rename("group"), scores, draws, level)
-    table[["low", "high"]] = table[["low", "high"]].clip(worth.min(), worth.max())
+    table[["low", "high"]] = table[["low", "high"]].clip(by_class.min(), by_class.max())
     table["checked"] = checked[group.names.get_indexer(table.index)]
     if together.checked:
         table.loc[~table["checked"] & (table["rank_high"] == 1), "rank_high"] = min(2, len(table))
@@ -74,7 +74,7 @@ def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -
 def _pooled(
     groups: list[Sample],
     has_gold: Array,
-    worth: Array,
+    by_class: Array,
     doubt: Array,
     spread: float,
     rng: np.random.Generator,
@@ -84,7 +84,7 @@ def _pooled(
     A group's gold gives an estimate of it, which is unbiased but noisy. The fit's predictions for
     the groups, stretched, are the prior toward which those estimates are pooled.
     """
-    parts = Parts(*np.hstack([np.stack(of_these_items(own, worth[:, None])) for own in groups]))
+    parts = Parts(*np.hstack([np.stack(of_these_items(own, by_class[:, None])) for own in groups]))
     found = corrected(parts, pooled=True)
     rest = np.array([1 - own.is_gold.mean() for own in groups])
     sizes = np.array([effective_size(own.weights, own.units) for own in groups]) * has_gold
@@ -96,7 +96,7 @@ def _pooled(
     # Labels are noisier in some groups. The fit's own doubt says where, and is half believed.
     doubts = np.array([doubt[own.items].mean() for own in groups]) + 1e-12
     precisions = sizes / (noise * (1 + doubts / doubts.mean()) / 2 * np.maximum(rest, 1e-9))
-    predicted = np.array([(own.predicted @ worth).mean() for own in groups])
+    predicted = np.array([(own.predicted @ by_class).mean() for own in groups])
     return pooled_means(found.value, precisions, predicted, spread, _DRAWS, rng)
 
 

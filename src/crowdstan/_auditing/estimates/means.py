@@ -30,20 +30,20 @@ def mean_of(values: Array, weights: Array, units: Array, count: int | None = Non
     return Mean(value, summed / np.sqrt(np.maximum(1 - leverage, 1e-9)))
 
 
-def of_these_items(sample: Sample, worth: Array) -> Parts:
+def of_these_items(sample: Sample, by_class: Array) -> Parts:
     """For the group's own items, of which only those without gold are in doubt.
 
-    ``worth`` holds what an item of each class adds to each mean.
+    ``by_class`` holds what an item of each class adds to each mean.
     """
     gold = sample.is_gold
     weights = sample.weights[gold]
     units = np.unique(sample.units[gold], return_inverse=True)[1]
-    predicted = sample.predicted @ worth
+    predicted = sample.predicted @ by_class
     true, guessed = (
-        mean_of(x, weights, units) for x in (sample.truth[gold] @ worth, predicted[gold])
+        mean_of(x, weights, units) for x in (sample.truth[gold] @ by_class, predicted[gold])
     )
     unseen = 1 - np.bincount(units) / np.bincount(units, weights)
-    zeros = np.zeros(worth.shape[1])
+    zeros = np.zeros(by_class.shape[1])
     # A cluster that was drawn whole may be wrong as a whole, so it is one unseen event.
     size = effective_size(weights, units)
     return Parts(
@@ -53,17 +53,17 @@ def of_these_items(sample: Sample, worth: Array) -> Parts:
         unseen @ guessed.deviations**2,
         unseen @ (true.deviations * guessed.deviations),
         zeros,
-        np.ptp(worth, axis=0) / max(size, 1) * np.sqrt(1 - gold.mean()),
+        np.ptp(by_class, axis=0) / max(size, 1) * np.sqrt(1 - gold.mean()),
         zeros + size,
     )
 
 
-def unseen_events(sample: Sample, worth: Array, units: Array) -> Array:
+def unseen_events(sample: Sample, by_class: Array, units: Array) -> Array:
     """The effect of one gold item at the far end of the range, and of the items that go with it."""
-    predicted = sample.predicted @ worth
+    predicted = sample.predicted @ by_class
     alike = design_effect(predicted - predicted.mean(axis=0), units)
     size = np.maximum(effective_size(sample.weights) / alike, effective_size(sample.weights, units))
-    return np.asarray(np.ptp(worth, axis=0) / np.maximum(size, 1))
+    return np.asarray(np.ptp(by_class, axis=0) / np.maximum(size, 1))
 
 
 def of_items_like_these(
@@ -89,8 +89,8 @@ def of_items_like_these(
 
 def drawn_share(sample: Sample, units: Array, count: int) -> Array:
     """Per unit, its audited items over the items that they represent."""
-    gold, stood_for = (totals(x, units, count) for x in (1.0 * sample.is_gold, sample.weights))
-    return np.asarray(gold / np.maximum(stood_for, 1))
+    gold, population = (totals(x, units, count) for x in (1.0 * sample.is_gold, sample.weights))
+    return np.asarray(gold / np.maximum(population, 1))
 
 
 def class_values(state: Audited, of: Name | None) -> Array:

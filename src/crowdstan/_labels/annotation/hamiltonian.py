@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdstan._support.types import Array
 
-# From its own data, a position and whether the value is wanted: the log density, and its slope.
+# From its own data, a position and whether the value is wanted: the log density, and its gradient.
 Density = Callable[[Any, Array, bool], tuple[float, Array]]
 Path = Callable[[Array, Array, Array, int], tuple[Array, float, Array]]  # As follow, for a density.
 
@@ -25,7 +25,7 @@ _ACCEPTANCE = 0.75  # Near the optimum of 0.65 (Beskos et al., 2013), on the saf
 def follow(
     density: Density, data: Any, start: Array, momentum: Array, stride: Array, count: int
 ) -> tuple[Array, float, Array]:
-    """Leapfrog steps, which Numba can compile: the end, its gain, and the slope at the start."""
+    """Leapfrog steps, which Numba can compile: the end, its gain, and the gradient at the start."""
     before, first_gradient = density(data, start, True)
     before -= np.dot(momentum, momentum) / 2
     position = start
@@ -54,13 +54,13 @@ class Hamiltonian:
 
     def step(self, path: Path, tuning: bool) -> float:
         """Returns the chance of acceptance."""
-        jitter, length, lot = self.rng.random(3).tolist()
+        jitter, length, uniform = self.rng.random(3).tolist()
         step = math.exp(self.log_step) * (0.7 + 0.6 * jitter)
         count = min(math.ceil((_SHORTEST + length * (_LONGEST - _SHORTEST)) / step), _MOST_STEPS)
         momentum = self.rng.standard_normal(len(self.position))
         end, gain, gradient = path(self.position, momentum, step * self.scale, count)
         chance = math.exp(min(gain, 0)) if math.isfinite(gain) else 0.0
-        if lot < chance:
+        if uniform < chance:
             self.position = end
         if tuning:
             self._rescale(gradient)
@@ -69,7 +69,7 @@ class Hamiltonian:
         return chance
 
     def _rescale(self, gradient: Array) -> None:
-        """Between the marginal sd and the conditional one, which the slope's mean square gives."""
+        """Between the marginal sd and the conditional one, from the gradient's mean square."""
         weight = 1 / min(self.tuned + _FIRST_WEIGHT, _MEMORY)
         gap = self.position - self.mean
         self.mean = self.mean + weight * gap

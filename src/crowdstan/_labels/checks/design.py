@@ -68,8 +68,8 @@ def check_balance(found: Imbalance, audit: Audit) -> Check:
     return Check.of("random_gold", found.z, found.trait, audit.note)
 
 
-def check_silence(problem: Problem, sided: Array, *, allowed_for: bool) -> Check:
-    names = problem.votes.labelers[sided >= 0]
+def check_silence(problem: Problem, rule_class: Array, *, allowed_for: bool) -> Check:
+    names = problem.votes.labelers[rule_class >= 0]
     return Check.of(
         "one_sided_labelers",
         len(names),

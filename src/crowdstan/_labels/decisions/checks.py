@@ -26,42 +26,48 @@ def run_checks(state: FitState) -> list[Check]:
     found = state.known_dependence
     problem = state.problem
     adjustments = state.adjustments
-    corrects = state.recalibration.corrects
+    recalibrates = state.recalibration.recalibrates
     counted = replace(state.adjusted.counted, gold=problem.gold)
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
     # Votes alone can't fault a model for leaving the majority, where they show no misfit.
-    holds = state.calibration.soundness > 0.5 and design.is_identified(state.fitted)
+    holds = state.calibration.goodness_of_fit > 0.5 and design.is_identified(state.fitted)
 
     def departures(excused: bool) -> list[Check]:
         return [
             departure.check_unanimous(counted, probabilities, excused=excused),
-            departure.check_distance(counted, state.apparent, leaning=corrects, excused=excused),
+            departure.check_distance(
+                counted, state.apparent, leaning=recalibrates, excused=excused
+            ),
             departure.check_swallowing(counted, probabilities, excused=excused),
         ]
 
     # Without a second labeler, a recalibration keeps the votes, whatever the model makes of them.
-    departs = departures(holds or (corrects and not design.share_with_labelers(state.fitted, 2)))
+    departs = departures(
+        holds or (recalibrates and not design.share_with_labelers(state.fitted, 2))
+    )
     if failures(departs) and problem.has_gold_votes:
         departs = departures(departure.better_on_gold(problem, state.held_out))
-    sided = adjustments.rule_classes
+    rule_class = adjustments.rule_classes
     groups = adjustments.near_duplicates
     repeats = adjustments.repeats
-    if not corrects:  # Find the adjustments that the fit lacks.
+    if not recalibrates:  # Find the adjustments that the fit lacks.
         repeats = repeat_correlation(state.spec, problem, coordinate_ascent)
         once = without_repeats(problem)
-        sided = rule_classes(once)
-        groups = dependence.near_duplicates(once, sided, found, departs=bool(failures(departs)))
-    backed = corrects and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
-    treatment = "experts" if adjustments.experts else "thinned" if corrects else "plain"
+        rule_class = rule_classes(once)
+        groups = dependence.near_duplicates(
+            once, rule_class, found, departs=bool(failures(departs))
+        )
+    backed = recalibrates and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
+    treatment = "experts" if adjustments.experts else "thinned" if recalibrates else "plain"
     return [
         *departs,
         dependence.check_dependence(problem, found, groups, treatment).settled(
-            backed or (corrects and not _worth_removing(state))
+            backed or (recalibrates and not _worth_removing(state))
         ),
-        dependence.check_repeats(problem, repeats, allowed_for=corrects),
-        design.check_silence(problem, sided, allowed_for=corrects).settled(backed),
+        dependence.check_repeats(problem, repeats, allowed_for=recalibrates),
+        design.check_silence(problem, rule_class, allowed_for=recalibrates).settled(backed),
         design.check_overlap(state.fitted).excused(backed),
         design.check_identified(state.fitted).excused(backed),
         design.check_balance(state.imbalance, state.audit),

@@ -15,7 +15,7 @@ from crowdstan._auditing.weights import totals
 from crowdstan._labels.annotation.posterior import Moments
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.tables.intervals import beta_interval
-from crowdstan._labels.tables.others_view import Witnesses
+from crowdstan._labels.tables.others_view import FittedVotes
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.registry import by_kind
 from crowdstan._reading.votes import Votes
@@ -52,9 +52,9 @@ def has_times(votes: Votes) -> bool:
 def monitor(state: FitState, period: str) -> pd.DataFrame:
     votes = state.problem.votes
     rows = _rows(votes, period)
-    witnesses = Witnesses.of(state, state.adjusted.fitted)
+    fitted = FittedVotes.of(state, state.adjusted.fitted)
     pairs = _pairs(rows.votes, len(votes.labelers))
-    their_pairs = _pairs(witnesses.problem.votes.codes, len(votes.labelers))
+    their_pairs = _pairs(fitted.problem.votes.codes, len(votes.labelers))
     _, pair, times = np.unique(pairs, return_inverse=True, return_counts=True)
     weights = 1 / times[pair]  # One labeler's answers about an item err together.
     alike = weights * _to_one_mix(state, rows)
@@ -64,7 +64,7 @@ def monitor(state: FitState, period: str) -> pd.DataFrame:
     for _ in range(_MOST_ROUNDS):
         heard = ~np.isin(their_pairs, pairs[changed[rows.row]])
         bins = np.rint(
-            _support(witnesses, state.problem.gold, rows.votes, heard) * (len(_SUPPORT) - 1)
+            _support(fitted, state.problem.gold, rows.votes, heard) * (len(_SUPPORT) - 1)
         ).astype(int)
         counts, compared = (
             np.bincount(
@@ -78,7 +78,7 @@ def monitor(state: FitState, period: str) -> pd.DataFrame:
         changed[clearest] = True
 
     accuracy = _likeliest(counts + _JEFFREYS)
-    information = ((counts + _JEFFREYS) * _slopes(accuracy) ** 2).sum(axis=1)
+    information = ((counts + _JEFFREYS) * _derivatives(accuracy) ** 2).sum(axis=1)
     variance = np.minimum(1 / information, accuracy * (1 - accuracy) / 2)
     low, high = beta_interval(Moments(accuracy, variance))
     names = [votes.labelers[rows.labeler], rows.period]
@@ -143,10 +143,10 @@ def _pairs(codes: Codes, labelers: int) -> Array:
     return np.asarray(codes.item * np.int64(labelers) + codes.labeler)
 
 
-def _support(witnesses: Witnesses, known: Array, votes: Codes, heard: Array) -> Array:
+def _support(fitted: FittedVotes, known: Array, votes: Codes, heard: Array) -> Array:
     """How well each vote fits a labeler who is right, as against one who is wrong."""
-    problem = witnesses.problem
-    view = witnesses.others_view(votes, heard)
+    problem = fitted.problem
+    view = fitted.others_view(votes, heard)
     gold = known[votes.item]
     view[gold >= 0] = np.eye(problem.n_classes)[gold[gold >= 0]]
     support = np.empty(len(view))
@@ -180,7 +180,7 @@ def _chances(accuracy: Array) -> Array:
     return np.asarray(np.outer(accuracy, _SUPPORT) + np.outer(1 - accuracy, 1 - _SUPPORT))
 
 
-def _slopes(accuracy: Array) -> Array:
+def _derivatives(accuracy: Array) -> Array:
     return np.asarray((2 * _SUPPORT - 1) / _chances(accuracy))
 
 
@@ -192,5 +192,5 @@ def _likeliest(counts: Array) -> Array:
     """By bisection, since the log-likelihood is concave."""
     accuracy = np.full(len(counts), 0.5)
     for halving in range(2, _HALVINGS):
-        accuracy += np.sign((counts * _slopes(accuracy)).sum(axis=1)) / 2**halving
+        accuracy += np.sign((counts * _derivatives(accuracy)).sum(axis=1)) / 2**halving
     return accuracy

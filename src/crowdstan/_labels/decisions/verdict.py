@@ -87,12 +87,15 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     if unknown and gold.checks and len(gold.items):
         share, audited = audited_error_rate(state, gold)
         # A small audit takes over from the votes by degrees.
-        say = min(gold.size / _FULL_AUDIT + 1e-6, 1)
+        credence = min(gold.size / _FULL_AUDIT + 1e-6, 1)
         low, high = (
-            say * new + (1 - say) * old for new, old in zip(audited, found[:2], strict=True)
+            credence * new + (1 - credence) * old
+            for new, old in zip(audited, found[:2], strict=True)
         )
-        found = _Range(float(low), float(high), len(gold.items) * (say == 1))
-        rate = rate if state.recalibration.corrects else say * share + (1 - say) * rate
+        found = _Range(float(low), float(high), len(gold.items) * (credence == 1))
+        rate = (
+            rate if state.recalibration.recalibrates else credence * share + (1 - credence) * rate
+        )
     found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
@@ -119,7 +122,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     elif max(found.high, likely) > _FEW_ERRORS or not found.gold:
         level = "doubtful"
         why = wrong
-    elif not state.recalibration.corrects:
+    elif not state.recalibration.recalibrates:
         level = "doubtful"
         why = f"{wrong}, but this model's confidences are too high"
     elif len(unseen := _unaudited_classes(state)):

@@ -54,10 +54,10 @@ class Adjustments:
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         labelers = np.arange(problem.n_labelers) if labelers is None else labelers
         counted = self._weighted(problem, labelers)
-        sided = np.append(self.rule_classes, -1)[labelers]
-        if (sided < 0).all():
+        rule_class = np.append(self.rule_classes, -1)[labelers]
+        if (rule_class < 0).all():
             return Adjusted(counted, counted)
-        spoken = problem.with_codes(silence_as_no(problem.votes.codes, sided, problem.n_items))
+        spoken = problem.with_codes(silence_as_no(problem.votes.codes, rule_class, problem.n_items))
         return Adjusted(counted, self._weighted(spoken, labelers))
 
     def _weighted(self, problem: Problem, labelers: Array) -> Problem:

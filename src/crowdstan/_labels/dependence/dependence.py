@@ -22,8 +22,8 @@ _MOST_EXCESS = 0.4
 _MOST_UNANIMITY = 0.5
 # Duplicates disagree under this share as often as either does with the others. Experts in a poor
 # crowd can too, so the looser rate is used only where independence has failed.
-_COPY_RATE = 0.2
-_EXACT_COPY_RATE = 0.03
+_DUPLICATE_RATE = 0.2
+_EXACT_DUPLICATE_RATE = 0.03
 _MOST_REDUNDANT = 0.1  # Of all votes. Fewer can hardly sway a fit.
 _UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
 _FALSE_ALARMS = 0.01  # Of calling a pair near-duplicates, over all pairs.
@@ -44,7 +44,7 @@ _TREATMENTS = {
 class Dependence(NamedTuple):
     excess: float  # The worst pair's, among those beyond chance.
     labelers: Array  # Those in pairs beyond the limit, worst first.
-    bloc: Array  # Per labeler, whether they are in a bloc that has taken over the labels.
+    clique: Array  # Per labeler, whether they are in a clique that has taken over the labels.
     unanimous: tuple[float, float]  # Items seen and expected, for the class with most excess.
 
     @property
@@ -84,7 +84,7 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
     return Dependence(
         float(excess.max(initial=0)),
         labelers,
-        _bloc(problem, apparent, means),
+        _clique(problem, apparent, means),
         _unanimous(problem, apparent, means),
     )
 
@@ -94,15 +94,15 @@ def near_duplicates(
 ) -> Array:
     """Per labeler, the number of a group whose members nearly always vote alike, or -1."""
     if departs or found.found:
-        group = _alike(problem, rule_classes, _COPY_RATE, _CLOSER_LOOK * _PAIRS)
+        group = _alike(problem, rule_classes, _DUPLICATE_RATE, _CLOSER_LOOK * _PAIRS)
     else:
-        group = _alike(problem, rule_classes, _EXACT_COPY_RATE, _PAIRS)
-    group[np.isin(group, group[found.bloc])] = group.max(initial=0) + 1
+        group = _alike(problem, rule_classes, _EXACT_DUPLICATE_RATE, _PAIRS)
+    group[np.isin(group, group[found.clique])] = group.max(initial=0) + 1
     return _of_several(group)
 
 
 def exact_duplicates(problem: Problem, rule_classes: Array) -> Array:
-    return _of_several(_alike(problem, rule_classes, _EXACT_COPY_RATE, _PAIRS))
+    return _of_several(_alike(problem, rule_classes, _EXACT_DUPLICATE_RATE, _PAIRS))
 
 
 def _of_several(group: Array) -> Array:
@@ -188,12 +188,12 @@ def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) ->
     )
     share = redundant.sum() / max(len(labeler), 1)
     names = problem.votes.labelers[np.argsort(-redundant, kind="stable")[: (redundant > 0).sum()]]
-    worth = 1 - redundant.sum() / max(len(problem.repeats.votes), 1)
+    effective = 1 - redundant.sum() / max(len(problem.repeats.votes), 1)
     return Check.of(
         "repeats",
         share,
         share > _MOST_REDUNDANT and not allowed_for,
-        f"The repeated votes of {listing(names)} are worth {worth:.0%} of as many independent "
+        f"The repeated votes of {listing(names)} are worth {effective:.0%} of as many independent "
         "ones, and this model counts each in full. CrowdModel() learns how much a repeat adds.",
     )
 
@@ -216,14 +216,14 @@ def _pairs(problem: Problem, votes: Array, most: int) -> tuple[Array, Array]:
     return votes[one[apart]], votes[other[apart]]
 
 
-def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
+def _clique(problem: Problem, apparent: Array, means: Cells) -> Array:
     """A clique in a large crowd, whose pairs meet too seldom to be judged one by one.
 
     Its members seem the best labelers and hardly ever differ, as experts would. But the others
     agree with each other more than its labels explain.
     """
     nobody = np.zeros(problem.n_labelers, dtype=bool)
-    if not problem.allows("bloc") or not len(problem.votes):
+    if not problem.allows("clique") or not len(problem.votes):
         return nobody
     item, labeler, _, answer = problem.votes.codes
     label = apparent.argmax(axis=1)[item]
@@ -231,7 +231,7 @@ def _bloc(problem: Problem, apparent: Array, means: Cells) -> Array:
     votes, errors = (np.bincount(labeler, w, problem.n_labelers) for w in (None, wrong))
     best = errors + 1 < wrong.mean() * votes / 2
     one, other = _pairs(problem, np.flatnonzero(best[labeler]), _PAIRS_FOR_A_RATE)
-    if not (answer[one] != answer[other]).sum() < _COPY_RATE * wrong.mean() * len(one):
+    if not (answer[one] != answer[other]).sum() < _DUPLICATE_RATE * wrong.mean() * len(one):
         return nobody
 
     one, other = _pairs(problem, np.flatnonzero(~best[labeler]), _CELLS // problem.n_classes)

@@ -16,7 +16,7 @@ from crowdstan._labels.fitting.quick_fit import quick_fit
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.fitting.warm_start import warm_start
 from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
-from crowdstan._labels.recalibration.stage import recalibration_of
+from crowdstan._labels.recalibration.recalibrator import recalibration_of
 from crowdstan._reading.kinds.cells import for_labelers
 from crowdstan._reading.names import locate
 from crowdstan._reading.problem import Problem
@@ -40,7 +40,7 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
     quick = None
     adjustments = Adjustments.none(given)
     votes = Adjusted(given, given)
-    if stage.corrects or given.side:
+    if stage.recalibrates or given.side:
         quick = quick_fit(task.spec, given, solver(runner.engine, runner.options), task.encoder)
         adjustments = quick.adjustments
         votes = quick.votes

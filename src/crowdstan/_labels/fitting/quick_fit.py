@@ -8,7 +8,7 @@ from crowdstan._labels.annotation.ascent import Solver
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.dependence.deciding import QuickFit
-from crowdstan._labels.recalibration.stage import recalibration_of
+from crowdstan._labels.recalibration.recalibrator import recalibration_of
 from crowdstan._reading.problem import Problem
 
 

@@ -10,7 +10,7 @@ from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.dependence.dependence import Dependence
 from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
 from crowdstan._labels.recalibration.calibration import Calibration
-from crowdstan._labels.recalibration.stage import Recalibration
+from crowdstan._labels.recalibration.recalibrator import Recalibration
 from crowdstan._support.errors import InputError
 from crowdstan._support.types import Array
 

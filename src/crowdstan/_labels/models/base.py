@@ -19,7 +19,7 @@ from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.recalibration import regression
 from crowdstan._labels.recalibration.gold_rows import GoldRows
-from crowdstan._labels.recalibration.stage import recalibration_of
+from crowdstan._labels.recalibration.recalibrator import recalibration_of
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.item_tables import GroupsLike
 from crowdstan._reading.read import VotesLike
@@ -147,7 +147,7 @@ class LabelModel(ABC):
 def _is_truth(spec: LabelSpec, stage: str) -> bool:
     if stage not in ("crowd", "truth"):
         raise InputError(f"stage must be 'crowd' or 'truth', not {stage!r}.")
-    if stage == "truth" and not recalibration_of(spec).corrects:
+    if stage == "truth" and not recalibration_of(spec).recalibrates:
         raise InputError("This model has no recalibration. CrowdModel() has one.")
     return stage == "truth"
 

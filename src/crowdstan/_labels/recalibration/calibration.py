@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdstan._labels.checks.departure import distance
 from crowdstan._labels.dependence.adjustments import Adjusted
-from crowdstan._labels.recalibration.misfit import Misfit, drift, extra_labelers
+from crowdstan._labels.recalibration.misfit import Misfit, disagreement, extra_labelers
 from crowdstan._labels.recalibration.prior import (
     VARIANCES,
     pool_weight_on_a_scale,
@@ -71,8 +71,8 @@ class Calibration:
         prior = shipped_prior().on_a_scale(misfit) if reader.mean_rating else shipped_prior()
         evidence = reader.evidence(votes, means, prior.discount)
         posterior = evidence.log_likelihood + evidence.log_prevalence
-        drifted = drift(counted, evidence.shares, posterior.argmax(axis=1))
-        misfit = misfit._replace(overlap=extra_labelers(counted), drift=drifted)
+        departed = disagreement(counted, evidence.shares, posterior.argmax(axis=1))
+        misfit = misfit._replace(replication=extra_labelers(counted), disagreement=departed)
         pool_weight = prior.pool_weight(misfit)
         if reader.mean_rating:
             pool_weight = pool_weight_on_a_scale(misfit, distance(counted, posterior))
@@ -87,16 +87,20 @@ class Calibration:
         )
 
     @property
-    def lean(self) -> float:
-        """How far the labels have gone over to the shares, because the annotation model drifted."""
+    def fallback_weight(self) -> float:
+        """The weight that the vote shares gain because the model disagrees with the majority."""
         return (
-            1 - self.pool_weight if self.reader.mean_rating else shipped_prior().lean(self.misfit)
+            1 - self.pool_weight
+            if self.reader.mean_rating
+            else shipped_prior().fallback_weight(self.misfit)
         )
 
     @property
-    def soundness(self) -> float:
+    def goodness_of_fit(self) -> float:
         return (
-            self.pool_weight if self.reader.mean_rating else shipped_prior().soundness(self.misfit)
+            self.pool_weight
+            if self.reader.mean_rating
+            else shipped_prior().goodness_of_fit(self.misfit)
         )
 
     def evidence(self, votes: Adjusted, means: Cells) -> Evidence:

@@ -20,8 +20,8 @@ _POPULATIONS = 2
 class Misfit(NamedTuple):
     shared_error: float  # The correlation between two votes on an item being right.
     stacking: float  # On a scale, the annotation model's weight against the mean rating.
-    overlap: float = 0.0  # How many other labelers an item has, beside its first.
-    drift: float = 0.0  # Of the annotation model's classes from what the labelers call them.
+    replication: float = 0.0  # How many other labelers an item has, beside its first.
+    disagreement: float = 0.0  # Of the annotation model's classes from what the labelers call them.
 
     @staticmethod
     def of_quick_fit(fitted: Problem, result: Approximation) -> "Misfit":
@@ -66,7 +66,7 @@ def _heterogeneity(counted: Problem) -> float:
     return float(max(1 - by_chance / between, 0)) if between > 1e-12 else 0.0
 
 
-def drift(counted: Problem, shares: Array, labels: Array) -> float:
+def disagreement(counted: Problem, shares: Array, labels: Array) -> float:
     """The log-odds of vote share that the annotation model's labels give up, on average.
 
     Classes slide easily along a scale, so this counts for more where confusions are uneven.

@@ -24,24 +24,24 @@ UNSEEN = 4  # The fitted grade absorbs most of any more, so what shows counts th
 
 class Prior(NamedTuple):
     shared_error: float  # The model's weight in the pool falls at this rate with shared error.
-    overlap: float  # Either of these two diagnostics halves it, at this size.
-    drift: float
+    replication: float  # Either of these two diagnostics halves it, at this size.
+    disagreement: float
     bound: float  # These two shape the model's term. See terms.Evidence.
     discount: float
     excess: float  # Of errors over those expected, in arcsines of roots. Few crowds exceed it.
 
     def pool_weight(self, misfit: Misfit) -> float:
-        tested = misfit.overlap**2 / (misfit.overlap**2 + self.overlap**2)
-        return tested * self.soundness(misfit)
+        tested = misfit.replication**2 / (misfit.replication**2 + self.replication**2)
+        return tested * self.goodness_of_fit(misfit)
 
-    def soundness(self, misfit: Misfit) -> float:
-        """The weight that the model would have in the pool, were the overlap ample."""
+    def goodness_of_fit(self, misfit: Misfit) -> float:
+        """The weight that the model would have in the pool, had every item many labelers."""
         independent = math.exp(-self.shared_error * max(misfit.shared_error, 0))
-        return independent * (1 - self.lean(misfit))
+        return independent * (1 - self.fallback_weight(misfit))
 
-    def lean(self, misfit: Misfit) -> float:
-        """How far the labels go over to the vote shares, since the crowd's classes have drifted."""
-        return 1 - 1 / (1 + (misfit.drift / self.drift) ** 4)
+    def fallback_weight(self, misfit: Misfit) -> float:
+        """The weight that the vote shares gain because the model disagrees with the majority."""
+        return 1 - 1 / (1 + (misfit.disagreement / self.disagreement) ** 4)
 
     def on_a_scale(self, misfit: Misfit) -> "Prior":
         """The discount alone tempers the model there, and it widens the mean rating too."""
@@ -60,4 +60,4 @@ def shipped_prior() -> Prior:
 
 def pool_weight_on_a_scale(misfit: Misfit, distance: float) -> float:
     """The mean rating is a sound model itself, so the annotation model has to earn its place."""
-    return misfit.stacking * min(misfit.overlap, 1) * math.exp(-((distance / DISTANCE) ** 4))
+    return misfit.stacking * min(misfit.replication, 1) * math.exp(-((distance / DISTANCE) ** 4))

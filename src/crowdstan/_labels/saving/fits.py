@@ -10,7 +10,7 @@ from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
-from crowdstan._labels.recalibration.stage import recalibration_of
+from crowdstan._labels.recalibration.recalibrator import recalibration_of
 from crowdstan._labels.saving import stored
 from crowdstan._labels.tables import workflow
 from crowdstan._storage.netcdf import Contents

@@ -28,7 +28,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     is_gold = problem.gold[0] >= 0
     votes = state.adjustments.apply(problem)
     logs = state.log_likelihood[position]
-    if state.recalibration.corrects:
+    if state.recalibration.recalibrates:
         evidence = state.calibration.evidence(votes, state.means)
         found = state.calibration.probabilities(votes.counted, evidence)
         if not is_gold and not np.allclose(found, chances, atol=1e-4):
@@ -43,7 +43,7 @@ def explanation(state: FitState, item: Name) -> pd.DataFrame:
     contrast[[label, runner_up]] = 1, -1
 
     by_column = np.log(as_table(state.means)) @ contrast
-    if state.recalibration.corrects:
+    if state.recalibration.recalibrates:
         parts, rest = _of_recalibration(state.calibration, votes, evidence, by_column, contrast)
     else:
         parts = _by_vote(votes.fitted, by_column)
@@ -67,8 +67,10 @@ def _of_recalibration(
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     terms = calibration.terms(evidence)[:, 0] @ contrast
     shares, model, prevalence, side = calibration.coefficients * terms
-    worth = calibration.coefficients[1] / inflation(evidence.labelers, calibration.discount)[0]
-    parts = _by_vote(votes.fitted, worth * by_column)
+    model_weight = (
+        calibration.coefficients[1] / inflation(evidence.labelers, calibration.discount)[0]
+    )
+    parts = _by_vote(votes.fitted, model_weight * by_column)
     # The model's term holds the prior too.
     in_model = calibration.coefficients[1] * evidence.log_prior.ravel() @ contrast
     bound = model - parts["log_odds"].sum() - in_model

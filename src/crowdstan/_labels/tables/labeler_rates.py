@@ -109,9 +109,9 @@ class KnownVotes(NamedTuple):
         between = max(shares @ ((gaps - shares @ gaps) ** 2 - noise - posterior.variance), 0)
         # Labelers err together, so the shared correction rests on items and not on votes.
         items = min(self.size, sizes.sum())
-        say = items / (items + AUDIT_TO_CHECK)
-        shared = say * shares @ gaps
-        doubt = say * (between + (1 - say) * shared**2 + per_vote / max(items, 1))
+        credence = items / (items + AUDIT_TO_CHECK)
+        shared = credence * shares @ gaps
+        doubt = credence * (between + (1 - credence) * shared**2 + per_vote / max(items, 1))
         mean = np.clip(own * direct + (1 - own) * (posterior.mean + shared), 0, 1)
         found = own**2 * noise + own * mean * (1 - mean) / (votes + 1)
         return Moments(mean, found + (1 - own) * posterior.variance + (1 - own**2) * doubt)

@@ -39,23 +39,23 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     problem = state.problem
     size = state.problem.n_classes
     prevalence = _prevalence(state)
-    judge = _Judge(state)
+    rates = _PosteriorRates(state)
 
     def right(kind: VoteKind) -> Array:
         return np.asarray(kind.hits(size) * prevalence / len(kind.questions(size)))
 
-    apparent = judge.apparent(right)
-    if (sided := state.adjustments.rule_classes >= 0).any():
-        apparent = Moments(*np.where(sided, _of_rules(state), apparent))
+    apparent = rates.apparent(right)
+    if (rule_class := state.adjustments.rule_classes >= 0).any():
+        apparent = Moments(*np.where(rule_class, _of_rules(state), apparent))
     accuracy = apparent
     audited = np.zeros(problem.n_labelers)
     if known := KnownVotes.of(state, problem):
         correct = _table(problem, lambda kind: kind.hits(size))
         accuracy, audited = known.rate(apparent, correct, np.ones_like(correct))
     accuracy = _with_shared_error(state, accuracy, known)
-    naming = judge.naming()
+    naming = rates.naming()
     measure = problem.scale.informedness(prevalence, naming)
-    informed = judge.apparent(lambda kind: kind.naming_weights(measure.weights))
+    informed = rates.apparent(lambda kind: kind.naming_weights(measure.weights))
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
     credit = np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
     typical = informed.mean / measure.unit + credit
@@ -99,7 +99,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
 def by_class_table(state: FitState) -> pd.DataFrame:
     size = state.problem.n_classes
     prevalence = _prevalence(state)
-    judge = _Judge(state)
+    rates = _PosteriorRates(state)
     known = KnownVotes.of(state, state.fitted)
     columns: dict[str, Array] = {}
     sizes = []
@@ -115,7 +115,7 @@ def by_class_table(state: FitState) -> pd.DataFrame:
             def asked(kind: VoteKind, rows: Array = among) -> Array:
                 return np.asarray(naming(kind, rows).sum(axis=0, keepdims=True))
 
-            rate = judge.apparent(naming)
+            rate = rates.apparent(naming)
             trials = np.zeros(state.problem.n_labelers)
             if known:
                 tables = (_table(state.fitted, by) for by in (partial(naming, rows=among), asked))
@@ -128,26 +128,28 @@ def by_class_table(state: FitState) -> pd.DataFrame:
         columns |= {name: moments.mean, f"{name}_low": low, f"{name}_high": high}
     votes = state.problem.votes
     index = pd.MultiIndex.from_product([votes.labelers, votes.classes], names=["labeler", "class"])
-    sided = state.adjustments.rule_classes[:, None]  # Such a labeler says nothing of other classes.
+    rule_class = state.adjustments.rule_classes[
+        :, None
+    ]  # Such a labeler says nothing of other classes.
     table = pd.DataFrame(columns, index)
-    table["taken_for"] = votes.classes.astype(object)[_taken_for(state, judge).ravel()]
-    table.loc[((sided >= 0) & (sided != np.arange(size))).ravel()] = np.nan
+    table["taken_for"] = votes.classes.astype(object)[_taken_for(state, rates).ravel()]
+    table.loc[((rule_class >= 0) & (rule_class != np.arange(size))).ravel()] = np.nan
     fewest = np.reshape(sizes, (2, size, -1)).min(axis=0).T.ravel()
     return table.assign(checked=fewest > AUDIT_TO_CHECK - 1e-6)
 
 
 def _with_shared_error(state: FitState, rate: Moments, known: KnownVotes | None) -> Moments:
     """Mistakes that labelers share move every rate, until known labels have measured them."""
-    if not state.recalibration.corrects:
+    if not state.recalibration.recalibrates:
         return rate
     unmeasured = AUDIT_TO_CHECK / (AUDIT_TO_CHECK + (known.size if known else 0))
-    log_odds = _SHARED_SD * (1 - state.calibration.soundness) * unmeasured
+    log_odds = _SHARED_SD * (1 - state.calibration.goodness_of_fit) * unmeasured
     return Moments(rate.mean, rate.variance + (log_odds * rate.mean * (1 - rate.mean)) ** 2)
 
 
-def _taken_for(state: FitState, judge: "_Judge") -> Array:
+def _taken_for(state: FitState, rates: "_PosteriorRates") -> Array:
     """Per labeler and true class, the other class that is named most often."""
-    naming = state.posterior.joint() @ judge.naming()
+    naming = state.posterior.joint() @ rates.naming()
     return np.asarray(np.where(np.eye(state.problem.n_classes), -1, naming).argmax(axis=2))
 
 
@@ -160,7 +162,7 @@ def _leniency(state: FitState) -> dict[str, Array]:
     return {"leniency": offset - np.median(offset)}
 
 
-class _Judge:
+class _PosteriorRates:
     """Estimates a rate of each labeler that is a weighted sum of their answer probabilities."""
 
     def __init__(self, state: FitState) -> None:
@@ -186,7 +188,7 @@ class _Judge:
         for kind, share in self.kind_shares.items():
             mean, variance = self.state.posterior.weighted_sum(kind, weights(kind))
             total += share * np.stack([mean, np.sqrt(variance)])
-        widened = self.state.recalibration.corrects and isinstance(
+        widened = self.state.recalibration.recalibrates and isinstance(
             self.state.posterior, MeanFieldPosterior
         )
         return Moments(total[0], total[1] ** 2 * (_MEAN_FIELD_INFLATION if widened else 1))

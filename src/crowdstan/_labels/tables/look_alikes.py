@@ -16,7 +16,9 @@ def look_alikes_table(state: FitState) -> pd.DataFrame | None:
     if not (joint - np.diag(joint.diagonal())).any():
         settings = state.spec.settings
         wanted = (
-            state.recalibration.corrects and settings.get("look_alikes") and not settings["ordered"]
+            state.recalibration.recalibrates
+            and settings.get("look_alikes")
+            and not settings["ordered"]
         )
         if not wanted or not state.problem.has_gold_votes:
             return None

@@ -7,7 +7,7 @@ from scipy.special import chdtri
 
 from crowdstan._auditing.audited import per_fit
 from crowdstan._labels.fitting.state import FitState
-from crowdstan._labels.tables.others_view import Witnesses
+from crowdstan._labels.tables.others_view import FittedVotes
 from crowdstan._reading.kinds.registry import by_kind
 from crowdstan._reading.names import locate
 from crowdstan._reading.problem import Problem
@@ -32,7 +32,7 @@ def check_batch(state: FitState, problem: Problem) -> None:
     if not len(problem.votes):
         return
     labelers = locate(state.problem.votes.labelers, problem.votes.labelers)
-    batch = Witnesses.of(state, state.adjustments.apply(problem, labelers).fitted, labelers)
+    batch = FittedVotes.of(state, state.adjustments.apply(problem, labelers).fitted, labelers)
     new = _coherence(batch.sampled())
     usual = _usual_coherence(state)
     fix = "Fit these votes together with the earlier ones, and get gold for some of them."
@@ -53,19 +53,19 @@ def check_batch(state: FitState, problem: Problem) -> None:
 
 @per_fit
 def _usual_coherence(state: FitState) -> _Coherence:
-    return _coherence(Witnesses.of(state, state.adjusted.fitted).sampled())
+    return _coherence(FittedVotes.of(state, state.adjusted.fitted).sampled())
 
 
-def _coherence(witnesses: Witnesses) -> _Coherence:
+def _coherence(fitted: FittedVotes) -> _Coherence:
     """The votes' log score above that of noise, as a share of what the model expects it to be."""
-    problem = witnesses.problem
+    problem = fitted.problem
     codes = problem.votes.codes
-    view = witnesses.others_view(codes)
+    view = fitted.others_view(codes)
     gained, expected, spread = np.zeros((3, len(view)))
     for kind, places, own in by_kind(codes, problem.kinds):
         asked = kind.asked(own.question, problem.n_classes)
-        informed = _answer_chances(witnesses.cells[kind], own.labeler, asked, view[places])
-        blind = (witnesses.cells[kind] @ witnesses.prevalence)[:, own.labeler, asked]
+        informed = _answer_chances(fitted.cells[kind], own.labeler, asked, view[places])
+        blind = (fitted.cells[kind] @ fitted.prevalence)[:, own.labeler, asked]
         scores = np.log(informed / blind)
         scores -= (blind * scores).sum(axis=0)
         gained[places] = scores[own.answer, np.arange(len(asked))]

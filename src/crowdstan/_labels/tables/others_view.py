@@ -17,7 +17,7 @@ from crowdstan._support.types import Array
 _MOST_CELLS = 500_000  # Votes times classes. More would add time, and little precision.
 
 
-class Witnesses(NamedTuple):
+class FittedVotes(NamedTuple):
     """Votes after a fit's adjustments, with what the fit knows of their labelers."""
 
     problem: Problem
@@ -25,16 +25,16 @@ class Witnesses(NamedTuple):
     prevalence: Array  # Of the classes that votes respond to.
 
     @staticmethod
-    def of(state: FitState, read: Problem, labelers: Array | None = None) -> "Witnesses":
+    def of(state: FitState, read: Problem, labelers: Array | None = None) -> "FittedVotes":
         """``labelers`` holds the fitted position of each of the problem's, or -1."""
         labelers = np.arange(read.n_labelers) if labelers is None else labelers
         cells = {
             kind: for_labelers(state.means.get(kind), state.newcomer[kind], labelers)
             for kind in read.kinds
         }
-        return Witnesses(read, cells, state.posterior.joint().sum(axis=0))
+        return FittedVotes(read, cells, state.posterior.joint().sum(axis=0))
 
-    def sampled(self) -> "Witnesses":
+    def sampled(self) -> "FittedVotes":
         """With few enough items to be quick."""
         problem = self.problem
         votes = np.arange(len(problem.votes))
@@ -44,7 +44,7 @@ class Witnesses(NamedTuple):
     def others_view(self, judged: Codes, heard: Array | None = None) -> Array:
         """For each judged vote, its item's class probabilities by the other labelers' votes.
 
-        ``heard`` marks the witnesses' votes that count.
+        ``heard`` marks the fitted' votes that count.
         """
         problem = self.problem
         item, labeler = problem.votes.codes[:2]

@@ -69,7 +69,7 @@ def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) 
     share = shares[0]
     if overall and is_identified(state.fitted):
         # Tempered probabilities inflate a rare class, so the posterior has its say again.
-        pool_weight = state.calibration.pool_weight if state.recalibration.corrects else 0
+        pool_weight = state.calibration.pool_weight if state.recalibration.recalibrates else 0
         share = shares[1] + pool_weight * ((apparent - final) * ~sample.is_gold[:, None]).mean(
             axis=0
         )

@@ -44,7 +44,7 @@ def remedies_table(state: FitState) -> pd.DataFrame:
 
 
 def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
-    if not state.recalibration.corrects:
+    if not state.recalibration.recalibrates:
         return []
     problem = state.problem
     differ = problem.scale.labels(state.probabilities) != problem.scale.labels(state.apparent)

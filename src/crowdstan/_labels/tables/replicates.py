@@ -92,10 +92,10 @@ def _answers(
             answers[draw, own] = choose(rows, rng)
             if scored:
                 chances[draw, own] = rows[answer[own], np.arange(len(own))]
-    sided = (
+    rule_class = (
         state.adjustments.rule_classes[labeler] >= 0
     )  # Given that they voted, it was for their class.
-    answers[:, sided] = answer[sided]
-    chances[:, sided] = 1
+    answers[:, rule_class] = answer[rule_class]
+    chances[:, rule_class] = 1
     logs = np.log(np.maximum(chances, 1e-300)).reshape(shape) if scored else None
     return Replicates(answers.reshape(shape), logs)

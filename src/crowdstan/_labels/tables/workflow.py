@@ -36,7 +36,7 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
     """With the recalibration's coefficients as draws, and its effects' mode as constants."""
     dataset = labelled(state, draws)
-    if not state.recalibration.corrects:
+    if not state.recalibration.recalibrates:
         return dataset
     calibration = state.calibration
     settings = {

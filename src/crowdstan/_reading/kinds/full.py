@@ -20,7 +20,7 @@ class Full(MatrixKind):
     title = "Chance of each vote"
     checks = frozenset(
         {
-            "bloc",  # A clique that has taken over the labels.
+            "clique",  # A group of labelers that has taken over the labels.
             "unanimity",  # Too many items on which all agree.
             "silence",  # Labelers who name one class or stay silent.
             "order",  # Classes that behave like ratings.
@@ -28,7 +28,7 @@ class Full(MatrixKind):
         }
     )
     answers_are_classes = True
-    worth = 2
+    yes_no_equivalent = 2
     departure_slack = 1
 
     def question_names(self, classes: Names) -> Names:

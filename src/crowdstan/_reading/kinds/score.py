@@ -12,8 +12,8 @@ from crowdstan._support.types import Array
 
 PER_SIDE = 3
 _BINS = ("strong no", "no", "weak no", "even", "weak yes", "yes", "strong yes")
-_LEAN = np.linspace(0, 1, len(_BINS))
-_SIDE = (np.sign(_LEAN - 0.5) + 1) / 2
+_POSITION = np.linspace(0, 1, len(_BINS))
+_SIDE = (np.sign(_POSITION - 0.5) + 1) / 2
 # With two classes there is one question, and a higher score favours the second class. Any other
 # question's code is this, plus 1, plus its class.
 SECOND_CLASS = (MOST_KINDS - 1) * CODES_PER_KIND
@@ -27,7 +27,7 @@ class Score(VoteKind):
     columns = "score"
     title = "Chance of a score above the midpoint"
     graded = True
-    worth = 2
+    yes_no_equivalent = 2
     departure_slack = 1
 
     def question_names(self, classes: Names) -> Names:
@@ -46,7 +46,7 @@ class Score(VoteKind):
         return self._for_each_class(_SIDE, classes)
 
     def support(self, classes: int) -> Array:
-        return self._for_each_class(_LEAN, classes)
+        return self._for_each_class(_POSITION, classes)
 
     def says(self, classes: int) -> Array:
         hits = self.hits(classes)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdstan._reading.anonymous import ANYONE, evenness
+from crowdstan._reading.anonymous import ANYONE, variance_ratio
 from crowdstan._reading.cells import is_empty, parsed
 from crowdstan._reading.headers import (
     ITEM,
@@ -151,7 +151,7 @@ def _anonymous(table: Table, how: Reading) -> list[Hashable]:
 def _refuse_counts(table: Table, header: Hashable, lists: list[list[Any]], how: Reading) -> None:
     numeric = all(isinstance(value, int) for own in lists for value in own)
     regular = len(lists) >= _LEAST_ROWS and len(set(map(len, lists))) == 1
-    if numeric and regular and how.format != "lists" and evenness(np.array(lists)) == 0:
+    if numeric and regular and how.format != "lists" and variance_ratio(np.array(lists)) == 0:
         raise InputError(
             f"{table.origin}: the lists in {header!r} all have one total, as counts of votes do. ",
             advice("Give each class a column, and pass {format}.", format="counts"),

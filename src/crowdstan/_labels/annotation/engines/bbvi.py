@@ -119,19 +119,19 @@ class _DirichletFactors:
     def step(self, target: Array, rng: np.random.Generator) -> Array:
         """Move toward the blanket's optimum, and return the mean log of the draws."""
         own = softplus(self.free)
-        slope = expit(self.free)
+        derivative = expit(self.free)
         samples = max(SAMPLES, 4 * len(own))
         gradient, mean_log = dirichlet_gradient(self.free, target.reshape(own.shape), samples, rng)
-        gradient /= slope
+        gradient /= derivative
         # The Fisher information is diagonal minus a constant, so it inverts in closed form.
         inverse = 1 / polygamma(1, own)
-        coupling = polygamma(1, own.sum(axis=0))
-        shared = (inverse * gradient).sum(axis=0) / (1 / coupling - inverse.sum(axis=0))
+        off_diagonal = polygamma(1, own.sum(axis=0))
+        shared = (inverse * gradient).sum(axis=0) / (1 / off_diagonal - inverse.sum(axis=0))
         natural = inverse * (gradient + shared)
         length = np.sqrt(np.abs((natural * gradient).sum(axis=0)))
         natural *= _TRUST_RADIUS / np.maximum(length, _TRUST_RADIUS)
         change = np.clip(self.rate(natural) * natural, -own / 2, 2 * own)
-        self.free += change / slope
+        self.free += change / derivative
         return mean_log.reshape(self.shape)
 
 
@@ -145,9 +145,9 @@ class _CategoricalFactors:
 
     def step(self, log_joint: Array) -> None:
         free = inverse_softplus(self.value)
-        slope = expit(free)
-        in_log_p = categorical_gradient(free, log_joint) / slope  # The natural gradient.
-        change = self.rate(in_log_p) * in_log_p * self.value / slope
+        derivative = expit(free)
+        in_log_p = categorical_gradient(free, log_joint) / derivative  # The natural gradient.
+        change = self.rate(in_log_p) * in_log_p * self.value / derivative
         self._set(softplus(np.maximum(free + change, -230)))
 
 

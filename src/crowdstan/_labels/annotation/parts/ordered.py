@@ -185,15 +185,15 @@ def _standardised(problem: Problem) -> Array:
 
 
 def _rough_sds(prior: TraitPrior, counts: Array, alpha: Array) -> Array:
-    """A labeler's votes in one row are correlated, and so worth fewer independent ones."""
+    """A labeler's votes in one row are correlated, so their effective number is smaller."""
     total = counts.sum(axis=0)
     strength = alpha.sum(axis=0)
     effects = prior.effects[RATING_KIND]
-    worth = total * (1 + strength) / (total + strength)
+    effective_votes = total * (1 + strength) / (total + strength)
     shares = alpha / strength
     first, second = (np.einsum("ajk,tak->jkt", shares, e) for e in (effects, effects**2))
-    by_trait = np.einsum("jk,jkt->jt", worth, second - first**2)
-    by_crowd = np.einsum("ajk,jk->ak", shares, worth)
+    by_trait = np.einsum("jk,jkt->jt", effective_votes, second - first**2)
+    by_crowd = np.einsum("ajk,jk->ak", shares, effective_votes)
     pinned = ((total / (total + strength)) ** 2).sum()
     return np.asarray(
         (np.hstack([by_crowd.ravel(), pinned, by_trait.ravel()]) + prior.normal.sd**-2) ** -0.5

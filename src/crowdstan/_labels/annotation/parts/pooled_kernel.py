@@ -23,19 +23,19 @@ _follow = inlined(follow)
 
 @inlined
 def _product(x: float, count: int) -> tuple[float, float]:
-    """x (x + 1) ... (x + count - 1), and the slope of its log."""
+    """x (x + 1) ... (x + count - 1), and the gradient of its log."""
     product = 1.0
-    slope = 0.0
+    gradient = 0.0
     for step in range(count):
-        slope = slope * (x + step) + product
+        gradient = gradient * (x + step) + product
         product *= x + step
-    return product, slope / product
+    return product, gradient / product
 
 
 @inlined
 def _gamma(x: float) -> tuple[float, float, float]:
     """lgamma(x) up to a constant as ``value - log(product)``, and digamma(x)."""
-    product, slope = _product(x, _SHIFT) if x < _SHIFT else (1.0, 0.0)
+    product, gradient = _product(x, _SHIFT) if x < _SHIFT else (1.0, 0.0)
     x += _SHIFT * (x < _SHIFT)
     log = math.log(x)
     inverse = 1 / x
@@ -43,18 +43,18 @@ def _gamma(x: float) -> tuple[float, float, float]:
     value = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
     series = square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
     value += (x - 0.5) * log - x
-    return value, product, log - inverse / 2 - series - slope
+    return value, product, log - inverse / 2 - series - gradient
 
 
 @compiled
 def rising(x: float, count: float) -> tuple[float, float, float]:
-    """lgamma(x + count) - lgamma(x) as ``value + log(product)``, and its slope in x."""
+    """lgamma(x + count) - lgamma(x) as ``value + log(product)``, and its gradient in x."""
     if count <= _FEW and count == int(count):
-        product, slope = _product(x, int(count))
-        return 0.0, product, slope
-    high, high_product, high_slope = _gamma(x + count)
-    low, low_product, low_slope = _gamma(x)
-    return high - low, low_product / high_product, high_slope - low_slope
+        product, gradient = _product(x, int(count))
+        return 0.0, product, gradient
+    high, high_product, high_gradient = _gamma(x + count)
+    low, low_product, low_gradient = _gamma(x)
+    return high - low, low_product / high_product, high_gradient - low_gradient
 
 
 @inlined
@@ -113,12 +113,12 @@ def fill_prior(layout: Layout, position: Array, prior: Array) -> None:
 def log_density(
     data: tuple[Layout, Array], position: Array, with_value: bool
 ) -> tuple[float, Array]:
-    """The log posterior of the hyperparameters given flat counts, and its slope."""
+    """The log posterior of the hyperparameters given flat counts, and its gradient."""
     layout, counts = data
     shapes, floors, all_effects, mean, precision = layout
     logits, count, labelers = _sizes(layout, position)
-    slope = (mean - position) * precision
-    value = np.dot(slope, position - mean) / 2
+    gradient = (mean - position) * precision
+    value = np.dot(gradient, position - mean) / 2
     start = 0
     for n in range(len(shapes)):
         answers, rows = shapes[n, 0], shapes[n, 1]
@@ -161,17 +161,17 @@ def log_density(
                         pull += pulls[a]
                 if with_value:
                     value += math.log(ratio)
-                slope[logits + n] += pull - concentration * by_total
+                gradient[logits + n] += pull - concentration * by_total
                 for a in range(answers):
                     pulls[a] -= tilted[a * rows + row] * inverse * pull
-                    slope[start + a * rows + row] += pulls[a]
+                    gradient[start + a * rows + row] += pulls[a]
                 for t in range(count):
                     by_trait = 0.0
                     for a in range(answers):
                         by_trait += pulls[a] * effects[(t * answers + a) * rows + row]
-                    slope[own + t] += by_trait
+                    gradient[own + t] += by_trait
         start = end
-    return value, slope
+    return value, gradient
 
 
 @compiled

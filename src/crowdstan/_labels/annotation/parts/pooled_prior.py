@@ -172,7 +172,7 @@ def improve(
     pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]
 ) -> tuple[PooledPrior, PooledPrior]:
     """One step up :func:`objective`: the prior, and its sds."""
-    gradient, information = slope(pool, occupied)
+    gradient, information = derivatives(pool, occupied)
     step = np.clip(_DAMPING * gradient.flat() / information.flat(), -1, 1)
     spread = pool.like(information.flat() ** -0.5)
     if np.abs(step).max() < _SAFE_STEP:
@@ -199,7 +199,7 @@ def objective(pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]) -> fl
     return total
 
 
-def slope(
+def derivatives(
     pool: PooledPrior, occupied: dict[VoteKind, OccupiedCounts]
 ) -> tuple[PooledPrior, PooledPrior]:
     """The gradient of :func:`objective`, and an approximation to its diagonal curvature."""
@@ -225,11 +225,13 @@ def slope(
         excess = pool.log_concentration[kind] - pool.hyper.log_concentration
         gradient.log_concentration[kind] = float(by_count.sum() - by_sum.sum()) - excess
 
-        # A labeler's votes in one row are correlated, and so worth fewer independent ones.
+        # A labeler's votes in one row are correlated, so their effective number is smaller.
         reliance = total / (total + prior_sum)
-        worth = reliance * (1 + prior_sum)
-        information.crowd[kind] = 1 + _shared_out(rows, worth)
-        information.skill[:] += np.einsum("jqk->j", worth * rows.accuracy * (1 - rows.accuracy))
+        effective_votes = reliance * (1 + prior_sum)
+        information.crowd[kind] = 1 + _shared_out(rows, effective_votes)
+        information.skill[:] += np.einsum(
+            "jqk->j", effective_votes * rows.accuracy * (1 - rows.accuracy)
+        )
         busy = np.nonzero(reliance > _NEGLIGIBLE_RELIANCE)
         stride = len(busy[0]) // _ENOUGH_ROWS | 1
         j, q, k = busy = tuple(axis[::stride] for axis in busy)
@@ -237,7 +239,7 @@ def slope(
             rows.odds[:, 0, q, k] * rows.scale[busy] + rows.right[:, 0, q, k] * rows.accuracy[busy]
         )
         varied = (
-            len(crowd) - 1 - np.exp(-worth[j, q, k] * shares).sum(axis=0)
+            len(crowd) - 1 - np.exp(-effective_votes[j, q, k] * shares).sum(axis=0)
         )  # Wrong answers seen.
         # Far from the prior's centre the evidence flattens exponentially: it curves as it pulls.
         pinned = stride * float(reliance[busy] ** 2 @ varied.clip(0.5)) / 2

@@ -53,7 +53,7 @@ class TraitPrior:
         return shapes, floors, effects, self.normal.mean, self.normal.sd**-2.0
 
     def target(self, counts: Cells) -> Callable[[Array], tuple[float, Array]]:
-        """The log density of the hyperparameters, with its slope."""
+        """The log density of the hyperparameters, with its gradient."""
         from crowdstan._labels.annotation.parts.pooled_kernel import log_density
 
         data = self.layout, as_table(counts).ravel()

@@ -10,7 +10,7 @@
  *
  * @param counts a row per distribution and a column per outcome, the reference first
  */
-array[] matrix stretch_for(matrix counts) {
+array[] matrix reparam_for(matrix counts) {
   int R = rows(counts);
   int W = cols(counts) - 1;
   matrix[R, W + 1] tails = 0.7 ./ counts;
@@ -24,15 +24,15 @@ array[] matrix stretch_for(matrix counts) {
 }
 
 /** The log-odds, and the log of the map's Jacobian. */
-tuple(matrix, real) stretched(matrix raw, array[] matrix stretch) {
+tuple(matrix, real) reparam_log_odds(matrix raw, array[] matrix reparam) {
   matrix[rows(raw), cols(raw)] root = sqrt(square(raw) + 2);
-  return (stretch[1] + stretch[2] .* raw - stretch[3] .* root,
-          sum(log(stretch[2] - stretch[3] .* raw ./ root)));
+  return (reparam[1] + reparam[2] .* raw - reparam[3] .* root,
+          sum(log(reparam[2] - reparam[3] .* raw ./ root)));
 }
 
 /** The log-odds, with the Jacobian added to the target. */
-matrix stretched_lp(matrix raw, array[] matrix stretch) {
-  tuple(matrix[rows(raw), cols(raw)], real) result = stretched(raw, stretch);
+matrix reparam_log_odds_lp(matrix raw, array[] matrix reparam) {
+  tuple(matrix[rows(raw), cols(raw)], real) result = reparam_log_odds(raw, reparam);
   target += result.2;
   return result.1;
 }

@@ -1,4 +1,4 @@
-"""The second stage of a fit, from the annotation model's evidence to the chance of each true class.
+"""The step from the annotation model's evidence to the chance of each true class.
 
 A robust fit has the regression, and a plain fit the identity. Only this file asks which.
 """
@@ -25,12 +25,12 @@ from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
-_SLIGHT = 0.05  # A smaller lean on the vote shares leaves settled items settled.
+_SLIGHT = 0.05  # Up to this fallback weight, the planner scores questions by the posterior.
 
 
 class Recalibration(ABC):
-    # Whether it adjusts the votes and corrects by gold, so that its confidences hold.
-    corrects: ClassVar[bool]
+    # False where the probabilities are the posterior's own, and the votes are fitted as given.
+    recalibrates: ClassVar[bool]
 
     @staticmethod
     def annotated(problem: Problem) -> Problem:
@@ -66,14 +66,14 @@ class Recalibration(ABC):
 
     @abstractmethod
     def calibration_of(self, annotation: AnnotationFit) -> Calibration:
-        """The regression that judges the fit, whether or not it made the labels."""
+        """The regression that the checks use, whether or not it made the labels."""
 
     def for_labelers(self, counted: Problem, positions: Array) -> "Recalibration":
         """``positions`` holds the fitted position of each of the problem's labelers, or -1."""
         return self
 
     def for_planning(self) -> "Recalibration":
-        """What scores questions. The posterior's doubts rank items well, unless it drifted."""
+        """What scores the questions. The posterior does, unless it departs from the majority."""
         return self
 
     def saved(self, adjustments: Adjustments) -> dict[str, Array]:
@@ -81,7 +81,7 @@ class Recalibration(ABC):
 
 
 class Identity(Recalibration):
-    corrects = False
+    recalibrates = False
 
     @staticmethod
     def quick_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
@@ -113,7 +113,7 @@ class Identity(Recalibration):
 class Regression(Recalibration):
     calibration: Calibration
     out_of_fold: Array | None = None
-    corrects = True
+    recalibrates = True
 
     @staticmethod
     def annotated(problem: Problem) -> Problem:
@@ -182,7 +182,7 @@ class Regression(Recalibration):
         return replace(self, calibration=self.calibration.for_labelers(counted, positions))
 
     def for_planning(self) -> Recalibration:
-        return self if self.calibration.lean > _SLIGHT else Identity()
+        return self if self.calibration.fallback_weight > _SLIGHT else Identity()
 
     def saved(self, adjustments: Adjustments) -> dict[str, Array]:
         held_out = {} if self.out_of_fold is None else {"gold_like_others": self.out_of_fold}
