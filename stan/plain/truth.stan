@@ -8,9 +8,9 @@ data {
   int<lower=0> J; // their labelers
   matrix<lower=0, upper=1>[N, K] known; // 1 for the class; a rating between two grades is split
   vector<lower=0>[N] weight; // the power of each item's likelihood
-  vector[4] prior_mean; // It depends on the signs of trouble in this crowd's votes.
+  vector[4] prior_mean; // It depends on the diagnostics of this crowd's votes.
   vector<lower=0>[4] prior_sd;
-  real<lower=0> rate; // of the prior on the width: 30 over the size of the audit
+  real<lower=0> rate; // of the exponential prior on width: 30 over the size of the audit
   matrix[N, K] prior_score; // the four terms, times their prior mean
 
   // These two are 0 for gold that was chosen in any way, which teaches only the votes' effects.
@@ -29,7 +29,7 @@ data {
 }
 parameters {
   vector[4] calibration;
-  real<lower=0> width; // how far this crowd departs from the four terms
+  real<lower=0> width; // the prior scale of the random effects
   matrix[K, K] by_share;
   vector[J] by_labeler;
   matrix[C, K] by_answer;

@@ -11,7 +11,7 @@ from crowdstan._auditing.weights import effective_size, represented
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
-AUDIT_TO_CHECK = 20  # Items. With fewer, the votes still have most of the say.
+AUDIT_TO_CHECK = 20  # Items. With fewer, an estimate still rests mostly on the votes.
 DRAW_ONE = "Label the items of fit.audit(n), and pass them as audit= (--audit)."
 
 
@@ -91,7 +91,7 @@ class Audit(NamedTuple):
 
     @property
     def size(self) -> float:
-        """That of an unweighted sample of single items that is sure to be as precise."""
+        """Kish's effective sample size, with each cluster as one unit."""
         return effective_size(self.others, self.units)
 
     @property

@@ -204,7 +204,7 @@ def _certified(sure: Array, gold: Audit, precision: float, confidence: float) ->
     sizes = np.floor(population**2 / (others * (2 * of_unit - others)).cumsum() + 1e-6).astype(int)
     errors = sizes * (others * (1 - truth[order, gold.labels[order]])).cumsum() / population
     expected = (others * (1 - chances[order])).cumsum() / population
-    # The audit above a threshold vouches for no more items than it represents.
+    # The audited items above a threshold back no more items than they represent.
     above = np.searchsorted(-sure, -chances[order], side="right")
     counts = np.minimum(above, np.rint(population)).astype(int)
     counts[-1] = len(sure)

@@ -16,7 +16,7 @@ from crowdstan._support.compiled import compiled, inlined
 from crowdstan._support.types import Array
 
 _STEP = 0.15  # In prior sds: about the posterior sd of a preference that many hold.
-_HOPELESS = 10  # Nats between two deals. Either way round, so that the move stays reversible.
+_HOPELESS = 10  # Nats between two allocations. It holds both ways, to keep the move reversible.
 _BUDGET = 300_000  # Votes times features times proposals, in a sweep.
 _PROPOSALS_PER_PAIR = 2
 

@@ -151,7 +151,7 @@ class Run:
         self.failed_calls[who] = 0 if (got | skipped).any() else self.failed_calls[who] + 1
         if not (got | skipped).all():
             self.faults[who] = call.fault or next(iter(faults), "It returned an empty answer.")
-        # What a failing function is given is mostly wasted, so it earns its batches back.
+        # A failing function wastes what it is given, so its batches shrink until it recovers.
         if call.fault or self.failed_calls[who]:
             self.most[who] = max(int(got.sum()), 1)
         elif who in self.most:

@@ -35,7 +35,7 @@ from crowdstan._support.types import Array, Index, as_index
 _SWEEPS_PER_ROUND = 2  # A round adds few votes, and the next round sweeps again.
 _CAUTIOUS_SWEEPS = 3  # See State._moved_to.
 _GROWTH = 1.25  # The adjustments are decided again whenever the votes have grown by this factor.
-_SPARSE_VOTES_PER_ITEM = 8  # Yes/no votes, or their worth in others.
+_SPARSE_VOTES_PER_ITEM = 8  # In yes/no votes, or their equivalent.
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,8 +187,8 @@ class State:
     def _moved_to(self, votes: Votes, *, sweeps: int) -> "State":
         """With few votes per item, it starts again from the majority vote.
 
-        Sweeping on from round to round would drift to whatever reading is tidiest, and the
-        questions chosen under that reading would never correct it.
+        Sweeps that went on from round to round could settle in a wrong mode, and the
+        questions chosen under that mode would never correct it.
         """
         problem = self._problem_of(votes)
         adjustments = self.adjustments.with_labelers(problem.n_labelers)

@@ -33,7 +33,7 @@ class RankingModel:
     """Bradley-Terry with ties, for ranking systems from many judges and a few people.
 
     Each labeler has a pooled discrimination, position bias, tie rate and view of each system. Gold
-    corrects a shared stretch of the scores, and each system's own bias.
+    corrects the scale of the scores, and each system's own bias.
 
     Examples
     --------

@@ -122,7 +122,7 @@ class Evaluated:
         return Quadratic(gradient + by_sd, rows, curvature)
 
     def _through_sd(self, bend: Array) -> tuple[Array, Array]:
-        """A lead's variance costs half its ``bend``, and itself grows with the gap and slope."""
+        """The gradient through a lead's variance, of which each unit costs half the ``bend``."""
         layout = self.layout
         slopes = layout.places["discrimination"].start + self.problem.cells.labeler
         gradient = layout.gaps.T @ (bend * self.slope_variance * self.gap)

@@ -21,7 +21,7 @@ def modelled_views(votes: Pairs) -> Array:
 
 
 def for_labelers_like_these(votes: Pairs, modelled: Array, draws: Draws, seed: int) -> Draws:
-    """Add the doubt that no vote bears on, and that no engine therefore has to sample."""
+    """Add the uncertainty of generalising to other labelers, which no engine has to sample."""
     if len(votes.labelers) == 1:
         return draws
     rng = np.random.default_rng([seed, 1])

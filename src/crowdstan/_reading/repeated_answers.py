@@ -1,7 +1,7 @@
-"""A labeler's repeated answers to one question, which are worth less than other labelers' are.
+"""Correlated repeats: a labeler's several answers to one question.
 
-A repeat echoes the labeler's earlier answer with some chance, and is otherwise fresh. That chance
-is the correlation of the repeats, under which m of them are worth m / (1 + (m - 1) * correlation).
+A repeat copies the earlier answer with some chance, and is otherwise independent. That chance
+is the correlation of the repeats, and the effective number of m is m / (1 + (m - 1) * correlation).
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.votes import Votes
 from crowdstan._support.types import Array
 
-_UNSEEN = 5  # Fresh repeats that would differ. So few are needed to move a correlation.
+_UNSEEN = 5  # The prior sample size of a correlation, in expected disagreements.
 
 
 class Repeats(NamedTuple):

@@ -1,6 +1,6 @@
 """From each labeler's raw scores to the bins that models read.
 
-A labeler's scores are shifted and stretched to the mean and sd of the crowd's on the same items,
+A labeler's scores are shifted and scaled to the mean and sd of the crowd's on the same items,
 which test theory calls linear equating. Each side of the midpoint is then cut in thirds.
 """
 

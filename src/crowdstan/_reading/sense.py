@@ -1,4 +1,4 @@
-"""A look at what was read, whatever its format, for signs that the wrong column was taken."""
+"""A look at what was read, whatever its format, for hints that the wrong column was taken."""
 
 import re
 from collections.abc import Hashable, Mapping

@@ -38,7 +38,8 @@ class Estimate(Record):
     checked : bool
         Whether an audit has corrected it. Otherwise it is the labelers' own view.
     worth : float or pandas.Series
-        How many gold labels would give this width without any votes. It is NaN where unchecked.
+        The effective sample size: how many audited labels alone would give this width. It is NaN
+        where unchecked.
     gold : int
         The gold labels that it rests on.
     level : float

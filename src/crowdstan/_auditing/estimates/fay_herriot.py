@@ -21,7 +21,7 @@ def pooled_means(
     draws: int,
     rng: np.random.Generator,
 ) -> Array:
-    """Gibbs draws of ``view + shift + stretch * centred view + bias``, as (draw, group).
+    """Gibbs draws of ``view + shift + slope * centred view + bias``, as (draw, group).
 
     ``direct`` estimates that with these precisions, of which 0 means no estimate. ``spread`` is
     the sd of one item. The biases are integrated out of every step that allows it.

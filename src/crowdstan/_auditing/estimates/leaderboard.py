@@ -82,18 +82,18 @@ def _pooled(
     """Draws of the mean of each group's own items.
 
     A group's gold gives an estimate of it, which is unbiased but noisy. The fit's predictions for
-    the groups, stretched, are the prior toward which those estimates are pooled.
+    the groups, on a fitted line, are the prior toward which those estimates are pooled.
     """
     parts = Parts(*np.hstack([np.stack(of_these_items(own, by_class[:, None])) for own in groups]))
     found = corrected(parts, pooled=True)
     rest = np.array([1 - own.is_gold.mean() for own in groups])
     sizes = np.array([effective_size(own.weights, own.units) for own in groups]) * has_gold
-    # A few gold items can't show their own noise, so the groups share one, with a surprise added.
+    # Few audited items estimate a variance poorly, so the groups pool one, with a prior item.
     freedom = np.maximum(sizes - 1, 0) * (rest > 0)
     noise = (freedom @ (found.variance * sizes / np.maximum(rest, 1e-9)) + spread**2) / (
         freedom.sum() + 1
     )
-    # Labels are noisier in some groups. The fit's own doubt says where, and is half believed.
+    # Each group's variance lies midway between the pooled one and what the fit predicts for it.
     doubts = np.array([doubt[own.items].mean() for own in groups]) + 1e-12
     precisions = sizes / (noise * (1 + doubts / doubts.mean()) / 2 * np.maximum(rest, 1e-9))
     predicted = np.array([(own.predicted @ by_class).mean() for own in groups])

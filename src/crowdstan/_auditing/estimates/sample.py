@@ -29,7 +29,7 @@ class Sample(NamedTuple):
 
 
 def samples(state: Audited, groups: list[Array]) -> list[list[Sample]]:
-    """A sample for each array of items, under each reading of the audit.
+    """A sample for each array of items, under each population that the audit may represent.
 
     Other gold may have been chosen before the audit was drawn, which then represents the rest. Or
     it was chosen after, and the audit represents it too. An estimate must hold either way.

@@ -72,7 +72,7 @@ class Chains:
                         self.draws[name][number, done // thin - 1] = value
                 bar.update()
 
-        title = "Gibbs" if thin == 1 else f"Gibbs, running on for {thin} times as long"
+        title = "Gibbs" if thin == 1 else f"Gibbs, extended to {thin} times the length"
         with progress_bar(title, self.options, len(iterations)) as bar:
             try:
                 list(in_threads(run_chain, range(len(chains))))

@@ -198,11 +198,11 @@ class LabelSpec:
     kinds: tuple[VoteKind, ...]
     items: ItemPrior
     labelers: LabelerModel
-    ends_at_mean: bool = False  # See ascent.ascend.
+    ends_at_mean: bool = False  # See ascent.coordinate_ascent.
     fixed_priors: bool = False  # So gold items update the priors exactly.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
     gold_by_class: bool = False  # As the user declared it.
-    robust: bool = False  # It chooses the recalibration. See _calibration.stage.
+    robust: bool = False  # It chooses the recalibration. See recalibration_of.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
 

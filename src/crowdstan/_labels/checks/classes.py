@@ -12,7 +12,7 @@ from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import advice, listing
 from crowdstan._support.types import Array
 
-_MOST_IN_ORDER = 0.6  # Of triples. Chance puts a third in order, and a scale nearly all.
+_MOST_IN_ORDER = 0.6  # Of triples of grades. Chance puts a third in order, and a scale nearly all.
 _LEAST_GRADES = 4  # Three classes fall in order by chance too often,
 _MOST_OF_FEWEST = 0.9  # and four must do so wholly.
 _BANDS = 7

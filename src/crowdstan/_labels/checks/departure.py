@@ -8,7 +8,7 @@ from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import counted, listing
 from crowdstan._support.types import Array
 
-# Sound fits of real crowds lose less than this, and fits that drifted lose more.
+# On real crowds, fits whose latent classes keep their meaning stay under this.
 MOST_DISTANCE = 0.04
 _MOST_OVERRULED = 0.05  # Of the unanimous items.
 _FEW_ITEMS = 3  # A handful of items is no pattern.
@@ -18,7 +18,7 @@ _GOLD_DECIDES = "An audit would show which is right."
 
 
 def distance(problem: Problem, probabilities: Array) -> float:
-    """The share of an item's votes that its label gives up against the majority's, on average."""
+    """The mean, over items, of the majority's vote share less that of the model's label."""
     shares = problem.tally.shares
     rows = _judged(problem)
     lost = (
@@ -32,7 +32,7 @@ def is_far(problem: Problem, distance: float) -> bool:
 
 
 def _judging_weights(problem: Problem) -> Array:
-    """How much each gold item counts in a choice between two readings of the votes.
+    """Each gold item's weight when the model's labels are scored against the majority's.
 
     Without an audit each class counts equally, and gold that lacks a class can't judge: a fit
     that gives every item the gold's class is right about all of it.
@@ -49,7 +49,7 @@ def _judging_weights(problem: Problem) -> Array:
 
 
 def better_on_gold(problem: Problem, these: Array) -> bool:
-    """Whether these probabilities get more gold right than the majority, by one and an sd."""
+    """Whether these probabilities get more gold right than the majority, by one item and an sd."""
     those = problem.tally.shares[problem.gold_items]
     gold = np.arange(len(these)), problem.gold[problem.gold_items]
     gains = (winners(these)[gold] - winners(those)[gold]) * _judging_weights(problem)

@@ -31,7 +31,7 @@ def run_checks(state: FitState) -> list[Check]:
     probabilities = state.probabilities
     if found is None:
         found = dependence.dependence(state.fitted, state.apparent, state.means)
-    # Votes alone can't fault a model for leaving the majority, where they show no misfit.
+    # A model that fits the votes, and that they identify, may differ from the majority.
     holds = state.calibration.goodness_of_fit > 0.5 and design.is_identified(state.fitted)
 
     def departures(excused: bool) -> list[Check]:
@@ -92,7 +92,7 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
 
 
 def _worth_removing(state: FitState) -> bool:
-    """Whether there are plainly duplicates. Two who merely agree often may both be excellent."""
+    """Whether some labelers are surely duplicates. Two who often agree may just be accurate."""
     groups = state.adjustments.near_duplicates[state.adjustments.near_duplicates >= 0]
     if not len(groups):
         return False

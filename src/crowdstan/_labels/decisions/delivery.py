@@ -29,9 +29,9 @@ class Delivery(NamedTuple):
     precision: float
     confidence: float  # Of each test.
     review: Array  # Per item, whether it is neither gold nor accepted.
-    accepted: int  # Only an audit can back a label, so less of it never accepts more.
+    accepted: int  # How many labels the audit backs.
     decision: str
-    finding: str  # How many labels are wrong, which is why.
+    finding: str  # The sentence on how many labels are wrong.
 
     @property
     def rest(self) -> str:

@@ -33,7 +33,7 @@ _SUPPORT = np.linspace(0, 1, 21)
 _JEFFREYS = np.isin(_SUPPORT, (0, 1)) / 2
 _HALVINGS = 16
 _MIX_STEPS = 10
-_USUAL_VOTES = 10  # Each period starts with so many, in the usual mix.
+_USUAL_VOTES = 10  # The prior sample size of each period's mix of classes.
 
 
 class _Rows(NamedTuple):
@@ -124,7 +124,7 @@ def _rows(votes: Votes, period: str) -> _Rows:
 
 
 def _to_one_mix(state: FitState, rows: _Rows) -> Array:
-    """Per vote, a weight that gives its period the whole fit's mix. They sum to their worth."""
+    """Per vote, a weight that standardises its period to the overall mix of classes."""
     chances = state.apparent[rows.votes.item]
     period = pd.factorize(rows.period)[0][rows.row]
     usual = chances.mean(axis=0) + 1e-9

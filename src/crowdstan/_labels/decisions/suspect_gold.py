@@ -2,8 +2,8 @@
 
 Each gold label is taken to be wrong with one unknown chance, and then to name any other class.
 The votes' view of each item is the recalibration's before any gold, since wrong gold teaches it
-to doubt the votes. Its coefficients vary as between real crowds, so a crowd that is often
-fooled explains its own mistakes. By the model's weight in the pool, they may also be its own.
+to doubt the votes. Its coefficients are drawn from their prior, so a crowd that shares mistakes
+needs no wrong gold to explain them. Half the pool's weight on the model goes to Bayes' rule.
 """
 
 from typing import NamedTuple

@@ -86,7 +86,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     found = _from_votes(state, rate) if unknown else _Range(0, 0, problem.n_items)
     if unknown and gold.checks and len(gold.items):
         share, audited = audited_error_rate(state, gold)
-        # A small audit takes over from the votes by degrees.
+        # A small audit's range is blended with the votes', so that nothing jumps at a size.
         credence = min(gold.size / _FULL_AUDIT + 1e-6, 1)
         low, high = (
             credence * new + (1 - credence) * old

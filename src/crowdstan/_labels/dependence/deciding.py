@@ -50,7 +50,7 @@ def adjusted_fit(spec: LabelSpec, problem: Problem, solve: Solver) -> QuickFit:
     thinned = fit_with(replace(adjustments, near_duplicates=groups), spec, problem, solve)
     if whole.departs or whole.dependence.found or not thinned.departs:
         return thinned
-    # The fit is sound with the group's votes and drifts without them, so they are experts.
+    # Only with the group's full votes do the labels follow the majority, so they are experts.
     return whole._replace(adjustments=replace(adjustments, near_duplicates=groups, experts=True))
 
 

@@ -25,12 +25,12 @@ _MOST_UNANIMITY = 0.5
 _DUPLICATE_RATE = 0.2
 _EXACT_DUPLICATE_RATE = 0.03
 _MOST_REDUNDANT = 0.1  # Of all votes. Fewer can hardly sway a fit.
-_UNSEEN = 10  # Agreements added to a labeler's meetings, so that a few can't set the usual rate.
+_UNSEEN = 10  # Prior agreements, which shrink the disagreement rate of a labeler with few votes.
 _FALSE_ALARMS = 0.01  # Of calling a pair near-duplicates, over all pairs.
 _CELLS = 2_000_000  # Budgets. Beyond them, items are sampled.
 _PAIRS = 500_000
 _PAIRS_FOR_A_RATE = 50_000
-_LEAST_VOTES = 4  # Fewer can't show a labeler to be a copy.
+_LEAST_VOTES = 4  # Fewer can't show a labeler to be a near-duplicate.
 _MOST_PER_ITEM = 700  # Labelers, whose pairs then take half of the budget.
 _CLOSER_LOOK = 40  # Times as many pairs, where independence has failed.
 _TREATMENTS = {
@@ -125,7 +125,7 @@ def _alike(problem: Problem, rule_classes: Array, rate: float, most: int) -> Arr
         for rows in (asked, asked * size + answer[kept])
     )
     pairs = met.nnz - np.count_nonzero(met.diagonal())
-    again = (met.data > 1.5) & (met.row != met.col)  # One meeting can't show a copy.
+    again = (met.data > 1.5) & (met.row != met.col)  # One shared item is no evidence.
     if not again.any():
         return np.arange(problem.n_labelers)
     one = met.row[again]

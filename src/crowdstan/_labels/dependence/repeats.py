@@ -1,4 +1,4 @@
-"""Learn how much each labeler's repeated answers add, and count them for that."""
+"""The correlation of each labeler's repeated answers, which sets their weights."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _REFITS = 2  # Weights that are too low overstate the correlation. Refits remove
 
 
 def repeat_correlation(spec: LabelSpec, problem: Problem, solve: Solver) -> Array:
-    """Per labeler and then for a newcomer. With no repeats to go by, one adds nothing."""
+    """Per labeler and then for a new one. It is 1 where no answer was repeated."""
     if not len(problem.repeats.votes):
         return np.ones(problem.n_labelers + 1)
     weighted = without_repeats(problem)

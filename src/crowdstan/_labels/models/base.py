@@ -91,7 +91,7 @@ class LabelModel(ABC):
             independent, and groups are paired within it.
         **options
             ``chains`` (4), ``warmup`` (500, or 200 for Gibbs), ``draws`` (1000 per chain; unless it
-            is given, chains run on until they have mixed), ``output_dir``
+            is given, chains are extended until they mix), ``output_dir``
             (keeps Stan's files) and ``progress`` (by default on a terminal or in a
             notebook), each used by the methods that have such a thing. NUTS also takes
             ``adapt_delta``, ``max_treedepth`` and ``parallel_chains``; ADVI ``eta``,

@@ -57,7 +57,7 @@ class CrowdModel(LabelModel, family="crowd"):
     skill_sd : float
         The prior sd of labelers' skills, in log-odds.
     concentration : float
-        The prior median of how many of a labeler's votes the crowd's habits are worth.
+        The prior median of the Dirichlet's concentration, which is in votes per labeler and class.
     look_alike_strength : float
         Without ``robust``, an item appears as its true class at prior odds of about this to 1.
     """

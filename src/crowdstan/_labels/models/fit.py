@@ -78,7 +78,7 @@ class Fit(LabelFit):
         Accuracy is the chance of a right answer about a random item and, for a yes/no
         question, a random class. ``apparent_accuracy`` judges by the class that the crowd sees
         in each item, and ``gold_accuracy`` is the plain score on the ``gold_votes``.
-        ``checked`` says whether random gold has corrected it, which takes 20 such items.
+        ``checked`` says whether an audit has corrected it, which takes 20 audited items.
         The flag is ``"uninformative"``, ``"contrary"`` or empty.
         """
         return labelers_table(self._state)
@@ -93,9 +93,10 @@ class Fit(LabelFit):
 
     @result
     def remedies(self) -> pd.DataFrame:
-        """What a robust fit changed about the votes: a row per ``labeler`` and ``remedy``.
+        """A robust fit's adjustments for dependence: a row per ``labeler`` and ``remedy``.
 
-        The remedy is ``"repeats"``, ``"copies"`` or ``"one_sided"``, with a ``description``.
+        The remedy is ``"repeats"`` for correlated repeats, ``"copies"`` for near-duplicate
+        labelers, or ``"one_sided"`` for a rule that names one class or abstains.
         ``weight`` is how much one of that labeler's votes counts, on average.
         """
         return remedies_table(self._state)
@@ -176,7 +177,7 @@ class Fit(LabelFit):
     ) -> Triage:
         """Split the items without gold into labels to accept and labels to review.
 
-        Given random gold, the accepted labels reach the ``precision`` with probability
+        Given an audit, the accepted labels reach the ``precision`` with probability
         ``confidence``, even where the model is wrong. Otherwise the split is the model's
         estimate, and is marked as unchecked. With ``per_class``, the accepted labels of every
         class reach the precision, all at once.
@@ -191,13 +192,13 @@ class Fit(LabelFit):
         by: GroupsLike | None = None,
         whole_clusters: bool = False,
     ) -> pd.DataFrame:
-        """``n`` random items to get gold for, with an empty ``label`` to fill in.
+        """``n`` random items for an expert to label, with an empty ``label`` to fill in.
 
         The rows are in random order, so any first part of them is a random sample too. Pass
-        the filled table or file back as gold, in a list with any earlier gold.
+        the filled table or file back as ``audit``, in a list with any earlier sheets.
 
         ``by`` gives each item's group. Each group then gives equally many items, and the column
-        ``weight`` says how many items a row stands for. Keep that column in the gold.
+        ``weight`` holds the sampling weights. Keep that column.
 
         With ``whole_clusters``, there are about ``n`` items, cluster by cluster.
         """
@@ -206,9 +207,9 @@ class Fit(LabelFit):
     def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
 
-        ``by`` gives each item's group, as a Series, a mapping or a table. Given random gold,
+        ``by`` gives each item's group, as a Series, a mapping or a table. Given an audit,
         the intervals hold even where the model is wrong. Otherwise they are the crowd's view,
-        and a warning says so. With ``by``, the column ``checked`` says which rows gold backs.
+        and a warning says so. With ``by``, the column ``checked`` says which rows it backs.
         """
         return prevalence.prevalence(self._state, by, level)
 
@@ -224,7 +225,7 @@ class Fit(LabelFit):
         """The first group's mean rating, or share of the class ``of``, less the second's.
 
         ``by`` gives each item's group. The difference is paired where the two share the fit's
-        ``clusters``, and is corrected by their own gold alone. Where either has too little, it is
+        ``clusters``, and is corrected by their own audited items. Where either has too few, it is
         the labelers' own view, and a warning says so.
         """
         return difference.difference(self._state, by, first, second, of, level)
@@ -236,7 +237,7 @@ class Fit(LabelFit):
 
         ``statistic`` takes a table that is indexed by item, with ``label`` and ``weight``, and
         returns a number or a Series. An item may have a row for each class. The function is called
-        up to about 600 times. Given random gold, the interval holds even where the model is wrong.
+        up to about 600 times. Given an audit, the interval holds even where the model is wrong.
         """
         return estimate(self._state, statistic, level, seed)
 
@@ -247,7 +248,7 @@ class Fit(LabelFit):
 
         ``by`` gives each item's group, such as the system that made it. The score is the group's
         share of the class ``of``, or in an ordered fit its mean rating. The intervals allow for
-        the items being a sample. Random gold corrects the labelers' bias toward each group, and
+        the items being a sample. An audit corrects the labelers' bias toward each group, and
         without it the scores are the crowd's view, and a warning says so.
         """
         return leaderboard.leaderboard(self._state, by, of, level)

@@ -30,7 +30,7 @@ _PRIOR = np.diag(VARIANCES)
 
 
 class Effects(NamedTuple):
-    """What only gold can teach."""
+    """The regression's random effects, which are 0 without known labels."""
 
     by_share: Array  # Of each class's share, on each class.
     by_answer: Cells
@@ -164,7 +164,7 @@ class Calibration:
 
 
 def vote_coverage(counted: Problem, usual_votes: float) -> Array:
-    """How far gold's effects apply to each item. What is true of a panel may not be of two."""
+    """Scales the effects down for an item with fewer votes than the known items have."""
     return np.asarray(np.minimum(counted.votes_per_item / usual_votes, 1))
 
 

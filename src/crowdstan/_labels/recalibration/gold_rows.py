@@ -21,7 +21,7 @@ _USUAL = 0.25  # The quantile of the gold items' votes below which gold's effect
 class GoldRows(NamedTuple):
     """A row for each gold item, and a second for one that has more votes than the others.
 
-    The first rows are like the other items. The second ones have all of their votes.
+    A first row is thinned to as many votes as other items have. A second has all of the votes.
     """
 
     item: Array  # Each row's place among the gold items.
@@ -73,7 +73,7 @@ class GoldRows(NamedTuple):
         selected = ~np.isin(gold, problem.design.audit)
         weight = np.ones(len(gold)) * (votes_each > 0)
         weight[~selected] *= problem.design.weights / problem.design.weights.sum() * sum(~selected)
-        # An audit teaches more than other gold can, so it takes over.
+        # Other gold may be selected, so its weight falls to 0 as the audit grows.
         weight[selected] *= max(1 - len(problem.design.audit) / AUDIT_TO_CHECK, 0)
         in_any_way = selected & (not problem.design.by_class)
         if (taught := in_any_way & (weight > 0)).any():

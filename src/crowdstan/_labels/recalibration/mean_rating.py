@@ -1,7 +1,7 @@
 """The mean rating on a scale, which stands in for the vote shares in the recalibration.
 
 A rating is the item's place, plus its labeler's offset, plus normal noise of that labeler's own
-variance. So few parameters can't drift from what the grades mean, as whole matrices can.
+variance. Unlike confusion matrices, it keeps each latent grade tied to its name.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array
 
 _STEPS = 20  # Of EM, by which the weights have settled.
-_PRIOR_VOTES = 10  # A labeler's votes. With so many, their own variance counts as the crowd's does.
+_PRIOR_VOTES = 10  # The prior sample size with which a labeler's variance is shrunk to the crowd's.
 _LEAST_SHARE = 1e-6
 _OUTWARD_STEPS = 10  # Without a limit, votes that all give an end would leave no doubt.
 _MOST_VALUES = 1_000_000  # Votes times grades. More would add time and no precision.

@@ -21,11 +21,11 @@ class Misfit(NamedTuple):
     shared_error: float  # The correlation between two votes on an item being right.
     stacking: float  # On a scale, the annotation model's weight against the mean rating.
     replication: float = 0.0  # How many other labelers an item has, beside its first.
-    disagreement: float = 0.0  # Of the annotation model's classes from what the labelers call them.
+    disagreement: float = 0.0  # Between the annotation model's labels and the majority's.
 
     @staticmethod
     def of_quick_fit(fitted: Problem, result: Approximation) -> "Misfit":
-        """The first two, which every engine then shares."""
+        """The shared error and the stacking weight, which come from CAVI for every engine."""
         labelers = result.factors.labelers
         shared = shared_error(fitted, result.probabilities, labelers.means())
         if fitted.scale.positions is None:
@@ -38,7 +38,7 @@ class Misfit(NamedTuple):
 def extra_labelers(counted: Problem) -> float:
     """The mean number of named labelers on an item beside its first.
 
-    Only second opinions can show who errs, and an answer that favours no class is none.
+    An answer that favours no class doesn't count.
     Populations that differ count as two more (Hui and Walter, 1980).
     """
     telling = np.ptp(counted.right_table(), axis=1) > 0
@@ -67,9 +67,9 @@ def _heterogeneity(counted: Problem) -> float:
 
 
 def disagreement(counted: Problem, shares: Array, labels: Array) -> float:
-    """The log-odds of vote share that the annotation model's labels give up, on average.
+    """The mean log ratio of the majority's vote share to that of the model's label.
 
-    Classes slide easily along a scale, so this counts for more where confusions are uneven.
+    It is divided by the inertia ratio, since latent classes along a scale are weakly identified.
     """
     rows = np.flatnonzero((counted.gold < 0) & (counted.votes_per_item > 0))
     given_up = np.log(shares.max(axis=1)[rows] / shares[rows, labels[rows]])

@@ -17,9 +17,9 @@ from crowdstan._support.types import Array
 FILE = Path(__file__).with_name("prior.json")
 VARIANCES = np.array([0.3, 0.05, 0.02, 0.09])  # Of the coefficients, between crowds.
 # The real sets are fitted without an order, so these aren't learned.
-DISTANCE = 0.05  # From the majority. On a scale, the mean rating takes over here.
+DISTANCE = 0.05  # From the majority. Beyond it, the mean rating replaces the model on a scale.
 USUAL = 0.2  # On a scale, the least correlation between the errors of two ratings.
-UNSEEN = 4  # The fitted grade absorbs most of any more, so what shows counts this often.
+UNSEEN = 4  # Multiplies the residual correlation, most of which the fitted grade absorbs.
 
 
 class Prior(NamedTuple):
@@ -28,7 +28,7 @@ class Prior(NamedTuple):
     disagreement: float
     bound: float  # These two shape the model's term. See terms.Evidence.
     discount: float
-    excess: float  # Of errors over those expected, in arcsines of roots. Few crowds exceed it.
+    excess: float  # An upper quantile of real less expected error rates, on the arcsine-root scale.
 
     def pool_weight(self, misfit: Misfit) -> float:
         tested = misfit.replication**2 / (misfit.replication**2 + self.replication**2)
@@ -44,7 +44,7 @@ class Prior(NamedTuple):
         return 1 - 1 / (1 + (misfit.disagreement / self.disagreement) ** 4)
 
     def on_a_scale(self, misfit: Misfit) -> "Prior":
-        """The discount alone tempers the model there, and it widens the mean rating too."""
+        """For ratings, the design effect grows with the shared error."""
         return self._replace(discount=min(USUAL + UNSEEN * max(misfit.shared_error, 0), 1))
 
 
@@ -59,5 +59,5 @@ def shipped_prior() -> Prior:
 
 
 def pool_weight_on_a_scale(misfit: Misfit, distance: float) -> float:
-    """The mean rating is a sound model itself, so the annotation model has to earn its place."""
+    """The stacking weight, lowered where items have one rating or the labels leave the majority."""
     return misfit.stacking * min(misfit.replication, 1) * math.exp(-((distance / DISTANCE) ** 4))

@@ -58,7 +58,7 @@ class Reader:
         return Evidence(shares, logs, log_prior, log_prevalence, labelers, has_features)
 
     def possible(self, counted: Problem, log_likelihood: Array) -> Array:
-        """The annotation model would fill a class that nobody names with the disputed items."""
+        """Rules out a class that no vote names, which would otherwise collect disputed items."""
         if not self.unvoted.any():
             return log_likelihood
         return np.where(self.unvoted & (counted.tally.named == 0), -np.inf, log_likelihood)

@@ -101,7 +101,7 @@ class Identity(Recalibration):
         return fitted.factors.items.true_probabilities(left_out(annotation.problem, fitted))
 
     def calibration_of(self, annotation: AnnotationFit) -> Calibration:
-        # Held to a wrong gold label, an item would seem a mistake that all labelers share.
+        # Gold is ignored here, since a wrong gold label would look like a shared error.
         misfit = Misfit(
             shared_error(annotation.fitted, annotation.ignoring_gold, annotation.means), 0.0
         )

@@ -25,8 +25,8 @@ LABELER = 1.2
 ANSWER = 0.5
 PRIOR_SCALES = np.array([0, 0.5, 1, 2, 4])
 _RATE_FOR_ONE = 30
-SELECTED_SCALE = 0.7  # For gold outside an audit, which doesn't get to choose it.
-SELECTION = 5.0  # Of the terms that absorb how gold was chosen, which is all but flat.
+SELECTED_SCALE = 0.7  # The fixed prior scale for gold outside an audit.
+SELECTION = 5.0  # The nearly flat prior sd of the terms that absorb how gold was chosen.
 FOLDS = 5
 # Gold items times classes. More would add time and no precision, to the effects and to the scale.
 _MOST_CELLS = 40_000
@@ -250,7 +250,7 @@ def stan_data(before: Calibration, rows: GoldRows, problem: Problem) -> dict[str
 
 
 def _rate(audited: int) -> float:
-    """Of the scale's exponential prior. A small audit that surprises is mostly an unlucky one."""
+    """Of the scale's exponential prior, which shrinks harder where the audit is small."""
     return _RATE_FOR_ONE / max(audited, 1)
 
 

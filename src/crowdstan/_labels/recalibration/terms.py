@@ -50,12 +50,12 @@ class Evidence(NamedTuple):
 
 
 def apparent_shares(terms: Array) -> Array:
-    """What each item passes for: the mean of its vote shares and the model's probabilities."""
+    """The mean of each item's vote shares and the model's probabilities."""
     return np.asarray((np.exp(terms[0]) + np.exp(log_softmax(terms[1]))) / 2)
 
 
 def inflation(votes: Array, discount: float) -> Array:
-    """n votes are worth n / (1 + (n - 1) * discount) independent ones (Kish, 1965)."""
+    """The design effect of n votes with the correlation ``discount`` (Kish, 1965)."""
     return np.asarray(1 + discount * np.maximum(votes - 1, 0))
 
 
@@ -95,7 +95,7 @@ def relevance(read: Problem, means: Cells) -> Array:
 
 
 def _share_with_one_answer(read: Problem) -> Array:
-    """Of the items, for a labeler with one fixed answer. An unidentified model can't see that."""
+    """Per labeler whose answer never varies, the share of the items answered; otherwise 0."""
     item, labeler, _, answer = read.votes.codes
     totals = [
         np.bincount(labeler, x, read.n_labelers) for x in (None, answer, answer * 1.0 * answer)

@@ -12,7 +12,7 @@ from crowdstan._labels.recalibration.terms import Evidence
 from crowdstan._support.softmax import log_softmax
 from crowdstan._support.types import Array
 
-_ITEMS = 20_000  # So many settle the classes' shares.
+_ITEMS = 20_000  # A sample of this size estimates the classes' shares well enough.
 _SWEEPS = 20
 
 

@@ -12,8 +12,8 @@ from crowdstan._labels.tables.others_view import FittedVotes
 from crowdstan._reading.kinds.tally import Tally
 from crowdstan._support.types import Array
 
-_PRIOR_SIZES = 2.0 ** np.arange(-1, 9)  # Of the model's answer, in votes.
-_USUAL_PRIOR_SIZE = 8  # It stands where too few items have two labelers to tell.
+_PRIOR_SIZES = 2.0 ** np.arange(-1, 9)  # Candidates for the weight of the model's answer, in votes.
+_USUAL_PRIOR_SIZE = 8  # The centre of their prior.
 
 
 def expected_votes(state: FitState) -> Array:

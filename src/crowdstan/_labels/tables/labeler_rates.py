@@ -80,7 +80,7 @@ class KnownVotes(NamedTuple):
         sizes = self._sum(trials, count) ** 2 / (self._sum(trials**2, count) + 1e-300)
         unseen = 1 - np.bincount(self.case) / np.bincount(self.case, self.weight)
 
-        # As totals, so that the labelers with most votes decide the weight that all of them share.
+        # These are totals and not rates, so busy labelers count most in the pooled weight.
         def covariance(one: Array, other: Array) -> Array:
             return np.asarray(sizes**2 * self._sum(unseen * one * other, count))
 

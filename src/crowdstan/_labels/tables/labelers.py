@@ -28,8 +28,8 @@ _Z = 1.645  # Of a 90% interval.
 _USELESS = 0.15
 _BARELY_USEFUL = 0.3
 _VOTES_TO_JUDGE = 10  # With fewer, the prior would decide the flag.
-_SHARED_SD = 1.0  # Of a rate's log-odds, where the model has no weight in the pool.
-_MEAN_FIELD_INFLATION = 2.0  # It takes classes as known. This restores coverage in simulation.
+_SHARED_SD = 1.0  # The further sd of a rate's log-odds, where the model fits worst.
+_MEAN_FIELD_INFLATION = 2.0  # Of CAVI's variances. It restores their coverage in simulation.
 
 Weights = Callable[[VoteKind], Array]  # On (answer, question, class).
 

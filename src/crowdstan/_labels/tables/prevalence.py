@@ -68,7 +68,7 @@ def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) 
     half_width = ndtri((1 + level) / 2) * np.sqrt(np.maximum(variance, 0)) / len(sample.items)
     share = shares[0]
     if overall and is_identified(state.fitted):
-        # Tempered probabilities inflate a rare class, so the posterior has its say again.
+        # Tempering inflates a rare class, so move toward the posterior by its weight.
         pool_weight = state.calibration.pool_weight if state.recalibration.recalibrates else 0
         share = shares[1] + pool_weight * ((apparent - final) * ~sample.is_gold[:, None]).mean(
             axis=0

@@ -44,7 +44,7 @@ def calibration_of(state: FitState, labeler: int) -> pd.DataFrame:
 
 
 def _chance_true(state: FitState, scores: RawScores) -> Array:
-    """Between the two stages' readings. Gold is exact."""
+    """The mean of the probabilities before and after the recalibration. Gold is exact."""
     cases = scores.item, scores.about
     between = (state.apparent[cases] + state.probabilities[cases]) / 2
     return np.where(state.problem.gold[scores.item] >= 0, state.probabilities[cases], between)

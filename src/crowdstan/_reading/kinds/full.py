@@ -22,7 +22,7 @@ class Full(MatrixKind):
         {
             "clique",  # A group of labelers that has taken over the labels.
             "unanimity",  # Too many items on which all agree.
-            "silence",  # Labelers who name one class or stay silent.
+            "silence",  # Rules that name one class or abstain.
             "order",  # Classes that behave like ratings.
             "unvoted",  # A class that nobody named is ruled out.
         }

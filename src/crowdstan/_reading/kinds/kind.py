@@ -34,7 +34,7 @@ class VoteKind(ABC):
     answers_are_classes: ClassVar[bool] = False
     on_scale: ClassVar[bool] = False
     graded: ClassVar[bool] = False  # Who answers such questions is seldom asked the others.
-    yes_no_equivalent: ClassVar[int] = 1  # Roughly, in yes/no votes.
+    yes_no_equivalent: ClassVar[int] = 1  # Roughly how many yes/no votes say as much.
     # A leaning to one answer misleads a count of such votes, and a model is right to depart from
     # it. Crowds drawn from the model's own prior seldom depart more than this many times as far.
     departure_slack: ClassVar[float] = 3

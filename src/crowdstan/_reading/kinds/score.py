@@ -1,7 +1,7 @@
 """A graded answer to "is it this class?", such as a probability.
 
 Models see a score as one of seven bins: three on each side of the scale's midpoint, and the
-midpoint itself. ``_votes/scores.py`` puts each labeler's scores into them.
+midpoint itself. ``_reading/scores.py`` puts each labeler's scores into them.
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
 """Ranked lists and choices of the best and the worst, as the pairs that they imply.
 
-A list's pairs share its item, so the fit counts them for no more than they are worth together.
+A list's pairs share its item, so the fit weights them by their design effect.
 """
 
 import itertools

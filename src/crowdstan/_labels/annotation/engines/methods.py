@@ -49,5 +49,5 @@ def _by_size(task: LabelTask) -> str:
         return "nuts"
     expected = {name: costs[name].work * costs[name].overrun for name in affordable}
     if "gibbs" in expected and not is_identified(task.problem):
-        expected["gibbs"] *= MAX_EXTENSION  # It creeps along a ridge that only the prior bounds.
+        expected["gibbs"] *= MAX_EXTENSION  # It mixes slowly along the likelihood's ridge.
     return min(expected, key=expected.__getitem__, default="cavi")

@@ -17,7 +17,7 @@ from crowdstan._support.types import Array
 Layout = tuple[Array, Array, Array, Array, Array]
 _FEW = 8  # Up to this count, a product is quicker than a special function.
 _SHIFT = 6  # From here on, the asymptotic series hold to about 1e-9.
-_MOST_LOG_CONCENTRATION = 20  # Far beyond the prior's reach. Above it, lgamma loses its precision.
+_MOST_LOG_CONCENTRATION = 20  # Far in the prior's tail. Above it, lgamma loses its precision.
 _follow = inlined(follow)
 
 

@@ -241,7 +241,7 @@ def derivatives(
         varied = (
             len(crowd) - 1 - np.exp(-effective_votes[j, q, k] * shares).sum(axis=0)
         )  # Wrong answers seen.
-        # Far from the prior's centre the evidence flattens exponentially: it curves as it pulls.
+        # Far from the prior's centre, the evidence's curvature is about its gradient.
         pinned = stride * float(reliance[busy] ** 2 @ varied.clip(0.5)) / 2
         information.log_concentration[kind] = 1 + max(pinned, abs(excess))
     return gradient, information
