@@ -31,7 +31,9 @@ def test_a_sound_crowd_passes(model, kind, gold):
         rng.random(len(asked)) < 0.2
     )
     fit = model().fit(VOTES if kind == "full" else asked, audit=gold, method="cavi")
-    assert fit.checks["passed"].all() and list(fit.checks) == ["value", "passed", "advice"]
+    assert fit.checks["passed"].all()
+    assert list(fit.checks) == ["value", "passed", "advice", "measures", "fails_when"]
+    assert fit.checks["measures"].is_unique and "0.05" in fit.checks["fails_when"].iloc[0]
     assert (fit.verdict.level == "good") == (model is cs.CrowdModel and gold is not None)
 
 

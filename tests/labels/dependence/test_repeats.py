@@ -81,7 +81,9 @@ def test_a_fit_that_saw_no_repeats_takes_new_ones_for_echoes():
 def test_the_papers_model_counts_every_repeat_and_says_so():
     fit = cs.DawidSkeneModel().fit(RESAMPLED, method="cavi")
     assert len(state_of(fit).fitted.votes) == len(RESAMPLED)
-    assert "votes of 'j1' are worth 23%" in fit.checks["advice"]["repeats"]
+    assert (
+        "'j1' are correlated, and their effective number is 23%" in fit.checks["advice"]["repeats"]
+    )
 
 
 def test_judges_asked_in_both_orders_with_gold(real):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from crowdstan._labels.checks.check import Check
+from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._reading.names import as_numbers
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import advice, listing
@@ -19,6 +19,17 @@ _BANDS = 7
 _MOST_ITEMS = 20_000
 _MOST_MULTIPLE = 0.1  # Of a labeler's items. Changes of mind and slips account for fewer.
 _SEPARATORS = r"\s*[,;|+]\s*"
+
+_UNORDERED = Criterion(
+    "unordered_classes",
+    "Of all triples of numeric classes, the share whose outer pair is confused least",
+    f"It is over {_MOST_IN_ORDER}, or {_MOST_OF_FEWEST} with four classes.",
+)
+_SINGLE_TAG = Criterion(
+    "one_class_per_item",
+    "The share of votes for joined tags, or of items on which two classes are backed",
+    f"Any class joins tags, or the share of items is over {_MOST_MULTIPLE}.",
+)
 
 
 class Order(NamedTuple):
@@ -48,8 +59,7 @@ def order_of(problem: Problem) -> Order:
 def check_unordered(problem: Problem) -> Check:
     order = order_of(problem)
     limit = _MOST_IN_ORDER if order.grades > _LEAST_GRADES else _MOST_OF_FEWEST
-    return Check.of(
-        "unordered_classes",
+    return _UNORDERED.result(
         order.share,
         order.share > limit,
         "The classes are numbers, and votes that differ are mostly close, so they look like "
@@ -74,8 +84,7 @@ def check_single_tag(problem: Problem) -> Check:
     if not share and problem.labelers_per_item.sum() < len(problem.votes):
         share = _named_together(problem)
         finding = "Labelers often give one item several classes. "
-    return Check.of(
-        "one_class_per_item",
+    return _SINGLE_TAG.result(
         share,
         joined.any() or share > _MOST_MULTIPLE,
         finding,

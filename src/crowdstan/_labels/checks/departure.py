@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdstan._labels.checks.check import Check
+from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._reading.kinds.tally import winners
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import counted, listing
@@ -14,7 +14,23 @@ _MOST_OVERRULED = 0.05  # Of the unanimous items.
 _FEW_ITEMS = 3  # A handful of items is no pattern.
 _CLEAR = 2.5  # Times the next share. A narrower majority for a rare class is often wrong.
 _MOST_GROWTH = 0.5  # Of the items that the majority gives to other classes.
-_GOLD_DECIDES = "An audit would show which is right."
+
+_DISTANCE = Criterion(
+    "majority_distance",
+    "The majority's share of an item's votes less that of the model's label, on average",
+    f"It is over {MOST_DISTANCE}, or more for yes/no votes and scores. Known labels or a good "
+    "fit can excuse it.",
+)
+_UNANIMOUS = Criterion(
+    "unanimous_overruled",
+    "The share of the items with unanimous votes that got another label",
+    f"It is over {_MOST_OVERRULED}. Known labels or a good fit can excuse it.",
+)
+_SWALLOWING = Criterion(
+    "swallowed_classes",
+    "The largest share of other classes' clear majorities that one class took",
+    f"It is over {_MOST_GROWTH}. Known labels or a good fit can excuse it.",
+)
 
 
 def distance(problem: Problem, probabilities: Array) -> float:
@@ -56,20 +72,22 @@ def better_on_gold(problem: Problem, these: Array) -> bool:
     return bool(gains.sum() > np.sqrt(gains @ gains) + np.abs(gains).max(initial=0))
 
 
-def check_distance(problem: Problem, apparent: Array, *, leaning: bool, excused: bool) -> Check:
-    """``leaning`` says that the recalibration has moved the labels back toward the vote shares."""
+def check_distance(problem: Problem, apparent: Array, *, pooled: bool, excused: bool) -> Check:
+    """``pooled`` says that the recalibration has pooled the model with the vote shares."""
     value = distance(problem, apparent)
-    finding = f"The model's own labels give up {value:.0%} of the votes against majority vote. "
-    remedy = (
-        "So the labels lean on the vote shares, and are little better than the majority's. "
-        "The posterior's classes may not mean what the labelers do. "
-        if leaning
-        else "Its classes may have drifted from what the labelers mean. CrowdModel() guards "
-        "against that. "
+    consequence = (
+        "So the labels mostly follow the vote shares. "
+        if pooled
+        else "CrowdModel() falls back on the vote shares in such a case. "
     )
-    failed = is_far(problem, value) and not excused
-    return Check.of(
-        "majority_distance", value, failed, finding, remedy, _GOLD_DECIDES, grave=not leaning
+    return _DISTANCE.result(
+        value,
+        is_far(problem, value) and not excused,
+        "The model often disagrees with the majority, and its latent classes may not be the ones "
+        "that the labelers mean. ",
+        consequence,
+        "An audit would show which is right.",
+        grave=not pooled,
     )
 
 
@@ -78,8 +96,7 @@ def check_unanimous(problem: Problem, probabilities: Array, *, excused: bool) ->
     rows = np.flatnonzero((agreed >= 0) & (problem.gold < 0))
     overruled = int((probabilities.argmax(axis=1)[rows] != agreed[rows]).sum())
     share = overruled / max(len(rows), 1)
-    return Check.of(
-        "unanimous_overruled",
+    return _UNANIMOUS.result(
         share,
         share > _MOST_OVERRULED and overruled > _FEW_ITEMS and not excused,
         f"The labels overrule {overruled:,} of {counted(len(rows), 'item')} on which all votes "
@@ -98,8 +115,7 @@ def check_swallowing(problem: Problem, probabilities: Array, *, excused: bool) -
     before, after = (np.bincount(x[rows], minlength=problem.n_classes) for x in (voted, labels))
     growth = (after - before) / np.maximum(len(rows) - before, 1)
     worst = int(growth.argmax())
-    return Check.of(
-        "swallowed_classes",
+    return _SWALLOWING.result(
         growth[worst],
         growth[worst] > _MOST_GROWTH and (after - before)[worst] > _FEW_ITEMS and not excused,
         f"The class {listing(problem.votes.classes[[worst]])} has {after[worst]:,} items where "

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdstan._auditing.audit import Audit
+from crowdstan._auditing.audit import AUDIT_TO_CHECK, Audit
 from crowdstan._auditing.balance import Imbalance
-from crowdstan._labels.checks.check import Check
+from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._reading.anonymous import ANYONE, anyone
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import listing
@@ -13,6 +13,32 @@ from crowdstan._support.types import Array
 ONE_LABELER = "No item has a second labeler, so only an audit can check these labels."
 _LEAST_OVERLAP = 0.25  # Of the items. Under it, most labelers are hardly ever compared.
 _GOLD_VOTES = 10  # Per labeler and with every class among them, gold alone shows who is right.
+
+_OVERLAP = Criterion(
+    "overlap",
+    "The share of the items that have votes from two labelers",
+    f"It is under {_LEAST_OVERLAP}, and too few labels are known.",
+)
+_IDENTIFIED = Criterion(
+    "identified",
+    "The share of the items that have votes from three labelers",
+    f"It is under {_LEAST_OVERLAP}, and neither known labels nor groups identify the model.",
+)
+_BALANCE = Criterion(
+    "random_gold",
+    "The largest gap between the audit and the other items, in standard errors",
+    "It is beyond chance, in the votes, the groups or the times.",
+)
+_RULES = Criterion(
+    "one_sided_labelers",
+    "The number of labelers who name one class or abstain",
+    f"There is one, unless a robust fit has an audit of {AUDIT_TO_CHECK} items.",
+)
+_ANONYMOUS = Criterion(
+    "anonymous_votes",
+    "The share of the votes that name no labeler",
+    "Never.",
+)
 
 
 def share_with_labelers(problem: Problem, labelers: int) -> float:
@@ -47,13 +73,12 @@ def check_overlap(problem: Problem) -> Check:
         "people, or draw an audit."
     )
     failed = share < _LEAST_OVERLAP and not gold_suffices(problem)
-    return Check.of("overlap", share, failed, advice if share else ONE_LABELER)
+    return _OVERLAP.result(share, failed, advice if share else ONE_LABELER)
 
 
 def check_identified(problem: Problem) -> Check:
     share = share_with_labelers(problem, 3)
-    return Check.of(
-        "identified",
+    return _IDENTIFIED.result(
         share,
         # With less overlap still, the check of overlap says it all.
         not is_identified(problem) and share_with_labelers(problem, 2) >= _LEAST_OVERLAP,
@@ -65,19 +90,18 @@ def check_identified(problem: Problem) -> Check:
 
 
 def check_balance(found: Imbalance, audit: Audit) -> Check:
-    return Check.of("random_gold", found.z, found.trait, audit.note)
+    return _BALANCE.result(found.z, found.trait, audit.note)
 
 
 def check_silence(problem: Problem, rule_class: Array, *, allowed_for: bool) -> Check:
     names = problem.votes.labelers[rule_class >= 0]
-    return Check.of(
-        "one_sided_labelers",
+    return _RULES.result(
         len(names),
         len(names),
-        f"The labelers {listing(names)} vote for one class or stay silent, as rules do. ",
-        "Their silence was read as a 'no' for that class. An audit would show how well it works."
+        f"The labelers {listing(names)} name one class or abstain, as keyword rules do. ",
+        "Abstaining counts as a 'no' for that class. Check that with an audit."
         if allowed_for
-        else "This model ignores silence, and so learns nothing from them. Use CrowdModel().",
+        else "This model ignores abstentions, and so learns nothing from them. Use CrowdModel().",
         grave=not allowed_for,
     )
 
@@ -90,4 +114,4 @@ def check_anonymous(problem: Problem) -> list[Check]:
         "tell good labelers from bad among them, or see one person's repeats, and it takes each "
         "such vote for an independent one by an average labeler."
     )
-    return [Check("anonymous_votes", float(share), note=note)] if share else []
+    return [Check(_ANONYMOUS, float(share), note=note)] if share else []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdstan._labels.checks.check import Check
+from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._reading.names import as_numbers
 from crowdstan._reading.problem import Problem
 from crowdstan._reading.scores import raw_scores
@@ -11,9 +11,15 @@ from crowdstan._support.errors import advice, listing
 _Z_IF_CHOSEN = 3.0  # The user gave the order, or it is that of numbers.
 _Z_IF_SORTED = 1.0  # Words in sorted order are as likely to be the wrong way round.
 
+_DIRECTION = Criterion(
+    "score_direction",
+    "The correlation of the mean score with the truth, on the gold items",
+    f"It is {_Z_IF_CHOSEN:g} standard errors under 0, or {_Z_IF_SORTED:g} if no order of the "
+    "classes was given.",
+)
+
 
 def check_direction(problem: Problem) -> Check:
-    """The value is the correlation, over gold items, of the mean score with the truth."""
     votes = problem.votes
     item, _, about, score = raw_scores(votes, problem.gold >= 0)
     cases, case = np.unique(item * np.int64(problem.n_classes) + about, return_inverse=True)
@@ -25,8 +31,7 @@ def check_direction(problem: Problem) -> Check:
     chosen = votes.classes_listed or not pair or np.isfinite(as_numbers(votes.classes)).all()
     declared = len(problem.design.audit) > 0 or problem.design.by_class
     reverse = votes.classes[::-1].tolist()
-    return Check.of(
-        "score_direction",
+    return _DIRECTION.result(
         correlation,
         -correlation * np.sqrt(len(cases)) > (_Z_IF_CHOSEN if chosen else _Z_IF_SORTED),
         f"High scores are taken to favour {listing(reverse[:1]) if pair else 'their class'}, but "

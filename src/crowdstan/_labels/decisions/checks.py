@@ -37,9 +37,7 @@ def run_checks(state: FitState) -> list[Check]:
     def departures(excused: bool) -> list[Check]:
         return [
             departure.check_unanimous(counted, probabilities, excused=excused),
-            departure.check_distance(
-                counted, state.apparent, leaning=recalibrates, excused=excused
-            ),
+            departure.check_distance(counted, state.apparent, pooled=recalibrates, excused=excused),
             departure.check_swallowing(counted, probabilities, excused=excused),
         ]
 
@@ -80,14 +78,14 @@ def run_checks(state: FitState) -> list[Check]:
 
 
 def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
-    rows = [(check.value, not check.advice, str(check.advice)) for check in checks]
-    names = pd.Index([check.name for check in checks], name="check")
-    return pd.DataFrame(rows, names, ["value", "passed", "advice"])
+    rows = [(c.value, not c.advice, str(c.advice), *c.criterion[1:]) for c in checks]
+    names = pd.Index([check.criterion.name for check in checks], name="check")
+    return pd.DataFrame(rows, names, ["value", "passed", "advice", "measures", "fails_when"])
 
 
 def warn_of_failures(checks: Sequence[Check]) -> None:
     if failed := failures(checks):
-        lines = (Message(f"\n- {check.name}: ", check.advice) for check in failed)
+        lines = (Message(f"\n- {check.criterion.name}: ", check.advice) for check in failed)
         warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
 
 

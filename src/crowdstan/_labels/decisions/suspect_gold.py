@@ -13,7 +13,7 @@ import pandas as pd
 
 from crowdstan._auditing.audited import per_fit
 from crowdstan._auditing.label_table import gold_labels
-from crowdstan._labels.checks.check import Check
+from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.prior import prior_mean
 from crowdstan._reading.problem import Problem
@@ -26,6 +26,12 @@ _USUAL_RATE = 0.05  # with this mean.
 _HARMFUL_RATE = 0.025  # It uses up half of the errors that a precision of 95% allows.
 _SURE = 0.8  # The chance of a harmful rate at which the check fails.
 _DRAWS = 200
+
+_SUSPECT_GOLD = Criterion(
+    "suspect_gold",
+    "The expected share of the gold labels that are wrong",
+    f"It is over {_HARMFUL_RATE} with a probability of {_SURE}. Ratings never fail.",
+)
 
 
 class Suspects(NamedTuple):
@@ -90,8 +96,7 @@ def _table(problem: Problem, items: Array, suggested: Array, chances: Array) -> 
 
 def check_suspects(state: FitState) -> Check:
     found = suspects(state)
-    return Check.of(
-        "suspect_gold",
+    return _SUSPECT_GOLD.result(
         found.rate,
         found.found,
         f"The votes contradict about {found.rate:.0%} of the gold labels, such as those of "

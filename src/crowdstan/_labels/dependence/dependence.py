@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
-from crowdstan._labels.checks.check import Z_LIMIT, Check
+from crowdstan._labels.checks.check import Z_LIMIT, Check, Criterion
 from crowdstan._labels.dependence.sampling import of_some_items, uncrowded
 from crowdstan._reading.kinds.codes import question_keys
 from crowdstan._reading.kinds.kind import Cells
@@ -39,6 +39,19 @@ _TREATMENTS = {
     "copy each other, remove all but one. ",
     "plain": "This model counts their votes as independent, which CrowdModel() would not. ",
 }
+
+_INDEPENDENCE = Criterion(
+    "independence",
+    "The worst pair's share of missing disagreements, or the excess of unanimous items; 1 for"
+    " near-duplicate labelers",
+    f"It is over {_MOST_EXCESS} for a pair or {_MOST_UNANIMITY} for unanimity. A robust fit "
+    "fails only for duplicates.",
+)
+_REPEATS = Criterion(
+    "repeats",
+    "The share of all votes that correlated repeats make redundant",
+    f"It is over {_MOST_REDUNDANT}, and the fit counts each repeat in full.",
+)
 
 
 class Dependence(NamedTuple):
@@ -155,33 +168,34 @@ def _alike(problem: Problem, rule_classes: Array, rate: float, most: int) -> Arr
 def check_dependence(problem: Problem, found: Dependence, groups: Array, treatment: str) -> Check:
     names = problem.votes.labelers
     findings = []
-    for group in np.unique(groups[groups >= 0])[:5]:
-        findings.append(f"The labelers {listing(names[groups == group], 20)} nearly always agree. ")
-    if findings:
-        findings.append(_TREATMENTS[treatment])
-    if len(found.labelers):
+    if alike := [listing(names[groups == g], 20) for g in np.unique(groups[groups >= 0])[:5]]:
+        others = "".join(f", and so do {group}" for group in alike[1:])
+        findings += [
+            f"The labelers {alike[0]} nearly always agree{others}. ",
+            _TREATMENTS[treatment],
+        ]
+    if (groups[found.labelers] < 0).any():
         findings.append(
             f"The labelers {listing(names[found.labelers])} agree with each other more than "
             "independent errors allow. "
         )
-    elif found.found:
+    elif found.found and not alike:
         seen, expected = found.unanimous
         findings.append(
             f"All votes agree on one class for {seen:,.0f} items, where independent errors "
             f"predict {expected:,.0f}. "
         )
-    return Check.of(
-        "independence",
+    return _INDEPENDENCE.result(
         1.0 if (groups >= 0).any() else max(found.excess, min(found.unanimity, 1)),
         findings,
         *findings,
-        "" if treatment == "plain" else "The probabilities allow for shared errors. ",
-        "Votes can't reveal a mistake that labelers share, but an audit can.",
+        "So the model's intervals are too narrow, and its confidence too high."
+        if treatment == "plain"
+        else "The probabilities allow for shared errors.",
     )
 
 
 def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) -> Check:
-    """The value is the share of all votes that correlated repeats make redundant."""
     labeler = problem.votes.codes.labeler
     redundant = np.bincount(
         labeler, 1 - problem.repeats.weights(problem.votes, correlation), problem.n_labelers
@@ -189,12 +203,11 @@ def check_repeats(problem: Problem, correlation: Array, *, allowed_for: bool) ->
     share = redundant.sum() / max(len(labeler), 1)
     names = problem.votes.labelers[np.argsort(-redundant, kind="stable")[: (redundant > 0).sum()]]
     effective = 1 - redundant.sum() / max(len(problem.repeats.votes), 1)
-    return Check.of(
-        "repeats",
+    return _REPEATS.result(
         share,
         share > _MOST_REDUNDANT and not allowed_for,
-        f"The repeated votes of {listing(names)} are worth {effective:.0%} of as many independent "
-        "ones, and this model counts each in full. CrowdModel() learns how much a repeat adds.",
+        f"The repeated votes of {listing(names)} are correlated, and their effective number is "
+        f"{effective:.0%} of their count. This model counts each in full. CrowdModel() doesn't.",
     )
 
 

@@ -28,7 +28,10 @@ class LabelFit(BaseFit):
 
     @result
     def checks(self) -> pd.DataFrame:
-        """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``."""
+        """Per check of the model against the votes: its ``value``, ``passed`` and ``advice``.
+
+        ``measures`` says what the value is, and ``fails_when`` where the check fails.
+        """
         return checks_table(run_checks(self._state))
 
     @result
