@@ -109,11 +109,15 @@ class BaseFit(ABC):
         run = self._run
         seconds = run.timing.inference + run.timing.postprocess
         return [
+            *self._what_to_do(),
+            *(f"Problem: {problem}" for problem in run.diagnostics.problems),
             f"{run.model} by {run.method.upper()} in {seconds:.3g} s: {run.diagnostics}",
             *self._description(),
-            *(f"Problem: {problem}" for problem in run.diagnostics.problems),
             *(f"Note: {note}" for note in run.caveats),
         ]
+
+    def _what_to_do(self) -> list[str]:
+        return []
 
     def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
         if prior or classes:

@@ -181,10 +181,12 @@ class RankingResult(BaseFit):
         names = self._problem.votes.systems[places]
         return pd.DataFrame(rows, names.rename("system"), names.rename("opponent"))
 
+    def _what_to_do(self) -> list[str]:
+        return [headline(self)]
+
     def _description(self) -> list[str]:
-        lead = headline(self)
         findings = *effect_findings(self.effects), *labeler_findings(self.labelers)
-        return [repr(self._problem.votes), self.view, lead, *findings]
+        return [repr(self._problem.votes), self.view, *findings]
 
     def _preview(self) -> pd.DataFrame:
         return self.leaderboard()

@@ -55,7 +55,7 @@ def test_fit_writes_four_files_and_replaces_them_only_by_force(run):
     status, _, error = run(f"{FIT} --model yes-no")
     assert status == 2 and "--force" in error and Path("out/fit.nc").read_bytes() == before
     assert run(f"{FIT} --model yes-no --force")[0] == 0
-    assert repr(cs.load("out/fit.nc")).startswith("YesNoModel")
+    assert "YesNoModel by" in repr(cs.load("out/fit.nc"))
 
     assert run("report out")[0] == 2
     assert run("report out/fit.nc --truth truth.csv --force")[0] == 0

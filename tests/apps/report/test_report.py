@@ -49,7 +49,7 @@ def test_the_report_in_a_browser_shows_names_as_text(awkward, browser, tmp_path)
 
 @short_chains
 @pytest.mark.parametrize(
-    ("iterations", "verdict"), [(1, "did not converge"), (1000, "expected to be wrong")]
+    ("iterations", "verdict"), [(1, "did not converge"), (1000, "expect about")]
 )
 def test_the_verdict_says_what_is_wrong(mixed, browser, tmp_path, iterations, verdict):
     fit = cs.CrowdModel().fit(mixed.votes, method="cavi", iterations=iterations)

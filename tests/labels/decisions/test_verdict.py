@@ -75,3 +75,8 @@ def test_a_plain_model_gives_one_figure_which_gold_backs(real):
     wrong = 317 * (1 - fit.evaluate(data.truth).accuracy)
     assert fit.verdict.expected_errors == pytest.approx(wrong, rel=0.6)
     assert f"expect about {fit.verdict.expected_errors:.0f} wrong" in repr(fit)
+
+
+def test_the_summary_leads_with_the_verdict_and_gives_the_errors_once(mixed_fit):
+    fit = mixed_fit("cavi")
+    assert repr(fit).splitlines()[0] == str(fit.verdict) and repr(fit).count("expect about") == 1

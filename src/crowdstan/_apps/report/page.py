@@ -21,11 +21,11 @@ from crowdstan._labels.decisions.monitor import has_times, monitor
 from crowdstan._labels.decisions.suspect_gold import suspects
 from crowdstan._labels.decisions.verdict import verdict_of
 from crowdstan._labels.fitting.state import FitState
+from crowdstan._labels.tables.adjustments import adjustments_summary
 from crowdstan._labels.tables.evaluation import evaluate
 from crowdstan._labels.tables.labelers import labelers_table
 from crowdstan._labels.tables.look_alikes import look_alikes_table, main_look_alikes
 from crowdstan._labels.tables.prevalence import shares_table
-from crowdstan._labels.tables.remedies_table import remedies_summary, remedies_table
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.names import locate
 from crowdstan._support.errors import InputError
@@ -78,7 +78,7 @@ def report_html(
         n_gold=len(labels) - len(unknown),
         verdict=verdict_of(state, 1 - score.accuracy if score else 0),
         notes=notes(run_checks(state)),
-        remedies=remedies_summary(state, remedies_table(state)),
+        adjustments=adjustments_summary(state),
         score=score,
         look_alikes=main_look_alikes(state),
         labels=list(labels.iloc[first].assign(review=plan.review[first]).itertuples()),

@@ -4,21 +4,23 @@ from crowdstan._labels.checks.check import failures, notes
 from crowdstan._labels.decisions.checks import run_checks, warn_of_failures
 from crowdstan._labels.decisions.verdict import verdict_of
 from crowdstan._labels.fitting.state import FitState
+from crowdstan._labels.tables.adjustments import adjustments_summary
 from crowdstan._labels.tables.labelers import labelers_table
 from crowdstan._labels.tables.look_alikes import main_look_alikes
-from crowdstan._labels.tables.remedies_table import remedies_summary, remedies_table
 from crowdstan._support.errors import counted, listing
 
 
-def description(state: FitState) -> list[str]:
-    gold = len(state.problem.gold_items)
+def what_to_do(state: FitState) -> list[str]:
     verdict = verdict_of(state)
-    lines = [*repr(state.problem.votes).splitlines()[:2]]
-    summary = counted(gold, "gold item")
-    if unknown := len(state.problem.votes.items) - gold:
-        wrong = verdict.expected_errors
-        summary += f"; of the other {unknown:,} labels, expect about {wrong:,.0f} wrong"
-    lines.append(summary)
+    failed = (check.advice for check in failures(run_checks(state)))
+    return [str(verdict), *(f"Failed check: {x}" for x in failed if x not in verdict.headline)]
+
+
+def description(state: FitState) -> list[str]:
+    sizes, classes = repr(state.problem.votes).splitlines()[:2]
+    if known := len(state.problem.gold_items):
+        sizes += f", with {counted(known, 'known label')}"
+    lines = [sizes, classes]
     if unasked := int(((state.problem.gold < 0) & ~state.problem.has_evidence).sum()):
         lines.append(f"Without any vote, and so never accepted: {counted(unasked, 'item')}")
     lines += [
@@ -28,11 +30,7 @@ def description(state: FitState) -> list[str]:
     labelers = labelers_table(state)
     if len(flagged := labelers.index[labelers["flag"] != ""]):
         lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")
-    lines += remedies_summary(state, remedies_table(state))
-    lines.append(f"Verdict: {verdict}")
-    failed = (check.advice for check in failures(run_checks(state)))
-    lines += [f"Failed check: {advice}" for advice in failed if advice not in verdict.headline]
-    return lines + [f"Note: {note}" for note in notes(run_checks(state))]
+    return lines + adjustments_summary(state) + [f"Note: {n}" for n in notes(run_checks(state))]
 
 
 def warn_about(state: FitState) -> None:

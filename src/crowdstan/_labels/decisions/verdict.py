@@ -14,7 +14,7 @@ from crowdstan._labels.checks.design import ONE_LABELER, is_identified, share_wi
 from crowdstan._labels.decisions.checks import run_checks
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.prior import shipped_prior
-from crowdstan._support.errors import listing
+from crowdstan._support.errors import counted, listing
 from crowdstan._support.record import Record
 from crowdstan._support.types import Index
 
@@ -65,15 +65,17 @@ class _Range(NamedTuple):
     high: float
     gold: int = 0  # The items that it rests on.
 
-    def beside(self, rate: float) -> str:
+    def beside(self, rate: float, inferred: int) -> str:
         low = math.floor(100 * self.low)
         high = math.ceil(100 * self.high)
+        count = (
+            f"Of {counted(inferred, 'inferred label')}, expect about {rate * inferred:,.0f} wrong"
+        )
         if self.gold:
-            return f"Going by {self.gold:,} known labels, {low}% to {high}% of the labels are wrong"
-        about = f"About {rate:.0%}" if rate >= 0.01 else "Under 1%"
+            return f"{count}. Going by {self.gold:,} known labels, {low}% to {high}% are wrong"
         return (
-            f"{about} of the labels are expected to be wrong. It may be {low}% if the labelers "
-            f"err independently, or {high}% if they share mistakes as real crowds can"
+            f"{count}. The share may be {low}% if the labelers err independently, or {high}% if "
+            "they share mistakes as real crowds can"
         )
 
 
@@ -99,7 +101,7 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
     found = found._replace(low=min(found.low, rate), high=max(found.high, rate))
 
     failed = failures(run_checks(state))
-    wrong = found.beside(rate)
+    wrong = found.beside(rate, unknown)
     likely = (found.low + found.high) / 2
     if measured > max(likely, _FEW_ERRORS):
         wrong = f"Against the truth, {measured:.0%} of the labels are wrong"

@@ -24,10 +24,7 @@ from crowdstan._support.types import Array
 
 _SWITCHES = ("pooling", "look_alikes", "gold_by_class", "robust", "ordered")
 _SCALES = ("skill_sd", "concentration", "look_alike_strength")
-_NO_AUDIT = (
-    "Without an audit, confidence rests on what is usual in other crowds, and mistakes that all "
-    "labelers share can't be seen."
-)
+_NO_AUDIT = "Without an audit, mistakes that all labelers share can't be seen."
 
 
 class CrowdModel(LabelModel, family="crowd"):

@@ -19,6 +19,7 @@ from crowdstan._labels.fitting.posing import pose_new
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.label_fit import LabelFit
 from crowdstan._labels.tables import prevalence
+from crowdstan._labels.tables.adjustments import adjustments_table
 from crowdstan._labels.tables.evaluation import Evaluation, evaluate
 from crowdstan._labels.tables.expected_votes import expected_votes
 from crowdstan._labels.tables.explanation import explanation
@@ -26,7 +27,6 @@ from crowdstan._labels.tables.label_draws import sample_labels
 from crowdstan._labels.tables.labelers import by_class_table, labelers_table
 from crowdstan._labels.tables.look_alikes import look_alikes_table
 from crowdstan._labels.tables.new_batch import check_batch
-from crowdstan._labels.tables.remedies_table import remedies_table
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.item_tables import GroupsLike
 from crowdstan._reading.problem import Problem
@@ -99,7 +99,7 @@ class Fit(LabelFit):
         labelers, or ``"one_sided"`` for a rule that names one class or abstains.
         ``weight`` is how much one of that labeler's votes counts, on average.
         """
-        return remedies_table(self._state)
+        return adjustments_table(self._state)
 
     @result
     def suspect_gold(self) -> pd.DataFrame:

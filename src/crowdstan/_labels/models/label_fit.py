@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdstan._inference.base_fit import BaseFit
 from crowdstan._labels.decisions.checks import checks_table, run_checks
-from crowdstan._labels.decisions.summary import description
+from crowdstan._labels.decisions.summary import description, what_to_do
 from crowdstan._labels.decisions.verdict import Verdict, verdict_of
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.saving.fits import contents_of_state
@@ -38,6 +38,9 @@ class LabelFit(BaseFit):
     def verdict(self) -> Verdict:
         """Whether to trust the labels, going by convergence, the checks and the range of errors."""
         return verdict_of(self._state)
+
+    def _what_to_do(self) -> list[str]:
+        return what_to_do(self._state)
 
     def _description(self) -> list[str]:
         return description(self._state)

@@ -175,10 +175,13 @@ class MultiLabelFit(LabelFit):
         return pd.DataFrame(chances, items.rename("item"), self._tags.rename("tag"), copy=True)
 
     def _summary(self) -> list[str]:
-        first, _, _, *rest = super()._summary()
+        named = "MultiLabelModel by"
+        return [line.replace("CrowdModel by", named) for line in super()._summary()]
+
+    def _description(self) -> list[str]:
+        _, _, *rest = super()._description()
         tags = f"{counted(len(self._tags), 'tag')}: {listing(self._tags)}"
-        sizes = f"{counted(len(self._items), 'item')} with {tags}"
-        return [first.replace("CrowdModel", "MultiLabelModel"), sizes, *rest]
+        return [f"{counted(len(self._items), 'item')} with {tags}", *rest]
 
     def _preview(self) -> pd.DataFrame:
         return self.labels

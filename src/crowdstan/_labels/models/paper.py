@@ -130,5 +130,5 @@ def _papers_prior(problem: Problem, kind: VoteKind) -> Array:
 def _notes(problem: Problem) -> list[str]:
     return [
         "This model takes labelers to err independently, so its confidence is optimistic "
-        "where some items fool everybody. CrowdModel with gold labels corrects for that."
+        "where some items fool everybody. CrowdModel with an audit corrects for that."
     ]

@@ -1,4 +1,4 @@
-"""What a robust fit changed, as a table and in the summary."""
+"""A robust fit's adjustments for dependence, as a table and in the summary."""
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,10 @@ from crowdstan._labels.fitting.state import FitState
 from crowdstan._support.errors import counted, listing
 
 _COLUMNS = ["labeler", "remedy", "weight", "description"]
-_SUMMARIES = {
-    "repeats": "The repeats of {} count for what they add.",
-    "copies": "The labelers {} are counted as copies.",
-    "one_sided": "The silence of {} counts as a 'no'.",
-}
 
 
 @per_fit
-def remedies_table(state: FitState) -> pd.DataFrame:
+def adjustments_table(state: FitState) -> pd.DataFrame:
     problem = state.problem
     adjustments = state.adjustments
     names = problem.votes.labelers
@@ -43,7 +38,8 @@ def remedies_table(state: FitState) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"weight": float})
 
 
-def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
+def adjustments_summary(state: FitState) -> list[str]:
+    """The checks speak of near-duplicate labelers and of rules, so these lines don't."""
     if not state.recalibration.recalibrates:
         return []
     problem = state.problem
@@ -52,6 +48,8 @@ def remedies_summary(state: FitState, table: pd.DataFrame) -> list[str]:
     lines = []
     if share_with_labelers(problem, 2):
         lines.append(f"The recalibration changed {changed} from the posterior's.")
-    for remedy, rows in table.groupby("remedy", sort=False):
-        lines.append(_SUMMARIES[str(remedy)].format(listing(pd.Index(rows["labeler"]))))
+    if len(repeaters := adjustments_table(state).query("remedy == 'repeats'")["labeler"]):
+        lines.append(
+            f"The correlated repeats of {listing(repeaters)} are weighted by their effective number."
+        )
     return lines
