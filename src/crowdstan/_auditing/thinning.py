@@ -4,6 +4,8 @@ A cascade or a planner has every labeler judge the gold, and only a few judge ea
 What is learned from all those votes together can be far from true of a few of them.
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
@@ -11,8 +13,17 @@ from crowdstan._reading.fingerprints import scrambled, uniform
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
+_FOUND: "WeakKeyDictionary[Problem, Array]" = WeakKeyDictionary()
+
 
 def excess_votes(problem: Problem) -> Array:
+    """The recalibration and the balance check both need these, so each problem's are kept."""
+    if problem not in _FOUND:
+        _FOUND[problem] = _excess_votes(problem)
+    return _FOUND[problem]
+
+
+def _excess_votes(problem: Problem) -> Array:
     """Which votes to drop. Each gold item keeps as many as the other item at its quantile has.
 
     Pareto sampling (Rosén, 1997) favours the labelers whom the other items have.

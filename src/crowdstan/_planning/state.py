@@ -14,7 +14,7 @@ from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.annotation.sweep import expected_counts, first_sweep
 from crowdstan._labels.dependence.adjustments import Adjustments
 from crowdstan._labels.fitting.posing import check_kinds
-from crowdstan._labels.fitting.quick_fit import quick_fit
+from crowdstan._labels.fitting.preparing import quick_fit
 from crowdstan._labels.recalibration.recalibrator import Recalibration, recalibration_of
 from crowdstan._planning.gain import GainTable, Redundant
 from crowdstan._planning.questions import Listed, answered, pack, unpack

@@ -28,7 +28,9 @@ class FitState(AnnotationFit, Audited):
 
     @staticmethod
     def of(annotation: AnnotationFit, *rest: Any) -> "FitState":
-        return FitState(*(getattr(annotation, each.name) for each in fields(AnnotationFit)), *rest)
+        state = FitState(*(getattr(annotation, each.name) for each in fields(AnnotationFit)), *rest)
+        vars(state).update(vars(annotation))  # With the properties that it has cached.
+        return state
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -14,7 +14,7 @@ from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.decisions.summary import warn_about
 from crowdstan._labels.fitting import pipeline
 from crowdstan._labels.fitting.posing import read_task
-from crowdstan._labels.fitting.quick_fit import quick_fit
+from crowdstan._labels.fitting.preparing import quick_fit
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.recalibration import regression
