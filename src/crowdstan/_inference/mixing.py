@@ -6,10 +6,9 @@ arviz-stats has both, but is far slower on a thousand series (benchmarks/librari
 import numpy as np
 from scipy.special import ndtri
 
+from crowdstan._support.budgets import CACHE_VALUES
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array
-
-_BLOCK_VALUES = 1 << 17  # Fits in the processor's cache.
 
 
 def rhat_and_ess(series: Array) -> Array:
@@ -39,6 +38,6 @@ def rhat_and_ess(series: Array) -> Array:
         found[np.isnan(block).any(axis=(1, 2))] = np.nan
         return found
 
-    step = max(_BLOCK_VALUES // size, 1)
+    step = max(CACHE_VALUES // size, 1)
     blocks = (series[start : start + step] for start in range(0, len(series), step))
     return np.concatenate([np.empty((0, 2)), *in_threads(judge, blocks)])

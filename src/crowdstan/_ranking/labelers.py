@@ -11,7 +11,7 @@ from crowdstan._ranking.workflow import effect_draws
 from crowdstan._support.errors import listing
 from crowdstan._support.types import Array
 
-_SURE = 0.95
+SURE = 0.95
 _NOTABLE_BIAS = np.log(60 / 40)  # Between equals, one side gets 60% of the wins.
 _UNINFORMATIVE = 0.25  # Of the average labeler's discrimination.
 _MOST_NAMED = 3
@@ -35,7 +35,7 @@ def labelers_table(problem: RankingProblem, values: Values) -> pd.DataFrame:
         "favours right": position < -_NOTABLE_BIAS,
         "uninformative": discrimination < _UNINFORMATIVE,
     }
-    found = [draws.mean(axis=0) > _SURE for draws in faults.values()]
+    found = [draws.mean(axis=0) > SURE for draws in faults.values()]
     system, view = _standing_out(problem, values)
     names = np.append(votes.systems.astype(object), np.array([None]))[system]
     own = [
@@ -68,7 +68,7 @@ def _standing_out(problem: RankingProblem, values: Values) -> tuple[Array, Array
         )
         means = views.mean(axis=0)
         order = np.argsort(np.abs(means))  # So that a labeler's largest is written last.
-        order = order[sure[order] > _SURE]
+        order = order[sure[order] > SURE]
         system[labeler[order]] = seen[order]
         size[labeler[order]] = means[order]
     return system, size

@@ -15,7 +15,7 @@ from crowdstan._auditing.leaderboard_table import leaderboard_table
 from crowdstan._inference.base_fit import BaseFit
 from crowdstan._inference.run import Run
 from crowdstan._ranking import asking, saving, workflow
-from crowdstan._ranking.labelers import labeler_findings, labelers_table
+from crowdstan._ranking.labelers import SURE, labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._reading.names import locate, names_in
@@ -29,7 +29,6 @@ from crowdstan._support.types import Array, Draws, Index, Name, Seed, as_index
 if TYPE_CHECKING:
     import xarray as xr
 
-_SURELY = 0.95
 _SCALES = {"log-odds": (0, 1), "elo": (1000, 400 / np.log(10))}  # The centre, and one log-odds.
 
 
@@ -214,7 +213,7 @@ def headline(ranking: RankingResult, group: Name | None = None) -> str:
     first, second = scores[:, locate(ranking._problem.votes.systems, board.index[:2])].T
     chance = float(np.mean(first > second))
     names = listing(board.index[:1]), listing(board.index[1:2])
-    if chance >= _SURELY:
+    if chance >= SURE:
         lead = f"{names[0]} ranks first, and surely beats {names[1]}"
     else:
         lead = f"{names[0]} ranks first, but doesn't surely beat {names[1]}"

@@ -15,6 +15,7 @@ from crowdstan._ranking import metric
 from crowdstan._ranking.ascent import MOST_STEPS, Mode, coordinate_ascent
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import RankingProblem
+from crowdstan._support.budgets import MOST_DRAWN_VALUES
 from crowdstan._support.errors import InputError, advice, warn
 from crowdstan._support.types import Array, Draws
 
@@ -22,7 +23,6 @@ _PER_CELL = 2e-7  # Rough seconds of a gradient of stan/ranking.stan,
 _PER_GOLD_VOTE = 1e-6
 _LEAPFROGS = 40
 _QUICK_PER_CELL = 2e-5  # and of the whole approximation.
-_MOST_DRAWN_VALUES = 60_000_000
 _LEAST_DRAWS = 100
 _PILOT_DRAWS = 8
 _QUICKER = advice("{method} gives nearly the same scores far sooner.", method="cavi")
@@ -115,7 +115,7 @@ class RankingCavi:
 
 
 def _draws(task: RankingTask, options: Options) -> int:
-    return min(options.draws, max(_MOST_DRAWN_VALUES // task.workload.values, _LEAST_DRAWS))
+    return min(options.draws, max(MOST_DRAWN_VALUES // task.workload.values, _LEAST_DRAWS))
 
 
 def _votes_data(problem: RankingProblem) -> dict[str, Any]:

@@ -8,12 +8,11 @@ from crowdstan._reading.headers import RESPONSE, candidates
 from crowdstan._reading.pairs.columns import WINNER, side_columns
 from crowdstan._reading.reading import Columns
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import FEW_ROWS, MANY_ROWS
 from crowdstan._support.errors import InputError, advice, listing
 
 REGION_KEYS = {"start", "end", "start_offset", "x", "bbox", "points", "rle", "ranges", "sequence"}
 _REGION_COLUMNS = "spans entities boxes bbox bboxes regions"
-_ROWS = 200
-_COMPARED_ROWS = 50_000
 _USE_PAIRS = "Read comparisons with read_pairs and rank them with RankingModel, or crowdstan rank. "
 
 
@@ -41,7 +40,7 @@ def refuse_regions(table: Table, columns: Columns) -> None:
         header for header in table.headers if "label" in columns and header == columns["label"]
     ]
     for header in named or candidates(table.headers, (*RESPONSE, _REGION_COLUMNS)):
-        if any(map(holds_regions, table.frame.iloc[:_ROWS, table.headers.index(header)])):
+        if any(map(holds_regions, table.frame.iloc[:FEW_ROWS, table.headers.index(header)])):
             raise regions_error(table.origin, table.sources.get("label", f"column {header!r}"))
 
 
@@ -59,7 +58,7 @@ def check_comparisons(table: Table, roles: Mapping[str, Hashable]) -> None:
     sides = [side for side in _sides(table) if side not in roles.values()]
     if len(sides) < 2 or not candidates([roles["label"]], WINNER[:1]):
         return
-    rows = table.frame.iloc[:_COMPARED_ROWS]
+    rows = table.frame.iloc[:MANY_ROWS]
     left, right, winner = (rows[header].astype(str) for header in (*sides, roles["label"]))
     by_name = ((winner == left) | (winner == right)).any()
     in_order = (left <= right) | (not by_name)

@@ -21,11 +21,10 @@ from crowdstan._reading.kinds.tally import Tally
 from crowdstan._reading.repeated_answers import Repeats
 from crowdstan._reading.side.side import Side
 from crowdstan._reading.votes import Votes, votes_where
+from crowdstan._support.budgets import CACHE_VALUES
 from crowdstan._support.errors import InputError, advice, counted, listing
 from crowdstan._support.limits import MAX_ANSWER_CELLS, MAX_ITEM_CELLS
 from crowdstan._support.types import Array
-
-_BLOCK_CELLS = 1 << 17  # Scores of one block of items fit in the processor's cache.
 
 
 class ExpectedCounts(NamedTuple):
@@ -276,7 +275,7 @@ class Problem:
         # Each block fills a whole table of counts, so it needs more votes than that has rows.
         whole = self.matrix
         count = min(
-            self.n_items * self.n_classes // _BLOCK_CELLS, whole.nnz // (4 * whole.shape[1] + 1)
+            self.n_items * self.n_classes // CACHE_VALUES, whole.nnz // (4 * whole.shape[1] + 1)
         )
         if count < 2:
             return [(slice(None), whole, whole.T)]

@@ -23,12 +23,12 @@ from crowdstan._reading.sense import check_sense
 from crowdstan._reading.sources import open_tables
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
+from crowdstan._support.budgets import MANY_ROWS
 from crowdstan._support.errors import InputError, advice, check_choice, counted, listing, warn
 from crowdstan._support.limits import MAX_CLASSES
 from crowdstan._support.types import Index, Name, PathLike
 
 VotesLike: TypeAlias = Votes | pd.DataFrame | PathLike | list[Any]
-_CHECKED_ROWS = 50_000
 
 
 def read_votes(
@@ -244,7 +244,7 @@ def _check_together(votes: Votes, longs: list[Long], how: Reading) -> None:
     table = table.with_every_column(roles.values())
     if len(longs) > 1:
         roles = {role: header for long in longs[::-1] for role, header in long.roles.items()}
-        frames = [_under(long, roles).iloc[: _CHECKED_ROWS // len(longs) + 1] for long in longs]
+        frames = [_under(long, roles).iloc[: MANY_ROWS // len(longs) + 1] for long in longs]
         origin = f"{table.origin} and {counted(len(longs) - 1, 'other')}"
         frame = pd.concat(frames, ignore_index=True)
         table = replace(table, frame=frame, origin=origin)

@@ -10,10 +10,10 @@ from crowdstan._reading.cells import parsed
 from crowdstan._reading.headers import ITEM, LABELER, Tiers, candidates
 from crowdstan._reading.table import Table
 from crowdstan._reading.unpack import check_shape
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, listing
 
 Record = dict[Hashable, Any]
-_SAMPLE = 200  # Rows.
 
 
 def table_of(records: list[Record], origin: str) -> Table:
@@ -47,7 +47,7 @@ def unnested(table: Table, path: str) -> Table:
     is_document = len(rows) == 1 and table.records is not None
     found = [own for row in rows for own in _at(row, path.split("."), {} if is_document else row)]
     if not found:
-        paths = dict.fromkeys(own for row in rows[:_SAMPLE] for own in lists_in(row))
+        paths = dict.fromkeys(own for row in rows[:FEW_ROWS] for own in lists_in(row))
         raise InputError(
             f"{table.origin} has no records at {path!r}. ",
             advice("Keys are joined by dots in {records}"),
@@ -62,7 +62,7 @@ def with_nested_replies(table: Table, replies: Tiers) -> Table:
         return table
     fields = [
         str(header)
-        for header, cells in table.frame.iloc[:_SAMPLE].items()
+        for header, cells in table.frame.iloc[:FEW_ROWS].items()
         if any(candidates(own, replies) for cell in cells for own in _objects(parsed(cell)))
     ]
     return only_list(table, fields) if fields else table

@@ -16,12 +16,12 @@ from crowdstan._reading.other_tasks import check_comparisons
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
+from crowdstan._support.budgets import MANY_ROWS
 from crowdstan._support.errors import InputError, Message, advice, listing, warn
 
 _FEW = 6  # Votes or items: to suspect a pattern,
 _SOME = 20  # to be sure of it,
 _MANY = 100  # and to be surer.
-_SAMPLE = 50_000  # Rows, or votes, that show a pattern as well as all would.
 _OCCASION = re.compile(  # At the start of a word, since a "candidate" is no date.
     "(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
     "(?i:run|rerun|repeat|replicat|repetition|sample|trial|seed|round|attempt|epoch|session|time"
@@ -84,7 +84,7 @@ def _check_ignored(table: Table, roles: Roles, spare: list[Hashable], how: Readi
         if (found := candidates(spare, tiers)) and role not in how.columns:
             # Several tags read as one question would look like a labeler who keeps changing sides.
             asked = [roles[name] for name in ("item", "labeler", "question") if name in roles]
-            pooled = role == "tag" and table.frame[asked][:_SAMPLE].duplicated().mean() >= 0.5
+            pooled = role == "tag" and table.frame[asked][:MANY_ROWS].duplicated().mean() >= 0.5
             quiet = advice("To ignore it, pass {columns}.", columns={role: None})
             _say(
                 pooled,
@@ -101,9 +101,9 @@ def _check_items(votes: Votes, table: Table, roles: Roles, rivals: list[Hashable
         or len(votes.labelers) == len(votes)
     ):
         return
-    labeler = table.column(roles["labeler"]).iloc[:_SAMPLE].astype(str).to_numpy()
+    labeler = table.column(roles["labeler"]).iloc[:MANY_ROWS].astype(str).to_numpy()
     for header in sorted(rivals, key=lambda h: not candidates([h], ITEM)):
-        values = table.column(header).iloc[:_SAMPLE].astype(str).to_numpy()
+        values = table.column(header).iloc[:MANY_ROWS].astype(str).to_numpy()
         repeats = 1 < len(set(values)) <= len(values) / 1.5
         if repeats and not pd.MultiIndex.from_arrays([values, labeler]).has_duplicates:
             _say(
@@ -122,7 +122,7 @@ def check_repeats(table: Table, roles: Roles, rivals: list[Hashable], settle: Me
     asked = [roles[role] for role in _ASKED if role in roles]
     if not rivals or table.sources or not {"item", "labeler"} <= roles.keys():
         return
-    rows = table.frame.iloc[:_SAMPLE]
+    rows = table.frame.iloc[:MANY_ROWS]
     keys = rows[asked].astype(str)
     repeats = keys.duplicated().sum()
     labelers = keys.iloc[:, :2].drop_duplicates()
@@ -176,8 +176,8 @@ def _check_classes(votes: Votes, table: Table, how: Reading, column: str, fix: M
 
 def _check_strangers(votes: Votes, table: Table) -> None:
     """Such as a labeler who answered in another language, or with codes for names."""
-    labeler = votes.codes.labeler[: _SAMPLE * 20]
-    answer = votes.codes.answer[: _SAMPLE * 20]
+    labeler = votes.codes.labeler[: MANY_ROWS * 20]
+    answer = votes.codes.answer[: MANY_ROWS * 20]
     size = len(votes.classes)
     who, what = np.divmod(pd.unique(labeler * np.int64(size) + answer), size)
     shared = np.bincount(what)[what] > 1
@@ -203,7 +203,7 @@ def _check_unanimity(
     finding = (
         f"{table.origin}: {column} never differs within an item, as if it were the item's own data"
     )
-    rows = table.frame.iloc[:_SAMPLE]
+    rows = table.frame.iloc[:MANY_ROWS]
     keys = set(map(class_key, votes.classes))
     for header in rivals if overlapping > 1 else ():
         values = rows[header].astype(str)

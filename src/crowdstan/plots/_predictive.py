@@ -6,12 +6,12 @@ from matplotlib.figure import Figure
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.tables.replicates import fresh_answers
 from crowdstan._support.errors import InputError
+from crowdstan._support.limits import AUTOMATIC_VALUES
 from crowdstan._support.types import Array
 from crowdstan.plots._fits import FitLike
 from crowdstan.plots._style import BLUE, RED, panels
 
 _DRAWS = 200  # Replicates, unless they would hold more votes than this.
-_MOST_VOTES = 20_000_000
 _EDGES = np.array([0, 0.2, 0.4, 0.6, 0.8, 1])
 _BANDS = ["under 20%", "20–40%", "40–60%", "60–80%", "80–99%", "all"]
 
@@ -36,7 +36,7 @@ def agreement(fit: FitLike) -> Figure:
         band = np.searchsorted(_EDGES, agreeing / pairs[pairs > 0] + 1e-9) - 1
         return np.bincount(band, minlength=len(_BANDS))
 
-    draws = state.posterior.some_draws(min(_DRAWS, max(_MOST_VOTES // len(item), 10)))
+    draws = state.posterior.some_draws(min(_DRAWS, max(AUTOMATIC_VALUES // len(item), 10)))
     (replicates,) = fresh_answers(state, draws, np.random.default_rng(state.run.seed))
     low, middle, high = np.quantile(list(map(histogram, replicates)), [0.05, 0.5, 0.95], axis=0)
 

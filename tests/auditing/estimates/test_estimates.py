@@ -58,7 +58,7 @@ def test_the_jackknife_agrees_with_the_closed_form(fit):
 
 def test_sampling_many_rows_leaves_the_interval_as_it_is(fit, monkeypatch):
     whole = fit.estimate(gap)
-    monkeypatch.setattr("crowdstan._auditing.estimates.statistic._MOST_ROWS", 1200)
+    monkeypatch.setattr("crowdstan._auditing.estimates.statistic.ENOUGH_ITEMS", 1200)
     some = fit.estimate(gap)
     assert some.high - some.low == pytest.approx(whole.high - whole.low, rel=0.05)
 

@@ -63,7 +63,7 @@ def test_elbo_bounds_the_evidence_and_meets_it_when_all_is_gold(gold, widest_gap
 
 def test_blocks_and_threads_change_nothing(mixed, monkeypatch):
     whole = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
-    monkeypatch.setattr(problem_module, "_BLOCK_CELLS", 100)
+    monkeypatch.setattr(problem_module, "CACHE_VALUES", 100)
     split = cs.CrowdModel().fit(mixed.votes, mixed.gold, method="cavi")
     assert len(state_of(split).problem.blocks) > 3
     np.testing.assert_allclose(split.probabilities, whole.probabilities, atol=1e-9)

@@ -53,7 +53,7 @@ def test_renaming_changes_nothing(way, kind, seed):
         return model.fit(read, **{way: known}, features=features, method="cavi")
 
     with pytest.MonkeyPatch.context() as patch:  # So that even this crowd's checks take samples.
-        patch.setattr(shared_error, "_MOST_CELLS", 500)
+        patch.setattr(shared_error, "ENOUGH_CELLS", 500)
         patch.setattr(dependence, "_CELLS", 20_000)
         original = fitted(votes, known, features)
         other = fitted(

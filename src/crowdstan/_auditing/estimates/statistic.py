@@ -13,12 +13,12 @@ from crowdstan._auditing.estimates.sample import Sample, samples, too_little
 from crowdstan._auditing.estimates.view import labelers_view
 from crowdstan._auditing.label_table import gold_labels
 from crowdstan._auditing.weights import effective_size
+from crowdstan._support.budgets import ENOUGH_ITEMS
 from crowdstan._support.errors import InputError, check_count, check_share, listing, warn
 from crowdstan._support.types import Array, Index, Seed
 
 Statistic = Callable[[pd.DataFrame], Any]
 _MOST_BLOCKS = 200  # Of clusters, each of which is left out in turn.
-_MOST_ROWS = 20_000  # Without gold. A sample of this many shows how the rest vary.
 _NEGLIGIBLE = 1e-9  # A class that is less likely gets no row.
 
 
@@ -85,7 +85,7 @@ class _Jackknife:
         table = self._table(sample.predicted, ones)[0]
         value = self._call(table, "all items")
         tilted = table.assign(weight=table["weight"] * rng.uniform(0.01, 2, len(table)))
-        rate = min(_MOST_ROWS / len(table), 1)
+        rate = min(ENOUGH_ITEMS / len(table), 1)
         has_gold = (np.bincount(sample.clusters, sample.is_gold) > 0)[sample.clusters]
         chosen = (rng.random(sample.clusters.max() + 1) < rate)[sample.clusters]
         if rate == 1 or len(np.unique(sample.clusters[chosen])) < self.count:

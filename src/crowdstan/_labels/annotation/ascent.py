@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdstan._labels.annotation.dirichlet import NEGLIGIBLE_COUNT
 from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._labels.annotation.sweep import expected_counts, first_sweep, sweep
 from crowdstan._reading.kinds.cells import as_table
@@ -17,7 +18,6 @@ from crowdstan._support.types import Array
 TOLERANCE = 0.003
 _MOST_MOMENTUM = 0.8  # Short of 1, so that an overshoot dies away within a few sweeps.
 _PRIOR_SLACK = 6  # A learned prior reaches the labels only through many labelers' factors.
-_NEGLIGIBLE = 1e-4  # A count whose change can't matter.
 _FIRST_PHASE_SLACK = 20  # Where more sweeps follow, the first ones needn't converge as far.
 
 
@@ -124,7 +124,7 @@ def _movement(
     squares = ((after.classes - before.classes) ** 2 / (after.classes + 1)).sum()
     occupied = 1 + np.minimum(after.classes, 1).sum()
     for kind, counts in after.answers.items():
-        used = np.flatnonzero(counts + before.answers[kind] > _NEGLIGIBLE)
+        used = np.flatnonzero(counts + before.answers[kind] > NEGLIGIBLE_COUNT)
         now = counts.take(used)
         then = before.answers[kind].take(used)
         squares += ((now - then) ** 2 / (now + later.labelers.prior[kind].take(used) + 1)).sum()

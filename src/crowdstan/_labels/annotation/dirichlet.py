@@ -6,6 +6,8 @@ from scipy.special import digamma, gammaln
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array
 
+JEFFREYS = 0.5  # The count of every outcome under Jeffreys' prior.
+NEGLIGIBLE_COUNT = 1e-4  # Dropping such an expected count costs the ELBO only its square.
 _THREADED = 200_000  # With fewer values, starting threads takes longer than it saves.
 
 

@@ -14,13 +14,12 @@ from crowdstan._labels.annotation.sweep import sweep
 from crowdstan._reading.kinds.cells import as_table, for_labelers
 from crowdstan._reading.kinds.kind import Cells, VoteKind
 from crowdstan._reading.problem import Problem
+from crowdstan._support.budgets import BLOCK_VALUES, MOST_DRAWN_VALUES
 from crowdstan._support.errors import warn
 from crowdstan._support.machine import in_threads
 from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array, Draws
 
-_BLOCK_VALUES = 1 << 20  # Bounds the memory of per-item draws.
-_MOST_DRAWN_VALUES = 60_000_000  # About half a gigabyte.
 _DRAWS_AT_A_TIME = 32
 _TINY = np.finfo(float).tiny
 
@@ -129,13 +128,13 @@ class MeanFieldPosterior(Posterior):
     def draws(self) -> Draws:
         if self.saved_draws:
             return self.saved_draws
-        count = self.affordable_draws(_MOST_DRAWN_VALUES)
+        count = self.affordable_draws(MOST_DRAWN_VALUES)
         if count < self.n_draws:
             warn(f"The posterior is large, so it holds {count:,} draws, not {self.n_draws:,}.")
         return self.draw(count)
 
     def some_draws(self, most: int) -> Draws:
-        return self.draw(min(most, self.affordable_draws(_MOST_DRAWN_VALUES // 10)))
+        return self.draw(min(most, self.affordable_draws(MOST_DRAWN_VALUES // 10)))
 
     def affordable_draws(self, values: int) -> int:
         size = sum(
@@ -213,7 +212,7 @@ def item_draws(
     true_given_apparent = joint / prevalence
     differ = joint[~np.eye(len(joint), dtype=bool)].any()
 
-    step = max(_BLOCK_VALUES // prevalence.size, 1)
+    step = max(BLOCK_VALUES // prevalence.size, 1)
     for start in range(0, len(items), step):
         block = items[start : start + step]
         scores = matrix[start : start + step] @ log_table

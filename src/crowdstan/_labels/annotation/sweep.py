@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.dirichlet import JEFFREYS
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.problem import ExpectedCounts, Problem
 from crowdstan._support.machine import in_threads
 from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array
-
-_START_COUNT = 0.5  # Jeffreys' count, doubled for the right answer: a vote starts at odds of 2.
 
 
 class ClassWeights(NamedTuple):
@@ -32,7 +31,7 @@ def first_sweep(problem: Problem) -> Sweep:
     gold = problem.gold_counts.answers
     cells = {}
     for kind in problem.kinds:
-        start = _START_COUNT * (1 + kind.support(problem.n_classes)[:, None])
+        start = JEFFREYS * (1 + kind.support(problem.n_classes)[:, None])
         cells[kind] = np.log(dirichlet.mean(start + gold[kind]))
     flat = ClassWeights(pinned_weights(np.zeros(problem.n_classes)), problem.gold_group)
     return sweep(problem, as_table(cells), flat)

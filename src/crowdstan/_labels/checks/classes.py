@@ -9,6 +9,7 @@ from scipy.special import bdtrc
 from crowdstan._labels.checks.check import Check, Criterion
 from crowdstan._reading.names import as_numbers
 from crowdstan._reading.problem import Problem
+from crowdstan._support.budgets import ENOUGH_ITEMS
 from crowdstan._support.errors import advice, listing
 from crowdstan._support.types import Array
 
@@ -16,7 +17,6 @@ _MOST_IN_ORDER = 0.6  # Of triples of grades. Chance puts a third in order, and 
 _LEAST_GRADES = 4  # Three classes fall in order by chance too often,
 _MOST_OF_FEWEST = 0.9  # and four must do so wholly.
 _BANDS = 7
-_MOST_ITEMS = 20_000
 _MOST_MULTIPLE = 0.1  # Of a labeler's items. Changes of mind and slips account for fewer.
 _SEPARATORS = r"\s*[,;|+]\s*"
 
@@ -51,7 +51,7 @@ def order_of(problem: Problem) -> Order:
         middles = votes[order].cumsum() - votes[order] / 2
         band = (_BANDS * middles / max(votes.sum(), 1)).astype(int)
     bands = np.eye(band.max() + 1)[band[np.argsort(order)]]
-    named = problem.tally.named[problem.some_items(problem.n_items // _MOST_ITEMS + 1)] @ bands
+    named = problem.tally.named[problem.some_items(problem.n_items // ENOUGH_ITEMS + 1)] @ bands
     named = named[:, named.any(axis=0)]
     return Order(_share_in_order(named), named.shape[1])
 

@@ -10,9 +10,9 @@ from scipy import sparse
 from crowdstan._labels.dependence.sampling import of_some_items, uncrowded
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
+from crowdstan._support.budgets import ENOUGH_CELLS
 from crowdstan._support.types import Array
 
-_MOST_CELLS = 500_000  # Votes times classes. More would add time, and little power.
 _MOST_PER_ITEM = 200
 _TINY = 1e-12
 
@@ -23,7 +23,7 @@ def shared_error(problem: Problem, apparent: Array, means: Cells) -> float:
     ``apparent`` holds each item's probabilities, and ``means`` the labelers' fitted cells.
     """
     votes = uncrowded(problem, np.arange(len(problem.votes)), _MOST_PER_ITEM)
-    votes = of_some_items(problem, votes, len(votes) * problem.n_classes, _MOST_CELLS)
+    votes = of_some_items(problem, votes, len(votes) * problem.n_classes, ENOUGH_CELLS)
     item = problem.votes.codes.item[votes]
     items, row = np.unique(item, return_inverse=True)
     weights = problem.vote_weights[votes]

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crowdstan._labels.annotation.dirichlet import JEFFREYS
 from crowdstan._labels.annotation.engines.label_task import LabelTask
-from crowdstan._labels.annotation.parts.fixed import JEFFREYS, FixedLabelers, default_prior
+from crowdstan._labels.annotation.parts.fixed import FixedLabelers, default_prior
 from crowdstan._labels.annotation.parts.prevalence import Prevalence
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.fitting.posing import read_task

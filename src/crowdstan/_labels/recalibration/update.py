@@ -9,10 +9,10 @@ from crowdstan._labels.recalibration.calibration import Calibration, vote_covera
 from crowdstan._labels.recalibration.gold_rows import GoldRows
 from crowdstan._labels.recalibration.regression import regress
 from crowdstan._labels.recalibration.terms import Evidence
+from crowdstan._support.budgets import ENOUGH_ITEMS
 from crowdstan._support.softmax import log_softmax
 from crowdstan._support.types import Array
 
-_ITEMS = 20_000  # A sample of this size estimates the classes' shares well enough.
 _SWEEPS = 20
 
 
@@ -25,7 +25,7 @@ def after_gold(
     after, out_of_fold = regress(before, rows, counted)
     if rows.selected_share > 0:
         # Only an audit can teach the classes' shares, so other gold leaves them as they were.
-        items = counted.some_items(counted.n_items // _ITEMS)
+        items = counted.some_items(counted.n_items // ENOUGH_ITEMS)
         covered = vote_coverage(counted, rows.usual_votes)[:, None]
         earlier, later = (each.scores(counted, evidence)[items] for each in (before, after))
         intercepts = rows.selected_share * _matching_intercepts(earlier, later, covered[items])

@@ -50,6 +50,6 @@ def adjustments_summary(state: FitState) -> list[str]:
         lines.append(f"The recalibration changed {changed} from the posterior's.")
     if len(repeaters := adjustments_table(state).query("remedy == 'repeats'")["labeler"]):
         lines.append(
-            f"The correlated repeats of {listing(repeaters)} are weighted by their effective number."
+            f"Correlated repeats of {listing(repeaters)} are weighted by their effective number."
         )
     return lines

@@ -12,12 +12,11 @@ import pandas as pd
 from crowdstan._auditing.audit import AUDIT_TO_CHECK
 from crowdstan._auditing.estimates.estimator import Parts, corrected
 from crowdstan._auditing.weights import effective_size
+from crowdstan._labels.annotation.dirichlet import JEFFREYS
 from crowdstan._labels.annotation.posterior import Moments
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
-
-_UNSEEN = 0.5  # Mistakes that a sample may have missed, as in Jeffreys' prior.
 
 
 class KnownVotes(NamedTuple):
@@ -101,9 +100,9 @@ class KnownVotes(NamedTuple):
     ) -> Moments:
         """``total`` is each direct estimate times its size, and ``variance`` is of that."""
         own = sizes / (sizes + AUDIT_TO_CHECK)
-        per_vote = (variance.sum() + _UNSEEN) / (sizes.sum() + 1)
+        per_vote = (variance.sum() + JEFFREYS) / (sizes.sum() + 1)
         direct = total / np.maximum(sizes, 1e-9)
-        noise = (variance + per_vote + _UNSEEN * own) / np.maximum(sizes, 1e-9) ** 2
+        noise = (variance + per_vote + JEFFREYS * own) / np.maximum(sizes, 1e-9) ** 2
         shares = sizes / (sizes.sum() + 1e-300)
         gaps = direct - posterior.mean
         between = max(shares @ ((gaps - shares @ gaps) ** 2 - noise - posterior.variance), 0)

@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from crowdstan._auditing.audit import AUDIT_TO_CHECK
 from crowdstan._auditing.audited import per_fit
+from crowdstan._auditing.label_table import INTERVAL
 from crowdstan._labels.annotation.posterior import MeanFieldPosterior, Moments
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.mean_rating import MeanRating
@@ -23,7 +25,6 @@ from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array
 
 _TRAIT_DRAWS = 200
-_Z = 1.645  # Of a 90% interval.
 # Informedness runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
 _USELESS = 0.15
 _BARELY_USEFUL = 0.3
@@ -59,7 +60,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     # A labeler whom gold shows to be better than the crowd thinks isn't flagged for it.
     credit = np.maximum(accuracy.mean - apparent.mean, 0) * size / (size - 1)
     typical = informed.mean / measure.unit + credit
-    best_case = typical + _Z * np.sqrt(informed.variance) / measure.unit
+    best_case = typical + ndtri(INTERVAL[1]) * np.sqrt(informed.variance) / measure.unit
     votes = np.bincount(problem.votes.codes.labeler, minlength=problem.n_labelers)
     contrary = (best_case < 0) & (typical < _BARELY_USEFUL * measure.least)
     item, labeler = problem.votes.codes[:2]

@@ -11,10 +11,9 @@ from crowdstan._reading.kinds.cells import as_table, for_labelers
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
+from crowdstan._support.budgets import ENOUGH_CELLS
 from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array
-
-_MOST_CELLS = 500_000  # Votes times classes. More would add time, and little precision.
 
 
 class FittedVotes(NamedTuple):
@@ -38,7 +37,7 @@ class FittedVotes(NamedTuple):
         """With few enough items to be quick."""
         problem = self.problem
         votes = np.arange(len(problem.votes))
-        votes = of_some_items(problem, votes, len(votes) * problem.n_classes, _MOST_CELLS)
+        votes = of_some_items(problem, votes, len(votes) * problem.n_classes, ENOUGH_CELLS)
         return self._replace(problem=problem.only(np.unique(problem.votes.codes.item[votes])))
 
     def others_view(self, judged: Codes, heard: Array | None = None) -> Array:

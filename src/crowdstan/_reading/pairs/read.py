@@ -30,12 +30,12 @@ from crowdstan._reading.sense import check_repeats
 from crowdstan._reading.sources import open_tables
 from crowdstan._reading.table import Table
 from crowdstan._reading.times import with_times
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, counted, listing, warn
 from crowdstan._support.types import Array, Index, PathLike, as_index
 
 PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
 _SHAPES = (alpaca_eval, arena_hard, both_orders, implied_pairs, with_share_by_side)
-_SAMPLE = 200  # Rows.
 
 
 def read_pairs(
@@ -131,7 +131,7 @@ def _each_of_lists(table: Table, roles: dict[str, Hashable]) -> Table:
     cells = {
         roles[role]: table.column(roles[role]).map(parsed)
         for role in ("winner", "labeler")
-        if role in roles and any(map(holds_several, table.column(roles[role]).iloc[:_SAMPLE]))
+        if role in roles and any(map(holds_several, table.column(roles[role]).iloc[:FEW_ROWS]))
     }
     if roles.get("winner") not in cells:
         return table

@@ -9,10 +9,10 @@ from crowdstan._reading.platforms.export import Export, answer_column, in_lower_
 from crowdstan._reading.platforms.label_studio import answer_in, with_leaves
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError
 
 _OWN = ("annotation_id", "annotator", "id", "lead_time", "created_at", "updated_at", "agreement")
-_SAMPLE = 200  # Rows.
 
 
 def detect(table: Table) -> bool:
@@ -43,6 +43,6 @@ def convert(table: Table, how: Reading) -> Table:
 
 def _is_log(table: Table, header: Hashable) -> bool:
     """A list of objects that are no answers, such as an annotation's history or its reviews."""
-    cells = (answer_in(parsed(cell)) for cell in table.column(header).iloc[:_SAMPLE])
+    cells = (answer_in(parsed(cell)) for cell in table.column(header).iloc[:FEW_ROWS])
     objects = [cell if isinstance(cell, list) else [cell] for cell in cells]
     return any(own and isinstance(own[0], dict) and not holds_regions(own) for own in objects)

@@ -23,10 +23,10 @@ from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.annotation.sweep import first_sweep
 from crowdstan._reading.problem import ExpectedCounts, Problem
+from crowdstan._support.budgets import BLOCK_VALUES
 from crowdstan._support.types import Array
 
 SAMPLES = 64  # Per factor and step: enough for the tests to reach CAVI's ELBO within 1.5.
-_CHUNK_CELLS = 1 << 20  # Draws made at a time, which bounds memory.
 _TRUST_RADIUS = 2.0  # The longest step, in the factor's own sds.
 _PATIENCE = 10  # It stops once so many steps gain no more than their noise.
 _LEAST_GAIN = 0.03
@@ -68,7 +68,7 @@ def dirichlet_gradient(
     """
     gradient = np.empty_like(free)
     mean_log = np.empty_like(free)
-    step = max(_CHUNK_CELLS // (samples * len(free)), 1)
+    step = max(BLOCK_VALUES // (samples * len(free)), 1)
     for start in range(0, free.shape[1], step):
         part = np.s_[:, start : start + step]
         own = softplus(free[part])

@@ -9,6 +9,7 @@ import numpy as np
 
 from crowdstan._inference.stan_data import AnswerRows, StanPart, shipped
 from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.dirichlet import JEFFREYS
 from crowdstan._labels.annotation.protocols import Dims, LabelerFactor
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.full import FULL_KIND
@@ -17,8 +18,6 @@ from crowdstan._reading.kinds.score import SCORE_KIND
 from crowdstan._reading.kinds.yes_no import YES_NO_KIND
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array, Draws
-
-JEFFREYS = 0.5  # The count of every answer under Jeffreys' prior, which the paper uses.
 
 
 def better_than_chance(kind: VoteKind, labelers: int, classes: int) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 
 from crowdstan._inference.stan_data import AnswerRows, StanPart, shipped
 from crowdstan._labels.annotation import dirichlet
+from crowdstan._labels.annotation.dirichlet import NEGLIGIBLE_COUNT
 from crowdstan._labels.annotation.parts.pooled_prior import FLOOR, USUAL, Hyperprior
 from crowdstan._labels.annotation.parts.traits import Normal, TraitChain, TraitPrior
 from crowdstan._labels.annotation.protocols import Dims, LabelerFactor
@@ -26,7 +27,6 @@ TRAITS = ("skill", "leniency", "narrowness")
 DECAY = 1.5  # In log-odds per sd of the votes, so a typical mistake is two thirds of that sd.
 _TRAIT_SDS = np.array([1, 1, 0.5])  # The last multiplies a square, whose spread is the greater.
 _STEPS = 4  # Of L-BFGS in each sweep, since the next sweep replaces the counts.
-_NEGLIGIBLE_COUNT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class OrderedLabelers:
         from scipy.optimize import minimize  # Slow to import.
 
         prior = self._prior(problem)
-        cells = counts[RATING_KIND] * (counts[RATING_KIND] > _NEGLIGIBLE_COUNT)
+        cells = counts[RATING_KIND] * (counts[RATING_KIND] > NEGLIGIBLE_COUNT)
         start = prior.normal.mean
         target = prior.target({RATING_KIND: cells})
         if isinstance(previous, OrderedFactor):

@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from crowdstan._labels.annotation.dirichlet import NEGLIGIBLE_COUNT
 from crowdstan._reading.kinds.kind import Cells, VoteKind
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array
 
 TYPICAL_LOG_CONCENTRATION = math.log(10)  # The crowd counts as about ten of a labeler's votes.
 FLOOR = 0.4  # Votes spread evenly over each row, so that no mistake becomes impossible.
-_NEGLIGIBLE_COUNT = 1e-4  # Dropping such counts costs the ELBO only their squares.
 _DAMPING = 0.7  # Of Newton's step, since crowd and skill each try to explain the same residual.
 _SAFE_STEP = 0.05  # In log-odds. Over so short a step the curvature holds, so it needs no check.
 _NEGLIGIBLE_RELIANCE = 0.01  # Of a row on its own votes. Such a row says nothing of concentration.
@@ -157,7 +157,7 @@ class OccupiedCounts(NamedTuple):
 
     @staticmethod
     def of(kind: VoteKind, counts: Array) -> "OccupiedCounts":
-        kept = counts > _NEGLIGIBLE_COUNT
+        kept = counts > NEGLIGIBLE_COUNT
         cells = np.flatnonzero(kept)
         per_labeler = math.prod(counts.shape[2:])
         answer, row = np.divmod(cells.astype(np.int32), max(counts[0].size, 1))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.kinds.tally import winners
+from crowdstan._support.budgets import ENOUGH_ITEMS
 from crowdstan._support.softmax import SoftmaxRegression, log_softmax, normalise
 from crowdstan._support.types import Array
 
@@ -17,7 +18,6 @@ _FOLDS = 5
 _WEIGHTS = np.geomspace(1 / 8, 4, 16)
 _MATCHING_STEPS = 8  # They match the classes' shares.
 _SIGNIFICANT = 2.0  # Standard errors by which features must beat none at all, out of fold.
-_MOST_ITEMS = 20_000  # To learn from. More would add time, and little else.
 _FLOOR = 0.01  # Spread over the classes, so that a classifier's certainty can be overruled.
 
 
@@ -37,7 +37,7 @@ def out_of_fold(
     """
     labels = winners(labels)  # Soft ones would teach the features the votes' doubt as well.
     known = np.flatnonzero(usable)
-    known = known[np.lexsort((_row_keys(x)[known], keys[known]))[:_MOST_ITEMS]]
+    known = known[np.lexsort((_row_keys(x)[known], keys[known]))[:ENOUGH_ITEMS]]
     fold = np.full(len(keys), _FOLDS)  # The last model has every item to learn from.
     fold[known] = np.arange(len(known)) % _FOLDS
     given = fold[known, None] != np.arange(_FOLDS + 1)
