@@ -45,7 +45,8 @@ def test_the_standard_votes(name):
     votes = read(name, format="by-labeler" if "qualtrics" in name else None)
     assert sizes(votes) == (12, 4, 3)
     assert cs.majority_vote(votes)["label"].tolist() == ["oak", "elm", "oak", "elm"]
-    assert "qualtrics" in name or votes.labelers.tolist() == ["w1", "w2", "w3"]
+    labelers = ["R_0", "R_1", "R_2"] if "qualtrics" in name else ["w1", "w2", "w3"]
+    assert votes.labelers.tolist() == labelers
 
 
 def test_qualtrics_with_a_row_per_vote():
@@ -268,8 +269,9 @@ def outcomes(path, options, depth=3):
 
 @pytest.mark.parametrize("path", sorted(FILES.rglob("*.*")), ids=lambda path: path.name)
 def test_advice_is_safe_to_follow(path):
-    for options, found in outcomes(path, {}):
+    followed = [(options, found) for options, found in outcomes(path, {}) if options]
+    for options, found in followed:
         insists = "item" in options.get("columns", {}) and options.get("format") == "wide"
         if insists or (path.name in UNMARKED and options.get("format") == "by-labeler"):
             continue
-        assert not options or found == MEANT.get(path.name, (12, 4)), options
+        assert found == MEANT.get(path.name, (12, 4)), options

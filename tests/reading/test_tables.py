@@ -260,14 +260,14 @@ PIECES = [
 def test_arbitrary_bytes_give_a_result_or_an_input_error(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "arbitrary"
     path.write_bytes(content)
-    for read in (
-        cs.read_votes,
-        lambda p: cs.read_votes(p, format="wide"),
-        read_gold,
-        read_features,
+    for read, fewest in (
+        (cs.read_votes, 1),
+        (lambda p: cs.read_votes(p, format="wide"), 1),
+        (read_gold, 0),
+        (read_features, 1),
     ):
         try:
-            assert len(read(path)) > 0 or read is read_gold
+            assert len(read(path)) >= fewest
         except cs.InputError as error:
             assert "arbitrary" in str(error)
 

@@ -56,7 +56,7 @@ def test_the_verdict_says_what_is_wrong(mixed, browser, tmp_path, iterations, ve
     fit.report(tmp_path / "report.html")
     page = opened(browser, tmp_path / "report.html")
     assert verdict in page.locator("#verdict .lead").inner_text()
-    assert "0\nto accept" in page.locator("#counts").inner_text() or iterations > 1
+    assert "0\nto accept" in page.locator("#counts").inner_text()
     first = page.locator("#review td").first.inner_text()
     assert first == str(fit.labels["confidence"].idxmin())
 
