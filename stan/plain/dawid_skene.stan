@@ -16,6 +16,16 @@ parameters {
   simplex[K] pi; // prevalence
   array[J, K] simplex[K] confusion; // the paper's Theta, by labeler, true class and vote
 }
+transformed parameters {
+  // log P(z[i] = k, the votes on item i), from equations 9.4 and 9.5.
+  // It gives the labels and the pointwise log-likelihood, so an edit to it carries through.
+  array[N] vector[K] log_joint = rep_array(log(pi), N);
+  for (v in 1 : V) {
+    for (k in 1 : K) {
+      log_joint[item[v], k] += log(confusion[labeler[v], k, label[v]]);
+    }
+  }
+}
 model {
   pi ~ dirichlet(rho);
   for (j in 1 : J) {
@@ -24,13 +34,6 @@ model {
     }
   }
 
-  // log P(z[i] = k, the votes on item i), from equations 9.4 and 9.5.
-  array[N] vector[K] log_joint = rep_array(log(pi), N);
-  for (v in 1 : V) {
-    for (k in 1 : K) {
-      log_joint[item[v], k] += log(confusion[labeler[v], k, label[v]]);
-    }
-  }
   for (i in 1 : N) {
     if (gold[i] > 0) {
       target += log_joint[i, gold[i]];

@@ -18,6 +18,16 @@ parameters {
   simplex[K] pi; // prevalence
   array[J, K] vector<lower=0, upper=1>[K] theta; // P(yes), by labeler, true class and question
 }
+transformed parameters {
+  // log P(z[i] = k, the votes on item i), from equations 3.1 and 3.2.
+  // It gives the labels and the pointwise log-likelihood, so an edit to it carries through.
+  array[N] vector[K] log_joint = rep_array(log(pi), N);
+  for (v in 1 : V) {
+    for (k in 1 : K) {
+      log_joint[item[v], k] += bernoulli_lpmf(answer[v] | theta[labeler[v], k, question[v]]);
+    }
+  }
+}
 model {
   // Section 3.3.
   pi ~ dirichlet(rho);
@@ -27,13 +37,6 @@ model {
     }
   }
 
-  // log P(z[i] = k, the votes on item i), from equations 3.1 and 3.2.
-  array[N] vector[K] log_joint = rep_array(log(pi), N);
-  for (v in 1 : V) {
-    for (k in 1 : K) {
-      log_joint[item[v], k] += bernoulli_lpmf(answer[v] | theta[labeler[v], k, question[v]]);
-    }
-  }
   for (i in 1 : N) {
     if (gold[i] > 0) {
       target += log_joint[i, gold[i]]; // equation 4.3

@@ -8,10 +8,7 @@ from crowdstan._support.errors import ConvergenceWarning, Message, warn
 from crowdstan._support.record import Record
 from crowdstan._support.types import Array
 
-_EDITED = (
-    "The Stan program was edited. Labels, the log-likelihood and replicates follow from its "
-    "parameters under the shipped likelihood, so they ignore any change to that likelihood."
-)
+_EDITED = "The Stan program was edited."
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,12 @@ class Program(NamedTuple):
         bodies = {name: "\n".join(body for n, body in blocks if n == name) for name in _BLOCKS}
         return "".join(f"{name} {{\n{body}}}\n" for name, body in bodies.items() if body)
 
+    def without_log_joint(self) -> "Program":
+        """With ``log_joint`` local to the model block, so that Stan writes nothing per item."""
+        generated = r"(^  array\[N\] vector\[K\] log_joint\b.*?)^\}\nmodel \{\n"
+        local = re.sub(generated, r"}\nmodel {\n\1", self.text(), flags=re.MULTILINE | re.DOTALL)
+        return self._replace(edited=local)
+
     def whole_text(self) -> str:
         """With what it includes written out, so that it compiles by itself."""
         folder = asset_dir("stan")

@@ -12,6 +12,10 @@ _ANCHORED = (
     "saved, but its posterior counts every vote twice, so its intervals are too narrow. Fit "
     "again for intervals."
 )
+_SHIPPED_LIKELIHOOD = (
+    "An earlier release made these labels, which ignore any edit to the likelihood. Fit again to "
+    "follow such an edit."
+)
 
 
 def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str, Array]) -> None:
@@ -30,6 +34,8 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
     if version < 5 and "gold" in arrays:
         declare_the_audit(metadata, arrays)
         _drop_the_recalibration(kind, arrays)
+    if version < 5 and metadata.get("edited"):
+        metadata["notes"].append(_SHIPPED_LIKELIHOOD)
     if version < 5 and kind == "planner":
         _complete_the_ledger(metadata, arrays)
 

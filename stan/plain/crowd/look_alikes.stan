@@ -8,11 +8,15 @@ parameters {
   simplex[K] pi; // prevalence
   array[has_gold * K] simplex[K] look_alike; // P(apparent class | true class)
 }
-model {
-  pi ~ dirichlet(rho);
+transformed parameters {
   matrix[K, K] passes_for = identity_matrix(K);
   for (k in 1 : has_gold * K) {
-    look_alike[k] ~ dirichlet(look_alike_prior[k]);
     passes_for[k] = look_alike[k]';
+  }
+}
+model {
+  pi ~ dirichlet(rho);
+  for (k in 1 : has_gold * K) {
+    look_alike[k] ~ dirichlet(look_alike_prior[k]);
   }
 }

@@ -5,7 +5,9 @@ data {
 parameters {
   simplex[K] pi; // prevalence
 }
+transformed parameters {
+  matrix[K, K] passes_for = identity_matrix(K); // Every item appears as its true class.
+}
 model {
   pi ~ dirichlet(rho);
-  matrix[K, K] passes_for = identity_matrix(K); // Every item appears as its true class.
 }

@@ -96,7 +96,7 @@ def test_the_dentists_of_caries_are_dependent(real, model):
     table = pd.read_csv(Path(os.environ["CROWDSTAN_DATA"], "rater", "caries.csv"), index_col=0)
     teeth = table.loc[table.index.repeat(table.pop("n"))].reset_index(drop=True)
     votes = cs.read_votes(teeth.reset_index(), format="wide")
-    assert "independent errors" in repr(model.fit(votes, method="cavi"))
+    assert "the model predicts" in repr(model.fit(votes, method="cavi"))
     assert ("independence" in failed(model, votes)) == isinstance(model, cs.DawidSkeneModel)
 
 

@@ -1,9 +1,12 @@
 """What a plain model would make of each gold item, had its label not been known."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
 from crowdstan._labels.annotation.ascent import Approximation
+from crowdstan._labels.annotation.likelihood import ItemDraws
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.problem import Problem
 from crowdstan._support.softmax import normalise
@@ -36,3 +39,19 @@ def left_out(problem: Problem, result: Approximation) -> Array:
         found = logs + prior.log_prior(problem, items)
         normalise(found, axis=1)
     return found
+
+
+def importance_sampled(problem: Problem, blocks: Iterable[ItemDraws]) -> Array:
+    """The same for any likelihood: each draw is weighted by one over its chance of the label.
+
+    The weights are truncated, which keeps their variance finite (Ionides, 2008).
+    """
+    found = []
+    for block in blocks:
+        gold = problem.gold[block.items]
+        chances = block.true[gold >= 0]
+        weights = 1 / np.maximum(chances[np.arange(len(chances)), gold[gold >= 0]], 1e-300)
+        most = weights.mean(axis=1, keepdims=True) * np.sqrt(weights.shape[1])
+        weights = np.minimum(weights, most)
+        found.append(np.einsum("iks,is->ik", chances, weights / weights.sum(axis=1, keepdims=True)))
+    return np.concatenate(found)

@@ -11,13 +11,14 @@ from crowdstan._inference.mixing import rhat_and_ess
 from crowdstan._inference.runner import Runner, diagnose
 from crowdstan._labels.annotation.ascent import Approximation
 from crowdstan._labels.annotation.engines.label_task import LabelTask
+from crowdstan._labels.annotation.generated import LOG_JOINT, of_edited
+from crowdstan._labels.annotation.likelihood import Independent, likelihood_of
 from crowdstan._labels.annotation.permutation import permutation_problems
 from crowdstan._labels.annotation.posterior import (
     Classified,
     DrawsPosterior,
     MeanFieldPosterior,
     Posterior,
-    item_draws,
 )
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import Cells
@@ -35,18 +36,27 @@ def infer(task: LabelTask, runner: Runner) -> Inference:
     spec = task.spec
     problem = task.problem
     classified = Classified(*np.zeros((2, problem.n_items, problem.n_classes)))
-    output = runner.run(task, lambda sample: _judge(task, sample, classified))
-    if isinstance(output, SamplerRun):
-        newcomer = task.pilot.labelers.newcomer(spec.kinds)
-        return Inference(DrawsPosterior(spec, output.draws), classified, newcomer)
+    posteriors: list[DrawsPosterior] = []
 
+    def judge(sample: SamplerRun) -> Diagnostics:
+        likelihood, draws = likelihood_of(spec), sample.draws
+        if runner.options.stan_code:
+            likelihood, draws = of_edited(likelihood, problem, draws)
+        posteriors[:] = [DrawsPosterior(spec, draws, likelihood)]
+        return _judge(posteriors[0], problem, sample, classified)
+
+    output = runner.run(task, judge)
+    if isinstance(output, SamplerRun):
+        return Inference(posteriors[0], classified, task.pilot.labelers.newcomer(spec.kinds))
     assert isinstance(output, Approximation)
     items, labelers = output.factors
     permuted = permutation_problems(problem, [as_table(labelers.log_cells(at_mean=True))])
     runner.diagnostics = variational_diagnostics(output.elbo, output.converged, permuted)
     options = runner.options
     return Inference(
-        MeanFieldPosterior(output.factors, spec.ends_at_mean, options.seed, options.draws),
+        MeanFieldPosterior(
+            output.factors, spec.ends_at_mean, options.seed, options.draws, Independent(spec)
+        ),
         Classified(output.probabilities, items.true_probabilities(output.probabilities)),
         labelers.newcomer(spec.kinds),
     )
@@ -65,12 +75,13 @@ def coordinates(problem: Problem) -> dict[str, Index]:
     return names
 
 
-def _judge(task: LabelTask, sample: SamplerRun, classified: Classified) -> Diagnostics:
+def _judge(
+    posterior: DrawsPosterior, problem: Problem, sample: SamplerRun, classified: Classified
+) -> Diagnostics:
     """One pass over the items both fills ``classified`` and judges their mixing."""
-    problem = task.problem
-    draws = sample.draws
+    draws = posterior.draws
     mixing = np.zeros((problem.n_items, 2))
-    for block in item_draws(task.spec, draws, problem, np.arange(problem.n_items)):
+    for block in posterior.likelihood.item_draws(problem, draws):
         classified.apparent[block.items] = block.apparent.mean(axis=2)
         classified.true[block.items] = means = block.true.mean(axis=2)
         if not sample.is_approximation:
@@ -79,11 +90,11 @@ def _judge(task: LabelTask, sample: SamplerRun, classified: Classified) -> Diagn
             doubt = np.einsum("iks,ik->is", block.true, others.astype(float))
             mixing[block.items] = rhat_and_ess(doubt.reshape(-1, *draws["pi"].shape[:2]))
 
-    dims = task.spec.dims
+    dims = posterior.spec.dims
     names = coordinates(problem)
     axes = {name: [names[dim] for dim in dims[name]] for name in draws if name in dims}
     for name, values in draws.items():  # An edited program's own, unless some are constants.
-        if name not in dims and (np.ptp(values, axis=(0, 1)) > 0).all():
+        if name not in (*dims, LOG_JOINT) and (np.ptp(values, axis=(0, 1)) > 0).all():
             axes[name] = [pd.RangeIndex(size) for size in values.shape[2:]]
     items = pd.DataFrame(mixing, problem.votes.items.rename("item"), ["rhat", "ess"])
     permuted = permutation_problems(problem, _chain_tables(draws, problem))

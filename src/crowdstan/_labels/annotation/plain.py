@@ -78,6 +78,9 @@ def plain_job(
             values[name] = (1 - _INWARD) * values[name] + _INWARD / outcomes
         return values | pilot.labelers.plain_starts()
 
+    def is_kept(name: str) -> bool:
+        return name != "passes_for" if edited else name in spec.dims
+
     def decode(variables: Mapping[str, Array]) -> Draws:
         shapes = {
             k.variable: k.to_variable(np.empty(problem.shape(k))).shape for k in problem.kinds
@@ -86,11 +89,13 @@ def plain_job(
         if lost := [n for n in shapes if n not in variables or variables[n].shape[2:] != shapes[n]]:
             raise InputError(
                 advice("{stan_code} must keep "),
-                f"{listing(lost)} in the shipped shape, since the labels follow from that.",
+                f"{listing(lost)} in the shipped shape, since the tables of labelers and shares "
+                "follow from that. A generated quantity will do.",
             )
-        return {n: x for n, x in variables.items() if x.size and (edited or n in spec.dims)}
+        return {n: x for n, x in variables.items() if x.size and is_kept(n)}
 
-    program = plain_program(spec)._replace(edited=edited)
+    program = plain_program(spec)
+    program = program._replace(edited=edited) if edited else program.without_log_joint()
     return StanJob(program, plain_data(spec, problem) | dict(more), {}, decode, start)
 
 

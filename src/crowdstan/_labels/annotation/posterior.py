@@ -9,19 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdstan._labels.annotation import dirichlet
-from crowdstan._labels.annotation.protocols import Factors, LabelSpec, PerItem
+from crowdstan._labels.annotation.likelihood import (
+    ItemDraws,
+    Likelihood,
+    cell_draws,
+    count_of,
+    joint_draws,
+)
+from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._labels.annotation.sweep import sweep
 from crowdstan._reading.kinds.cells import as_table, for_labelers
 from crowdstan._reading.kinds.kind import Cells, VoteKind
 from crowdstan._reading.problem import Problem
-from crowdstan._support.budgets import BLOCK_VALUES, MOST_DRAWN_VALUES
+from crowdstan._support.budgets import MOST_DRAWN_VALUES
 from crowdstan._support.errors import warn
-from crowdstan._support.machine import in_threads
-from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array, Draws
-
-_DRAWS_AT_A_TIME = 32
-_TINY = np.finfo(float).tiny
 
 
 class Moments(NamedTuple):
@@ -36,25 +38,16 @@ class Classified(NamedTuple):
     true: Array
 
 
-class ItemDraws(NamedTuple):
-    """A block of items under every draw. Chains are laid end to end along the last axis."""
-
-    items: Array
-    apparent: Array  # (item, class, draw)
-    true: Array
-    log_likelihood: Array  # (item, draw), with gold labels ignored
-
-
 class Posterior(ABC):
+    likelihood: Likelihood
+
     @property
     @abstractmethod
     def draws(self) -> Draws: ...
 
     def some_draws(self, most: int) -> Draws:
         """Evenly spaced, as one chain."""
-        total = self.draws["pi"][..., 0].size
-        chosen = np.linspace(0, total - 1, min(most, total)).astype(int)
-        return {n: x[np.unravel_index(chosen, x.shape[:2])][None] for n, x in self.draws.items()}
+        return thinned(self.draws, most)
 
     def means(self, kinds: Sequence[VoteKind]) -> Cells:
         return {kind: self.cells(kind).mean for kind in kinds}
@@ -78,11 +71,15 @@ class Posterior(ABC):
     def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Classified:
         """Class probabilities for any votes. ``labelers`` is -1 for a stranger."""
 
+    def classify_fitted(self, problem: Problem, newcomer: Cells) -> Classified:
+        return self.classify(problem, np.arange(problem.n_labelers), newcomer)
+
 
 @dataclass(frozen=True, eq=False)
 class DrawsPosterior(Posterior):
     spec: LabelSpec
     variables: Draws
+    likelihood: Likelihood
 
     @property
     def draws(self) -> Draws:
@@ -103,15 +100,10 @@ class DrawsPosterior(Posterior):
         return Moments(sums.mean(axis=0), sums.var(axis=0))
 
     def classify(self, problem: Problem, labelers: Array, newcomer: Cells) -> Classified:
-        count = len(self.prevalence_draws())
-        cells = {}
-        for kind in problem.kinds:
-            known = cell_draws(self.variables, kind) if kind.variable in self.variables else None
-            stranger = np.broadcast_to(newcomer[kind], (count, *newcomer[kind].shape))
-            cells[kind] = for_labelers(known, stranger, labelers)
-        blocks = item_draws(self.spec, self.variables, problem, np.arange(problem.n_items), cells)
-        means = [(block.apparent.mean(axis=2), block.true.mean(axis=2)) for block in blocks]
-        return Classified(*map(np.concatenate, zip(*means, strict=True)))
+        return _means(self.likelihood.of_new_items(problem, self.variables, labelers, newcomer))
+
+    def classify_fitted(self, problem: Problem, newcomer: Cells) -> Classified:
+        return _means(self.likelihood.item_draws(problem, self.variables))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +114,7 @@ class MeanFieldPosterior(Posterior):
     at_mean: bool
     seed: int
     n_draws: int
+    likelihood: Likelihood
     saved_draws: Draws | None = None  # Another NumPy might draw others from the same seed.
 
     @cached_property
@@ -185,57 +178,13 @@ class MeanFieldPosterior(Posterior):
         return Classified(apparent, items.true_probabilities(apparent))
 
 
-def cell_draws(draws: Draws, kind: VoteKind) -> Array:
-    """(draw, answer, labeler, question, class)"""
-    matrices = draws[kind.variable]
-    return kind.from_variable(matrices.reshape(-1, *matrices.shape[2:]))
+def thinned(draws: Draws, most: int) -> Draws:
+    """Evenly spaced, as one chain."""
+    total = count_of(draws)
+    chosen = np.linspace(0, total - 1, min(most, total)).astype(int)
+    return {name: x[np.unravel_index(chosen, x.shape[:2])][None] for name, x in draws.items()}
 
 
-def joint_draws(spec: LabelSpec, draws: Draws) -> Array:
-    """(draw, true class, apparent class)"""
-    joint = spec.items.joint(draws)
-    return joint.reshape(-1, *joint.shape[2:])
-
-
-def item_draws(
-    spec: LabelSpec, draws: Draws, problem: Problem, items: Array, cells: Cells | None = None
-) -> Iterator[ItemDraws]:
-    """Per-item values never leave Stan; they follow from the draws, a block at a time."""
-    cells = cells or {kind: cell_draws(draws, kind) for kind in problem.kinds}
-    matrix = problem.matrix[items]
-    used = np.unique(matrix.indices)
-    matrix = matrix[:, used]
-    log_table = _log_table(cells, used)
-    joint = np.ascontiguousarray(np.moveaxis(joint_draws(spec, draws), 0, -1))
-    prevalence = np.maximum(joint.sum(axis=0), _TINY)
-    log_prevalence = np.log(prevalence)
-    true_given_apparent = joint / prevalence
-    differ = joint[~np.eye(len(joint), dtype=bool)].any()
-
-    step = max(BLOCK_VALUES // prevalence.size, 1)
-    for start in range(0, len(items), step):
-        block = items[start : start + step]
-        scores = matrix[start : start + step] @ log_table
-        apparent = scores.reshape(len(block), *prevalence.shape)
-        apparent += (
-            spec.items.log_priors(problem, draws, block)
-            if isinstance(spec.items, PerItem)
-            else log_prevalence
-        )
-        log_likelihood = normalise(apparent, axis=1)
-        true = np.einsum("kys,iys->iks", true_given_apparent, apparent) if differ else apparent
-        yield ItemDraws(block, apparent, true, log_likelihood)
-
-
-def _log_table(cells: Cells, columns: Array) -> Array:
-    """These columns by class and draw. A few draws at a time stay in the processor's cache."""
-    count, *_, classes = next(iter(cells.values())).shape
-    logs = np.empty((len(columns), classes, count))
-
-    def fill(start: int) -> None:
-        own = slice(start, start + _DRAWS_AT_A_TIME)
-        table = as_table({kind: part[own] for kind, part in cells.items()}).take(columns, axis=1)
-        logs[..., own] = np.moveaxis(np.log(np.maximum(table, _TINY)), 0, -1)
-
-    list(in_threads(fill, range(0, count, _DRAWS_AT_A_TIME)))
-    return logs.reshape(len(columns), classes * count)
+def _means(blocks: Iterator[ItemDraws]) -> Classified:
+    means = [(block.apparent.mean(axis=2), block.true.mean(axis=2)) for block in blocks]
+    return Classified(*map(np.concatenate, zip(*means, strict=True)))

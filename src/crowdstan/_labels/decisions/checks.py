@@ -17,20 +17,20 @@ from crowdstan._labels.dependence import dependence
 from crowdstan._labels.dependence.repeats import repeat_correlation, without_repeats
 from crowdstan._labels.dependence.silence import rule_classes
 from crowdstan._labels.fitting.state import FitState
+from crowdstan._labels.tables.replicates import replicate_answers
+from crowdstan._support.budgets import SOME_DRAWS
 from crowdstan._support.errors import CheckWarning, Message, warn
 
 
 @per_fit
 def run_checks(state: FitState) -> list[Check]:
     """They are never saved, so that an older file gets every check too."""
-    found = state.known_dependence
+    found = state.known_dependence or _dependence(state)
     problem = state.problem
     adjustments = state.adjustments
     recalibrates = state.recalibration.recalibrates
     counted = replace(state.adjusted.counted, gold=problem.gold)
     probabilities = state.probabilities
-    if found is None:
-        found = dependence.dependence(state.fitted, state.apparent, state.means)
     # A model that fits the votes, and that they identify, may differ from the majority.
     holds = state.calibration.goodness_of_fit > 0.5 and design.is_identified(state.fitted)
 
@@ -62,7 +62,7 @@ def run_checks(state: FitState) -> list[Check]:
     return [
         *departs,
         dependence.check_dependence(problem, found, groups, treatment).settled(
-            backed or (recalibrates and not _worth_removing(state))
+            backed or (recalibrates and not _surely_duplicates(state))
         ),
         dependence.check_repeats(problem, repeats, allowed_for=recalibrates),
         design.check_silence(problem, rule_class, allowed_for=recalibrates).settled(backed),
@@ -89,7 +89,18 @@ def warn_of_failures(checks: Sequence[Check]) -> None:
         warn("These checks of the fit failed; see fit.checks.", *lines, category=CheckWarning)
 
 
-def _worth_removing(state: FitState) -> bool:
+def _dependence(state: FitState) -> dependence.Dependence:
+    if state.likelihood.independent:
+        return dependence.dependence(state.fitted, state.apparent, state.means)
+    # Nothing can replicate an edited program's votes, so they stand in for their own replicates.
+    replicates = state.problem.votes.codes.answer[None]
+    if state.likelihood.known:
+        draws = state.posterior.some_draws(SOME_DRAWS)
+        replicates = replicate_answers(state, draws, np.random.default_rng(state.seed)).answers[0]
+    return dependence.beyond_replicates(state.problem, replicates)
+
+
+def _surely_duplicates(state: FitState) -> bool:
     """Whether some labelers are surely duplicates. Two who often agree may just be accurate."""
     groups = state.adjustments.near_duplicates[state.adjustments.near_duplicates >= 0]
     if not len(groups):

@@ -84,22 +84,33 @@ def dependence(problem: Problem, apparent: Array, means: Cells) -> Dependence:
         expected.append(np.einsum("pk,pk->p", same, apparent[problem.votes.codes.item[one]]))
         agreed.append(answer[one] == answer[other])
         keys.append(labeler[one] * np.int64(problem.n_labelers) + labeler[other])
-    pairs, pair = np.unique(np.concatenate(keys), return_inverse=True)
-    chance = np.concatenate(expected)
+    by_pair = _by_pair(problem, *map(np.concatenate, (keys, agreed, expected)))
+    return Dependence(
+        *by_pair, _clique(problem, apparent, means), _unanimous(problem, apparent, means)
+    )
+
+
+def beyond_replicates(problem: Problem, replicates: Array) -> Dependence:
+    """The same check for any likelihood, by replicated answers on (draw, vote)."""
+    _, labeler, _, answer = problem.votes.codes
+    one, other = _pairs(problem, np.arange(len(answer)), _PAIRS)
+    expected = sum(1.0 * (again[one] == again[other]) for again in replicates) / len(replicates)
+    keys = labeler[one] * np.int64(problem.n_labelers) + labeler[other]
+    by_pair = _by_pair(problem, keys, answer[one] == answer[other], np.asarray(expected))
+    return Dependence(*by_pair, np.zeros(problem.n_labelers, dtype=bool), (0.0, 0.0))
+
+
+def _by_pair(problem: Problem, keys: Array, agreed: Array, chance: Array) -> tuple[float, Array]:
+    """The first two fields of Dependence. ``keys`` numbers each pair of votes by its labelers."""
+    pairs, pair = np.unique(keys, return_inverse=True)
     surplus, room, variance = (
         np.bincount(pair, values, len(pairs))
-        for values in (np.concatenate(agreed) - chance, 1 - chance, chance * (1 - chance))
+        for values in (agreed - chance, 1 - chance, chance * (1 - chance))
     )
     excess = np.where(surplus > Z_LIMIT * np.sqrt(variance + 1), surplus / (room + 1e-9), 0)
     worst = np.argsort(-excess, kind="stable")[: (excess > _MOST_EXCESS).sum()]
     named = np.stack(np.divmod(pairs[worst], problem.n_labelers), axis=1).ravel()
-    labelers = np.array(list(dict.fromkeys(named)), dtype=int)
-    return Dependence(
-        float(excess.max(initial=0)),
-        labelers,
-        _clique(problem, apparent, means),
-        _unanimous(problem, apparent, means),
-    )
+    return float(excess.max(initial=0)), np.array(list(dict.fromkeys(named)), dtype=int)
 
 
 def near_duplicates(
@@ -176,14 +187,14 @@ def check_dependence(problem: Problem, found: Dependence, groups: Array, treatme
         ]
     if (groups[found.labelers] < 0).any():
         findings.append(
-            f"The labelers {listing(names[found.labelers])} agree with each other more than "
-            "independent errors allow. "
+            f"The labelers {listing(names[found.labelers])} agree with each other more than the "
+            "model predicts. "
         )
     elif found.found and not alike:
         seen, expected = found.unanimous
         findings.append(
-            f"All votes agree on one class for {seen:,.0f} items, where independent errors "
-            f"predict {expected:,.0f}. "
+            f"All votes agree on one class for {seen:,.0f} items, where the model "
+            f"predicts {expected:,.0f}. "
         )
     return _INDEPENDENCE.result(
         1.0 if (groups >= 0).any() else max(found.excess, min(found.unanimity, 1)),

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from crowdstan._inference.runner import Runner
 from crowdstan._labels.annotation.engines.label_task import LabelTask
+from crowdstan._labels.annotation.generated import EDITED, unavailable
 from crowdstan._labels.annotation.infer import infer
 from crowdstan._labels.checks.design import is_identified, share_with_labelers
 from crowdstan._labels.fitting.preparing import prepare
@@ -49,6 +50,8 @@ def fit(task: LabelTask, runner: Runner) -> FitState:
 
 def predict(state: FitState, problem: Problem) -> Array:
     """The probabilities of other items, under a fit's adjustments, posterior and recalibration."""
+    if not state.likelihood.known:
+        raise unavailable("predict new items", "Fit them together with the earlier ones.")
     labelers = locate(state.problem.votes.labelers, problem.votes.labelers)
     votes = state.adjustments.apply(problem, labelers)
     means = {
@@ -74,4 +77,4 @@ def _caveats(annotation: AnnotationFit, runner: Runner) -> list[str]:
     fitted = annotation.fitted
     if approximate and not is_identified(fitted) and share_with_labelers(fitted, 2):
         notes.append(_NARROW)
-    return notes
+    return notes if annotation.likelihood.known else [EDITED]

@@ -52,7 +52,7 @@ class LabelFit(BaseFit):
         return workflow.posterior_dataset(self._state, self._state.posterior.draws)
 
     def _n_observations(self) -> int:
-        return self._state.problem.n_items
+        return self._state.problem.n_items * workflow.has_log_likelihood(self._state)
 
     def _log_likelihood(self) -> "xr.Dataset":
         return workflow.log_likelihood(self._state)

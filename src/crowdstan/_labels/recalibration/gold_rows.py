@@ -54,7 +54,8 @@ class GoldRows(NamedTuple):
         again = np.flatnonzero(thinned.counted.votes_per_item < whole.votes_per_item - 1e-9)
         item = np.append(np.arange(len(gold)), again)
         counted = thinned.counted, whole.only(again)
-        views = calibration.evidence(thinned, annotation.means), evidence.only(gold[again])
+        of_thinned = calibration.evidence(thinned, annotation.means).edited(annotation.edit, gold)
+        views = of_thinned, evidence.only(gold[again])
         terms = np.concatenate(list(map(calibration.terms, views)), axis=1)
         scores = np.tensordot(calibration.coefficients, terms, 1)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from crowdstan._labels.annotation import dirichlet
 from crowdstan._labels.annotation.ascent import Solver, coordinate_ascent
-from crowdstan._labels.annotation.held_out import left_out
+from crowdstan._labels.annotation.held_out import importance_sampled, left_out
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.dependence.adjustments import Adjusted, Adjustments
 from crowdstan._labels.dependence.deciding import QuickFit, adjusted_fit, fit_with
@@ -97,6 +97,9 @@ class Identity(Recalibration):
         return plain()
 
     def held_out(self, annotation: AnnotationFit) -> Array:
+        if not annotation.likelihood.independent:
+            blocks = annotation.item_draws(annotation.posterior.draws)
+            return importance_sampled(annotation.problem, blocks)
         fitted = coordinate_ascent(annotation.spec, annotation.problem)
         return fitted.factors.items.true_probabilities(left_out(annotation.problem, fitted))
 
@@ -142,6 +145,7 @@ class Regression(Recalibration):
             quick.result.factors.items.coefficients,
             Misfit.of_quick_fit(*quick.votes_alone),
         )
+        evidence = evidence.edited(annotation.edit)
         counted = annotation.adjusted.counted
         out_of_fold = None
         if annotation.problem.has_gold_votes:

@@ -39,6 +39,12 @@ class Evidence(NamedTuple):
         side = self.log_prior - voted * from_votes
         return np.stack([np.log(self.shares), model, voted * self.log_prevalence, side])
 
+    def edited(self, edit: Array | None, items: Array | slice = slice(None)) -> "Evidence":
+        """See ``AnnotationFit.edit``, of which these are the ``items``."""
+        if edit is None:
+            return self
+        return self._replace(log_likelihood=self.log_likelihood + edit[items])
+
     def only(self, items: Array) -> "Evidence":
         log_prior = self.log_prior[items] if self.log_prior.ndim > 1 else self.log_prior
         return self._replace(

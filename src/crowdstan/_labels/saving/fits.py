@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from crowdstan._labels.annotation.generated import LOG_JOINT, Generated
+from crowdstan._labels.annotation.likelihood import likelihood_of
 from crowdstan._labels.annotation.parts.look_alikes import LookAlikes
 from crowdstan._labels.annotation.posterior import DrawsPosterior, MeanFieldPosterior, Posterior
 from crowdstan._labels.annotation.protocols import LabelSpec
@@ -31,6 +33,9 @@ def contents_of_state(state: FitState) -> Contents:
             for name, x in posterior.draws.items()
         }
     contents.datasets["posterior"] = workflow.labelled(state, draws)
+    contents.arrays |= state.likelihood.saved()
+    if LOG_JOINT in draws:
+        contents.arrays[LOG_JOINT] = draws[LOG_JOINT]
     stored.put_run(contents, state.run)
     stored.put_problem(contents, state.problem)
     stored.put_encoder(contents, state.encoder)
@@ -52,10 +57,16 @@ def restore_state(contents: Contents, spec: LabelSpec) -> FitState:
     adjusted = adjustments.apply(recalibration_of(spec).annotated(problem))
     if "look_alike" in draws and not isinstance(spec.items, LookAlikes):
         spec = replace(spec, items=LookAlikes())  # Before format 5, a robust fit had this layer.
-    posterior: Posterior = DrawsPosterior(spec, draws)
+    likelihood = likelihood_of(spec)
+    if LOG_JOINT in arrays:
+        likelihood = Generated(arrays["log_joint_rows"])
+        draws[LOG_JOINT] = arrays[LOG_JOINT]
+    posterior: Posterior = DrawsPosterior(spec, draws, likelihood)
     if "at_mean" in saved:
         factors = spec.restore(adjusted.fitted, arrays)
-        posterior = MeanFieldPosterior(factors, saved["at_mean"], run.seed, saved["draws"])
+        posterior = MeanFieldPosterior(
+            factors, saved["at_mean"], run.seed, saved["draws"], likelihood
+        )
         if draws["pi"].shape[1] == saved["draws"]:
             posterior = replace(posterior, saved_draws=draws)
     newcomer = {k: arrays[name] for k in spec.kinds if (name := f"{k.variable}_newcomer") in arrays}

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crowdstan._labels.annotation.generated import unavailable
 from crowdstan._labels.dependence.adjustments import Adjusted
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.calibration import Calibration, vote_weight
@@ -18,6 +19,8 @@ _ROUNDING = 1e-9
 
 
 def explanation(state: FitState, item: Name) -> pd.DataFrame:
+    if not state.likelihood.known:
+        raise unavailable("explain a label", "See fit.probabilities.")
     position = locate(state.problem.votes.items, as_index([item]))
     if position[0] < 0:
         known = listing(state.problem.votes.items, 3)

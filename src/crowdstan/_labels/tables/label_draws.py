@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from crowdstan._labels.annotation.posterior import item_draws
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.tables.replicates import choose
 from crowdstan._reading.votes import class_column
@@ -36,7 +35,7 @@ def class_codes(state: FitState, draws: Draws, chosen: Array, rng: np.random.Gen
     with the draw, and a rest that doesn't. So its draws follow ``fit.probabilities`` exactly.
     """
     codes = np.empty((state.problem.n_items, len(chosen)), dtype=np.int16)
-    for block in item_draws(state.spec, draws, state.adjusted.fitted, np.arange(len(codes))):
+    for block in state.item_draws(draws):
         final = state.probabilities[block.items]
         mean = block.true.mean(axis=2)
         held = ((final + 1e-12) / (mean + 1e-12)).min(axis=1, keepdims=True)

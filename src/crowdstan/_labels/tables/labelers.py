@@ -22,9 +22,9 @@ from crowdstan._labels.tables.scorers import scorer_columns
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.problem import Problem
+from crowdstan._support.budgets import SOME_DRAWS
 from crowdstan._support.types import Array
 
-_TRAIT_DRAWS = 200
 # Informedness runs from 0, for answers that ignore the item, to 1. These mark the lowest part.
 _USELESS = 0.15
 _BARELY_USEFUL = 0.3
@@ -75,7 +75,7 @@ def labelers_table(state: FitState) -> pd.DataFrame:
     hits = sum(np.einsum("ajqk,aqk->j", n, kind.hits(size)) for kind, n in gold.items())
     low, high = beta_interval(accuracy)
     shown = getattr(state.spec.labelers, "columns", ())
-    draws = state.posterior.some_draws(_TRAIT_DRAWS) if shown else {}
+    draws = state.posterior.some_draws(SOME_DRAWS) if shown else {}
     traits = {name: draws[name].mean(axis=(0, 1)) for name in shown if name in draws}
     return pd.DataFrame(
         {

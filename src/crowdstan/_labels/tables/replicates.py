@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._inference.arviz_data import draws_dataset
-from crowdstan._labels.annotation.posterior import cell_draws, item_draws, joint_draws
+from crowdstan._labels.annotation.likelihood import item_blocks, joint_draws
 from crowdstan._labels.fitting.state import FitState
-from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import advice
 from crowdstan._support.machine import check_draws_fit
@@ -26,15 +25,15 @@ class Replicates(NamedTuple):
     log_likelihood: Array | None  # Of each real answer, given the class that was drawn with it.
 
 
-def replicate_answers(state: FitState, rng: np.random.Generator, *, scored: bool) -> Replicates:
-    """Every question asked again, about the same item."""
-    spec = state.spec
-    draws = state.posterior.draws
+def replicate_answers(
+    state: FitState, draws: Draws, rng: np.random.Generator, *, scored: bool = False
+) -> Replicates:
+    """Every question asked again, about an item whose class is drawn from its posterior."""
     problem = state.problem
-    count = len(joint := joint_draws(spec, draws))
+    count = len(joint := joint_draws(state.spec, draws))
     given_true = joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
     apparent = np.empty((problem.n_items, count), dtype=np.int16)
-    for block in item_draws(spec, draws, state.fitted, np.arange(problem.n_items)):
+    for block in state.item_draws(draws):
         weights = block.apparent
         gold = state.fitted.gold[block.items]
         # A gold item starts from its own class, not from the prevalence.
@@ -46,9 +45,9 @@ def replicate_answers(state: FitState, rng: np.random.Generator, *, scored: bool
 
 def fresh_answers(state: FitState, draws: Draws, rng: np.random.Generator) -> Array:
     """The same questions about new items, whose classes are drawn from the prevalence."""
-    items = np.arange(state.problem.n_items)
-    blocks = item_draws(state.spec, draws, state.fitted.with_codes(Codes.empty()), items)
-    apparent = np.concatenate([choose(block.apparent.swapaxes(0, 1), rng) for block in blocks])
+    blocks = item_blocks(state.fitted, draws)
+    priors = (state.likelihood.class_priors(state.fitted, draws, items) for items in blocks)
+    apparent = np.concatenate([choose(chances.swapaxes(0, 1), rng) for chances in priors])
     return _answers(state, draws, apparent, rng, scored=False).answers
 
 
@@ -80,21 +79,18 @@ def _answers(
 ) -> Replicates:
     problem = state.problem
     shape = (*draws["pi"].shape[:2], len(state.problem.votes))
-    item, labeler, question, answer = problem.votes.codes
+    item, labeler, _, answer = problem.votes.codes
     check_draws_fit(len(item) // 8, count := apparent.shape[1], FEWER_DRAWS)
     answers = np.empty((count, len(item)), np.int16)
     chances = np.ones((count * scored, len(item)))
-    for kind in problem.kinds:
-        own = np.flatnonzero(problem.is_kind(kind))
-        asked = kind.asked(question[own], problem.n_classes)
-        for draw, cells in enumerate(cell_draws(draws, kind)):
-            rows = cells[:, labeler[own], asked, apparent[item[own], draw]]
-            answers[draw, own] = choose(rows, rng)
+    places = {kind: np.flatnonzero(problem.is_kind(kind)) for kind in problem.kinds}
+    for draw, by_kind in enumerate(state.likelihood.vote_chances(problem, draws, apparent, rng)):
+        for kind, own in places.items():
+            answers[draw, own] = choose(by_kind[kind], rng)
             if scored:
-                chances[draw, own] = rows[answer[own], np.arange(len(own))]
-    rule_class = (
-        state.adjustments.rule_classes[labeler] >= 0
-    )  # Given that they voted, it was for their class.
+                chances[draw, own] = by_kind[kind][answer[own], np.arange(len(own))]
+    # Given that a rule voted, it was for its class.
+    rule_class = state.adjustments.rule_classes[labeler] >= 0
     answers[:, rule_class] = answer[rule_class]
     chances[:, rule_class] = 1
     logs = np.log(np.maximum(chances, 1e-300)).reshape(shape) if scored else None

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from crowdstan._inference.arviz_data import draws_dataset, without_ties
+from crowdstan._labels.annotation.generated import LOG_JOINT, unavailable
 from crowdstan._labels.annotation.infer import coordinates
-from crowdstan._labels.annotation.posterior import item_draws
 from crowdstan._labels.annotation.protocols import OpenPrior
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.terms import TERMS
@@ -30,7 +30,8 @@ _PRIOR_DRAWS = 500  # As PyMC draws.
 
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
-    return draws_dataset(draws, state.spec.dims, coordinates(state.fitted))
+    parameters = {name: values for name, values in draws.items() if name != LOG_JOINT}
+    return draws_dataset(parameters, state.spec.dims, coordinates(state.fitted))
 
 
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
@@ -56,18 +57,26 @@ def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
     return dataset
 
 
+def has_log_likelihood(state: FitState) -> bool:
+    """An edited program's is of the adjusted votes, which no other fit would share."""
+    adjusted = state.fitted.weights is not None or (state.adjustments.rule_classes >= 0).any()
+    return state.likelihood.known or not adjusted
+
+
 def log_likelihood(state: FitState) -> "xr.Dataset":
     """The log-likelihood of each item's votes together, with its gold label where it has one.
 
     Every vote counts in full, so that any two fits of the same votes can be compared.
     """
+    if not has_log_likelihood(state):
+        raise unavailable("score each vote in full", "Fit with robust=False, which weights none.")
     draws = state.posterior.draws
     gold = state.problem.gold
     by_class = state.spec.gold_by_class
     prevalence = draws["pi"].reshape(-1, state.problem.n_classes).T
     values = np.empty((len(gold), prevalence.shape[1]))
     unweighted = replace(state.fitted, weights=None)
-    for block in item_draws(state.spec, draws, unweighted, np.arange(len(gold))):
+    for block in state.likelihood.item_draws(unweighted, draws):
         known = np.flatnonzero(gold[block.items] >= 0)
         label = gold[block.items[known]]
         # Gold that was picked by class is given, and isn't predicted.
@@ -78,7 +87,7 @@ def log_likelihood(state: FitState) -> "xr.Dataset":
     codes = unweighted.votes.codes
     if (of_rules := state.adjustments.rule_classes[codes.labeler] >= 0).any():
         rules = unweighted.with_codes(codes.where(of_rules))
-        for block in item_draws(state.spec, draws, rules, np.arange(len(gold))):
+        for block in state.likelihood.item_draws(rules, draws):
             values[block.items] -= block.log_likelihood
     by_draw = {"votes": values.T.reshape(*draws["pi"].shape[:2], -1)}
     return draws_dataset(by_draw, {"votes": ["item"]}, {"item": state.problem.votes.items})
@@ -89,7 +98,8 @@ def add_replicates(state: FitState, groups: dict[str, "xr.Dataset"]) -> None:
     sizes = groups["posterior"].sizes
     small = len(votes) * sizes["chain"] * sizes["draw"] <= 2 * AUTOMATIC_VALUES
     rng = np.random.default_rng(state.run.seed)
-    answers, logs = replicate_answers(state, rng, scored=small and "log_likelihood" in groups)
+    scored = small and "log_likelihood" in groups and state.likelihood.independent
+    answers, logs = replicate_answers(state, state.posterior.draws, rng, scored=scored)
     groups["posterior_predictive"] = votes_dataset(votes, answers)
     groups["observed_data"] = votes_dataset(votes)
     if logs is not None:

@@ -13,6 +13,7 @@ from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import InputError, Message, advice, check_choice
 from crowdstan._support.locations import as_path
+from crowdstan._support.machine import check_draws_fit
 from crowdstan._support.types import PathLike
 
 _PILOT_SWEEPS = 200  # Enough to start Stan from.
@@ -27,6 +28,9 @@ _LEAPFROGS = 15  # They grow with the dimension's fourth root,
 _AT_CELLS = 250  # from Catalina's.
 _SMALLER = advice(
     "{method} gives nearly the same labels in a small part of the time and memory.", method="cavi"
+)
+_FEWER_DRAWS = advice(
+    "An edited program writes log_joint for every item, so ask for fewer {draws}."
 )
 _QUICKER = Message(advice("{method} is exact, and often far quicker. ", method="gibbs"), _SMALLER)
 
@@ -78,6 +82,9 @@ class LabelTask:
             if options.init_names <= tuned.starts.keys():
                 return tuned
         edited = None if code is None else _program_text(code)
+        if edited:
+            kept = options.chains * options.draws
+            check_draws_fit(problem.n_items * problem.n_classes, kept, _FEWER_DRAWS)
         job = plain_job(spec, problem, self.pilot, edited, options.stan_data or {})
         for name in () if edited else options.init_names:
             check_choice("parameter in inits", name, list(job.start(None)))
