@@ -29,11 +29,9 @@ def prevalence(fit: FitLike) -> Figure:
     axes.set_yticks(rows, list(map(text, shown.index)))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if high.max() < 0.05 else 0))
     axes.set(xlabel="share of items, with its 90% interval", ylim=(len(rows) - 0.4, -0.6))
-    title = (
-        "Corrected by the audit"
-        if table.attrs["checked"]
-        else "The crowd's view, which no audit has checked"
-    )
+    unchecked = "The crowd's view" if state.recalibration.recalibrates else "The posterior"
+    checked = table.attrs["checked"]
+    title = "Corrected by the audit" if checked else f"{unchecked}, which no audit has checked"
     axes.set_title(title, size="medium")
     return figure
 

@@ -88,6 +88,7 @@ def report_html(
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
         plan=plan,
         shares=shares_table(state),
+        shares_source="the crowd's view" if state.recalibration.recalibrates else "the posterior's",
         agreement=_agreement(state),
         labelers=list(ranked.head(MOST_ROWS).itertuples()),
         n_voters=len(ranked),

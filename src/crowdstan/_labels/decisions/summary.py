@@ -27,6 +27,8 @@ def description(state: FitState) -> list[str]:
         f"{share:.0%} of {true!r} items pass for {apparent!r}"
         for true, apparent, share in main_look_alikes(state)
     ]
+    if state.audit.checks and not state.recalibration.recalibrates:
+        lines.append("The audit corrects the posterior's shares, labelers' rates and errors.")
     labelers = labelers_table(state)
     if len(flagged := labelers.index[labelers["flag"] != ""]):
         lines.append(f"Uninformative or contrary labelers: {listing(flagged)}")

@@ -14,6 +14,7 @@ from crowdstan._labels.checks.design import ONE_LABELER, is_identified, share_wi
 from crowdstan._labels.decisions.checks import run_checks
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.prior import shipped_prior
+from crowdstan._labels.tables.posterior_shares import error_interval
 from crowdstan._support.errors import counted, listing
 from crowdstan._support.record import Record
 from crowdstan._support.types import Index
@@ -41,8 +42,8 @@ class Verdict(Record):
         Their share of those items.
     error_low, error_high : float
         A range for that share. With an audit of 10 or more items, it is their 90% interval.
-        Otherwise it runs from the errors of labelers who err independently, to those of real
-        crowds with such votes.
+        Otherwise a plain fit gives its posterior's. A robust fit's runs from the errors of
+        labelers who err independently, to those of real crowds with such votes.
     gold_drawn : str
         How the audit is taken to have been drawn, or why nothing checks this and what would.
     """
@@ -64,6 +65,7 @@ class _Range(NamedTuple):
     low: float
     high: float
     gold: int = 0  # The items that it rests on.
+    posterior: bool = False  # Whether it is a plain fit's own interval.
 
     def beside(self, rate: float, inferred: int) -> str:
         low = math.floor(100 * self.low)
@@ -73,6 +75,8 @@ class _Range(NamedTuple):
         )
         if self.gold:
             return f"{count}. Going by {self.gold:,} known labels, {low}% to {high}% are wrong"
+        if self.posterior:
+            return f"{count}. If the model holds, {low}% to {high}% are wrong, with 90% probability"
         return (
             f"{count}. The share may be {low}% if the labelers err independently, or {high}% if "
             "they share mistakes as real crowds can"
@@ -94,7 +98,8 @@ def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
             credence * new + (1 - credence) * old
             for new, old in zip(audited, found[:2], strict=True)
         )
-        found = _Range(float(low), float(high), len(gold.items) * (credence == 1))
+        size = len(gold.items) * (credence == 1)
+        found = found._replace(low=float(low), high=float(high), gold=size)
         rate = (
             rate if state.recalibration.recalibrates else credence * share + (1 - credence) * rate
         )
@@ -154,6 +159,9 @@ def _unaudited_classes(state: FitState) -> Index:
 
 
 def _from_votes(state: FitState, rate: float) -> _Range:
+    if not state.recalibration.recalibrates:
+        low, high = error_interval(state).tolist()
+        return _Range(low, high, posterior=True)
     problem = state.problem
     unknown = problem.gold < 0
     apparent = state.apparent[unknown]

@@ -208,8 +208,9 @@ class Fit(LabelFit):
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
 
         ``by`` gives each item's group, as a Series, a mapping or a table. Given an audit,
-        the intervals hold even where the model is wrong. Otherwise they are the crowd's view,
-        and a warning says so. With ``by``, the column ``checked`` says which rows it backs.
+        the intervals hold even where the model is wrong. Otherwise a plain fit gives its
+        posterior, and a robust fit the crowd's view, with a warning. ``attrs["view"]`` says
+        which, and with ``by`` the column ``checked`` marks the rows that an audit backs.
         """
         return prevalence.prevalence(self._state, by, level)
 

@@ -38,11 +38,13 @@ class KnownVotes(NamedTuple):
         """From the audit, or else from gold by class. ``problem`` has the votes to judge."""
         audit = state.audit
         predicted = state.probabilities.copy()
+        # A plain fit's posterior has learned from gold by class already.
+        by_class = state.problem.design.by_class and state.recalibration.recalibrates
         if audit.checks:
             items, truth, units = audit.items, audit.truth, audit.units
             weights = 1 + audit.others
             predicted[items] = audit.probabilities
-        elif state.problem.design.by_class and len(items := state.other_gold):
+        elif by_class and len(items := state.other_gold):
             truth = state.problem.known(items)
             units = state.problem.units[items]
             weights = 1 + truth @ (predicted.sum(axis=0) / np.maximum(truth.sum(axis=0), 1e-9))

@@ -12,15 +12,22 @@ from crowdstan._auditing.estimates.view import labelers_view
 from crowdstan._auditing.weights import design_effect
 from crowdstan._labels.checks.design import is_identified
 from crowdstan._labels.fitting.state import FitState
+from crowdstan._labels.tables.posterior_shares import is_modelled, share_draws
 from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
 from crowdstan._reading.names import Coded
 from crowdstan._support.errors import check_share, listing, warn
 from crowdstan._support.types import Array
 
+_SHRUNK = (
+    "The model gives these groups one prevalence, which draws their shares together. To compare "
+    "them, fit with groups=."
+)
+
 
 def prevalence(state: FitState, by: GroupsLike | None, level: float) -> pd.DataFrame:
     table = shares_table(state, by, level)
-    if not table.attrs["checked"]:
+    own = not state.recalibration.recalibrates and is_modelled(state, _groups(state, by).codes)
+    if not table.attrs["checked"] and not own:
         warn(table.attrs["view"])
     return table
 
@@ -29,8 +36,7 @@ def shares_table(state: FitState, by: GroupsLike | None = None, level: float = 0
     check_share("level", level)
     problem = state.problem
     classes = problem.votes.classes.rename("class")
-    whole = Coded(np.zeros(problem.n_items, dtype=int), pd.Index(["all"]))
-    group = whole if by is None else groups_of(problem.votes.items, named_groups(problem.votes, by))
+    group = _groups(state, by)
     readings = samples(state, members(group.codes))
     groups = readings[0]
     checked = np.array([own.checked for own in groups])
@@ -40,11 +46,16 @@ def shares_table(state: FitState, by: GroupsLike | None = None, level: float = 0
             [list(compress(each, checked)) for each in readings], level
         )
     view = "The shares are corrected by the audit."
-    for place in np.flatnonzero(~checked):
-        found[:, place] = _unchecked(state, groups[place], level, overall=by is None)
     if not checked.all():
         which = "" if by is None else f" for {listing(group.names[~checked])}"
-        view = f"These shares are the crowd's view{which}. {groups[checked.argmin()].note}"
+        if state.recalibration.recalibrates:
+            for place in np.flatnonzero(~checked):
+                found[:, place] = _unchecked(state, groups[place], level, overall=by is None)
+            view = f"These shares are the crowd's view{which}. {groups[checked.argmin()].note}"
+        else:
+            found[:, ~checked] = _of_posterior(state, group.codes, level)[:, ~checked]
+            view = f"These shares are the posterior's{which}, and no audit has checked them."
+            view += "" if is_modelled(state, group.codes) else f" {_SHRUNK}"
     index = pd.MultiIndex.from_product([group.names, classes], names=["group", "class"])
     table = pd.DataFrame(found.reshape(3, -1).T, index, ["share", "low", "high"])
     drawn = groups[checked.argmax()].note
@@ -54,8 +65,22 @@ def shares_table(state: FitState, by: GroupsLike | None = None, level: float = 0
     return table.assign(checked=checked.repeat(len(classes)))
 
 
+def _groups(state: FitState, by: GroupsLike | None) -> Coded:
+    votes = state.problem.votes
+    if by is None:
+        return Coded(np.zeros(len(votes.items), dtype=int), pd.Index(["all"]))
+    return groups_of(votes.items, named_groups(votes, by))
+
+
+def _of_posterior(state: FitState, group: Array, level: float) -> Array:
+    draws = share_draws(state, group)
+    mean = draws.mean(axis=2)
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=2)
+    return np.stack([mean, low.clip(max=mean), high.clip(min=mean)])
+
+
 def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) -> Array:
-    """The interval holds what the labelers said, and what either stage of the fit makes of it."""
+    """The interval holds what the labelers said, and the shares before and after recalibration."""
     said, final, apparent = (
         chances[sample.items]
         for chances in (labelers_view(state), state.probabilities, state.apparent)
@@ -69,7 +94,7 @@ def _unchecked(state: FitState, sample: Sample, level: float, *, overall: bool) 
     share = shares[0]
     if overall and is_identified(state.fitted):
         # Tempering inflates a rare class, so move toward the posterior by its weight.
-        pool_weight = state.calibration.pool_weight if state.recalibration.recalibrates else 0
+        pool_weight = state.calibration.pool_weight
         share = shares[1] + pool_weight * ((apparent - final) * ~sample.is_gold[:, None]).mean(
             axis=0
         )
