@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from corpus import corpus, studies
-from helpers import full_votes, majority_accuracy, mean_of, sd_of, short_chains
+from helpers import full_votes, majority_accuracy, mean_of, short_chains
 from scipy.special import softmax
 
 import crowdstan as cs
@@ -56,7 +56,7 @@ def test_the_probabilities_follow_from_the_posterior_by_the_documented_formula(m
     fit = cs.CrowdModel().fit(votes, audit=crowd.gold, method=method, seed=1, draws=2000)
     mean = fit.posterior.mean(["chain", "draw"])
     settings = fit.posterior["calibration"].attrs
-    b = mean["calibration"].to_series()
+    b = fit.posterior["calibration"].mean(["chain", "draw"]).to_series()
     assert b.index.tolist() == ["shares", "model", "prevalence", "side"]
 
     item, labeler, label = votes[["item", "labeler", "label"]].to_numpy().T
@@ -150,7 +150,9 @@ def test_the_default_loses_little_where_the_plain_model_is_true():
 
 def test_gold_narrows_the_coefficients():
     crowd = cs.simulate.crowd(seed=31, gold=100)
-    without, backed = (sd_of(fitted(crowd.votes, g), "calibration") for g in (None, crowd.gold))
+    without, backed = (
+        fitted(crowd.votes, g).posterior["calibration_sd"] for g in (None, crowd.gold)
+    )
     np.testing.assert_allclose(without**2, VARIANCES, rtol=0.15)
     assert (backed[:2] < 0.8 * without[:2]).all()
 

@@ -43,9 +43,10 @@ def test_the_coefficients_posterior_is_near_that_of_nuts(mixed, mixed_fit):
     data = cs.CrowdModel().stan_data(mixed.votes, audit=mixed.gold, stage="truth")
     with session(StanJob(whole_program("plain/truth"), data, {}, dict), Options(1)) as stan:
         exact = stan.run("sample", chains=2, iter_warmup=400, iter_sampling=1000).calibration
-    ours = mixed_fit("cavi").posterior["calibration"].to_numpy().reshape(-1, 4)
-    assert (np.abs(ours.mean(axis=0) - exact.mean(axis=0)) < 0.5 * exact.std(axis=0)).all()
-    np.testing.assert_allclose(ours.std(axis=0), exact.std(axis=0), rtol=0.25)
+    ours = mixed_fit("cavi")
+    gaps = np.abs(mean_of(ours, "calibration") - exact.mean(axis=0))
+    assert (gaps < 0.5 * exact.std(axis=0)).all()
+    np.testing.assert_allclose(ours.posterior["calibration_sd"], exact.std(axis=0), rtol=0.25)
 
 
 def test_without_gold_the_program_holds_the_prior_alone(mixed):

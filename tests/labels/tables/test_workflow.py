@@ -101,3 +101,10 @@ def test_the_log_likelihood_has_the_gold_items_too():
     pi, confusion = (data["posterior"][name].to_numpy() for name in ("pi", "confusion"))
     joint = pi[..., 0] * confusion[:, :, 0, 0, 0] * confusion[:, :, 1, 0, 1]
     np.testing.assert_allclose(data["log_likelihood"]["votes"].sel(item=0), np.log(joint), 1e-6)
+
+
+def test_nothing_that_no_sampler_drew_is_summarised(mixed):
+    fit = cs.CrowdModel().fit(mixed.votes, method="gibbs", seed=1, draws=200)
+    summary = az.summary(fit.to_arviz())
+    assert "pi[0]" in summary.index and not summary.index.str.startswith("calibration").any()
+    assert (fit.posterior["calibration"].std(["chain", "draw"]) < 1e-12).all()

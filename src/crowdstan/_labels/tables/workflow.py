@@ -35,7 +35,7 @@ def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
 
 
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
-    """With the recalibration's coefficients as draws, and its effects' mode as constants."""
+    """No sampler drew the recalibration, so its coefficients and effects are coordinates."""
     dataset = labelled(state, draws)
     if not state.recalibration.recalibrates:
         return dataset
@@ -45,8 +45,9 @@ def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
         "bound": calibration.bound,
         "discount": calibration.discount,
     }
-    coefficients = calibration.draws(draws["pi"].shape[:2], state.run.seed)
-    dataset["calibration"] = ("chain", "draw", "term"), coefficients, settings
+    coefficients = np.tile(calibration.coefficients, (*draws["pi"].shape[:2], 1))
+    dataset.coords["calibration"] = ("chain", "draw", "term"), coefficients, settings
+    dataset.coords["calibration_sd"] = "term", np.sqrt(calibration.covariance.diagonal())
     dataset.coords["term"] = list(TERMS)
     if effects := calibration.effects:
         usual = {"usual_votes": effects.usual_votes}
