@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from ranking_prior import error_and_coverage, plain_scores
 from scipy.special import expit
-from scipy.stats import spearmanr
+from scipy.stats import lognorm, norm, spearmanr
 
 import crowdstan as cs
 
@@ -273,3 +273,13 @@ def test_a_file_of_format_3_opens_with_its_leaderboard():
     folder = Path(__file__).parents[1] / "fixtures" / "format-3"
     saved = pd.read_csv(folder / "ranking.csv", index_col="system")
     pd.testing.assert_frame_equal(cs.load(folder / "ranking.nc").leaderboard(), saved)
+
+
+def test_a_sensitivity_analysis_has_its_log_prior():
+    study = cs.simulate.pairs(300, 5, 3, gold=60, seed=1)
+    data = fit(study.votes, study.gold, seed=1).to_arviz()
+    for name, density in (("stretch", norm(1, 0.5)), ("bias_sd", lognorm(1, scale=0.2))):
+        gaps = data.log_prior[name] - density.logpdf(data.posterior[name])
+        assert np.ptp(gaps.to_numpy()) < 1e-9
+    sensitivity = getattr(az, "psense", None) or az.psens
+    assert (sensitivity(data, var_names=["score"])["score"] > 0).all()

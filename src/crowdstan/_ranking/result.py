@@ -202,6 +202,11 @@ class RankingResult(BaseFit):
     def _add_replicates(self, groups: dict[str, "xr.Dataset"]) -> None:
         groups |= workflow.replicates(self._problem, self._draws, self.seed)
 
+    def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
+        return super()._further_groups(prior, classes) | {
+            "log_prior": workflow.log_prior(self._draws)
+        }
+
     def _contents(self) -> Contents:
         return saving.contents_of_ranking(self._run, self._problem, self._draws)
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from crowdstan._inference.arviz_data import draws_dataset
 from crowdstan._labels.tables.replicates import FEWER_DRAWS, choose
 from crowdstan._ranking.likelihood import Outcomes
-from crowdstan._ranking.priors import Values, is_scalar
+from crowdstan._ranking.priors import PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import (
     RankingProblem,
     gold_leads,
@@ -94,6 +94,18 @@ def log_likelihood(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
     outcome = _observed(problem)
     rows = [logs[outcome, np.arange(len(outcome))] for logs in _log_chances(problem, draws)]
     return _by_vote(rows, draws)
+
+
+def log_prior(draws: Draws) -> "xr.Dataset":
+    """Of the top-level parameters, up to constants. A sensitivity analysis scales these."""
+    found = {}
+    for name, prior in PRIORS.items():
+        if isinstance(prior, Normal) and name in draws:
+            found[name] = -np.square((draws[name] - prior.mean) / prior.sd).sum(axis=2) / 2
+        elif isinstance(prior, Pooled) and f"{name}_sd" in draws:
+            logs = np.log(draws[f"{name}_sd"][..., 0] / prior.median_sd)
+            found[f"{name}_sd"] = -np.square(logs / prior.sd_of_log) / 2 - logs
+    return draws_dataset(found, {}, {})
 
 
 def replicates(problem: RankingProblem, draws: Draws, seed: int) -> dict[str, "xr.Dataset"]:
