@@ -268,7 +268,7 @@ def _add_input(
     crowd.add_argument("--ordered", action="store_true", help="the classes are ratings")
     crowd.add_argument("--features", metavar="FILE", help="item, then a column per feature")
     crowd.add_argument("--classifier", metavar="FILE", help="item, then a probability per class")
-    crowd.add_argument("--groups", metavar="FILE", help="each item's population: item, group")
+    parser.add_argument("--groups", metavar="FILE", help="each item's population: item, group")
     _add_reading(parser, votes, planning=planning)
 
 

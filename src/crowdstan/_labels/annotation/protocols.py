@@ -201,6 +201,7 @@ class LabelSpec:
     ends_at_mean: bool = False  # See ascent.coordinate_ascent.
     fixed_priors: bool = False  # So gold items update the priors exactly.
     item_priors: tuple[ItemPrior, ItemPrior] | None = None  # Without side information, and with it.
+    takes_features: bool = False  # Or else its only side information is groups.
     gold_by_class: bool = False  # As the user declared it.
     robust: bool = False  # It chooses the recalibration. See recalibration_of.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
@@ -242,8 +243,9 @@ class LabelSpec:
         return Factors(self.items.restore(problem, arrays), self.labelers.restore(problem, arrays))
 
     def stan_job(self, problem: Problem, pilot: Factors) -> StanJob:
-        if self.program:
+        if self.program and not problem.side:
             return self.program(self, problem, pilot)
         assert isinstance(self.items, HasStan) and isinstance(self.labelers, HasStan)
         labelers = self.labelers.stan(problem, pilot.labelers)
-        return compose_job(self.family, problem, self.items.stan(problem, pilot.items), labelers)
+        name = self.family.replace("-", "_")
+        return compose_job(name, problem, self.items.stan(problem, pilot.items), labelers)

@@ -102,7 +102,11 @@ def pose(
 ) -> LabelTask:
     if tables and spec.item_priors is None:
         raise InputError(f"{spec.name} takes no features, classifier or groups. Use CrowdModel.")
-    if tables and spec.settings["class_prior"] != 1:
+    if tables and not spec.takes_features and (tables.features or tables.probabilities is not None):
+        raise InputError(
+            f"{spec.name} takes groups, but no features or classifier. Use CrowdModel."
+        )
+    if tables and spec.takes_features and spec.settings["class_prior"] != 1:
         raise InputError("class_prior has no part in a fit with features, a classifier or groups.")
     if tables and tables.features and len(votes):  # Before the features' own items join.
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")

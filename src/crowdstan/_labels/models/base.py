@@ -85,7 +85,7 @@ class LabelModel(ABC):
             For :class:`CrowdModel`, a model's probabilities by item, with a column per class; or
             a scikit-learn classifier to fit to the ``features``. Its weight is learned.
         groups : Series, mapping or path, optional
-            For :class:`CrowdModel`, each item's population, which gets a prevalence of its own.
+            Each item's population, which gets a prevalence of its own.
         clusters : Series, mapping or path, optional
             Each item's prompt, conversation or document. The items of one aren't taken to be
             independent, and groups are paired within it.

@@ -145,6 +145,7 @@ class CrowdModel(LabelModel, family="crowd"):
             self._labelers(prior),
             ends_at_mean=True,
             item_priors=(items, SidePrior(self.gold_by_class)),
+            takes_features=True,
             gold_by_class=self.gold_by_class,
             robust=self.robust,
             notes=self._notes,

@@ -1,6 +1,7 @@
 """The two models of Saldias, Protopapas and Pichara (2019), which share their two stages."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from crowdstan._labels.annotation.dirichlet import JEFFREYS
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.parts.fixed import FixedLabelers, default_prior
+from crowdstan._labels.annotation.parts.groups import GroupPrevalence
 from crowdstan._labels.annotation.parts.prevalence import Prevalence
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.fitting.posing import read_task
@@ -15,6 +17,7 @@ from crowdstan._labels.models import paper_stan
 from crowdstan._labels.models.base import LabelModel, fit_task
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.models.priors import Prior
+from crowdstan._labels.models.rate_priors import RatePriors
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.kinds.full import FULL_KIND
 from crowdstan._reading.kinds.kind import VoteKind
@@ -31,18 +34,28 @@ class PaperModel(LabelModel):
     _kind: ClassVar[VoteKind]
     _distribution: ClassVar[str]
 
-    def __init__(self, prior: Any = None, *, class_prior: Any = 1.0) -> None:
+    def __init__(
+        self,
+        prior: Any = None,
+        *,
+        class_prior: Any = 1.0,
+        sensitivity: Any = None,
+        specificity: Any = None,
+    ) -> None:
         self.prior = None if prior is None else Prior.of("prior", prior).given
         self.class_prior = Prior.of("class_prior", class_prior).given
+        self.sensitivity = sensitivity
+        self.specificity = specificity
+        if RatePriors.of(sensitivity, specificity) and prior is not None:
+            raise InputError("Give either prior, or sensitivity and specificity, but not both.")
 
     def __repr__(self) -> str:
         default = "0.5 throughout; without gold, favouring right answers"
         prior, class_prior = self._priors()
-        return (
-            f"{type(self).__name__}\n"
-            f"  {self._kind.variable} ~ {self._distribution}({prior or default})\n"
-            f"  pi ~ Dirichlet({class_prior})"
-        )
+        rates = RatePriors.of(self.sensitivity, self.specificity).described()
+        answers = f"{self._kind.variable} ~ {self._distribution}({prior or default})"
+        lines = *rates, f"{'otherwise, ' * bool(rates)}{answers}", f"pi ~ Dirichlet({class_prior})"
+        return "\n  ".join([type(self).__name__, *lines])
 
     def credibility(
         self,
@@ -65,14 +78,17 @@ class PaperModel(LabelModel):
 
     def _compose(self) -> LabelSpec:
         prior, class_prior = self._priors()
+        rates = RatePriors.of(self.sensitivity, self.specificity)
+        items = Prevalence(class_prior.of_classes)
         return LabelSpec(
             type(self).__name__,
             self._family,
-            {"prior": prior and prior.setting, "class_prior": class_prior.setting},
+            {"prior": prior and prior.setting, "class_prior": class_prior.setting} | rates.settings,
             (self._kind,),
-            Prevalence(class_prior.of_classes),
-            FixedLabelers(prior.of_answers if prior else _papers_prior),
+            items,
+            FixedLabelers(prior.of_answers if prior else partial(_papers_prior, rates)),
             fixed_priors=True,
+            item_priors=(items, GroupPrevalence(class_prior.of_classes)),
             program=paper_stan.labeling_job,
             notes=_notes,
         )
@@ -96,7 +112,10 @@ class YesNoModel(PaperModel, family="yes-no"):
         the diagonal and (0.5, 2) off it, since nothing else would name the classes.
         A DataFrame, a DataArray or a mapping from labeler to pair is matched by name.
     class_prior : float, array, Series or mapping
-        The Dirichlet prior on ``pi``.
+        The Dirichlet prior on ``pi`` or, with ``groups``, on each population's prevalence.
+    sensitivity, specificity : (a, b) or mapping, optional
+        For two classes, of which the second is positive: a Beta prior for every labeler, or
+        a mapping from some labelers to theirs.
     """
 
     _kind = YES_NO_KIND
@@ -115,17 +134,21 @@ class DawidSkeneModel(PaperModel, family="dawid-skene"):
         wanted. The default is 0.5. Without gold, its diagonal is 1 + K / 2 for K classes.
         A DataFrame, a DataArray or a mapping from labeler to matrix is matched by name.
     class_prior : float, array, Series or mapping
-        The Dirichlet prior on ``pi``.
+        The Dirichlet prior on ``pi`` or, with ``groups``, on each population's prevalence.
+    sensitivity, specificity : (a, b) or mapping, optional
+        For two classes, of which the second is positive: a Beta prior for every labeler, or
+        a mapping from some labelers to theirs.
     """
 
     _kind = FULL_KIND
     _distribution = "Dirichlet"
 
 
-def _papers_prior(problem: Problem, kind: VoteKind) -> Array:
+def _papers_prior(rates: RatePriors, problem: Problem, kind: VoteKind) -> Array:
+    default = default_prior(problem, kind)
     if problem.has_gold_votes:
-        return np.broadcast_to(JEFFREYS, problem.shape(kind))
-    return default_prior(problem, kind)
+        default = np.broadcast_to(JEFFREYS, problem.shape(kind))
+    return rates.in_place_of(default, problem, kind) if rates else default
 
 
 def _notes(problem: Problem) -> list[str]:

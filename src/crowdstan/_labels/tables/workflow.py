@@ -117,7 +117,7 @@ def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"
     known = len(parts) == 2 and not state.run.edited
     if wanted and not known:
         raise InputError(
-            "There are no prior draws for an edited program or a fit with side information."
+            "There are no prior draws for an edited program or for CrowdModel with side information."
         )
     if wanted is None:
         wanted = known and _PRIOR_DRAWS * (len(votes) + 8 * problem.n_cells) <= AUTOMATIC_VALUES

@@ -40,7 +40,7 @@ class Bbvi:
     options = ("iterations",)
 
     def supports(self, task: Task) -> bool:
-        return isinstance(task, LabelTask) and task.spec.fixed_priors
+        return isinstance(task, LabelTask) and task.spec.fixed_priors and not task.problem.side
 
     def cost(self, task: Task, options: Options) -> Cost:
         work = task.workload
