@@ -76,10 +76,7 @@ def test_the_page_the_labels_and_the_report_agree(tmp_path):
     decision = report.partition('class="lead">')[2].partition("<")[0]
     assert status["stop"] and status["reason"].endswith(decision) and "more votes" not in decision
     assert "nats" not in status["reason"] and (len(labels), status["items"]) == (20, 16)
-    assert (
-        f"Of the 16 labels that were inferred, expect about {status['expected_errors']:.0f}"
-        in report
-    )
+    assert f"Of 16 inferred labels, expect about {status['expected_errors']:.0f}" in report
     assert f"<b>{labels['review'].sum()}</b> unchecked" in report
 
 
