@@ -86,10 +86,10 @@ def test_a_printed_model_shows_them():
         ({"specificity": {"a": 0.9, "b": 0.8}}, {}, r"Beta prior's \(a, b\)"),
         ({"sensitivity": {"A1": (9, 1)}}, {}, "names 'A1', but the labelers are"),
         ({"sensitivity": (9, 1), "prior": 1}, {}, "not both"),
-        ({"sensitivity": (9, 1)}, {"gold": {0: 2}}, "for two classes"),
+        ({"sensitivity": (9, 1)}, {"votes": cs.read_votes(VOTES, classes=range(3))}, "two classes"),
         ({}, {"features": WIDE}, "takes groups, but no features"),
     ],
 )
 def test_mistakes_are_named(settings, more, message):
     with pytest.raises(cs.InputError, match=message):
-        cs.DawidSkeneModel(**settings).fit(VOTES, method="cavi", **more)
+        cs.DawidSkeneModel(**settings).fit(**{"votes": VOTES, "method": "cavi"} | more)

@@ -21,7 +21,8 @@ def summary(draws, ends=(0.05, 0.95)):
 
 @pytest.fixture(scope="module")
 def fit():
-    return cs.DawidSkeneModel(PRIOR).fit(VOTES, method="gibbs", seed=1)
+    with pytest.warns(cs.CheckWarning, match="the prior decides"):
+        return cs.DawidSkeneModel(PRIOR).fit(VOTES, method="gibbs", seed=1)
 
 
 @pytest.mark.filterwarnings("error")
