@@ -15,7 +15,8 @@ Tiers = Sequence[str]
 # its names also occur as extra columns: an image's address, a row's id.
 ITEM = ("item task object", "subject example instance sample image document doc file", "id")
 LABELER = (
-    "labeler labeller worker annotator rater expert",
+    "labeler labeller worker annotator rater",
+    "expert",  # Beside one of those, it says whether the labeler is one.
     "user username coder judge performer contributor volunteer",
     "grader observer listener",
     "model",

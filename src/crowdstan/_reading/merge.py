@@ -35,7 +35,16 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
         return found
 
     scale = old.scale or new.scale
-    merged = replace(old, items=items, labelers=labelers, codes=codes, columns=columns, scale=scale)
+    covariates = old.covariates and new.covariates and old.covariates.joined(new.covariates)
+    merged = replace(
+        old,
+        items=items,
+        labelers=labelers,
+        codes=codes,
+        columns=columns,
+        scale=scale,
+        covariates=covariates,
+    )
     repeated = repeats("all" if keep_copies else "unique")
     if repeated.any() and are_copies(repeated, repeats("first")):
         warn(f"Left out {counted(int(repeated.sum()), 'vote')} that had been recorded already.")

@@ -236,7 +236,7 @@ class Problem:
         return as_table({k: np.broadcast_to(cells, self.shape(k)) for k, cells in support.items()})
 
     def with_codes(self, codes: Codes) -> "Problem":
-        votes = replace(self.votes, codes=codes, columns={})
+        votes = replace(self.votes, codes=codes, columns={}, covariates=None)
         kinds = in_order(*self.kinds, *kinds_in(votes.codes))
         return replace(self, votes=votes, kinds=kinds, weights=None)
 

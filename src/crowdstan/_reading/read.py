@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._reading import tags as tagged
@@ -29,6 +30,7 @@ from crowdstan._support.limits import MAX_CLASSES
 from crowdstan._support.types import Index, Name, PathLike
 
 VotesLike: TypeAlias = Votes | pd.DataFrame | PathLike | list[Any]
+_ROW = "position among the votes"
 
 
 def read_votes(
@@ -148,10 +150,11 @@ def reading(**options: Any) -> Reading:
     return Reading(**options, apart=kept_apart(options.get("classes", ())))
 
 
-def read_like(source: VotesLike, classes: Index | None) -> Votes:
+def read_like(source: VotesLike, classes: Index | None, *, every_column: bool = False) -> Votes:
     """More votes for known classes, of which there may be none."""
     apart = kept_apart(() if classes is None else classes)
-    return source if isinstance(source, Votes) else read_batch(source, Reading(apart=apart))
+    how = Reading(apart=apart, every_column=every_column)
+    return source if isinstance(source, Votes) else read_batch(source, how)
 
 
 def read_batch(source: VotesLike, how: Reading) -> Votes:
@@ -165,17 +168,20 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
             scale=how.scale or source.scale,
             apart=how.apart or kept_apart(source.classes),
         )
-        table = Table(source.to_frame(), "The votes table", apart=plain.apart)
-        table, roles, _ = as_long(table, plain)
+        frame = source.to_frame().assign(**{_ROW: np.arange(len(source))})
+        table, roles, _ = as_long(Table(frame, "The votes table", apart=plain.apart), plain)
         roles = replies_as_scores(table, roles, plain) if how.scale else roles
         again = votes_from_rows(table, roles, plain)
+        assert again.covariates
+        rows = np.isin(np.arange(len(source)), again.covariates.table[_ROW])
+        again = replace(again, covariates=source.covariates and source.covariates.where(rows))
         kept = ("gold", "read_as", "skipped", "about")
         return replace(again, **{name: getattr(source, name) for name in kept})
 
     sources = source if isinstance(source, list | tuple) else [source]
     if not sources:
         raise InputError("The list of votes is empty. Give at least one table or path.")
-    simple = how.format in (None, "long") and not how.labeler_per_file
+    simple = how.format in (None, "long") and not how.labeler_per_file and not how.every_column
     needed = partial(columns_with_roles, how) if simple else None
     tables = like_the_first([t for own in sources for t in open_tables(own, "votes", how, needed)])
     if how.labeler_per_file and len({table.name for table in tables}) < len(tables):

@@ -34,6 +34,7 @@ class Reading:
     tags: bool = False
     scale: tuple[float, float] | None = None
     winners: Mapping[Any, str] | str | None = None  # Of pairwise votes.
+    every_column: bool = False  # Of a large file too, for a model's formulas.
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.anonymous import by_voter
+from crowdstan._reading.covariates import OF_ITEM, Covariates
 from crowdstan._reading.headers import ABOUT, ROLES, candidate_roles, header_score, normal
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.score import PER_SIDE, SECOND_CLASS
@@ -110,6 +111,7 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         if role in roles
     }
     further |= {"score": score[rows]} if scored.any() else {}
+    covariates = _covariates(table, roles, voted)
     repeated = repeated_votes(by_voter(codes, labeler.names), further.get("score"), repeats)
     if repeated.any():
         if repeats == "error":
@@ -122,6 +124,7 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
                 ),
             )
         codes = codes.where(~repeated)
+        covariates = covariates and covariates.where(~repeated)
         further = {role: values[~repeated] for role, values in further.items()}
         dropped[advice("repeated vote; {repeats}", repeats=repeats)] = repeated.sum()
 
@@ -142,7 +145,18 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         skipped=skipped,
         scale=how.scale,
         about=_about(table, columns["item"], roles),
+        covariates=covariates,
     )
+
+
+def _covariates(table: Table, roles: Mapping[str, Hashable], voted: Array) -> Covariates | None:
+    taken = [roles[role] for role in (*ROLES, "score", "count") if role in roles]
+    spare = [place for place, header in enumerate(table.headers) if header not in taken]
+    if not spare:
+        return None
+    frame = table.frame.iloc[slice(None) if voted.all() else voted, spare]
+    names = [str(header).removeprefix(OF_ITEM) for header in frame.columns]
+    return Covariates(frame.set_axis(names, axis=1), table.from_text)
 
 
 def _about(table: Table, item: Coded, roles: Mapping[str, Hashable]) -> pd.DataFrame | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.covariates import Covariates
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.full import FULL
 from crowdstan._reading.kinds.kind import VoteKind
@@ -46,6 +47,9 @@ class Votes:
     about : pandas.DataFrame or None
         By item, the ``system`` that made it and the ``prompt`` that it answers, where the source
         has them. A fit takes the prompts as its clusters, and ``by="system"`` compares systems.
+    covariates : optional
+        The source's other columns, which :class:`LatentClassModel`'s formulas may name. A fit
+        keeps only those that it uses.
     """
 
     items: Index
@@ -60,6 +64,7 @@ class Votes:
     skipped: tuple[tuple[Name, Name], ...] = ()
     scale: tuple[float, float] | None = None
     about: pd.DataFrame | None = None
+    covariates: Covariates | None = None
 
     @property
     def seconds(self) -> Array | None:
@@ -113,7 +118,8 @@ def _describe_classes(votes: Votes) -> str:
 def votes_where(votes: Votes, keep: Array) -> Votes:
     """Some of the votes, each with its further columns."""
     columns = {name: values[keep] for name, values in votes.columns.items()}
-    return replace(votes, codes=votes.codes.where(keep), columns=columns)
+    covariates = votes.covariates and votes.covariates.where(keep)
+    return replace(votes, codes=votes.codes.where(keep), columns=columns, covariates=covariates)
 
 
 def labeler_position(votes: Votes, labeler: Name) -> int:

@@ -3,12 +3,14 @@
 import string
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._reading import counts, qualtrics
 from crowdstan._reading.cells import is_empty
+from crowdstan._reading.covariates import OF_ITEM
 from crowdstan._reading.headers import (
     COUNT,
     ITEM,
@@ -27,11 +29,11 @@ from crowdstan._support.errors import InputError, Message, advice, listing, warn
 from crowdstan._support.types import Array
 
 _RESPONDENT = (
-    LABELER[0],
+    *LABELER[:2],
     "respondent participant response coder judge",
     "email emailaddress username name",
 )
-_NO_ITEM = (f"{LABELER[0]} respondent participant response coder judge timestamp startdate",)
+_NO_ITEM = (f"{LABELER[0]} expert respondent participant response coder judge timestamp startdate",)
 _ABOUT_THE_RESPONDENT = (
     "timestamp email emailaddress username name score totalscore starttime completiontime"
 )
@@ -73,6 +75,9 @@ def by_item(table: Table, how: Reading) -> Table:
     if chosen is None:
         _check_columns(table, labelers, how, "labelers")
     extra = {role: finder.chosen.get(role) for role in ("question", "count", "time")}
+    extra |= {
+        f"{OF_ITEM}{h}": h for h in spare if h not in (item, "", *labelers) and spare.count(h) == 1
+    }
     return _lengthened(table, ("item", item), ("labeler", labelers), extra)
 
 
@@ -149,9 +154,12 @@ def _lengthened(
     names = frame.index.to_numpy() if named is None else table.column(named).to_numpy()
     if named is None and table.from_text:
         names = filled.any(axis=1).cumsum().astype(str)
-    long = {row_role: names[row], column_role: pd.Index(headers, dtype=object).to_numpy()[column]}
+    long: dict[str, Any] = {
+        row_role: names[row],
+        column_role: pd.Index(headers, dtype=object).to_numpy()[column],
+    }
     long["label" if extra.get("question") is None else "answer"] = cells[row, column]
-    long |= {role: table.column(h).to_numpy()[row] for role, h in extra.items() if h is not None}
+    long |= {role: table.column(h).array[row] for role, h in extra.items() if h is not None}
     sources = {
         row_role: "the row" if named is None else f"column {named!r}",
         column_role: f"the columns {listing(headers)}",
