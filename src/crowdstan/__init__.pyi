@@ -7,7 +7,7 @@ from ._inference.diagnostics import Diagnostics
 from ._inference.run import Timing
 from ._labels.decisions.comparisons import Comparison
 from ._labels.decisions.verdict import Verdict
-from ._labels.models import CrowdModel, DawidSkeneModel, YesNoModel
+from ._labels.models import CrowdModel, DawidSkeneModel, LatentClassModel, YesNoModel
 from ._labels.models.compare import compare_methods
 from ._labels.models.fit import Fit
 from ._labels.models.majority import majority_vote
@@ -46,6 +46,7 @@ __all__ = [
     "Evaluation",
     "Fit",
     "InputError",
+    "LatentClassModel",
     "MultiLabelFit",
     "MultiLabelModel",
     "Pairs",

@@ -29,7 +29,9 @@ LAYERS = [
     "compat datasets plots simulate _load",
     "_apps __main__",
 ]
-WITHIN_LABELS = "checks annotation dependence recalibration fitting tables decisions saving models"
+WITHIN_LABELS = (
+    "checks annotation latent_class dependence recalibration fitting tables decisions saving models"
+)
 NAMED_TUPLE = {"_make", "_replace", "_asdict", "_fields"}
 
 
@@ -87,6 +89,7 @@ MAY_NAME_A_KIND = {
     "_reading": "It defines them, and reads their columns.",
     "_labels.models.crowd": "A model says which kinds it reads.",
     "_labels.models.paper": "The same.",
+    "_labels.models.latent_class": "The same.",
     "_labels.models.multilabel": "It turns yes/no answers about tags into full votes.",
     "_bbmc.problem": "BBMC reads full votes alone.",
     "_labels.annotation.parts.ordered": "It is the labeler model of ratings.",

@@ -19,6 +19,7 @@ Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None,
 _SCATTER = 2.0  # Starts are wider than the pilot run, so that R-hat means something.
 # A cell's few votes may all belong to another class, and its tail is then the prior's long one.
 _DOUBTFUL_VOTES = 2
+_INCLUDE = r"^( *)#include (\S+)\n"
 _BLOCKS = (
     *("functions", "data", "transformed data", "parameters", "transformed parameters"),
     *("model", "generated quantities"),
@@ -47,15 +48,20 @@ class Program(NamedTuple):
         local = re.sub(generated, r"}\nmodel {\n\1", self.text(), flags=re.MULTILINE | re.DOTALL)
         return self._replace(edited=local)
 
+    def edited_to(self, text: str) -> "Program":
+        """An included function that the edit left alone is included again, to keep its C++ twin."""
+        for indent, name in re.findall(_INCLUDE, self.text(), flags=re.MULTILINE):
+            text = text.replace(_included(indent, name), f"{indent}#include {name}\n")
+        return self._replace(edited=text)
+
     def whole_text(self) -> str:
         """With what it includes written out, so that it compiles by itself."""
-        folder = asset_dir("stan")
-        return re.sub(
-            r"^( *)#include (\S+)\n",
-            lambda found: textwrap.indent((folder / found[2]).read_text("utf-8"), found[1]),
-            self.text(),
-            flags=re.MULTILINE,
-        )
+        text = self.text()
+        return re.sub(_INCLUDE, lambda found: _included(*found.groups()), text, flags=re.MULTILINE)
+
+
+def _included(indent: str, name: str) -> str:
+    return textwrap.indent((asset_dir("stan") / name).read_text("utf-8"), indent)
 
 
 class StanJob(NamedTuple):

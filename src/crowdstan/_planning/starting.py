@@ -37,6 +37,11 @@ def start(
     prices: Mapping[Name, float] | None,
     expert: Name | None,
 ) -> tuple[State, Ledger]:
+    if spec.whole:
+        raise InputError(
+            f"The planner refits by CAVI, which {spec.name} lacks. Plan with CrowdModel, and fit "
+            "this model to the votes afterwards."
+        )
     listed = None if classes is None else class_list(classes)
     read = as_votes(votes, listed)
     if listed is not None:

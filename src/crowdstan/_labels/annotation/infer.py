@@ -20,6 +20,7 @@ from crowdstan._labels.annotation.posterior import (
     MeanFieldPosterior,
     Posterior,
 )
+from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import Cells
 from crowdstan._reading.problem import Problem
@@ -62,7 +63,7 @@ def infer(task: LabelTask, runner: Runner) -> Inference:
     )
 
 
-def coordinates(problem: Problem) -> dict[str, Index]:
+def coordinates(spec: LabelSpec, problem: Problem) -> dict[str, Index]:
     classes = problem.votes.classes
     names = dict.fromkeys(("true_class", "apparent_class"), classes)
     names["labeler"] = problem.votes.labelers
@@ -72,7 +73,7 @@ def coordinates(problem: Problem) -> dict[str, Index]:
     if side := problem.side:
         groups = side.groups if len(side.groups) else pd.Index(["all"])
         names |= {"group": groups, "feature": side.features, "classifier": side.sources}
-    return names
+    return names | (spec.whole.coordinates(problem) if spec.whole else {})
 
 
 def _judge(
@@ -91,7 +92,7 @@ def _judge(
             mixing[block.items] = rhat_and_ess(doubt.reshape(-1, *draws["pi"].shape[:2]))
 
     dims = posterior.spec.dims
-    names = coordinates(problem)
+    names = coordinates(posterior.spec, problem)
     axes = {name: [names[dim] for dim in dims[name]] for name in draws if name in dims}
     for name, values in draws.items():  # An edited program's own, unless some are constants.
         if name not in (*dims, LOG_JOINT) and (np.ptp(values, axis=(0, 1)) > 0).all():

@@ -141,7 +141,8 @@ class Independent(Likelihood):
 
 
 def likelihood_of(spec: LabelSpec) -> Likelihood:
-    return Independent(spec)
+    own: Likelihood = spec.whole.likelihood if spec.whole else Independent(spec)
+    return own
 
 
 def count_of(draws: Draws) -> int:

@@ -29,6 +29,8 @@ class Readable(Protocol):
 
 
 def plain_program(spec: LabelSpec) -> Program:
+    if spec.whole:
+        return spec.whole.program()
     if spec.fixed_priors:
         name = spec.family.replace("-", "_")
         return Program(f"plain_{name}", (shipped(f"plain/{name}"),))
@@ -69,6 +71,9 @@ def plain_job(
     spec: LabelSpec, problem: Problem, pilot: Factors, edited: str | None, more: Mapping[str, Any]
 ) -> StanJob:
     """An edited program keeps all of its variables, and ``more`` adds to its data."""
+    if spec.whole:
+        job = spec.whole.stan_job(problem, pilot, edited)
+        return job._replace(data=job.data | dict(more))
 
     def start(rng: np.random.Generator | None) -> dict[str, Array]:
         rng = rng or np.random.default_rng(0)

@@ -9,14 +9,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 
-from crowdstan._inference.stan_data import StanJob, StanPart, compose_job
+from crowdstan._inference.engines.protocols import Workload
+from crowdstan._inference.stan_data import Program, StanJob, StanPart, compose_job
 from crowdstan._labels.annotation import dirichlet
 from crowdstan._labels.annotation.sweep import ClassWeights, expected_counts
 from crowdstan._reading.kinds.cells import as_table
 from crowdstan._reading.kinds.kind import Cells, VoteKind
 from crowdstan._reading.problem import ExpectedCounts, Problem
-from crowdstan._support.types import Array, Draws
+from crowdstan._support.types import Array, Draws, Index
 
 Dims = Mapping[str, Sequence[str]]  # The axes of each variable, after chain and draw.
 
@@ -188,6 +190,40 @@ class OpenPrior(Protocol):
         """The log prior of each top-level variable, which a sensitivity analysis scales."""
 
 
+class WholeModel(OpenPrior, Protocol):
+    """One Stan program with a ``Likelihood`` of its own, which neither CAVI nor Gibbs can fit.
+
+    The spec's two parts then give only the pilot run.
+    """
+
+    @property
+    def dims(self) -> Dims: ...
+
+    @property
+    def likelihood(self) -> Any: ...
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The columns of the votes that it reads."""
+
+    @property
+    def labelers_to_identify(self) -> int:
+        """On an item, where no label is known."""
+
+    def for_problem(self, problem: Problem) -> "WholeModel":
+        """With what it takes from the fitted votes, such as its covariates' means."""
+
+    def coordinates(self, problem: Problem) -> dict[str, Index]: ...
+
+    def workload(self, problem: Problem) -> Workload: ...
+
+    def program(self) -> Program: ...
+
+    def stan_job(self, problem: Problem, pilot: Factors, edited: str | None) -> StanJob: ...
+
+    def effects(self, problem: Problem, draws: Draws) -> pd.DataFrame: ...
+
+
 @dataclass(frozen=True)
 class LabelSpec:
     """A label model as engines, results and the planner see it."""
@@ -206,11 +242,17 @@ class LabelSpec:
     robust: bool = False  # It chooses the recalibration. See recalibration_of.
     program: Callable[["LabelSpec", Problem, Factors], StanJob] | None = None  # Or the parts'.
     notes: Callable[[Problem], list[str]] | None = None  # Caveats for the summary.
+    whole: WholeModel | None = None
 
     @property
     def dims(self) -> Dims:
         answers = {kind.variable: kind.dims for kind in self.kinds}
-        return {**self.items.dims, **self.labelers.dims, **answers}
+        own = self.whole.dims if self.whole else {}
+        return {**self.items.dims, **self.labelers.dims, **answers, **own}
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.whole.covariates if self.whole else ()
 
     @property
     def has_stan(self) -> bool:
@@ -222,7 +264,8 @@ class LabelSpec:
     def for_problem(self, problem: Problem) -> "LabelSpec":
         if self.item_priors is None:
             return self
-        return replace(self, items=self.item_priors[problem.side is not None])
+        items = self.item_priors[problem.side is not None]
+        return replace(self, items=items, whole=self.whole and self.whole.for_problem(problem))
 
     def update(
         self, problem: Problem, counts: ExpectedCounts, previous: Factors | None = None

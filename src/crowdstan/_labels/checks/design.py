@@ -21,7 +21,7 @@ _OVERLAP = Criterion(
 )
 _IDENTIFIED = Criterion(
     "identified",
-    "The share of the items that have votes from three labelers",
+    "The share of the items with as many labelers as the model needs, which is usually three",
     f"It is under {_LEAST_OVERLAP}, and neither known labels nor groups identify the model.",
 )
 _BALANCE = Criterion(
@@ -56,13 +56,15 @@ def gold_suffices(problem: Problem) -> bool:
     return bool(votes.all() and votes.sum() >= _GOLD_VOTES * problem.n_labelers)
 
 
-def is_identified(problem: Problem) -> bool:
-    """It takes three labelers on an item to tell who errs (Kruskal, 1977), or else gold.
+def labelers_to_identify(problem: Problem) -> int:
+    """Three on an item (Kruskal, 1977), or two in two populations (Hui and Walter, 1980)."""
+    return 2 if problem.side and len(problem.side.groups) > 1 else 3
 
-    Two will do in two populations (Hui and Walter, 1980).
-    """
-    labelers = 2 if problem.side and len(problem.side.groups) > 1 else 3
-    return share_with_labelers(problem, labelers) >= _LEAST_OVERLAP or gold_suffices(problem)
+
+def is_identified(problem: Problem, labelers: int = 0) -> bool:
+    """Whether the votes or the gold can tell who errs, where that takes so many labelers."""
+    share = share_with_labelers(problem, labelers or labelers_to_identify(problem))
+    return share >= _LEAST_OVERLAP or gold_suffices(problem)
 
 
 def check_overlap(problem: Problem) -> Check:
@@ -76,16 +78,17 @@ def check_overlap(problem: Problem) -> Check:
     return _OVERLAP.result(share, failed, advice if share else ONE_LABELER)
 
 
-def check_identified(problem: Problem) -> Check:
-    share = share_with_labelers(problem, 3)
+def check_identified(problem: Problem, labelers: int = 0) -> Check:
+    """``labelers`` is how many an item needs, for a model that differs from Dawid-Skene in that."""
+    needed = labelers or 3
+    share = share_with_labelers(problem, needed)
     return _IDENTIFIED.result(
         share,
         # With less overlap still, the check of overlap says it all.
-        not is_identified(problem) and share_with_labelers(problem, 2) >= _LEAST_OVERLAP,
-        f"{share:.0%} of the items have votes from three labelers. Where two disagree, the votes "
-        "can't tell which is wrong, so the prior decides accuracy and prevalence. Add a third "
-        "labeler or an audit, give groups that differ in prevalence, or set priors that you "
-        "can defend.",
+        not is_identified(problem, labelers) and share_with_labelers(problem, 2) >= _LEAST_OVERLAP,
+        f"{share:.0%} of the items have votes from {needed} labelers. With fewer, the votes can't "
+        "tell who is wrong, so the prior decides accuracy and prevalence. Add a labeler or an "
+        "audit, give groups that differ in prevalence, or set priors that you can defend.",
     )
 
 

@@ -57,6 +57,7 @@ def run_checks(state: FitState) -> list[Check]:
         groups = dependence.near_duplicates(
             once, rule_class, found, departs=bool(failures(departs))
         )
+    needed = state.spec.whole.labelers_to_identify if state.spec.whole else 0
     backed = recalibrates and state.audit.checks and len(state.audit.items) >= AUDIT_TO_CHECK
     treatment = "experts" if adjustments.experts else "thinned" if recalibrates else "plain"
     return [
@@ -67,7 +68,7 @@ def run_checks(state: FitState) -> list[Check]:
         dependence.check_repeats(problem, repeats, allowed_for=recalibrates),
         design.check_silence(problem, rule_class, allowed_for=recalibrates).settled(backed),
         design.check_overlap(state.fitted).excused(backed),
-        design.check_identified(state.fitted).excused(backed),
+        design.check_identified(state.fitted, needed).excused(backed),
         design.check_balance(state.imbalance, state.audit),
         check_suspects(state),
         classes.check_unordered(problem),

@@ -82,7 +82,7 @@ def delivery(
 
 
 def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
-    labels = labels_of(state)
+    labels = labels_of(state).assign(**state.item_columns(state.problem))
     names = state.problem.votes.classes.map("p({})".format)
     probabilities = pd.DataFrame(state.probabilities, labels.index, names, copy=False)
     return pd.concat([labels, probabilities], axis=1).assign(review=plan.review).reset_index()

@@ -5,6 +5,7 @@ from crowdstan._labels.decisions.checks import run_checks, warn_of_failures
 from crowdstan._labels.decisions.verdict import verdict_of
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.tables.adjustments import adjustments_summary
+from crowdstan._labels.tables.effects import effects_table
 from crowdstan._labels.tables.labelers import labelers_table
 from crowdstan._labels.tables.look_alikes import main_look_alikes
 from crowdstan._support.errors import counted, listing
@@ -26,6 +27,10 @@ def description(state: FitState) -> list[str]:
     lines += [
         f"{share:.0%} of {true!r} items pass for {apparent!r}"
         for true, apparent, share in main_look_alikes(state)
+    ]
+    lines += [
+        f"Effect of {term} on the {of}: {effect:+.2f} ({low:+.2f} to {high:+.2f}) in log-odds"
+        for term, effect, low, high, of in effects_table(state).head(8).itertuples()
     ]
     if state.audit.checks and not state.recalibration.recalibrates:
         lines.append("The audit corrects the posterior's shares, labelers' rates and errors.")

@@ -9,6 +9,7 @@ from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.fitting.state import FitState
+from crowdstan._reading.covariates import Covariates
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.grades import class_positions, without_strays
 from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups, rows_for
@@ -47,7 +48,14 @@ def check_kinds(spec: LabelSpec, votes: Votes) -> None:
 def usable_votes(spec: LabelSpec, votes: Votes) -> Votes:
     """The first votes that a model is given, which settle its classes."""
     check_kinds(spec, votes)
+    votes = _with_used_covariates(spec, votes)
     return without_strays(votes) if spec.kinds[0].on_scale else votes
+
+
+def _with_used_covariates(spec: LabelSpec, votes: Votes) -> Votes:
+    """Other columns may be private, so no fit holds them."""
+    given = votes.covariates or Covariates(pd.DataFrame())
+    return replace(votes, covariates=given.only(spec.covariates) if spec.covariates else None)
 
 
 def read_task(
@@ -58,7 +66,7 @@ def read_task(
     clusters: GroupsLike | None = None,
     audit: GoldLike | None = None,
 ) -> LabelTask:
-    read = read_votes(votes)
+    read = read_like(votes, None, every_column=True) if spec.covariates else read_votes(votes)
     if not len(read):
         raise InputError("There are no votes to fit. Planner can choose the first questions.")
     read = usable_votes(spec, read)
@@ -118,7 +126,7 @@ def pose(
     design = design._replace(by_class=spec.gold_by_class)
     problem = Problem(votes, codes, kinds, scale=scale, design=design, gold_ratings=ratings)
     if tables is None:
-        return LabelTask(spec, problem)
+        return LabelTask(spec.for_problem(problem), problem)
     encoder = SideEncoder.learn(tables, votes.classes)
     problem = replace(problem, side=encoder.side(tables, votes.items, votes.classes))
     return LabelTask(spec.for_problem(problem), problem, encoder=replace(encoder, tables=tables))
@@ -133,9 +141,11 @@ def pose_new(state: FitState, votes: VotesLike | None, tables: SideTables | None
     if votes is None:
         new = Votes(as_index([]), as_index([]), known.classes, Codes.empty())
     else:
-        new = binned(with_classes(read_like(votes, known.classes), known.classes), known)
+        new = read_like(votes, known.classes, every_column=bool(state.spec.covariates))
+        new = binned(with_classes(new, known.classes), known)
         if not len(new):
             raise InputError("There are no votes to predict from: no row has an answer.")
+        new = _with_used_covariates(state.spec, new)
         # A rule that abstains throughout still says something.
         rules = known.labelers[state.adjustments.rule_classes >= 0]
         new = replace(new, labelers=extend(new.labelers, rules)[0])

@@ -11,6 +11,8 @@ from crowdstan._labels.dependence.dependence import Dependence
 from crowdstan._labels.recalibration.annotation_fit import AnnotationFit
 from crowdstan._labels.recalibration.calibration import Calibration
 from crowdstan._labels.recalibration.recalibrator import Recalibration
+from crowdstan._reading.names import locate
+from crowdstan._reading.problem import Problem
 from crowdstan._support.errors import InputError
 from crowdstan._support.types import Array
 
@@ -39,6 +41,13 @@ class FitState(AnnotationFit, Audited):
     @cached_property
     def held_out(self) -> Array:
         return self.recalibration.held_out(self)
+
+    def item_columns(self, problem: Problem) -> dict[str, Array]:
+        """What the model adds to the table of labels, for the fitted items or for new ones."""
+        if self.likelihood.independent:
+            return {}
+        labelers = locate(self.problem.votes.labelers, problem.votes.labelers)
+        return self.likelihood.item_columns(problem, self.posterior.draws, labelers)
 
     @property
     def seed(self) -> int:

@@ -119,7 +119,7 @@ class LabelModel(ABC):
         spec = spec_of(self)
         if _is_truth(spec, stage):
             return whole_program("plain/truth").text()
-        return plain_program(spec).text()
+        return plain_program(spec).whole_text()
 
     def stan_data(
         self,
@@ -136,6 +136,8 @@ class LabelModel(ABC):
         """
         task = read_task(spec_of(self), votes, gold, audit=audit)
         if not _is_truth(task.spec, stage):
+            if whole := task.spec.whole:
+                return whole.stan_job(task.problem, task.pilot, self.stan_code()).data
             quick = quick_fit(task.spec, task.problem, coordinate_ascent, task.encoder)
             return plain_data(quick.spec, quick.votes.fitted)
         state = state_of(fit_task(task, "cavi", 0, {}, quiet=True))

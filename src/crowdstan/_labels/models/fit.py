@@ -20,6 +20,7 @@ from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.label_fit import LabelFit
 from crowdstan._labels.tables import prevalence
 from crowdstan._labels.tables.adjustments import adjustments_table
+from crowdstan._labels.tables.effects import effects_table
 from crowdstan._labels.tables.evaluation import Evaluation, evaluate
 from crowdstan._labels.tables.expected_votes import expected_votes
 from crowdstan._labels.tables.explanation import explanation
@@ -51,8 +52,18 @@ class Fit(LabelFit):
         """Per item: ``label``, ``confidence``, ``votes`` and ``is_gold``.
 
         An ordered model adds ``score``, with a 90% interval from ``score_low`` to ``score_high``.
+        :class:`LatentClassModel` adds the posterior mean of ``difficulty``, in sds of the items.
         """
-        return labels_of(self._state)
+        return labels_of(self._state).assign(**self._state.item_columns(self._state.problem))
+
+    @result
+    def effects(self) -> pd.DataFrame:
+        """Per term of :class:`LatentClassModel`'s formulas: ``effect``, from ``low`` to ``high``.
+
+        An effect is in log-odds for each unit of its term, with a 90% interval. ``of`` names the
+        formula. One on the prevalence is for a class against the first. Other models have no rows.
+        """
+        return effects_table(self._state)
 
     @result
     def probabilities(self) -> pd.DataFrame:
@@ -143,7 +154,8 @@ class Fit(LabelFit):
             Where these votes agree far less than the fitted ones, or name other classes.
         """
         problem, probabilities = self._predicted(votes, features, classifier, groups)
-        return labels_table(problem.votes, probabilities, problem.gold, problem.scale)
+        table = labels_table(problem.votes, probabilities, problem.gold, problem.scale)
+        return table.assign(**self._state.item_columns(problem))
 
     def predict_proba(
         self,

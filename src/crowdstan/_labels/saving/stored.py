@@ -14,6 +14,7 @@ from crowdstan._inference.diagnostics import Diagnostics
 from crowdstan._inference.run import Run, Timing
 from crowdstan._labels.annotation.protocols import Factors, LabelSpec
 from crowdstan._labels.annotation.side.encoder import SideEncoder
+from crowdstan._reading.covariates import Covariates
 from crowdstan._reading.design import Design
 from crowdstan._reading.headers import ABOUT
 from crowdstan._reading.kinds.codes import Codes
@@ -45,6 +46,13 @@ def put_votes(contents: Contents, votes: Votes) -> None:
         for role in votes.about:
             codes, names = pd.factorize(votes.about[role])
             contents.arrays[f"about_{role}"], contents.names[f"about_{role}s"] = codes, names
+    if votes.covariates:
+        contents.metadata["covariates"] = list(votes.covariates.table)
+        for number, (_, column) in enumerate(votes.covariates.table.items()):
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                contents.names[f"covariate_{number}_levels"] = column.cat.categories
+                column = column.cat.codes
+            contents.arrays[f"covariate_{number}"] = column.to_numpy()
     if votes.gold is not None:
         codes, classes = pd.factorize(votes.gold)
         contents.names |= {"marked_items": votes.gold.index, "marked_classes": classes}
@@ -76,7 +84,18 @@ def get_votes(contents: Contents) -> Votes:
         columns={name: values for name, values in per_vote.items() if name not in Codes._fields},
         scale=(scale := contents.metadata.get("scale")) and tuple(scale),
         about=pd.DataFrame(about, contents.names["about_items"].rename("item")) if about else None,
+        covariates=_get_covariates(contents),
     )
+
+
+def _get_covariates(contents: Contents) -> Covariates | None:
+    columns = {}
+    for number, name in enumerate(contents.metadata.get("covariates", ())):
+        values: Any = contents.arrays[f"covariate_{number}"]
+        if (levels := contents.names.get(f"covariate_{number}_levels")) is not None:
+            values = pd.Categorical.from_codes(values, levels)
+        columns[name] = values
+    return Covariates(pd.DataFrame(columns)) if columns else None
 
 
 def put_problem(contents: Contents, problem: Problem) -> None:

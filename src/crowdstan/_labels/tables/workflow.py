@@ -31,7 +31,7 @@ _PRIOR_DRAWS = 500  # As PyMC draws.
 
 def labelled(state: FitState, draws: Draws) -> "xr.Dataset":
     parameters = {name: values for name, values in draws.items() if name != LOG_JOINT}
-    return draws_dataset(parameters, state.spec.dims, coordinates(state.fitted))
+    return draws_dataset(parameters, state.spec.dims, coordinates(state.spec, state.fitted))
 
 
 def posterior_dataset(state: FitState, draws: Draws) -> "xr.Dataset":
@@ -113,11 +113,13 @@ def prior_groups(state: FitState, wanted: bool | None) -> dict[str, "xr.Dataset"
     problem = state.fitted
     votes = state.problem.votes
     rng = np.random.default_rng(state.run.seed)
-    parts = [p for p in (state.spec.items, state.spec.labelers) if isinstance(p, OpenPrior)]
-    known = len(parts) == 2 and not state.run.edited
+    spec = state.spec
+    every = [spec.whole] if spec.whole else [spec.items, spec.labelers]
+    parts = [part for part in every if isinstance(part, OpenPrior)]
+    known = len(parts) == len(every) and not state.run.edited
     if wanted and not known:
         raise InputError(
-            "There are no prior draws for an edited program or for CrowdModel with side information."
+            "An edited program has no prior draws, nor has CrowdModel with side information."
         )
     if wanted is None:
         wanted = known and _PRIOR_DRAWS * (len(votes) + 8 * problem.n_cells) <= AUTOMATIC_VALUES

@@ -32,6 +32,7 @@ _TWINS = {
     "likelihood.stan": "kernel.hpp",
     "pooled_answers.stan": "pooled_answers.hpp",
     "outcomes.stan": "outcomes.hpp",
+    "difficulty.stan": "difficulty.hpp",
     "beta_rows.stan": "beta_rows.hpp",
 }
 _HEADER = "kernel.hpp"

@@ -28,7 +28,7 @@ class Cavi:
     options = ("iterations", "warm_start")
 
     def supports(self, task: Task) -> bool:
-        return isinstance(task, LabelTask)
+        return isinstance(task, LabelTask) and not task.spec.whole
 
     def cost(self, task: Task, options: Options) -> Cost:
         assert isinstance(task, LabelTask)

@@ -28,7 +28,7 @@ class Gibbs:
     defaults: ClassVar = {"warmup": 200}
 
     def supports(self, task: Task) -> bool:
-        return isinstance(task, LabelTask) and task.spec.all_parts(Sampled)
+        return isinstance(task, LabelTask) and task.spec.all_parts(Sampled) and not task.spec.whole
 
     def cost(self, task: Task, options: Options) -> Cost:
         assert isinstance(task, LabelTask)

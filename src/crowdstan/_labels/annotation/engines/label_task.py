@@ -53,6 +53,8 @@ class LabelTask:
     @property
     def workload(self) -> Workload:
         problem = self.problem
+        if self.spec.whole:
+            return self.spec.whole.workload(problem)
         cells = self.problem.n_cells
         gradient = problem.n_classes * (
             _PER_VOTE * len(problem.votes) + _PER_ITEM * problem.n_items
@@ -77,7 +79,7 @@ class LabelTask:
         spec = self.spec
         problem = self.problem
         code = options.stan_code
-        if code is None and not options.stan_data and not options.cold_start:
+        if code is None and not options.stan_data and not options.cold_start and not spec.whole:
             tuned = spec.stan_job(problem, self.pilot)
             if options.init_names <= tuned.starts.keys():
                 return tuned

@@ -22,8 +22,8 @@ register(Bbvi())
 def automatic(task: LabelTask, given: Mapping[str, Any]) -> str:
     """Only a lack of memory lets the machine change the choice, and then with a warning."""
     given = {n: value for n, value in given.items() if value is not None}
-    if not given.keys() <= set(COMMON) - {"output_dir"}:
-        engines = engines_for(task)
+    engines = engines_for(task)
+    if "cavi" not in engines or not given.keys() <= set(COMMON) - {"output_dir"}:
         takers = [n for n, e in engines.items() if given.keys() <= {*COMMON, *e.options}]
         return next((name for name in ("nuts", "cavi", *takers) if name in takers), "nuts")
     engine = choose(task, _by_size(task))

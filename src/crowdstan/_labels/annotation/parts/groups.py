@@ -102,7 +102,8 @@ class _Chain:
         self.problem = problem
         self.prior = prior
         self.rng = rng
-        self.counts = self.log_pi = np.zeros(prior.shape)
+        self.counts: Array = np.zeros(prior.shape)
+        self.log_pi: Array = np.zeros(prior.shape)
 
     def step(self, classes: Array, tuning: bool) -> ClassChances:
         size, groups = self.prior.shape
