@@ -22,6 +22,7 @@ from crowdstan._labels.decisions.suspect_gold import suspects
 from crowdstan._labels.decisions.verdict import verdict_of
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.tables.adjustments import adjustments_summary
+from crowdstan._labels.tables.effects import effects_table
 from crowdstan._labels.tables.evaluation import evaluate
 from crowdstan._labels.tables.labelers import labelers_table
 from crowdstan._labels.tables.look_alikes import look_alikes_table, main_look_alikes
@@ -61,6 +62,8 @@ def report_html(
         figures["rhat"] = plots.rhat(state)
     if look_alikes_table(state) is not None:
         figures["look_alikes"] = plots.look_alikes(state)
+    if len(effects := effects_table(state)):
+        figures["effects"] = plots.effects(state)
     if "auc" in labelers:
         figures["scorers"] = plots.scorers(state)
     if truth is not None:
@@ -90,6 +93,7 @@ def report_html(
         shares=shares_table(state),
         shares_source="the crowd's view" if state.recalibration.recalibrates else "the posterior's",
         agreement=_agreement(state),
+        effects=list(effects.head(MOST_ROWS).itertuples()),
         labelers=list(ranked.head(MOST_ROWS).itertuples()),
         n_voters=len(ranked),
         n_flagged=int((labelers["flag"] != "").sum()),
