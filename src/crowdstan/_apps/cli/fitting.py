@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from crowdstan._labels.models.base import FAMILIES, LabelModel, fit_task, spec_o
 from crowdstan._labels.models.compare import compare_methods
 from crowdstan._labels.models.crowd import CrowdModel
 from crowdstan._labels.models.fit import Fit
+from crowdstan._labels.models.latent_class import LatentClassModel
 from crowdstan._labels.models.multilabel import MultiLabelModel
 from crowdstan._labels.tables.evaluation import check_truth
 from crowdstan._planning.planner import Planner
@@ -49,6 +51,10 @@ from crowdstan._support.locations import announce, asset_dir
 from crowdstan._support.machine import in_threads
 
 _RESULTS = ("labels.csv", "labelers.csv", "fit.nc", "report.html")
+_FLAGS_OF_MODELS = {
+    "crowd": ("no_pooling", "no_look_alikes", "gold_by_class", "no_robust", "ordered"),
+    "latent-class": ("accuracy", "prevalence", "no_difficulty"),
+}
 _QUICK_TO_LOAD = 50_000_000  # Bytes.
 
 
@@ -140,7 +146,8 @@ def run_setup(chosen: Namespace) -> None:
 def _programs() -> list[Program]:
     """The default CrowdModel's, and the whole ones. Others compile on first use."""
     crowd = composed_program("crowd", shipped("parts/prevalence"), shipped("parts/pooled"))
-    return [crowd, *(whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan")))]
+    whole = (whole_program(path.stem) for path in sorted(asset_dir("stan").glob("*.stan")))
+    return [crowd, *(program.without_log_joint() for program in whole)]
 
 
 def fit_and_write(
@@ -193,6 +200,7 @@ def _fit_tags(votes: Votes, chosen: Namespace) -> None:
     unused = (*_side(chosen), "no_look_alikes", "gold_by_class", "ordered", "items", "clusters")
     if given := [name for name in unused if getattr(chosen, name)]:
         raise InputError(Option(given[0]), " doesn't apply to --model multi-label.")
+    _check_flags(chosen, ["latent-class"])
     if len(chosen.gold) > 1 or len(chosen.audit) > 1:
         raise InputError("--model multi-label takes one file of --gold or of --audit. Join them.")
     suffix, writer = (".parquet", parquet_writer) if chosen.parquet else (".csv", csv_writer)
@@ -216,6 +224,7 @@ def _side(chosen: Namespace) -> dict[str, Any]:
 
 
 def _model(chosen: Namespace) -> LabelModel:
+    _check_flags(chosen, _FLAGS_OF_MODELS)
     if chosen.model == "crowd":
         return CrowdModel(
             pooling=not chosen.no_pooling,
@@ -224,10 +233,16 @@ def _model(chosen: Namespace) -> LabelModel:
             robust=not chosen.no_robust,
             ordered=chosen.ordered,
         )
-    for name in ("no_pooling", "no_look_alikes", "gold_by_class", "no_robust", "ordered"):
-        if getattr(chosen, name):
-            raise InputError(Option(name), " needs --model crowd.")
+    if chosen.model == "latent-class":
+        difficulty = not chosen.no_difficulty
+        return LatentClassModel(chosen.accuracy, chosen.prevalence, difficulty=difficulty)
     return FAMILIES[chosen.model]()
+
+
+def _check_flags(chosen: Namespace, models: Iterable[str]) -> None:
+    for model in sorted(set(models) - {chosen.model}):
+        if given := [name for name in _FLAGS_OF_MODELS[model] if getattr(chosen, name, None)]:
+            raise InputError(Option(given[0]), f" needs --model {model}.")
 
 
 def _form(questions: pd.DataFrame) -> pd.DataFrame:

@@ -45,6 +45,7 @@ def votes_from(chosen: Namespace) -> Votes:
         items=chosen.item_columns,
         header=not chosen.no_header,
         tags=getattr(chosen, "tags", False) or getattr(chosen, "model", "") == "multi-label",
+        every_column=getattr(chosen, "model", "") == "latent-class",
     )
     votes = read_batch(chosen.votes, how)
     if not len(votes) and chosen.command != "next":  # Its questions may have no answers yet.

@@ -258,7 +258,7 @@ def _add_input(
     planning: bool = False,
 ) -> None:
     _add_known_labels(parser)
-    models = ("crowd", "yes-no", "dawid-skene", *more_models)
+    models = ("crowd", "yes-no", "dawid-skene", *["latent-class"] * (not planning), *more_models)
     parser.add_argument("--model", choices=models, default="crowd", help="default: %(default)s")
     crowd = parser.add_argument_group("the crowd model")
     crowd.add_argument("--no-pooling", action="store_true", help="judge each labeler alone")
@@ -268,6 +268,11 @@ def _add_input(
     crowd.add_argument("--ordered", action="store_true", help="the classes are ratings")
     crowd.add_argument("--features", metavar="FILE", help="item, then a column per feature")
     crowd.add_argument("--classifier", metavar="FILE", help="item, then a probability per class")
+    if not planning:
+        latent = parser.add_argument_group("the latent class model")
+        latent.add_argument("--accuracy", metavar="FORMULA", help="such as 'expert + log(seconds)'")
+        latent.add_argument("--prevalence", metavar="FORMULA", help="such as site")
+        latent.add_argument("--no-difficulty", action="store_true", help="items are equally hard")
     parser.add_argument("--groups", metavar="FILE", help="each item's population: item, group")
     _add_reading(parser, votes, planning=planning)
 
