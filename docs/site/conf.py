@@ -23,6 +23,7 @@ JOBS = {
     "Rank systems": ["rank-systems", "ranking"],
     "Collect votes": ["planning", "serving"],
     "Work in Stan and ArviZ": ["../examples/catalina", "models", "methods", "diagnostics"],
+    "Study diagnostic tests": ["diagnostic-tests", "latent-class"],
     "Reproduce the papers": ["paper", "bbmc"],
     "Reference": ["api", "site/reference", "benchmarks", "limits", "file-format", "upgrading"],
     "Contribute": ["../CONTRIBUTING", "architecture"],
