@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.headers import RoleFinder, candidates
-from crowdstan._reading.item_tables import groups_of
+from crowdstan._reading.item_tables import groups_of, is_no_path, refuse_rows
 from crowdstan._reading.names import encode, locate
 from crowdstan._reading.numbers import read_numbers
 from crowdstan._reading.pairs.pairs import PairCodes, Pairs
@@ -129,7 +129,13 @@ def _groups(votes: Pairs, gold: Pairs, source: Any) -> dict[str, Any]:
         of_item[votes.codes.item] = group.codes
         of_item[-1] = -1
         of_votes = group.codes
+    elif is_no_path(source):
+        raise InputError(
+            advice("{groups} names no file, and no column of the votes. ", groups=source),
+            f"Their further columns are {listing(votes.columns.columns) or 'none'}.",
+        )
     elif len(votes.items):
+        refuse_rows(source, "groups", votes.items, votes.codes.item, votes.columns.columns)
         group = groups_of(votes.items, source)
         of_item = np.append(group.codes, -1)
         of_votes = of_item[votes.codes.item]

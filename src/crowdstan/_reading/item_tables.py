@@ -1,8 +1,10 @@
 """Tables with a row per item, such as groups, a classifier's probabilities or items' text."""
 
-from collections.abc import Hashable, Mapping
+import os
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,8 @@ from crowdstan._reading.rows import warn_merged
 from crowdstan._reading.sources import open_table
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
-from crowdstan._support.errors import InputError, listing
+from crowdstan._support.errors import InputError, advice, listing
+from crowdstan._support.locations import as_path
 from crowdstan._support.types import Array, Index, PathLike, Series
 
 GroupsLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike
@@ -30,6 +33,11 @@ def open_item_table(source: Any, what: str) -> tuple[Table, Index]:
         source = pd.Series(list(source.values()), pd.Index(list(source), tupleize_cols=False))
     if isinstance(source, pd.Series):
         source = source.to_frame(what)
+    if not isinstance(source, pd.DataFrame | str | os.PathLike):
+        raise InputError(
+            f"The {what} must name their items: give a Series indexed by item, a mapping, a "
+            f"DataFrame or a path, not {type(source).__name__}."
+        )
     if isinstance(source, pd.DataFrame) and "item" not in source.columns:
         ids = source.index.to_flat_index()
         table = Table(source.copy().set_axis(ids).assign(item=ids), f"The {what} table")
@@ -85,11 +93,49 @@ def read_groups(source: GroupsLike, what: str = "group") -> tuple[Coded, Index]:
     return group, listed
 
 
-def named_groups(votes: Votes, source: GroupsLike) -> GroupsLike:
+def named_groups(votes: Votes, source: GroupsLike, what: str = "groups") -> GroupsLike:
     """The column of ``votes.about`` that ``source`` names, if it names one."""
     if isinstance(source, str) and votes.about is not None and source in votes.about:
         return votes.about[source].dropna()
+    if is_no_path(source):
+        role = "prompt" if what == "clusters" else "system"
+        column = source if source in votes.other_columns else ...
+        raise InputError(
+            f"The {what} {source!r} are no file, and a fit knows only columns with a role. ",
+            advice("Read the votes with {columns}, and give ", columns={role: column}),
+            f"{role!r} here. Or give a table of each item's {what[:-1]}.",
+        )
+    refuse_rows(source, what, votes.items, votes.codes.item, votes.other_columns)
     return source
+
+
+def is_no_path(source: object) -> TypeGuard[str]:
+    """Then it was meant as the name of a column."""
+    return isinstance(source, str) and not Path(source).suffix and not as_path(source).exists()
+
+
+def refuse_rows(
+    source: object, what: str, items: Index, of_votes: Array, columns: Collection[Hashable]
+) -> None:
+    """A column of the votes' own table is indexed by row, which numbered items would hide."""
+    if not isinstance(source, pd.Series | pd.DataFrame) or source.index.name is not None:
+        return
+    if isinstance(source, pd.DataFrame) and candidates(source.columns, ITEM):
+        return
+    names = [source.name] if isinstance(source, pd.Series) else list(source.columns)
+    from_there = len(source) >= len(of_votes) and any(name in columns for name in names)
+    if not from_there and not len(source) == len(of_votes) > len(items):
+        return
+    ids = items[of_votes]
+    in_order = (
+        ids.is_unique and ids.is_monotonic_increasing and source.index.is_monotonic_increasing
+    )
+    if source.index.dtype.kind in "iu" and not in_order and not source.index.equals(ids):
+        raise InputError(
+            f"The {what} have a row for each vote, as a column of the votes' own table has, but "
+            "they need one for each item. Give table.groupby('item')[column].first(). If their "
+            "index does hold the items, name it with rename_axis('item')."
+        )
 
 
 def groups_of(items: Index, source: GroupsLike, what: str = "group") -> Coded:

@@ -44,6 +44,7 @@ def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
         columns=columns,
         scale=scale,
         covariates=covariates,
+        values=new.values if old.values is None else old.values,
     )
     repeated = repeats("all" if keep_copies else "unique")
     if repeated.any() and are_copies(repeated, repeats("first")):

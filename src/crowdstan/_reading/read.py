@@ -175,7 +175,7 @@ def read_batch(source: VotesLike, how: Reading) -> Votes:
         assert again.covariates
         rows = np.isin(np.arange(len(source)), again.covariates.table[_ROW])
         again = replace(again, covariates=source.covariates and source.covariates.where(rows))
-        kept = ("gold", "read_as", "skipped", "about")
+        kept = ("gold", "read_as", "skipped", "about", "other_columns", "values")
         return replace(again, **{name: getattr(source, name) for name in kept})
 
     sources = source if isinstance(source, list | tuple) else [source]

@@ -146,6 +146,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         scale=how.scale,
         about=_about(table, columns["item"], roles),
         covariates=covariates,
+        other_columns=tuple(covariates.table.columns if covariates else ()),
+        values=table.values,
     )
 
 

@@ -38,6 +38,7 @@ class Table:
     sided: bool = True  # Whether pairs were shown in the order of their columns.
     classes: Index | None = None  # Those that the source itself lists,
     items: Index | None = None  # and likewise its items, which may have no votes.
+    values: dict[str, float] | None = None  # See Votes.
 
     @property
     def headers(self) -> list[Hashable]:

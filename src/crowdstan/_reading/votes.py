@@ -50,6 +50,11 @@ class Votes:
     covariates : optional
         The source's other columns, which :class:`LatentClassModel`'s formulas may name. A fit
         keeps only those that it uses.
+    other_columns : tuple of str
+        The names of all of those.
+    values : dict or None
+        Where the source is an evaluation's log, the number that its tool gives each letter grade.
+        Grades that are numbers then count as they are.
     """
 
     items: Index
@@ -65,6 +70,8 @@ class Votes:
     scale: tuple[float, float] | None = None
     about: pd.DataFrame | None = None
     covariates: Covariates | None = None
+    other_columns: tuple[str, ...] = ()
+    values: dict[str, float] | None = None
 
     @property
     def seconds(self) -> Array | None:

@@ -79,7 +79,9 @@ def read_task(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
         )
-    clusters = _prompts(problem.votes) if clusters is None else named_groups(read, clusters)
+    clusters = (
+        _prompts(problem.votes) if clusters is None else named_groups(read, clusters, "clusters")
+    )
     if clusters is None:
         return task
     found = groups_of(problem.votes.items, clusters, "cluster")
@@ -116,6 +118,8 @@ def pose(
         )
     if tables and spec.takes_features and spec.settings["class_prior"] != 1:
         raise InputError("class_prior has no part in a fit with features, a classifier or groups.")
+    if tables:
+        tables.check_against(votes)
     if tables and tables.features and len(votes):  # Before the features' own items join.
         rows_for(votes.items[np.unique(votes.codes.item)], tables.features[1], "features")
     votes = replace(votes, items=tables.with_items(votes.items)) if tables else votes
@@ -150,6 +154,7 @@ def pose_new(state: FitState, votes: VotesLike | None, tables: SideTables | None
         rules = known.labelers[state.adjustments.rule_classes >= 0]
         new = replace(new, labelers=extend(new.labelers, rules)[0])
     if tables:
+        tables.check_against(new)
         new = replace(new, items=tables.with_items(new.items))
     side = state.encoder.for_new_items(tables, new.items, known, fitted.side)
     kinds = kinds_in(new.codes, state.spec.kinds) or fitted.kinds

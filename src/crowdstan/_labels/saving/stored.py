@@ -39,7 +39,8 @@ def put_votes(contents: Contents, votes: Votes) -> None:
         smallest = np.min_scalar_type(-int(column.max(initial=0)) - 1)
         contents.arrays[f"vote_{name}"] = column.astype(smallest)
     contents.metadata |= {"dropped": votes.dropped, "classes_listed": votes.classes_listed}
-    contents.metadata["scale"] = votes.scale
+    contents.metadata |= {"scale": votes.scale, "values": votes.values}
+    contents.metadata["other_columns"] = votes.other_columns
     contents.arrays |= {f"vote_{name}": values for name, values in votes.columns.items()}
     if votes.about is not None:
         contents.names["about_items"] = votes.about.index
@@ -85,6 +86,8 @@ def get_votes(contents: Contents) -> Votes:
         scale=(scale := contents.metadata.get("scale")) and tuple(scale),
         about=pd.DataFrame(about, contents.names["about_items"].rename("item")) if about else None,
         covariates=_get_covariates(contents),
+        other_columns=tuple(contents.metadata.get("other_columns", ())),
+        values=contents.metadata.get("values"),
     )
 
 

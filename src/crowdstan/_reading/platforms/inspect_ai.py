@@ -11,6 +11,9 @@ from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, advice, listing
 
+# As its own metrics count them.
+_VALUES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
 
 def detect(table: Table) -> bool:
     return "samples" in table.headers and bool(_evaluation(table))
@@ -28,20 +31,23 @@ def convert(table: Table, how: Reading) -> Table:
             "log": table.name,
         }
         for sample in table.frame["samples"].iloc[0]
-        for scorer, value in _values(sample.get("scores") or {"": {}})
+        for scorer, value in _values(sample)
     ]
     frame = pd.DataFrame(rows, dtype=object)
     scored = frame.dropna(subset="label")
     scorers = scored["labeler"].unique().tolist()
     letters = scored["label"].map(lambda value: isinstance(value, str)).groupby(scored["labeler"])
     if how.question is not None:
-        frame = frame[frame["labeler"] == choose_question(scorers, how.question, table.origin)]
+        frame = frame[
+            frame["labeler"].isin(["", choose_question(scorers, how.question, table.origin)])
+        ]
     elif letters.any().nunique() > 1:
         raise InputError(
             f"{table.origin}: some of the scorers {listing(scorers)} give letters and others ",
             advice("numbers. Pick one with {question}."),
         )
-    return replace(table, frame=frame, records=None, roles={"system": "system", "prompt": "prompt"})
+    roles = {"system": "system", "prompt": "prompt"}
+    return replace(table, frame=frame, records=None, roles=roles, values=dict(_VALUES))
 
 
 def _evaluation(table: Table) -> dict[str, Any]:
@@ -53,8 +59,12 @@ def _evaluation(table: Table) -> dict[str, Any]:
     return {}
 
 
-def _values(scores: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for scorer, score in scores.items():
+def _values(sample: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A sample that failed or has no score gets a row without a vote, and so counts as missing."""
+    if sample.get("error") or not sample.get("scores"):
+        yield "", None
+        return
+    for scorer, score in sample["scores"].items():
         if isinstance(value := score.get("value"), dict):
             yield from ((f"{scorer}: {key}", own) for key, own in value.items())
         else:

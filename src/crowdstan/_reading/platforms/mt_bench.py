@@ -27,7 +27,7 @@ def convert(table: Table, how: Reading) -> Table:
     )
     roles = {"item": "question_id+turn+model", "labeler": "judge", "label": "score"}
     roles |= {"system": "model", "prompt": "question_id"}
-    return replace(table, frame=pd.DataFrame(frame), roles=roles)
+    return replace(table, frame=pd.DataFrame(frame), roles=roles, values={})
 
 
 def judge_of(cell: Any) -> Any:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from crowdstan._reading.item_tables import read_groups
+from crowdstan._reading.item_tables import read_groups, refuse_rows
 from crowdstan._reading.names import Coded, extend
 from crowdstan._reading.side.features import features_as_given, read_features, read_sparse_features
+from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, advice
 from crowdstan._support.types import Index
 
@@ -20,6 +21,7 @@ class SideTables(NamedTuple):
     estimator: Any = None
     groups: tuple[Coded, Index] | None = None
     names: list[str] | None = None  # Of the features' columns, where a matrix has lost them.
+    given: tuple[Any, ...] = (None,) * 3  # The three arguments themselves.
 
     @staticmethod
     def read(
@@ -28,7 +30,8 @@ class SideTables(NamedTuple):
         """The features stay ``as_given`` for the user's own classifier."""
         if features is None and classifier is None and groups is None:
             return None
-        tables = SideTables(groups=None if groups is None else read_groups(groups))
+        read = None if groups is None else read_groups(groups)
+        tables = SideTables(groups=read, given=(features, classifier, groups))
         if features is not None:
             tables = tables._with_features(features, as_given or hasattr(classifier, "fit"))
         if hasattr(classifier, "fit"):
@@ -56,6 +59,10 @@ class SideTables(NamedTuple):
             )
         table = features_as_given(source) if as_given else read_features(source)
         return self._replace(features=(table, table.index))
+
+    def check_against(self, votes: Votes) -> None:
+        for what, source in zip(("features", "probabilities", "groups"), self.given, strict=True):
+            refuse_rows(source, what, votes.items, votes.codes.item, votes.other_columns)
 
     def with_items(self, items: Index) -> Index:
         """Add the items that features or a classifier describe, since they need no vote."""
