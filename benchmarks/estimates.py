@@ -1,10 +1,11 @@
 """Slopes, differences and shares: how often their 90% intervals hold, and how wide they are.
 
-    python benchmarks/estimates.py [slopes differences clusters gate million] [draws]
+    python benchmarks/estimates.py [the names of some tables] [draws]
 
 Slopes are set beside the gold alone, and beside ppi-python with the judges' mean vote.
 """
 
+import contextlib
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +19,7 @@ from scipy import stats
 
 import crowdstan as cs
 
-DRAWS = next((int(word) for word in sys.argv[1:] if word.isdigit()), 200)
+DRAWS = next((int(word) for word in sys.argv[1:] if word.isdigit()), 300)
 ASPECTS = ("coherence", "consistency", "fluency", "relevance")
 warnings.simplefilter("ignore", cs.CrowdstanWarning)
 
@@ -208,6 +209,132 @@ def gate():
     show("A gate with a margin of 0.05, and gold on 100 prompts", table.groupby("true drop").mean())
 
 
+def _looks(seed):
+    """The new version is worse by just the margin, and the gate is tried after every 20 labels."""
+    votes, passed, version, prompt = two_versions(np.random.default_rng(seed), 0.05, 400)
+    passes = {False: False, True: False}
+    for labels in range(20, 301, 20):
+        fit = cs.CrowdModel().fit(votes, audit=passed[:labels], clusters=prompt, method="cavi")
+        found = [fit.difference(version, "new", "old", of=True, sequential=own) for own in passes]
+        passes = {
+            own: passes[own] or (found[own].checked and found[own].low >= -0.05) for own in passes
+        }
+        if labels == 200:
+            wider = (found[1].high - found[1].low) / (found[0].high - found[0].low)
+    yield {"fixed passes": passes[False], "sequential passes": passes[True], "wider at 200": wider}
+
+
+def looks():
+    show("Fifteen looks", [table_of(listed, product([_looks], range(DRAWS))).mean()])
+
+
+def _screened(rng, items, rate, recall):
+    truth = pd.Series(rng.random(items) < rate)
+    flagged = pd.Series(rng.random(items) < np.where(truth, recall, 0.02))
+    return cs.read_votes(flagged.to_frame("a"), format="wide"), truth, flagged
+
+
+def _rare_recall(seed):
+    votes, truth, flagged = _screened(np.random.default_rng(seed), 1500, 0.03, 0.8)
+    audit = truth.sample(200, random_state=seed)
+    if not audit.any():  # There is no recall to estimate, and an error says so.
+        return
+
+    def recall(table):
+        true = table["weight"].to_numpy() * table["label"].to_numpy(float)
+        return true @ flagged.to_numpy()[table.index] / true.sum()
+
+    found = cs.CrowdModel().fit(votes, audit=audit, method="cavi", seed=1).estimate(recall)
+    wilson = stats.binomtest(int((audit & flagged).sum()), int(audit.sum()))
+    wilson = wilson.proportion_ci(0.9, "wilson")
+    yield {
+        "covers": found.low <= 0.8 <= found.high,
+        "width": found.high - found.low,
+        "above 1": found.high > 1 + 1e-9,
+        "Wilson covers": wilson.low <= 0.8 <= wilson.high,
+        "Wilson's width": wilson.high - wilson.low,
+    }
+
+
+def _stratified(seed):
+    """The judge flags about 90 items, so the audit nearly always takes all of them."""
+    votes, truth, flagged = _screened(np.random.default_rng(seed), 3000, 0.015, 0.7)
+    sheet = cs.CrowdModel().fit(votes, method="cavi").audit(220, seed=seed, by=flagged)
+    fit = cs.CrowdModel().fit(votes, audit=sheet.assign(label=truth), method="cavi", seed=1)
+    share, low, high = fit.prevalence().loc[True]
+    yield {"covers": low <= truth.mean() <= high, "width": high - low, "bias": share - truth.mean()}
+
+
+def rare():
+    for title, case in (("A recall of a 3% class", _rare_recall), ("A 1.5% rate", _stratified)):
+        table = table_of(listed, product([case], range(DRAWS))).astype(float)
+        show(title, table.agg(["mean", "min"]), 4)
+
+
+@cache
+def _two_classes(name):
+    data = public_sets()[name]
+    votes = data.votes[data.votes["item"].isin(data.truth.index)]
+    truth = data.truth[votes["item"].unique()]
+    rare = truth.value_counts().index[-1]
+    items = truth.sample(min(len(truth), 3000), random_state=0).index
+    votes = votes[votes["item"].isin(items)]
+    return votes.assign(label=votes["label"] == rare), truth[items] == rare
+
+
+def _with_peers(name, judges, design, seed):
+    """Peers take one judge, so of several they get the majority, and ppi-python the mean vote."""
+    import judgy
+    from ppi_py import ppi_mean_ci
+    from truescore.correct import ppi_estimate, rogan_gladen_estimate
+
+    rng = np.random.default_rng(seed)
+    np.random.seed(seed)  # noqa: NPY002 (judgy has no seed of its own)
+    votes, truth = _two_classes(name)
+    if judges == "one":  # An item's first vote.
+        votes = votes.drop_duplicates("item").assign(labeler="judge")
+    if design == "random":
+        gold = truth.sample(100, random_state=rng)
+    else:
+        gold = truth.groupby(truth).sample(50, random_state=rng)
+        rest = truth.drop(gold.index)
+        wanted = min(rest.mean() * {"by class": 1, "halved": 0.5, "doubled": 2}[design], 0.9)
+        chances = np.where(rest, wanted / rest.mean(), (1 - wanted) / (1 - rest.mean()))
+        truth = pd.concat([gold, rest[rng.random(len(rest)) < chances / chances.max()]])
+        votes = votes[votes["item"].isin(truth.index)]
+    mean = votes.groupby("item")["label"].mean()[truth.index]
+    said = (mean + rng.uniform(-1e-6, 1e-6, len(mean)) > 0.5).astype(int)
+    known = truth.index.get_indexer(gold.index)
+    labels = gold.to_numpy(int)
+
+    model = cs.CrowdModel(gold_by_class=design != "random")
+    given = {"audit" if design == "random" else "gold": gold}
+    ours = model.fit(votes, **given, method="cavi", seed=1).prevalence().loc[True]
+    found = {"crowdstan": (ours["low"], ours["high"])}
+    with contextlib.suppress(ValueError):  # Both refuse a judge who seems no better than chance.
+        method = ppi_estimate if design == "random" else rogan_gladen_estimate
+        own = method(said.to_numpy(), labels, known, alpha=0.1)
+        found["truescore"] = own.low, own.high
+        found["judgy"] = judgy.estimate_success_rate(labels, said[gold.index], said, 500, 0.9)[1:]
+    unlabeled = mean.drop(gold.index).to_numpy()
+    found["ppi-python"] = np.ravel(ppi_mean_ci(labels, mean[gold.index].to_numpy(), unlabeled, 0.1))
+    for tool, (low, high) in found.items():
+        case = {"design": design, "judges": judges, "set": name, "tool": tool}
+        yield case | {"covers": low <= truth.mean() <= high, "width": high - low}
+
+
+def peers():
+    sets = ("rte", "SP", "ZenCrowd_in", "d_jn-product", "framing", "judgebench")
+    cases = [
+        *product([_with_peers], sets, ("one", "all"), ("random", "by class"), range(DRAWS // 3)),
+        *product([_with_peers], sets, ("all",), ("halved", "doubled"), range(DRAWS // 3)),
+    ]
+    table = table_of(listed, cases)
+    for keys in (["design", "judges", "set"], ["design", "judges"]):
+        means = table.groupby([*keys, "tool"])[["covers", "width"]].mean()
+        show("The rarer class's share, from 100 labels", means.unstack())
+
+
 def million():
     rng = np.random.default_rng(0)
     truth = pd.Series(rng.random(1_000_000) < 0.4)
@@ -226,6 +353,6 @@ def million():
 
 
 if __name__ == "__main__":
-    named = [slopes, differences, clusters, gate, million]
+    named = [slopes, differences, clusters, gate, looks, rare, peers, million]
     for table in [table for table in named if table.__name__ in sys.argv] or named:
         table()

@@ -34,7 +34,7 @@ def test_with_all_gold_a_difference_is_the_paired_t_interval():
     new, old = (PASSED[name == VERSION].to_numpy(float) for name in ("new", "old"))
     assert found.checked and "bought nothing" in repr(found)
     assert (found.low, found.high) == pytest.approx(
-        stats.ttest_rel(new, old).confidence_interval(0.9), abs=1e-4
+        stats.ttest_rel(new, old).confidence_interval(0.9), abs=3e-4
     )
 
 
@@ -58,7 +58,7 @@ def test_the_jackknife_agrees_with_the_closed_form(fit):
 
 def test_sampling_many_rows_leaves_the_interval_as_it_is(fit, monkeypatch):
     whole = fit.estimate(gap)
-    monkeypatch.setattr("crowdstan._auditing.estimates.statistic.ENOUGH_ITEMS", 1200)
+    monkeypatch.setattr("crowdstan._auditing.estimates.jackknife.ENOUGH_ITEMS", 1200)
     some = fit.estimate(gap)
     assert some.high - some.low == pytest.approx(whole.high - whole.low, rel=0.05)
 

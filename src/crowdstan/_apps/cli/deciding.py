@@ -1,6 +1,5 @@
 """The commands that start from a saved fit, or that only look at votes."""
 
-import math
 import sys
 from argparse import Namespace
 
@@ -14,7 +13,6 @@ from crowdstan._support.errors import InputError, counted, listing
 from crowdstan._support.files import csv_text, csv_writer, write_file, write_files
 from crowdstan._support.locations import announce
 
-_NOT_PASSED = 3
 _FIRST_VOTES = 8
 
 
@@ -60,31 +58,13 @@ def run_audit(chosen: Namespace) -> None:
 
 
 def run_prevalence(chosen: Namespace) -> None:
-    _write(saved_fit(chosen.fit).prevalence(chosen.by, chosen.level).round(4), chosen)
+    fit = saved_fit(chosen.fit)
+    _write(fit.prevalence(chosen.by, chosen.level, sequential=chosen.sequential).round(4), chosen)
 
 
 def run_leaderboard(chosen: Namespace) -> None:
     table = saved_fit(chosen.fit).leaderboard(chosen.by, chosen.of, chosen.level)
     _write(table.round(4), chosen)
-
-
-def run_gate(chosen: Namespace) -> int:
-    if not 0 <= chosen.margin < math.inf:
-        raise InputError(f"--margin must be 0 or more, such as 0.02, not {chosen.margin}.")
-    names = chosen.first, chosen.second
-    found = saved_fit(chosen.fit).difference(chosen.by, *names, of=chosen.of, level=chosen.level)
-    print(f"{names[0]} less {names[1]}: {found}")
-    worse = f"worse than {names[1]} by more than {chosen.margin:g}"
-    if found.checked and found.low >= -chosen.margin:
-        print(f"Passed: {names[0]} is shown not to be {worse}.")
-        return 0
-    if not found.checked:
-        print("Not passed: no audit checks the difference.")
-    elif found.high < -chosen.margin:
-        print(f"Not passed: {names[0]} is shown to be {worse}.")
-    else:
-        print(f"Not passed: {names[0]} may be {worse}. A larger audit would settle it.")
-    return _NOT_PASSED
 
 
 def run_versus(chosen: Namespace) -> None:

@@ -152,11 +152,15 @@ def _add_deciding(command: Command) -> None:
     leaderboard.add_argument("--of", metavar="CLASS", help="the class whose share counts")
 
     gate = on_fit("gate", "Exit with 0 only where the first group is shown to be no worse.")
+    gate.set_defaults(module="gate")
     gate.add_argument("--by", required=True, metavar="FILE", help=_BY)
     gate.add_argument("--first", required=True, metavar="GROUP", help="such as the new version")
     gate.add_argument("--second", required=True, metavar="GROUP", help="such as the released one")
     gate.add_argument("--of", metavar="CLASS", help="the class of which more is better")
     gate.add_argument("--margin", type=float, default=0.0, help="by which the first may fall short")
+    gate.add_argument("--missing", metavar="CLASS", help="what an item without votes counts as")
+    gate.add_argument("--exact", action="store_true", help="the one scorer is the truth")
+    gate.add_argument("--json", action="store_true", help="print the result for a program")
 
     versus = on_fit("versus", "The chance that one labeler or group is as accurate as another.")
     for side in ("--first", "--second"):
@@ -177,6 +181,8 @@ def _add_deciding(command: Command) -> None:
     )
     for own in (agreement, prevalence, leaderboard, gate):
         own.add_argument("--level", type=float, default=0.9, help="of the intervals (default: 0.9)")
+    for own in (prevalence, gate):
+        own.add_argument("--sequential", action="store_true", help="holds however often you look")
     for own in (audit, prevalence, leaderboard, monitor, changes):
         _add_output(own, "FILE", "default: standard output")
 

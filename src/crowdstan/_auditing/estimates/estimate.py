@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdstan._auditing.estimates.estimator import LEAST_UNITS, Parts, corrected, half_width
-from crowdstan._support.errors import InputError, check_positive
+from crowdstan._auditing.estimates.estimator import (
+    LEAST_UNITS,
+    Confidence,
+    Parts,
+    PseudoItems,
+    corrected,
+    interval,
+)
+from crowdstan._support.errors import InputError, check_positive, counted
 from crowdstan._support.record import Record
 from crowdstan._support.types import Array, Index
 
@@ -21,10 +28,16 @@ class _Plan:
 
     floor: Array
     per_label: Array
-    unseen_events: Array  # Times the number of gold items.
+    of_pseudo_items: Array  # Their further variance, times the square of n.
     units: float  # Per gold item.
     gold: int
     items: int
+    confidence: Confidence
+
+    def half_width(self, sizes: Array) -> Array:
+        variance = self.floor + self.per_label * (1 / sizes - 1 / self.items)
+        variance = variance + self.of_pseudo_items / sizes**2
+        return np.asarray(self.confidence.quantile(self.units * sizes, sizes) * np.sqrt(variance))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +58,10 @@ class Estimate(Record):
     level : float
     gold_drawn : str
         How the audit is taken to have been drawn, or why nothing checks this and what would.
+    sequential : bool
+        Whether the interval holds however often it is looked at as the audit grows.
+    missing : int
+        Of a difference, the items of its two groups that have no votes.
     """
 
     value: Any
@@ -55,7 +72,9 @@ class Estimate(Record):
     gold: int
     level: float
     gold_drawn: str
+    sequential: bool
     _plan: _Plan = field(repr=False)
+    missing: int = 0
 
     def gold_needed(self, half_width: float) -> int:
         """How many more gold labels, drawn as these were, bring the interval to this half-width.
@@ -66,7 +85,7 @@ class Estimate(Record):
         plan = self._plan
         fewest = min(plan.gold or math.ceil(LEAST_UNITS / plan.units), plan.items)
         sizes = np.unique(np.geomspace(fewest, plan.items, _SIZES).round())[:, None]
-        widths = _width_with(plan, sizes, self.level).max(axis=1)
+        widths = plan.half_width(sizes).max(axis=1)
         if widths[-1] > half_width:
             raise InputError(
                 f"Even with gold for all {plan.items:,} items, the half-width would be "
@@ -75,16 +94,17 @@ class Estimate(Record):
         return int(sizes[np.argmax(widths <= half_width), 0]) - plan.gold
 
     def __repr__(self) -> str:
+        kind = "sequential " * self.sequential + "interval"
         if isinstance(self.value, pd.Series):
             table = pd.DataFrame({name: self[name] for name in ("value", "low", "high", "worth")})
             table = table.drop(columns=[] if self.checked else "worth")
-            figures = (
-                f"{table.round(4).round({'worth': 0})}\nThe intervals are at {self.level:.0%}. "
-            )
+            figures = f"{table.round(4).round({'worth': 0})}\nThe {kind}s are at {self.level:.0%}. "
         else:
             figures = (
-                f"{self.value:.4g} ({self.level:.0%} interval {self.low:.4g} to {self.high:.4g}). "
+                f"{self.value:.4g} ({self.level:.0%} {kind} {self.low:.4g} to {self.high:.4g}). "
             )
+        if self.missing:
+            figures += f"There are no votes on {counted(self.missing, 'item')}. "
         if not self.checked:
             return f"{figures}This is the labelers' own view. {self.gold_drawn}"
         gain = int(np.mean(self.worth)) - self.gold
@@ -103,38 +123,46 @@ def spanning(estimates: list[Estimate]) -> Estimate:
 
 
 def estimate_of(
-    parts: Parts, gold: int, items: int, level: float, note: str, names: Index | None = None
+    parts: Parts,
+    pseudo: PseudoItems,
+    limits: Array,
+    sizes: tuple[int, int],
+    confidence: Confidence,
+    note: str,
+    names: Index | None = None,
 ) -> Estimate:
-    """``gold`` is 0 for the labelers' view, whose parts take every item's votes for its gold."""
+    """``limits`` holds the least and the most that each quantity can be.
+
+    ``sizes`` counts the gold and the items. The gold is 0 for the labelers' view, whose parts take
+    every item's votes for its gold.
+    """
+    gold, items = sizes
     found = corrected(parts)
-    margin = half_width(found.variance, parts.unseen_events, parts.units, level)
+    shift, further = pseudo.effect(found.weight)
     seen = gold or items
+    half_width = confidence.quantile(parts.units, seen) * np.sqrt(found.variance + further)
     floor = np.minimum(parts.floor, found.variance)
     per_label = floor * items
     if seen < items:
         per_label = (found.variance - floor) / (1 / seen - 1 / items)
-    plan = _Plan(
-        floor, per_label, parts.unseen_events * seen, parts.units.min() / seen, gold, items
-    )
+    units = parts.units.min() / seen
+    plan = _Plan(floor, per_label, further * seen**2, units, gold, items, confidence)
     worth = gold * (parts.gold_variance + 1e-300) / (found.variance + 1e-300)
 
     def shaped(values: Array) -> Any:
         return float(values[0]) if names is None else pd.Series(values, names)
 
-    value, low, high = map(shaped, (found.value, found.value - margin, found.value + margin))
+    value = found.value.clip(*limits)
+    low, high = interval(value, shift, half_width).clip(*limits)
     return Estimate(
-        value,
-        low,
-        high,
+        shaped(value),
+        shaped(low),
+        shaped(high),
         bool(gold),
         shaped(worth if gold else worth * np.nan),
         gold,
-        level,
+        confidence.level,
         note,
+        confidence.sequential,
         plan,
     )
-
-
-def _width_with(plan: _Plan, sizes: Array, level: float) -> Array:
-    variance = plan.floor + plan.per_label * (1 / sizes - 1 / plan.items)
-    return half_width(variance, plan.unseen_events / sizes, plan.units * sizes, level)

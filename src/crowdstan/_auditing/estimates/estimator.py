@@ -4,19 +4,25 @@ The statistic of the gold is corrected by the gap between the statistic of the p
 items and on the gold items. This is the regression estimator of survey sampling, which PPI++
 (Angelopoulos et al., 2023) applies to predictions. The gap gets the weight that gives the least
 variance, so poor labelers cost nothing.
+
+A few audited items can't show what they missed. So the interval also counts two pseudo-items of
+each class, one predicted rightly and one wrongly, much as Jeffreys' prior does for a proportion.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
+from crowdstan._support.errors import check_share
 from crowdstan._support.types import Array
 
 LEAST_UNITS = 5  # Of gold. With fewer, an interval would span nearly every value.
 # Folds are fitted to each other's gold, so their errors are correlated (Bates et al., 2024).
 _SHARED_FOLDS = 1.15
 _MOST_WEIGHT = 2.0  # Cautious probabilities need more than 1. Flat ones would magnify any offset.
+_TIGHTEST_AT = 200  # Labels. A sequential interval must fix this before any look.
 
 
 class Parts(NamedTuple):
@@ -28,7 +34,6 @@ class Parts(NamedTuple):
     gap_variance: Array
     covariance: Array  # Of the first with the gap's negative.
     floor: Array  # The variance that would be left if every item were gold.
-    unseen_events: Array  # How far one audited unit could move the quantity, or 0 if unknown.
     units: Array  # The effective number of independent units.
 
 
@@ -56,12 +61,51 @@ def corrected(parts: Parts, *, pooled: bool = False) -> Corrected:
     )
 
 
-def half_width(variance: Array, unseen_events: Array, units: Array, level: float) -> Array:
-    """Of Student's interval, with room for rare events that the gold may have missed.
+class PseudoItems(NamedTuple):
+    """How far each, as a whole unit, moves the statistic of the gold and of its predictions.
 
-    It adds two such events where none was seen, and ever fewer as the variance shows them.
+    The arrays are on (pseudo-item, quantity).
     """
-    unseen = 4 * unseen_events**4 / (2 * unseen_events**2 + variance + 1e-300)
-    return np.asarray(
-        stdtrit(np.maximum(units - 1, 1), (1 + level) / 2) * np.sqrt(variance + unseen)
+
+    true: Array
+    guessed: Array
+    classes: int
+
+    def effect(self, weight: Array) -> tuple[Array, Array]:
+        """On the interval's centre and variance, where the gap has this weight.
+
+        Each has the variance of half a unit, which two groups share. Together they weigh two,
+        however many classes there are, or they would draw the centre far toward equal shares.
+        """
+        moves = self.true - weight * self.guessed
+        return 2 * moves.mean(axis=0), self.classes * np.square(moves).mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Confidence:
+    level: float
+    sequential: bool = False
+
+    def __post_init__(self) -> None:
+        check_share("level", self.level)
+
+    def quantile(self, units: Array | float, labels: Array | float) -> Array:
+        """Student's. A sequential one is as much wider as the normal mixture boundary is.
+
+        That is an asymptotic confidence sequence (Waudby-Smith et al., 2021).
+        """
+        tail = (1 + self.level) / 2
+        student = stdtrit(np.maximum(units - 1, 1), tail)
+        if not self.sequential:
+            return np.asarray(student)
+        surprisal = -2 * np.log(1 - self.level)
+        time = (surprisal + np.log1p(surprisal)) * labels / _TIGHTEST_AT
+        boundary = np.sqrt((1 + 1 / time) * (np.log1p(time) + surprisal))
+        return np.asarray(student * boundary / ndtri(tail))
+
+
+def interval(value: Array, shift: Array, half_width: Array) -> Array:
+    """Around the shifted centre, and stretched to hold the value."""
+    return np.array(
+        [value + np.minimum(shift - half_width, 0), value + (shift + half_width).clip(0)]
     )

@@ -7,14 +7,17 @@ from scipy import sparse
 from crowdstan._auditing.audited import Audited
 from crowdstan._auditing.estimates.estimator import Parts, corrected
 from crowdstan._auditing.estimates.fay_herriot import pooled_means
-from crowdstan._auditing.estimates.means import class_values, of_these_items
+from crowdstan._auditing.estimates.means import of_these_items
+from crowdstan._auditing.estimates.missing import Groups
 from crowdstan._auditing.estimates.sample import Sample, members, samples
+from crowdstan._auditing.estimates.values import class_values
 from crowdstan._auditing.estimates.view import labelers_view
 from crowdstan._auditing.leaderboard_table import leaderboard_table
 from crowdstan._auditing.weights import effective_size
-from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
+from crowdstan._reading.item_tables import GroupsLike
+from crowdstan._reading.names import Coded
 from crowdstan._support.errors import check_share, counted, listing, warn
-from crowdstan._support.types import Array, Name
+from crowdstan._support.types import Array, Index, Name
 
 _DRAWS = 2000
 _UNSEEN_BIAS = 0.5  # Toward a group that has no gold, in sds of one item.
@@ -23,8 +26,11 @@ _UNSEEN_BIAS = 0.5  # Toward a group that has no gold, in sds of one item.
 def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -> pd.DataFrame:
     check_share("level", level)
     problem = state.problem
-    by_class = class_values(state, of)
-    group = groups_of(problem.votes.items, named_groups(problem.votes, by))
+    by_class = class_values(problem, of)
+    listed = Groups.of(problem, by)
+    _warn_of_missing(listed.names, listed.without_votes(problem))
+    used, codes = np.unique(listed.of_item, return_inverse=True)
+    group = Coded(codes, listed.names[used])
     readings = samples(state, members(group.codes))
     groups = readings[0]
     checked = np.array([own.checked for own in groups])
@@ -69,6 +75,15 @@ def leaderboard(state: Audited, by: GroupsLike, of: Name | None, level: float) -
         table.loc[~table["checked"] & (table["rank_high"] == 1), "rank_high"] = min(2, len(table))
     table.attrs |= {"checked": bool(checked.all()), "view": view, "level": level}
     return table
+
+
+def _warn_of_missing(names: Index, counts: Array) -> None:
+    if counts.any():
+        warn(
+            f"There are no votes on {counted(int(counts.sum()), 'item')} of "
+            f"{listing(names[counts > 0])}. If those are failures, the scores flatter them. "
+            "A difference can count them."
+        )
 
 
 def _pooled(

@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from crowdstan._auditing import sheet
-from crowdstan._auditing.estimates import difference, leaderboard
+from crowdstan._auditing.estimates import leaderboard
+from crowdstan._auditing.estimates.difference import Difference
 from crowdstan._auditing.estimates.estimate import Estimate
+from crowdstan._auditing.estimates.estimator import Confidence
 from crowdstan._auditing.estimates.statistic import estimate
 from crowdstan._auditing.label_table import labels_of, labels_table
 from crowdstan._auditing.triage import Triage
@@ -216,15 +218,18 @@ class Fit(LabelFit):
         """
         return sheet.audit(self._state, n, seed, by, whole_clusters)
 
-    def prevalence(self, by: GroupsLike | None = None, level: float = 0.9) -> pd.DataFrame:
+    def prevalence(
+        self, by: GroupsLike | None = None, level: float = 0.9, *, sequential: bool = False
+    ) -> pd.DataFrame:
         """The ``share`` of the fit's items in each class, between ``low`` and ``high``.
 
         ``by`` gives each item's group, as a Series, a mapping or a table. Given an audit,
         the intervals hold even where the model is wrong. Otherwise a plain fit gives its
         posterior, and a robust fit the crowd's view, with a warning. ``attrs["view"]`` says
-        which, and with ``by`` the column ``checked`` marks the rows that an audit backs.
+        which, and with ``by`` the column ``checked`` marks the rows that known labels back.
+        With ``sequential``, those rows hold however often you look as the labels come in.
         """
-        return prevalence.prevalence(self._state, by, level)
+        return prevalence.prevalence(self._state, by, Confidence(level, sequential))
 
     def difference(
         self,
@@ -234,25 +239,38 @@ class Fit(LabelFit):
         *,
         of: Name | None = None,
         level: float = 0.9,
+        sequential: bool = False,
+        missing: Name | None = None,
     ) -> Estimate:
         """The first group's mean rating, or share of the class ``of``, less the second's.
 
         ``by`` gives each item's group. The difference is paired where the two share the fit's
         ``clusters``, and is corrected by their own audited items. Where either has too few, it is
-        the labelers' own view, and a warning says so.
+        the labelers' own view, and a warning says so. With ``sequential``, the interval holds
+        however often you look as the audit grows.
+
+        ``missing`` is the class or rating that an item without votes counts as. Without it, such
+        items and their counterparts are left out, with a warning. The result counts them.
         """
-        return difference.difference(self._state, by, first, second, of, level)
+        confidence = Confidence(level, sequential)
+        return Difference(self._state, by, (first, second), of, missing, confidence).estimate()
 
     def estimate(
-        self, statistic: Callable[[pd.DataFrame], Any], *, level: float = 0.9, seed: Seed = None
+        self,
+        statistic: Callable[[pd.DataFrame], Any],
+        *,
+        level: float = 0.9,
+        seed: Seed = None,
+        sequential: bool = False,
     ) -> Estimate:
         """Any smooth, weighted statistic of the true labels, such as a regression's slope.
 
         ``statistic`` takes a table that is indexed by item, with ``label`` and ``weight``, and
         returns a number or a Series. An item may have a row for each class. The function is called
         up to about 600 times. Given an audit, the interval holds even where the model is wrong.
+        With ``sequential``, it holds however often you look as the audit grows.
         """
-        return estimate(self._state, statistic, level, seed)
+        return estimate(self._state, statistic, Confidence(level, sequential), seed)
 
     def leaderboard(
         self, by: GroupsLike, of: Name | None = None, level: float = 0.9
@@ -271,7 +289,8 @@ class Fit(LabelFit):
     ) -> comparisons.Comparison:
         """The chance that ``first`` is at least as accurate as ``second``, less ``margin``.
 
-        Each is a labeler, or a list of labelers whose mean accuracy counts.
+        Each is a labeler, or a list of labelers whose mean accuracy counts. Without an audit, it
+        compares how often each agrees with the other labelers, on the items that both have.
         """
         return comparisons.compare_labelers(self._state, first, second, margin)
 

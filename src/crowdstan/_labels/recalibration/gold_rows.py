@@ -50,7 +50,7 @@ class GoldRows(NamedTuple):
         gold = problem.gold_items
         known = problem.known(gold)
         whole = annotation.adjusted.counted.only(gold)
-        thinned = annotation.adjustments.apply(_thinned(annotation))
+        thinned = annotation.adjustments.apply(thinned_gold(annotation))
         again = np.flatnonzero(thinned.counted.votes_per_item < whole.votes_per_item - 1e-9)
         item = np.append(np.arange(len(gold)), again)
         counted = thinned.counted, whole.only(again)
@@ -99,7 +99,8 @@ class GoldRows(NamedTuple):
         )
 
 
-def _thinned(annotation: AnnotationFit) -> Problem:
+def thinned_gold(annotation: AnnotationFit) -> Problem:
+    """The gold items, with no more votes than the others have."""
     problem = annotation.problem
     codes = problem.votes.codes
     # A rule's dropped vote would read as its "no".

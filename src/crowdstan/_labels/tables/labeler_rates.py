@@ -92,7 +92,8 @@ class KnownVotes(NamedTuple):
             covariance(deviations, deviations),
             covariance(guessed_deviations, guessed_deviations),
             covariance(deviations, guessed_deviations) * self.random,
-            *[zeros] * 3,
+            zeros,
+            zeros,
         )
         found = corrected(parts, pooled=True)
         return self._shrunk(posterior, found.value, found.variance, sizes, total), sizes
