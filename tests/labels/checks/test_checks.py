@@ -157,3 +157,10 @@ def test_gold_clears_a_model_that_was_right_to_leave_the_majority(robust):
     model = cs.CrowdModel(robust=robust)
     fits = [model.fit(votes, audit=gold, method="cavi") for gold in (None, truth[:100])]
     assert [fit.checks["passed"]["majority_distance"] for fit in fits] == [False, True]
+
+
+@pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
+def test_one_judge_of_a_rare_class_gets_no_alarm_about_convergence():
+    said = pd.DataFrame({"a": np.random.default_rng(0).random(3000) < 0.03})
+    fit = cs.CrowdModel().fit(cs.read_votes(said, format="wide"), method="cavi")
+    assert fit.diagnostics.converged and (fit.labels["label"] == said["a"]).all()

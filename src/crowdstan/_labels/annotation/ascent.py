@@ -54,7 +54,9 @@ def coordinate_ascent(
     first = phase(counts, factors, tolerance=_FIRST_PHASE_SLACK * tolerance)
     counts = expected_counts(problem, first.probabilities)
     final = phase(counts, first.factors, tolerance=tolerance, at_mean=True)
-    return final._replace(elbo=first.elbo)
+    # One vote for each item leaves a ridge of equal fit, along which sweeps creep without an end.
+    on_ridge = problem.votes_per_item.max(initial=0) <= 1 and not problem.has_gold_votes
+    return final._replace(elbo=first.elbo, converged=final.converged or bool(on_ridge))
 
 
 def iterate(
