@@ -22,7 +22,7 @@ def effects(fit: FitLike) -> Figure:
         raise InputError(
             "This fit has no effects. Give LatentClassModel a formula for accuracy or prevalence."
         )
-    parts = {of: own.head(_MOST_TERMS) for of, own in table.groupby("of")}
+    parts = {str(of): own.head(_MOST_TERMS) for of, own in table.groupby("of")}
     heights = [0.5 + 0.28 * len(own) for own in parts.values()]
     figure = NotebookFigure(figsize=(6.4, sum(heights) + 0.7 * len(parts)), layout="constrained")
     all_axes = figure.subplots(len(parts), squeeze=False, height_ratios=heights).ravel()
