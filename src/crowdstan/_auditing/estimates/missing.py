@@ -49,7 +49,7 @@ def sides(problem: Problem, groups: Groups, places: tuple[int, int]) -> list[Sid
     has_answer = problem.has_evidence | (problem.gold >= 0)
     answered = [np.flatnonzero((groups.of_item == place) & has_answer) for place in places]
     units = [problem.units[items] for items in answered]
-    both = np.intersect1d(*units)
+    both = np.intersect1d(units[0], units[1])
     paired = 2 * len(both) > min(len(np.unique(own)) for own in units)
     without_votes = groups.without_votes(problem)
     found = []
