@@ -326,8 +326,8 @@ def _with_peers(name, judges, design, seed):
 def peers():
     sets = ("rte", "SP", "ZenCrowd_in", "d_jn-product", "framing", "judgebench")
     cases = [
-        *product([_with_peers], sets, ("one", "all"), ("random", "by class"), range(DRAWS // 3)),
-        *product([_with_peers], sets, ("all",), ("halved", "doubled"), range(DRAWS // 3)),
+        *product([_with_peers], sets, ("one", "all"), ("random", "by class"), range(DRAWS // 6)),
+        *product([_with_peers], sets, ("all",), ("halved", "doubled"), range(DRAWS // 6)),
     ]
     table = table_of(listed, cases)
     for keys in (["design", "judges", "set"], ["design", "judges"]):

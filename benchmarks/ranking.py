@@ -1,23 +1,26 @@
 """Leaderboards: accuracy beside evalica, crowd-kit and ppi-python, calibration, and scale.
 
 Name some of the parts to run them alone: accuracy, tastes, context, choosing, agreement,
-calibration, lists, scale.
+calibration, designs, lists, alpaca_eval, scale.
 """
 
+import os
 import sys
 import tracemalloc
 import warnings
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import show, timed
 from scipy import stats
+from scipy.special import expit
 
 import crowdstan as cs
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from ranking_designs import DESIGNS, design_coverage, list_coverage
 from ranking_prior import calibration_ranks, error_and_coverage, judged, plain_scores, with_tastes
 
 SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}
@@ -213,6 +216,7 @@ def agreement():
                 "largest gap": (board["score"] - exact["score"]).abs().max(),
                 "width": board.eval("high - low").mean() / exact.eval("high - low").mean(),
                 "rhat": own.diagnostics.max_rhat or np.nan,
+                "least ESS": own.diagnostics.min_ess or np.nan,
             }
     show("Against NUTS", pd.DataFrame(rows).T)
 
@@ -229,29 +233,59 @@ def calibration():
         show(f"Calibration of {method}", {"p of uniform ranks": uniform, "coverage": covered})
 
 
-def list_coverage(size, runs, best_and_worst=False):
-    """Of 90% intervals, from 150 lists of 12 systems that follow Plackett and Luce's model."""
-    covered = []
-    for rng in map(np.random.default_rng, range(runs)):
-        truth = rng.normal(0, 0.7, 12)
-        shown = np.argsort(rng.random((150, 12)))[:, :size]
-        order = np.argsort(-truth[shown] - rng.gumbel(size=shown.shape))
-        ranked = np.take_along_axis(shown, order, axis=1)
-        table = pd.DataFrame({"ranking": ranked.tolist()})
-        if best_and_worst:
-            table = pd.DataFrame(shown).add_prefix("option")
-            table = table.assign(best=ranked[:, 0], worst=ranked[:, -1])
-        board = fit(table, method="cavi").leaderboard()
-        covered.append(error_and_coverage(board, pd.Series(truth - truth.mean()))[1])
-    return np.mean(covered)
+def designs(runs=40):
+    rows = {}
+    for design, labelers in product(DESIGNS, (1, 25)):
+        found = [design_coverage(design, labelers, seed) for seed in range(runs)]
+        rows[design, labelers] = np.mean(found, axis=0)
+    show("Coverage, by design and labelers", pd.DataFrame(rows, ["scores", "gaps"]).T)
 
 
-def lists():
-    rows = {
-        name: {size: list_coverage(size, 100, extremes) for size in (3, 4, 6, 10)}
-        for name, extremes in (("ranked", False), ("best and worst", True))
-    }
-    show("Coverage, by the length of the lists", pd.DataFrame(rows))
+def lists(runs=20):
+    rows = {}
+    for extremes, size, labelers in product((False, True), (3, 4, 6, 10), (1, 25)):
+        found = [list_coverage(size, labelers, extremes, seed) for seed in range(runs)]
+        rows["best and worst" if extremes else "ranked", size, labelers] = np.mean(found, axis=0)
+    show("Coverage, by the lists' length and labelers", pd.DataFrame(rows, ["scores", "gaps"]).T)
+
+
+def alpaca_eval():
+    folder = Path(os.environ["CROWDSTAN_DATA"], "studies")
+    verdicts = pd.read_csv(folder / "alpaca_eval.csv")
+    published = pd.read_csv(folder / "alpaca_eval_published.csv", index_col=0)
+    wins = verdicts.pivot(index="prompt", columns="model", values="win")
+
+    def fitted(models, **options):
+        """As that tool's log has them, with text of the right length."""
+        own = verdicts[verdicts["model"].isin(models)]
+        log = {
+            "instruction": own["prompt"],
+            "generator_1": "baseline",
+            "generator_2": own["model"],
+            "output_1": own["baseline_length"].map("x".__mul__),
+            "output_2": own["length"].map("x".__mul__),
+            "preference": 1 + own["win"],
+        }
+        return fit(pd.DataFrame(log), seed=1, **options)
+
+    def rates(ranking):
+        scores = ranking.posterior["score"][0].to_pandas()
+        return expit(scores.sub(scores["baseline"], axis=0))
+
+    together = rates(fitted(wins.columns))
+    ratios = {}
+    for pair in map(list, combinations(wins.columns, 2)):
+        paired = wins[pair].diff(axis=1)[pair[1]].sem()
+        each = {"with all 16": together, "alone": rates(fitted(pair))}
+        ratios[*pair] = {
+            n: own[pair].diff(axis=1)[pair[1]].std() / paired for n, own in each.items()
+        }
+    show("A gap's sd over a paired test's", pd.DataFrame(ratios).T.agg(["min", "median", "max"]))
+
+    table = published.assign(ours=100 * rates(fitted(wins.columns, controls=["length"])).mean())
+    errors = table.sub(table["length_controlled_winrate"], axis=0).abs().drop("gpt4_gamed")
+    show("Win rates at equal length", table, 1)
+    show("The others' distance from the published rates", errors.mean())
 
 
 def scale():
@@ -281,7 +315,9 @@ if __name__ == "__main__":
         "choosing",
         "agreement",
         "calibration",
+        "designs",
         "lists",
+        "alpaca_eval",
         "scale",
     ):
         globals()[part]()

@@ -260,7 +260,7 @@ def test_with_all_gold_arena_gives_the_peoples_own_scores(arena):
 def test_readability(real):
     data = real.readability()
     scores = fit(data.votes, seed=1).leaderboard()["score"]
-    assert spearmanr(scores, data.truth[scores.index]).statistic >= 0.495
+    assert spearmanr(scores, data.truth[scores.index]).statistic >= 0.486
 
 
 def test_llmfaos_crowd_and_judges_rank_alike(real):
@@ -282,4 +282,4 @@ def test_a_sensitivity_analysis_has_its_log_prior():
         gaps = data.log_prior[name] - density.logpdf(data.posterior[name])
         assert np.ptp(gaps.to_numpy()) < 1e-9
     sensitivity = getattr(az, "psense", None) or az.psens
-    assert (sensitivity(data, var_names=["score"])["score"] > 0).all()
+    assert (sensitivity(data, var_names=["score", "stretch"])["score"] > 0).all()

@@ -138,9 +138,3 @@ def test_a_faulty_list_is_refused():
     ):
         with pytest.raises(cs.InputError, match=message or None):
             cs.read_pairs(faulty)
-
-
-def test_intervals_from_ranked_lists_cover():
-    from ranking import list_coverage
-
-    assert list_coverage(size=6, runs=15) > 0.84

@@ -15,6 +15,7 @@ from crowdstan._ranking.pooling import Pool
 from crowdstan._ranking.priors import PRIORS, Normal, Pooled, Values
 from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.quadratic import Evaluated, Layout
+from crowdstan._ranking.sandwich import needs_sandwich, noise_roots
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array
 
@@ -35,10 +36,18 @@ class Mode:
     evidence: Array
     pools: dict[str, Pool]
     converged: bool
+    variances: Array
 
     @property
     def values(self) -> Values:
         return self.layout.values(self.point)
+
+    def with_sandwich(self, problem: RankingProblem) -> "Mode":
+        if not needs_sandwich(problem.votes.codes, problem.gold.codes):
+            return self
+        here = Evaluated(problem, self.layout, self.point, self.variances)
+        roots = noise_roots(here, self.gaussian.likelihood)
+        return replace(self, gaussian=replace(self.gaussian, noise_roots=roots))
 
     def sample(self, draws: int, rng: np.random.Generator) -> Values:
         """On the axes (draw, ...), with each pooled group's sd.
@@ -79,14 +88,15 @@ def coordinate_ascent(
         point[: start.layout.size] = start.point
         prior[: start.layout.size] = start.gaussian.prior[:, 0]
     slopes = layout.places["discrimination"]
-    unit = problem.labeler_shares / np.linalg.norm(problem.labeler_shares)
-    point[slopes] -= unit * (unit @ point[slopes])
-    rate = 1.0
-    earlier = np.zeros(layout.size)
+    pinned = [(layout.places[name], unit) for name, unit in layout.pinned.items()]
+    for own, unit in pinned:
+        point[own] -= (unit @ point[own]) / unit.sum()
+    rate = pace = 1.0
+    earlier = last_move = np.zeros(layout.size)
     for _ in range(steps):
         here = Evaluated(problem, layout, point, variances)
         likelihood = here.quadratic()
-        gaussian = Gaussian(likelihood, prior[:, None], (slopes, unit))
+        gaussian = Gaussian(likelihood, prior[:, None], pinned, likelihood.roots)
         damped = replace(gaussian, prior=(prior + likelihood.damping)[:, None])
         move = damped.solve((likelihood.gradient - prior * point)[:, None])[:, 0]
         evidence = _evidence(gaussian, layout)
@@ -100,20 +110,28 @@ def coordinate_ascent(
         change = np.log(updated / prior)
         largest = np.abs([move * np.sqrt(evidence + prior), change]).max()
         converged = variances.any() and largest < _TOLERANCE
-        mode = Mode(layout, point, gaussian, evidence, pools, bool(converged))
+        mode = Mode(layout, point, gaussian, evidence, pools, bool(converged), variances)
         if converged:
             break
-        point = _climb(here, move, prior)
-        # With few votes per labeler, the scores' scale and the labelers' spread chase each other.
-        rate = max(rate / 2, _LEAST_RATE) if change @ earlier < 0 else min(1.2 * rate, 1)
+        # The point and the variances can chase each other, so a move that turns back is shortened.
+        pace = _next_rate(pace, move, last_move)
+        last_move = move
+        point = _climb(here, pace * move, prior)
+        # So do the scores' scale and the labelers' spread, with few votes per labeler.
+        rate = _next_rate(rate, change, earlier)
         earlier = change
         prior = prior * np.exp(rate * change)
         # Given the others, since a score and the views of it are each far less sure than their sum.
         variances = 1 / (likelihood.information.diagonal() + prior)
-        along = unit**2 * variances[slopes]
+        along = layout.pinned["discrimination"] ** 2 * variances[slopes]
         variances[slopes] *= 1 - along / along.sum()  # Their mean is known.
         progress()
     return mode
+
+
+def _next_rate(rate: float, step: Array, earlier: Array) -> float:
+    turns_back = step @ earlier < -np.linalg.norm(step) * np.linalg.norm(earlier) / 2
+    return max(rate / 2, _LEAST_RATE) if turns_back else min(1.2 * rate, 1)
 
 
 def _first_guess(problem: RankingProblem, layout: Layout) -> tuple[Array, Array]:
@@ -123,6 +141,7 @@ def _first_guess(problem: RankingProblem, layout: Layout) -> tuple[Array, Array]
     for name, own in layout.places.items():
         group = PRIORS[name]
         prior[own] = (group.sd if isinstance(group, Normal) else group.median_sd) ** -2
+    prior[layout.places["judged"]] = problem.score_sd**-2
     labeler = problem.cells.labeler
     overall = (problem.counts[1].sum() + 0.5) / (problem.counts.sum() + 1)
     ties = np.bincount(labeler, problem.counts[1]) + overall

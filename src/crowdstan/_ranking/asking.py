@@ -6,9 +6,12 @@ from scipy.special import expit
 
 from crowdstan._ranking.context import shared_comparisons
 from crowdstan._ranking.problem import RankingProblem, groups
+from crowdstan._reading.pairs.gold import SHUFFLED
 from crowdstan._support.errors import InputError, check_count
 from crowdstan._support.limits import MAX_VERSUS
 from crowdstan._support.types import Array, Index, Seed
+
+_MOST_PAIRS = 100_000
 
 
 def next_pairs(systems: Index, scores: Array, n: int, seed: int) -> pd.DataFrame:
@@ -18,6 +21,11 @@ def next_pairs(systems: Index, scores: Array, n: int, seed: int) -> pd.DataFrame
     difference at 0. ``scores`` has the axes (draw, system).
     """
     check_count("n", n)
+    if n > _MOST_PAIRS:
+        raise InputError(
+            f"Ask for at most {_MOST_PAIRS:,} pairs at a time, and not {n:,}. Fit again with their "
+            "votes before you choose more."
+        )
     if len(systems) > MAX_VERSUS:
         raise InputError(
             f"Choosing pairs takes at most {MAX_VERSUS:,} systems. Draw them at random."
@@ -64,4 +72,6 @@ def audit(problem: RankingProblem, n: int, seed: Seed) -> pd.DataFrame:
     rows = rng.permutation(rows)[:n]
     left, right = rng.permuted([codes.left[rows], codes.right[rows]], axis=0)
     sides = {"left": votes.systems[left], "right": votes.systems[right], "winner": None}
-    return pd.DataFrame(sides, votes.items[codes.item[rows]].rename("item"))
+    sheet = pd.DataFrame(sides, votes.items[codes.item[rows]].rename("item"))
+    sheet.attrs[SHUFFLED] = True
+    return sheet

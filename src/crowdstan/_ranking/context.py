@@ -10,7 +10,7 @@ from crowdstan._reading.headers import RoleFinder, candidates
 from crowdstan._reading.item_tables import groups_of, is_no_path, refuse_rows
 from crowdstan._reading.names import encode, locate
 from crowdstan._reading.numbers import read_numbers
-from crowdstan._reading.pairs.pairs import PairCodes, Pairs
+from crowdstan._reading.pairs.pairs import SWAPPED, PairCodes, Pairs
 from crowdstan._reading.reading import as_list
 from crowdstan._support.errors import InputError, advice, counted, listing
 from crowdstan._support.limits import MAX_GROUP_SCORES
@@ -103,17 +103,33 @@ def _control(votes: Pairs, name: Any) -> Array:
             f"The control {name!r} is {values[0]:g} in every vote, so its effect can't be learned. "
             f"{meaning}. Correct it, or leave it out."
         )
+    if SWAPPED in votes.columns:
+        values = np.where(votes.columns[SWAPPED].isin([True]), -values, values)
+    _check_negated(votes.codes, values, name)
     return values
 
 
+def _check_negated(codes: PairCodes, values: Array, name: Any) -> None:
+    """One that stays as it is where a comparison's sides are swapped would cancel out."""
+    rows = _keyed(codes).assign(side=codes.left, value=values)[(codes.item >= 0) & (values != 0)]
+    kinds = rows.groupby(["item", "low", "high"])[["side", "value"]].nunique()
+    both = kinds["value"][kinds["side"] > 1]
+    if len(both) and (both == 1).all():
+        raise InputError(
+            f"The control {name!r} keeps its value where a comparison's sides are swapped. It must "
+            "hold the left's value less the right's, so negate it in the swapped rows."
+        )
+
+
 def _for_gold(votes: Pairs, gold: Pairs, name: Any, of_votes: Array) -> Array:
-    """The gold's own column, or else the value that a vote on the same comparison has."""
+    """That of a vote on the same comparison, whose sides are known, or else the gold's own."""
     values = np.full(len(gold), np.nan)
     row, vote, facing = shared_comparisons(gold.codes, votes.codes)
     values[row] = facing * of_votes[vote]
     if name in gold.columns:
         own = read_numbers(gold.columns[name], f"The gold's control {name!r}")
-        values = np.where(np.isfinite(own), own, values)
+        own = np.where(gold.columns.get(SWAPPED, pd.Series([False])).isin([True]), -own, own)
+        values = np.where(np.isnan(values), own, values)
     if missing := int(np.isnan(values).sum()):
         raise InputError(
             f"The control {name!r} is unknown for {counted(missing, 'gold vote')}, which no vote "

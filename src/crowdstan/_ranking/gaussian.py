@@ -6,6 +6,7 @@ Nothing is factorised, so time and memory grow with the votes, and not with the 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from crowdstan._ranking.quadratic import Quadratic
 from crowdstan._support.types import Array
@@ -24,7 +25,8 @@ class Gaussian:
 
     likelihood: Quadratic
     prior: Array  # Precisions.
-    pinned: tuple[slice, Array]  # Some rows, and a unit vector along which they may not move.
+    pinned: list[tuple[slice, Array]]  # Some rows, and a unit vector along which they may not move.
+    noise_roots: sparse.csr_array  # The likelihood's own roots, or the sandwich's.
 
     def solve(self, targets: Array) -> Array:
         information = self.likelihood.information
@@ -48,7 +50,7 @@ class Gaussian:
 
     def noise(self, draws: int, rng: np.random.Generator) -> Array:
         """What :meth:`solve` turns into draws around zero (Papandreou and Yuille, 2010)."""
-        roots = self.likelihood.roots
+        roots = self.noise_roots
         noise = np.sqrt(self.prior) * rng.standard_normal((roots.shape[1], draws))
         rows = max(_ROWS_PER_BLOCK, roots.shape[1])
         for start in range(0, roots.shape[0], rows):
@@ -69,6 +71,6 @@ class Gaussian:
 
     def _project(self, columns: Array) -> Array:
         """In place."""
-        rows, unit = self.pinned
-        columns[rows] -= np.outer(unit, unit @ columns[rows])
+        for rows, unit in self.pinned:
+            columns[rows] -= np.outer(unit, unit @ columns[rows])
         return columns

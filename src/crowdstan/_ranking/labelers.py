@@ -28,7 +28,8 @@ def labelers_table(problem: RankingProblem, values: Values) -> pd.DataFrame:
     for name, draws in (("discrimination", discrimination), ("position_bias", position)):
         columns[name] = draws.mean(axis=0)
         columns[f"{name}_low"], columns[f"{name}_high"] = np.quantile(draws, INTERVAL, axis=0)
-    columns["tie_rate"] = expit(values["tie_mean"] + values["tie"]).mean(axis=0)
+    ties = expit(values["tie_mean"] + values["tie"]).mean(axis=0)
+    columns["tie_rate"] = np.where(np.bincount(labeler, votes.codes.listed < 0) > 0, ties, np.nan)
     faults = {
         "contrary": discrimination < -_UNINFORMATIVE,
         "favours left": position > _NOTABLE_BIAS,

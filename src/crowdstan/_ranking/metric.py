@@ -11,7 +11,7 @@ from crowdstan._support.types import Array
 MOST_VALUES = 400  # A dense metric costs their square at each step, and then outweighs a gradient.
 DRAWS_PER_VALUE = 20
 # As the program declares them.
-_SDS = ("judged", "discrimination", "position", "tie", "bias", "view", "local", "effect")
+_SDS = ("discrimination", "position", "tie", "bias", "view", "local", "effect")
 _SCALARS = ("position_mean", "tie_mean", "stretch", "coupling", "gold_tie")
 
 
@@ -31,8 +31,10 @@ def covariance(draws: Values, data: Mapping[str, Any], rng: np.random.Generator)
         centre = ((estimate - move) * precision + mean * prior) / (precision + prior)
         return np.asarray((values - centre) * np.sqrt(precision + prior))
 
+    # The approximation fixes the mean score and the mean discrimination, which Stan leaves free.
     move = draws["judged"] - data["judged_mode"]
-    # The approximation fixes the mean discrimination, which Stan leaves free and subtracts.
+    level_sd = np.linalg.norm(data["judged_spread"]) / data["S"]
+    judged = (move + rng.normal(0, level_sd, (count, 1))) / data["judged_spread"]
     level = data["labeler_share"] / np.linalg.norm(data["labeler_share"])
     discrimination_raw = (
         draws["discrimination"]
@@ -42,7 +44,7 @@ def covariance(draws: Values, data: Mapping[str, Any], rng: np.random.Generator)
     columns = [
         *(np.log(draws[f"{n}_sd"]) if f"{n}_sd" in draws else normal(f"{n}_sd") for n in _SDS),
         *map(normal, _SCALARS),
-        raw("judged", draws["judged"]),
+        judged,
         raw("bias", draws.get("bias")),
         raw("discrimination", discrimination_raw),
         *(raw(n, draws[n] + draws[f"{n}_mean"], draws[f"{n}_mean"]) for n in ("position", "tie")),

@@ -12,15 +12,17 @@ from crowdstan._inference.stan_data import whole_program
 from crowdstan._ranking.posing import Posed, pose
 from crowdstan._ranking.priors import PRIORS, describe
 from crowdstan._ranking.result import RankingResult
+from crowdstan._ranking.sandwich import are_dependent
 from crowdstan._ranking.task import RankingCavi, RankingTask
 from crowdstan._ranking.views import for_labelers_like_these
+from crowdstan._ranking.weights import clusters_of
 from crowdstan._ranking.workflow import public_draws
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.item_tables import GroupsLike
 from crowdstan._reading.pairs.gold import match_pair_gold
 from crowdstan._reading.pairs.pairs import Pairs
 from crowdstan._reading.pairs.read import PairsLike, read_pairs
-from crowdstan._support.errors import InputError, warn
+from crowdstan._support.errors import InputError, counted, warn
 from crowdstan._support.files import write_file
 from crowdstan._support.types import Name, PathLike, Seed
 
@@ -71,7 +73,7 @@ class RankingModel:
             option of Stan's is given.
         seed : int, optional
         controls : list, optional
-            Columns of the votes that hold the left's value less the right's, such as log length.
+            Columns of the votes that hold the left's value less the right's, such as ``length``.
         groups : Series, mapping, path or a column's name, optional
             Each item's category, which gets a leaderboard that is pooled toward the overall one.
         **options
@@ -130,9 +132,10 @@ class RankingFit(RankingResult):
 
 
 def _notes(posed: Posed) -> tuple[str, ...]:
-    worth = posed.problem.weights.sum()
+    codes = posed.problem.votes.codes
+    cluster = clusters_of(codes)
     shared = (
-        f"Votes that share an item aren't independent, so these {len(posed.problem.votes):,} count "
-        f"as {worth:,.0f} independent ones."
+        "Votes on one item aren't independent, so the intervals come from how the "
+        f"{counted(int(cluster.max()) + 1, 'item')} differ."
     )
-    return (*posed.findings, *[shared] * any(posed.correlations))
+    return (*posed.findings, *[shared] * bool(are_dependent(codes, cluster).any()))

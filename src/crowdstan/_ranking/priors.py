@@ -22,7 +22,7 @@ class Pooled(NamedTuple):
 
 
 PRIORS: dict[str, Normal | Pooled] = {
-    "judged": Pooled(0, 1.0, 0.75, degrees=4),  # A normal would pull a broken system far in.
+    "judged": Normal(0, 2),  # RankingProblem.score_sd widens it for chains.
     "discrimination": Pooled(1, 0.3, 0.5),  # A wide one could stand in for scores near zero.
     "position": Pooled(0, 0.3, 0.75),
     "position_mean": Normal(0, 0.5),
@@ -37,7 +37,7 @@ PRIORS: dict[str, Normal | Pooled] = {
     "stretch": Normal(1, 0.5),
     "coupling": Normal(1, 2.5),
     "gold_tie": Normal(-2, 3),
-    "gold_effect": Normal(0, 0.3),  # Beside effect_mean.
+    "gold_effect": Normal(0, 2),  # Beside effect_mean.
 }
 OF_GOLD = ("bias", "stretch", "coupling", "gold_tie", "gold_effect")
 Values = dict[str, Array]  # By the names above, each with its own axis last.
@@ -56,7 +56,8 @@ def is_scalar(name: str) -> bool:
 def describe(name: str) -> str:
     prior = PRIORS[name]
     if isinstance(prior, Normal):
-        return f"{name} ~ Normal({prior.mean:g}, {prior.sd:g})"
+        wider = ", and wider along chains" * (name == "judged")
+        return f"{name} ~ Normal({prior.mean:g}, {prior.sd:g}){wider}"
     family = "Normal(" if np.isinf(prior.degrees) else f"StudentT({prior.degrees:g}, "
     spread = f"LogNormal(log {prior.median_sd:g}, {prior.sd_of_log:g})"
     return f"{name} ~ {family}{prior.mean:g}, sd); sd ~ {spread}"

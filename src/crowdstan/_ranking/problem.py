@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.special import expit
 
 from crowdstan._ranking.context import Context, shared_comparisons
 from crowdstan._ranking.likelihood import Outcomes, lead_given_votes
+from crowdstan._ranking.lists import Lists
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Values
 from crowdstan._ranking.views import view_keys
 from crowdstan._reading.pairs.pairs import Pairs
@@ -18,6 +20,7 @@ from crowdstan._support.types import Array
 
 Terms: TypeAlias = dict[str, sparse.csr_array]  # By parameter: what it adds to each row of a sum.
 _SIGNS = [[1], [-1]]
+_MOST_STEPS_TRACED = 2_000_000  # In a large design, the paths from some of the systems will do.
 
 
 class Cells(NamedTuple):
@@ -31,11 +34,21 @@ class Cells(NamedTuple):
     controls: Array
 
 
+class Entries(NamedTuple):
+    """Of the lists."""
+
+    labeler: Array
+    group: Array
+    view: Array  # Its position, or -1.
+    scores: Terms  # Discrimination multiplies these,
+    shifts: Terms  # and these are the rest of an entry's utility.
+
+
 @dataclass(frozen=True, eq=False)
 class RankingProblem:
     votes: Pairs
     gold: Pairs  # On the same systems and items. It may be empty.
-    weights: Array  # Of each vote,
+    weights: Array  # Of each vote, or of the list that implies it,
     gold_weights: Array  # and of each gold vote.
     influence: Array  # Of each vote on its comparison's observed share. Negative means flipped.
     context: Context
@@ -59,8 +72,47 @@ class RankingProblem:
 
     @cached_property
     def counts(self) -> Array:
-        """Weighted votes, as (outcome, cell)."""
-        return np.stack([np.bincount(self.cell, n * self.weights) for n in self.votes.codes.counts])
+        """Weighted votes, as (outcome, cell). Those that a list implies don't count here."""
+        weights = self.pair_weights
+        return np.stack([np.bincount(self.cell, n * weights) for n in self.votes.codes.counts])
+
+    @cached_property
+    def pair_weights(self) -> Array:
+        return np.asarray(self.weights * (self.votes.codes.listed < 0))
+
+    @cached_property
+    def lists(self) -> Lists:
+        return Lists.of(self.votes.codes)
+
+    @cached_property
+    def list_weights(self) -> Array:
+        return np.asarray(self.weights[self.lists.vote] * self.lists.copies)
+
+    @cached_property
+    def entries(self) -> "Entries":
+        vote = self.lists.vote[self.lists.of_entry]
+        labeler, group, system = (
+            self.votes.codes.labeler[vote],
+            self.context.group[vote],
+            self.lists.system,
+        )
+        view = self._view_of(labeler, system)
+        local = group * len(self.votes.systems) + system
+        scores = self._terms(judged=([system], 1), local=([local], 1))
+        return Entries(labeler, group, view, scores, self._terms(view=([view], 1)))
+
+    @cached_property
+    def score_sd(self) -> float:
+        """Of the scores' prior. It comes from the design, since a learned one can collapse.
+
+        Gaps add up along a chain, so it grows with the spread of the steps between two systems.
+        """
+        size = len(self.votes.systems)
+        sides = self.cells.left, self.cells.right
+        met = sparse.csr_array((np.ones(len(sides[0])), sides), (size, size))
+        some = np.arange(0, size, 1 + size * met.nnz // _MOST_STEPS_TRACED)
+        steps = csgraph.shortest_path(met, directed=False, unweighted=True, indices=some)
+        return float(PRIORS["judged"][1] * np.hypot(1, steps[np.isfinite(steps)].std()))
 
     @cached_property
     def gold_counts(self) -> Array:
@@ -69,7 +121,9 @@ class RankingProblem:
     @cached_property
     def labeler_shares(self) -> Array:
         """By these, the mean discrimination is 1."""
-        return np.asarray(np.bincount(self.votes.codes.labeler, self.weights) / self.weights.sum())
+        weights = self.pair_weights.copy()
+        weights[self.lists.vote] = self.list_weights * (self.lists.sizes - 1)
+        return np.asarray(np.bincount(self.votes.codes.labeler, weights) / weights.sum())
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -86,7 +140,10 @@ class RankingProblem:
 
     def view_of(self, system: Array) -> Array:
         """Per cell, the position of its labeler's view of this system, or -1."""
-        keys = view_keys(self.cells.labeler, system, len(self.votes.systems))
+        return self._view_of(self.cells.labeler, system)
+
+    def _view_of(self, labeler: Array, system: Array) -> Array:
+        keys = view_keys(labeler, system, len(self.votes.systems))
         return np.asarray(pd.Index(self.views).get_indexer(pd.Index(keys)))
 
     @cached_property
@@ -178,6 +235,12 @@ def vote_leads(values: Values, problem: RankingProblem) -> Array:
     """The log-odds of the left system's expected share of each cell's votes."""
     slope = values["discrimination"][problem.cells.labeler]
     return np.asarray(slope * summed(problem.gaps, values) + summed(problem.shifts, values))
+
+
+def list_utilities(values: Values, problem: RankingProblem) -> Array:
+    entries = problem.entries
+    slope = values["discrimination"][entries.labeler]
+    return np.asarray(slope * summed(entries.scores, values) + summed(entries.shifts, values))
 
 
 def vote_ties(values: Values, cells: Cells) -> Array:

@@ -204,7 +204,7 @@ class RankingResult(BaseFit):
 
     def _further_groups(self, prior: bool | None, classes: bool | None) -> dict[str, "xr.Dataset"]:
         return super()._further_groups(prior, classes) | {
-            "log_prior": workflow.log_prior(self._draws)
+            "log_prior": workflow.log_prior(self._problem, self._draws)
         }
 
     def _contents(self) -> Contents:

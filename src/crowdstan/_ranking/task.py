@@ -13,8 +13,10 @@ from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task, Workl
 from crowdstan._inference.stan_data import StanJob, whole_program
 from crowdstan._ranking import metric
 from crowdstan._ranking.ascent import MOST_STEPS, Mode, coordinate_ascent
+from crowdstan._ranking.lists import LOG_WEIGHTS, TIMES
 from crowdstan._ranking.priors import OF_GOLD, PRIORS, Normal, Pooled, Values, is_scalar
-from crowdstan._ranking.problem import RankingProblem
+from crowdstan._ranking.problem import Cells, RankingProblem
+from crowdstan._ranking.sandwich import adjusted, needs_sandwich
 from crowdstan._support.budgets import MOST_DRAWN_VALUES
 from crowdstan._support.errors import InputError, advice, warn
 from crowdstan._support.types import Array, Draws
@@ -24,6 +26,8 @@ _PER_GOLD_VOTE = 1e-6
 _LEAPFROGS = 40
 _QUICK_PER_CELL = 2e-5  # and of the whole approximation.
 _LEAST_DRAWS = 100
+_OF_SYSTEMS = ("judged", "local", "bias", "stretch", "effect_mean", "gold_effect", "position_mean")
+_MOST_ADJUSTED = 3000  # Their correction is a dense matrix.
 _PILOT_DRAWS = 8
 _QUICKER = advice("{method} gives nearly the same scores far sooner.", method="cavi")
 # Stan's name for each labeler's own value, which the approximation splits into a mean and the rest.
@@ -40,7 +44,10 @@ class RankingTask:
     @property
     def workload(self) -> Workload:
         problem = self.problem
-        gradient = _PER_CELL * len(problem.cells.left) + _PER_GOLD_VOTE * len(problem.gold)
+        gradient = _PER_CELL * problem.counts.any(axis=0).sum() + _PER_GOLD_VOTE * len(
+            problem.lists.system
+        )
+        gradient += _PER_GOLD_VOTE * len(problem.gold)
         fewer = advice("Fit with fewer {draws}.")
         return Workload(sum(problem.sizes.values()), gradient, _LEAPFROGS, fewer, _QUICKER)
 
@@ -53,7 +60,14 @@ class RankingTask:
             raise InputError(
                 "Run an edited ranking program with cmdstanpy, on model.stan_data(...)."
             )
+        if (count := sum(self.problem.sizes[name] for name in self._adjusted)) > _MOST_ADJUSTED:
+            raise InputError(
+                f"Where votes share items, Stan's methods take at most {_MOST_ADJUSTED:,} scores, "
+                f"and these are {count:,}. ",
+                _QUICKER,
+            )
         data = _votes_data(self.problem) | _priors_data() | _pilot_data(self.pilot, self.problem)
+        data["judged_prior"] = [0, self.problem.score_sd]
         job = StanJob(whole_program("ranking"), data, {}, self._decode, self._start)
         if self.workload.values > metric.MOST_VALUES:
             return job
@@ -87,7 +101,22 @@ class RankingTask:
         values: Values = {name: np.atleast_3d(x) for name, x in variables.items()}
         for part, whole in _WHOLE.items():
             values[part] = values[whole] - values[f"{part}_mean"]
-        return {n: x for n, x in values.items() if n.removesuffix("_sd") in self.problem.sizes}
+        values = {n: x for n, x in values.items() if n.removesuffix("_sd") in self.problem.sizes}
+        if not self._adjusted:
+            return values
+        places = [np.r_[self.pilot.layout.places[name]] for name in self._adjusted]
+        together = np.concatenate([values[name] for name in self._adjusted], axis=2)
+        gaussian = self.pilot.with_sandwich(self.problem).gaussian
+        together = adjusted(together, gaussian, np.concatenate(places))
+        parts = np.split(together, np.cumsum(list(map(len, places)))[:-1], axis=2)
+        return values | dict(zip(self._adjusted, parts, strict=True))
+
+    @cached_property
+    def _adjusted(self) -> list[str]:
+        """The parameters whose draws the sandwich corrects."""
+        problem = self.problem
+        needed = needs_sandwich(problem.votes.codes, problem.gold.codes)
+        return [name for name in _OF_SYSTEMS if needed and name in problem.sizes]
 
 
 class RankingCavi:
@@ -110,6 +139,7 @@ class RankingCavi:
             warn(
                 f"The posterior holds {count:,} draws, since {options.draws:,} would be too large."
             )
+        mode = mode.with_sandwich(task.problem)
         draws = {name: x[None] for name, x in mode.sample(count, options.rng()).items()}
         return SamplerRun(draws, converged=mode.converged, independent=True)
 
@@ -119,9 +149,12 @@ def _draws(task: RankingTask, options: Options) -> int:
 
 
 def _votes_data(problem: RankingProblem) -> dict[str, Any]:
-    cells = problem.cells
     gold_links = problem.gold_links
     links = gold_links.weights.tocoo()
+    links.eliminate_zeros()
+    used = problem.counts.any(axis=0)  # Others hold only the votes that lists imply.
+    cells = Cells(*(column[used] for column in problem.cells))
+    lists, entries = problem.lists, problem.entries
     return {
         "S": len(problem.votes.systems),
         "J": len(problem.votes.labelers),
@@ -131,8 +164,8 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "right": cells.right + 1,
         "sided": cells.sided,
         "V": len(problem.views),
-        "view_left": problem.view_of(cells.left) + 1,
-        "view_right": problem.view_of(cells.right) + 1,
+        "view_left": problem.view_of(problem.cells.left)[used] + 1,
+        "view_right": problem.view_of(problem.cells.right)[used] + 1,
         "view_system": problem.views % len(problem.votes.systems) + 1,
         "Q": problem.sizes.get("local", 0) // len(problem.votes.systems),
         "group": cells.group + 1,
@@ -140,7 +173,18 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "K": len(problem.context.controls),
         "controls": cells.controls,
         "gold_controls": problem.context.gold_values,
-        "counts": problem.counts.T,
+        "counts": problem.counts.T[used],
+        "L": len(lists.system),
+        "entry_labeler": entries.labeler + 1,
+        "entry_system": lists.system + 1,
+        "entry_group": entries.group + 1,
+        "entry_view": entries.view + 1,
+        "level_end": lists.ends[0],
+        "list_end": lists.ends[1],
+        "entry_weight": problem.list_weights[lists.of_entry],
+        "T": len(TIMES),
+        "times": TIMES,
+        "time_log_weights": LOG_WEIGHTS,
         "labeler_share": problem.labeler_shares,
         "G": len(problem.gold),
         "gold_left": problem.gold.codes.left + 1,
@@ -149,7 +193,7 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "observed": gold_links.observed,
         "E": links.nnz,
         "link_gold": links.row + 1,
-        "link_cell": gold_links.cell[links.col] + 1,
+        "link_cell": used.cumsum()[gold_links.cell[links.col]],
         "link_weight": links.data,
     }
 
@@ -171,6 +215,8 @@ def _pilot_data(pilot: Mode, problem: RankingProblem) -> dict[str, Array]:
     data = {f"{name}_pilot": np.zeros((0, 2)) for name in ("view", "local", "effect")}
     data["bias_pilot"] = np.zeros((len(problem.votes.systems), 2))
     data["judged_mode"] = pilot.values["judged"]
+    scores = pilot.layout.places["judged"]
+    data["judged_spread"] = (pilot.evidence + pilot.gaussian.prior[:, 0])[scores] ** -0.5
     for name, own in pilot.layout.places.items():
         if isinstance(PRIORS[name], Pooled):
             # These two are placed given the scores, so the scores' own doubt is no part of theirs.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crowdstan._ranking.lists import Lists
 from crowdstan._reading.pairs.pairs import Pairs
 from crowdstan._support.limits import MAX_VIEWS
 from crowdstan._support.types import Array, Draws
@@ -35,7 +36,7 @@ def for_labelers_like_these(votes: Pairs, modelled: Array, draws: Draws, seed: i
     keys, counts = _repeated(votes)
     size = len(votes.systems)
     squares = np.bincount(keys % size, counts * (counts - 1.0) * ~np.isin(keys, modelled), size)
-    totals = np.bincount(np.append(votes.codes.left, votes.codes.right), minlength=size)
+    totals = np.bincount(_meetings(votes)[1], minlength=size)
     spread = _T_SD * draws["view_sd"] * np.sqrt(squares) / np.maximum(totals, 1)
     judged = rng.normal(draws["judged"], spread)
     return draws | {"judged": judged, "view": draws["view"].astype(np.float32)}
@@ -43,10 +44,14 @@ def for_labelers_like_these(votes: Pairs, modelled: Array, draws: Draws, seed: i
 
 def _repeated(votes: Pairs) -> tuple[Array, Array]:
     """With their numbers of votes. A view behind one vote is part of that vote's noise."""
-    codes = votes.codes
-    sides = np.append(codes.left, codes.right)
-    keys, counts = np.unique(
-        view_keys(np.tile(codes.labeler, 2), sides, len(votes.systems)), return_counts=True
-    )
+    keys, counts = np.unique(view_keys(*_meetings(votes), len(votes.systems)), return_counts=True)
     kept = (counts > 1) & (len(votes.labelers) > 1)
     return keys[kept], counts[kept]
+
+
+def _meetings(votes: Pairs) -> tuple[Array, Array]:
+    """A labeler and a system, for each side of a vote and each entry of a list."""
+    codes = votes.codes.where(votes.codes.listed < 0)
+    lists = Lists.of(votes.codes)
+    labelers = codes.labeler, codes.labeler, votes.codes.labeler[lists.vote][lists.of_entry]
+    return np.concatenate(labelers), np.concatenate([codes.left, codes.right, lists.system])

@@ -14,9 +14,11 @@ from crowdstan._ranking.priors import PRIORS, Normal, Pooled, Values, is_scalar
 from crowdstan._ranking.problem import (
     RankingProblem,
     gold_leads,
+    list_utilities,
     vote_leads,
     vote_ties,
 )
+from crowdstan._reading.pairs.pairs import LEFT, RIGHT
 from crowdstan._support.machine import check_draws_fit
 from crowdstan._support.types import Array, Draws, Index
 
@@ -90,17 +92,24 @@ def _names(problem: RankingProblem) -> dict[str, Index]:
 
 
 def log_likelihood(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
-    """Of each vote and then of each gold vote, without their weights."""
+    """Of each vote and then of each gold vote, without their weights. A list is one vote."""
     outcome = _observed(problem)
-    rows = [logs[outcome, np.arange(len(outcome))] for logs in _log_chances(problem, draws)]
-    return _by_vote(rows, draws)
+    lists = problem.lists
+    kept = np.append(problem.votes.codes.listed < 0, np.ones(len(problem.gold), dtype=bool))
+    kept[lists.vote] = True
+    rows = []
+    for values in _each_draw(problem, draws):
+        row = _log_chances(problem, values)[outcome, np.arange(len(outcome))]
+        row[lists.vote] = lists.copies * lists.evaluate(list_utilities(values, problem))[0]
+        rows.append(row[kept])
+    return _by_vote(rows, draws, pd.Index(np.flatnonzero(kept)))
 
 
-def log_prior(draws: Draws) -> "xr.Dataset":
+def log_prior(problem: RankingProblem, draws: Draws) -> "xr.Dataset":
     """Of the top-level parameters, up to constants. A sensitivity analysis scales these."""
-    found = {}
+    found = {"judged": -np.square(_centred(draws["judged"]) / problem.score_sd).sum(axis=2) / 2}
     for name, prior in PRIORS.items():
-        if isinstance(prior, Normal) and name in draws:
+        if isinstance(prior, Normal) and name in draws and name != "judged":
             found[name] = -np.square((draws[name] - prior.mean) / prior.sd).sum(axis=2) / 2
         elif isinstance(prior, Pooled) and f"{name}_sd" in draws:
             logs = np.log(draws[f"{name}_sd"][..., 0] / prior.median_sd)
@@ -112,10 +121,18 @@ def replicates(problem: RankingProblem, draws: Draws, seed: int) -> dict[str, "x
     import xarray as xr
 
     rng = np.random.default_rng(seed)
-    rows = [choose(np.exp(logs), rng) for logs in _log_chances(problem, draws)]
     outcome = _observed(problem)
+    implied = np.flatnonzero(problem.votes.codes.listed >= 0)
+    rows = []
+    for values in _each_draw(problem, draws):
+        rows.append(choose(np.exp(_log_chances(problem, values)), rng))
+        left, right = rng.gumbel(list_utilities(values, problem))[problem.lists.sides]
+        rows[-1][implied] = np.where(left > right, LEFT, RIGHT)
     observed = xr.Dataset({"outcome": ("vote", outcome)}, {"vote": np.arange(len(outcome))})
-    return {"posterior_predictive": _by_vote(rows, draws), "observed_data": observed}
+    return {
+        "posterior_predictive": _by_vote(rows, draws, pd.RangeIndex(len(outcome))),
+        "observed_data": observed,
+    }
 
 
 def _centred(scores: Array) -> Array:
@@ -126,22 +143,21 @@ def _observed(problem: RankingProblem) -> Array:
     return np.append(problem.votes.codes.outcome, problem.gold.codes.outcome)
 
 
-def _log_chances(problem: RankingProblem, draws: Draws) -> Iterator[Array]:
-    """Draw by draw, as (outcome, vote)."""
+def _each_draw(problem: RankingProblem, draws: Draws) -> Iterator[Values]:
     chains, length = draws["judged"].shape[:2]
     check_draws_fit(len(problem.votes) + len(problem.gold), chains * length, FEWER_DRAWS)
-    for draw in np.ndindex(chains, length):
-        values = {name: x[draw] for name, x in draws.items()}
-        leads = vote_leads(values, problem)
-        parts = [Outcomes.of(leads, vote_ties(values, problem.cells)).log_chances[:, problem.cell]]
-        if problem.gold:
-            parts += [
-                Outcomes.of(gold_leads(values, problem, leads), values["gold_tie"]).log_chances
-            ]
-        yield np.hstack(parts)
+    return ({name: x[draw] for name, x in draws.items()} for draw in np.ndindex(chains, length))
 
 
-def _by_vote(rows: list[Array], draws: Draws) -> "xr.Dataset":
+def _log_chances(problem: RankingProblem, values: Values) -> Array:
+    """On (outcome, vote)."""
+    leads = vote_leads(values, problem)
+    parts = [Outcomes.of(leads, vote_ties(values, problem.cells)).log_chances[:, problem.cell]]
+    if problem.gold:
+        parts += [Outcomes.of(gold_leads(values, problem, leads), values["gold_tie"]).log_chances]
+    return np.hstack(parts)
+
+
+def _by_vote(rows: list[Array], draws: Draws, votes: Index) -> "xr.Dataset":
     values = np.reshape(rows, (*draws["judged"].shape[:2], -1))
-    order = {"vote": pd.RangeIndex(values.shape[2])}
-    return draws_dataset({"outcome": values}, {"outcome": ["vote"]}, order)
+    return draws_dataset({"outcome": values}, {"outcome": ["vote"]}, {"vote": votes})

@@ -31,6 +31,8 @@ def migrate(version: int, kind: str, metadata: dict[str, Any], arrays: dict[str,
         _mark_edited(metadata)
     if version < 4 and kind == "ranking fit":
         _share_the_wins(arrays)
+    if version < 5 and kind == "ranking fit":  # A list counted as the pairs that it implies.
+        arrays |= {f"{p}_listed": np.full(len(arrays[f"{p}_left"]), -1) for p in ("vote", "gold")}
     if version < 5 and "gold" in arrays:
         declare_the_audit(metadata, arrays)
         _drop_the_recalibration(kind, arrays)

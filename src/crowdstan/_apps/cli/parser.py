@@ -204,6 +204,7 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag("--scale", choices=("log-odds", "elo"), default="log-odds", help="default: %(default)s")
     flag("--method", default="auto", help="auto (default), cavi, nuts, advi or another of Stan's")
     _add_sampling(rank)
+    rank.set_defaults(seed=0)  # So that one file has one answer.
     _add_output(rank, "DIR", "where to write (default: %(default)s)", "crowdstan-ranking")
 
 

@@ -1,9 +1,10 @@
 """Ranked lists and choices of the best and the worst, as the pairs that they imply.
 
-A list's pairs share its item, so the fit weights them by their design effect.
+Each pair has the number of its list, from which a fit puts the list together again.
 """
 
 import itertools
+import math
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -16,10 +17,12 @@ from crowdstan._reading.cells import is_empty, parsed
 from crowdstan._reading.headers import LABELER, candidates, normal
 from crowdstan._reading.names import id_key
 from crowdstan._reading.pairs.columns import PAIR_ITEM, WINNER
+from crowdstan._reading.pairs.pairs import LISTED, Pairs
 from crowdstan._reading.table import Table
 
 _SYSTEM = re.compile(r"(?:system|model|option|choice|item|candidate)(\d+)")
 _RANK = re.compile(r"(?:rank|system(?=\d+rank))(\d+)(?:rank)?")
+_BY_CHANCE = 1e-6  # The most chance that coin flips would leave no cycle in any list.
 Ranks = list[tuple[Any, float]]  # The lowest rank is the best.
 
 
@@ -55,6 +58,30 @@ def implied_pairs(table: Table) -> Table | None:
     return _as_pairs(replace(table, frame=rows.drop(columns=used)), lists, ties=not best)
 
 
+def with_found_lists(pairs: Pairs) -> Pairs:
+    """Pairs that were written out from whole rankings are those rankings.
+
+    They show it where each labeler compares every two systems of an item once, with no cycle.
+    """
+    codes = pairs.codes
+    if (codes.listed >= 0).any() or (codes.share % 1).any() or not len(pairs):
+        return pairs
+    listed = pd.factorize((codes.item + 1) * np.int64(len(pairs.labelers)) + codes.labeler)[0]
+    sides = np.tile(listed, 2) * np.int64(len(pairs.systems)) + np.append(codes.left, codes.right)
+    entry, keys = pd.factorize(sides)
+    of_entry = keys // len(pairs.systems)
+    size = np.bincount(of_entry)
+    if not np.array_equal(np.bincount(entry), size[of_entry] - 1):
+        return pairs
+    wins = np.bincount(entry, np.append(codes.share, 1 - codes.share))
+    once = not pd.DataFrame(np.sort(entry.reshape(2, -1), axis=0).T).duplicated().any()
+    without_cycle = not pd.DataFrame({"list": of_entry, "wins": wins}).duplicated().any()
+    log_chance = sum(math.lgamma(n + 1) - math.comb(n, 2) * math.log(2) for n in size[size > 2])
+    if not (once and without_cycle and log_chance < math.log(_BY_CHANCE)):
+        return pairs
+    return replace(pairs, codes=codes._replace(listed=listed))
+
+
 def _as_pairs(table: Table, lists: list[Ranks], *, ties: bool) -> Table:
     lists = [[own for own in ranks if not is_empty(own[0])] for ranks in lists]
     twice = np.array([len({id_key(name) for name, _ in own}) < len(own) for own in lists])
@@ -66,7 +93,8 @@ def _as_pairs(table: Table, lists: list[Ranks], *, ties: bool) -> Table:
         if ties or first != second
     ]
     pairs = pd.DataFrame(found, columns=["row", "left", "right", "share"], dtype=object)
-    frame = table.frame.iloc[pairs.pop("row").astype(int)]
+    frame = table.frame.iloc[pairs["row"].astype(int)]
+    pairs = pairs.rename(columns={"row": LISTED})
     if not candidates(table.headers, PAIR_ITEM):
         frame = frame.assign(item=[f"{table.name} {row}".strip() for row in frame.index])
     frame = frame.assign(**{str(name): pairs[name].to_numpy() for name in pairs})

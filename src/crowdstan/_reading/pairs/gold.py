@@ -23,6 +23,7 @@ from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, counted, listing, warn
 from crowdstan._support.types import Array, as_index
 
+SHUFFLED = "shuffled_sides"  # In the attrs of a sheet, which pandas hands on to its columns.
 _OWN_SIDES = "Give the gold the columns 'item', 'left', 'right' and 'winner'."
 
 
@@ -43,6 +44,7 @@ def match_pair_gold(votes: Pairs, source: GoldLike | Pairs | None) -> tuple[Pair
 def _read(votes: Pairs, source: Any) -> Pairs:
     if isinstance(source, Pairs):
         return joined_pairs(source, source.gold or no_pairs())
+    shuffled = getattr(source, "attrs", {}).get(SHUFFLED, False)
     if isinstance(source, Mapping):
         source = pd.DataFrame({"item": list(source), "winner": list(source.values())}, dtype=object)
     elif isinstance(source, pd.Series):
@@ -58,10 +60,10 @@ def _read(votes: Pairs, source: Any) -> Pairs:
     headers = flattened(table, None).headers
     if side_columns(headers, table.origin) or candidates(headers, ("loser games ranking rank",)):
         return _read(votes, pairs_in(table, Reading()))
-    return _by_item(votes, table)
+    return _by_item(votes, table, shuffled=shuffled)
 
 
-def _by_item(votes: Pairs, table: Table) -> Pairs:
+def _by_item(votes: Pairs, table: Table, *, shuffled: bool) -> Pairs:
     """Gold without sides of its own takes those of its item's votes."""
     finder = RoleFinder(table.headers, table.origin, {})
     item_header = finder.find("item", PAIR_ITEM)
@@ -101,12 +103,17 @@ def _by_item(votes: Pairs, table: Table) -> Pairs:
     right = shown.right[item]
     share, by_side = shares(table, winner.where(kept), votes.systems, (left, right))
     table.reject(
+        by_side & shuffled,
+        "the winner is a side of an audit's sheet, whose sides were shuffled",
+        "Give the whole sheet, with its columns 'left' and 'right'.",
+    )
+    table.reject(
         by_side & swapped[item],
         "the winner is a side, but the item's votes don't agree on which system is there",
         f"Name the winning system. Or: {_OWN_SIDES}",
     )
     zeros = np.zeros(len(item), dtype=np.int32)
-    codes = PairCodes(item, zeros, left, right, share, zeros)
+    codes = PairCodes(item, zeros, left, right, share, zeros, zeros - 1)
     columns = table.frame[candidates(table.headers, ("weight",))].reset_index(drop=True)
     return Pairs(votes.systems, as_index(["gold"]), votes.items, codes, columns=columns)
 

@@ -10,6 +10,7 @@ from crowdstan._reading.cells import parsed
 from crowdstan._reading.headers import candidates, normal
 from crowdstan._reading.names import id_key
 from crowdstan._reading.pairs.columns import side_columns
+from crowdstan._reading.pairs.pairs import SWAPPED
 from crowdstan._reading.pairs.winners import word
 from crowdstan._reading.platforms.mt_bench import judge_of
 from crowdstan._reading.table import Table
@@ -43,6 +44,7 @@ def arena_hard(table: Table) -> Table | None:
         right=np.where(swapped, baseline, games[found[0]]),
         winner=games["game"].map(lambda game: game.get("score") if isinstance(game, dict) else ""),
     )
+    frame[SWAPPED] = ~swapped  # The row's own columns are of the model against the baseline.
     roles = {"item": item[0]} if (item := _fields(table, "uid")) else {}
     return replace(table, frame=frame.drop(columns=[*found, "game"]), roles=roles, from_text=False)
 
@@ -68,6 +70,7 @@ def both_orders(table: Table) -> Table | None:
     )
     swapped = rows.rename(columns={sides["left"]: sides["right"], sides["right"]: sides["left"]})
     orders = rows.assign(winner=winners[0]), swapped.assign(winner=winners[-1])
+    orders = orders[0].assign(**{SWAPPED: False}), orders[1].assign(**{SWAPPED: True})
     frame = pd.concat(orders).drop(columns=[h for h in (*first, *second) if h != "winner"])
     for judge in _fields(table, "judge"):
         frame[judge] = frame[judge].map(judge_of)

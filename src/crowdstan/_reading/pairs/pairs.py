@@ -12,6 +12,9 @@ from crowdstan._support.types import Array, Index, as_index
 
 OUTCOMES = ("left", "tie", "right")
 LEFT, TIE, RIGHT = range(3)
+# Columns that a reader adds. The first marks votes whose sides are the reverse of their row's.
+SWAPPED = "sides swapped"
+LISTED = "number of its list"
 
 
 class PairCodes(NamedTuple):
@@ -23,6 +26,7 @@ class PairCodes(NamedTuple):
     right: Array
     share: Array  # The left system's, of the win. A half is a tie.
     sided: Array  # 1 where the labeler saw ``left`` on the left, and 0 where that is unknown.
+    listed: Array  # The number of the ranked list that implies the vote, or -1.
 
     def where(self, kept: Array) -> "PairCodes":
         return PairCodes(*(column[kept] for column in self))
@@ -68,9 +72,12 @@ class Pairs:
         return len(self.codes.left)
 
     def __repr__(self) -> str:
+        lists = len(np.unique(self.codes.listed[self.codes.listed >= 0]))
         return (
             f"{counted(len(self), 'pairwise vote')} on {counted(len(self.systems), 'system')}, "
             f"by {counted(len(self.labelers), 'labeler')}"
+            + f", from {counted(lists, 'list')}"
+            * bool(lists)
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -95,7 +102,7 @@ class Pairs:
 
 def no_pairs() -> Pairs:
     nobody = as_index([])
-    return Pairs(nobody, nobody, nobody, PairCodes(*np.zeros((6, 0), dtype=np.int32)))
+    return Pairs(nobody, nobody, nobody, PairCodes(*np.zeros((7, 0), dtype=np.int32)))
 
 
 def renamed(pairs: Pairs, systems: Index, labelers: Index, items: Index) -> Pairs:
@@ -114,7 +121,9 @@ def renamed(pairs: Pairs, systems: Index, labelers: Index, items: Index) -> Pair
 
 def joined_pairs(first: Pairs, second: Pairs) -> Pairs:
     both = renamed(second, first.systems, first.labelers, first.items)
-    codes = PairCodes(*map(np.concatenate, zip(first.codes, both.codes, strict=True)))
+    listed = both.codes.listed + (both.codes.listed >= 0) * (first.codes.listed.max(initial=-1) + 1)
+    later = both.codes._replace(listed=listed)
+    codes = PairCodes(*map(np.concatenate, zip(first.codes, later, strict=True)))
     reasons = first.dropped | second.dropped
     dropped = {r: first.dropped.get(r, 0) + second.dropped.get(r, 0) for r in reasons}
     gold = first.gold or second.gold

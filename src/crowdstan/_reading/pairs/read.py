@@ -11,7 +11,7 @@ from crowdstan._reading.cells import holds_several, parsed
 from crowdstan._reading.core import in_halves, repeated, with_columns
 from crowdstan._reading.failures import warn_of_failures
 from crowdstan._reading.names import Coded, encode, id_key, kept_apart, locate, recode
-from crowdstan._reading.pairs.choices import implied_pairs
+from crowdstan._reading.pairs.choices import implied_pairs, with_found_lists
 from crowdstan._reading.pairs.columns import (
     WINNER,
     pair_roles,
@@ -19,8 +19,9 @@ from crowdstan._reading.pairs.columns import (
     with_share_by_side,
 )
 from crowdstan._reading.pairs.label_studio import MARK, flattened
+from crowdstan._reading.pairs.length import with_length
 from crowdstan._reading.pairs.logs import alpaca_eval, arena_hard, both_orders
-from crowdstan._reading.pairs.pairs import PairCodes, Pairs, joined_pairs
+from crowdstan._reading.pairs.pairs import LISTED, SWAPPED, PairCodes, Pairs, joined_pairs
 from crowdstan._reading.pairs.winners import checked_winners, shares
 from crowdstan._reading.read import reading
 from crowdstan._reading.reading import NamedColumns, Reading
@@ -188,16 +189,20 @@ def _from_rows(table: Table, roles: dict[str, Hashable], how: Reading) -> Pairs:
         meanings = {0: "right", 1: "left"} if "share" in roles else how.winners
         share = shares(rows, winner.where(kept), used.names, (left, right), headers, meanings)[0]
     seen = np.full(len(left), sided and table.sided, dtype=np.int32)
-    codes = PairCodes(item.codes, labeler.codes, left, right, share, seen)
+    listed = rows.frame.get(LISTED, pd.Series(np.full(len(left), -1))).to_numpy(dtype=int)
+    codes = PairCodes(item.codes, labeler.codes, left, right, share, seen, listed)
     spare = [h for h in table.headers if h not in roles.values() and table.headers.count(h) == 1]
+    spare = [h for h in spare if h not in (LISTED, SWAPPED)]
     if how.missing is None:
         warn_of_failures(rows, reply, share, spare)
     if "item" not in how.columns:
         check_repeats(rows, roles, spare, advice("{columns}", columns={"item": roles.get("item")}))
-    timed = [roles["time"]] if "time" in roles else []
-    columns = rows.frame[spare + timed].reset_index(drop=True)
+    further = [h for h in (roles.get("time"), SWAPPED) if h in table.headers]
+    columns = rows.frame[spare + further].reset_index(drop=True)
     pairs = Pairs(used.names, labeler.names, item.names, codes, dropped=counts, columns=columns)
-    return pairs if "item" in roles or "item" in how.columns else with_found_items(pairs)
+    if "item" not in roles and "item" not in how.columns:
+        pairs = with_found_items(pairs)
+    return with_found_lists(with_length(pairs))
 
 
 def _both_sides(first: Coded, second: Coded) -> tuple[Index, Array, Array]:
