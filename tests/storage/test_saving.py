@@ -121,6 +121,14 @@ def test_fits_of_every_format_still_open(name, folder, tmp_path):
     fit.report(tmp_path / "report.html")
 
 
+def test_a_latent_class_fit_still_opens():
+    fit = cs.load(FIXTURES / "format-5/latent-class.nc")
+    expected = pd.read_csv(FIXTURES / "format-5/latent-class.csv", index_col="item")
+    for found in (fit.probabilities, fit.predict_proba(fit.votes)):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert list(fit.effects.index) == ["slow", "site[T.site-1]"]
+
+
 @pytest.mark.parametrize("name", ["anchored", "anchored-gold", "anchored-ordered"])
 def test_anchored_fits_keep_their_labels_and_most_predictions(name, tmp_path):
     folder = FIXTURES / "format-2"
@@ -147,12 +155,13 @@ def test_fits_of_ratings_and_tags_still_open(name, folder):
 
 @pytest.mark.filterwarnings("ignore:These shares are the crowd's view")
 def test_gold_that_backed_a_bound_when_it_was_saved_still_does():
-    """The figures are those that release 0.3.0 gave."""
+    """The figures are those that release 0.3.0 gave, but for the share's pseudo-items."""
     fit = cs.load(FIXTURES / "format-4/random-gold.nc")
     assert fit.triage(0.8).checked and len(fit.triage(0.8).accepted) == 160
-    np.testing.assert_allclose(fit.prevalence().iloc[1], [0.6487, 0.6028, 0.6947], atol=1e-4)
+    np.testing.assert_allclose(fit.prevalence().iloc[1], [0.6487, 0.6010, 0.6944], atol=1e-4)
     assert fit.verdict.error_high == pytest.approx(0.17928, abs=1e-4)
-    assert not cs.load(FIXTURES / "format-4/gold-by-class.nc").prevalence().attrs["checked"]
+    by_class = cs.load(FIXTURES / "format-4/gold-by-class.nc")
+    assert not by_class.triage(0.8).checked and "error rates" in by_class.prevalence().attrs["view"]
 
 
 def test_a_fit_of_scores_still_opens_and_predicts():
@@ -215,7 +224,8 @@ def test_a_subclass_with_its_own_arguments_saves_as_its_family(mixed, tmp_path):
 def test_an_edited_program_of_format_2_stays_marked():
     metadata = {"notes": ["Any note.", "The Stan program was edited. Labels follow from it."]}
     migrate(2, "fit", metadata, {})
-    assert metadata == {"notes": ["Any note."], "edited": True}
+    kept, added = metadata["notes"]
+    assert metadata["edited"] and kept == "Any note." and "ignore any edit" in added
 
 
 def test_a_column_per_vote_survives_joining_and_saving(tmp_path):
