@@ -46,8 +46,9 @@ def test_the_tuned_program_and_gibbs_match_the_readable_one(model, kind):
             noise = np.hypot(*(az.mcse(f.posterior[[name]])[name].values for f in (fit, plain)))
             assert (gaps < 0.1 * sd_of(plain, name) + 3 * noise).all(), (method, name)
             assert np.median(gaps / sd_of(plain, name)) < 0.1, (method, name)
+            scale = np.log if name == "concentration" else np.positive  # Its own tail is heavy.
             spans = [
-                f.posterior[name].quantile([0.1, 0.9], ["chain", "draw"]).diff("quantile")
+                scale(f.posterior[name]).quantile([0.1, 0.9], ["chain", "draw"]).diff("quantile")
                 for f in (fit, plain)
             ]
             assert np.median(spans[0] / spans[1]) == pytest.approx(1, abs=0.12), (method, name)
