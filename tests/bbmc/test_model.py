@@ -63,7 +63,7 @@ def test_categories_get_a_column_each_and_one_yes_no_question_is_two_classes():
         (lambda x: x.assign(t="red"), "isn't a number.*category"),
         (lambda x: x.iloc[:100], "have no features"),
         (lambda x: pd.concat([x, x[:1]]), "has a row already"),
-        (lambda x: x.to_numpy(), "DataFrame or the path"),
+        (lambda x: x.to_numpy(), "DataFrame or a path"),
     ],
 )
 def test_bad_features_are_refused(opinions, spoil, message):

@@ -87,6 +87,7 @@ KIND_NAMES |= {"SCORE_KIND", "SECOND_CLASS", "Score"}
 KIND_WORDS = {"full", "yes-no", "theta", "confusion"}
 MAY_NAME_A_KIND = {
     "_reading": "It defines them, and reads their columns.",
+    "_auditing.leave_one_out": "It puts answers of different kinds in one form, to compare them.",
     "_labels.models.crowd": "A model says which kinds it reads.",
     "_labels.models.paper": "The same.",
     "_labels.models.latent_class": "The same.",

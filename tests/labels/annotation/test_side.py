@@ -140,7 +140,7 @@ def test_the_planner_skips_what_is_settled(side, tmp_path):
         ({"classifier": CHANCES.set_axis(list("xyz"), axis=1)}, "but the classes are"),
         ({"classifier": RandomForestClassifier()}, "features="),
         ({"groups": {0: "a"}}, "groups lack the items"),
-        ({"groups": TRUTH, "model": cs.DawidSkeneModel()}, "Use CrowdModel"),
+        ({"features": X, "model": cs.DawidSkeneModel()}, "Use CrowdModel"),
         (
             {
                 "votes": VOTES.replace({"label": {0: "low", 1: "mid", 2: "high"}}),

@@ -26,12 +26,18 @@ def misled(share, items=1000):
     return cs.read_votes(accurate_crowd(seen, rng, labelers=5, accuracy=0.97)), truth
 
 
-@pytest.mark.parametrize("model", [cs.CrowdModel(), cs.DawidSkeneModel()])
-def test_without_gold_it_names_the_assumption_at_each_end(model):
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (cs.CrowdModel(), ["err independently", "share mistakes"]),
+        (cs.DawidSkeneModel(), ["If the model holds"]),
+    ],
+)
+def test_without_gold_it_names_its_assumptions(model, words):
     fit = model.fit(CROWDS / "good_panel.csv", method="cavi")
     assert holds(fit, CROWDS / "good_panel_truth.csv") and fit.verdict.level == "doubtful"
     assert fit.verdict.error_low > 0.02 and fit.verdict.error_high < 0.35
-    assert "err independently" in str(fit.verdict) and "share mistakes" in str(fit.verdict)
+    assert all(own in str(fit.verdict) for own in words)
 
 
 def test_with_gold_it_is_the_exact_binomial_interval():
