@@ -5,7 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from crowdstan._ranking.context import shared_comparisons
-from crowdstan._ranking.problem import RankingProblem, groups
+from crowdstan._ranking.problem import RankingProblem
+from crowdstan._ranking.weights import comparisons_of
 from crowdstan._reading.pairs.gold import SHUFFLED
 from crowdstan._support.errors import InputError, check_count
 from crowdstan._support.limits import MAX_VERSUS
@@ -61,7 +62,7 @@ def audit(problem: RankingProblem, n: int, seed: Seed) -> pd.DataFrame:
             "An audit names comparisons by their item, and some votes have none. Give the votes a "
             "column 'item'."
         )
-    comparison = groups(codes.item, *np.sort([codes.left, codes.right], axis=0))
+    comparison = comparisons_of(codes)
     rows = np.delete(
         np.unique(comparison, return_index=True)[1],
         comparison[shared_comparisons(problem.gold.codes, codes)[1]],

@@ -103,10 +103,16 @@ def _control(votes: Pairs, name: Any) -> Array:
             f"The control {name!r} is {values[0]:g} in every vote, so its effect can't be learned. "
             f"{meaning}. Correct it, or leave it out."
         )
-    if SWAPPED in votes.columns:
-        values = np.where(votes.columns[SWAPPED].isin([True]), -values, values)
+    values = _following_sides(votes, values)
     _check_negated(votes.codes, values, name)
     return values
+
+
+def _following_sides(pairs: Pairs, values: Array) -> Array:
+    """A row's control, negated in the votes for which the reader swapped that row's sides."""
+    if SWAPPED not in pairs.columns:
+        return values
+    return np.where(pairs.columns[SWAPPED].isin([True]), -values, values)
 
 
 def _check_negated(codes: PairCodes, values: Array, name: Any) -> None:
@@ -128,8 +134,7 @@ def _for_gold(votes: Pairs, gold: Pairs, name: Any, of_votes: Array) -> Array:
     values[row] = facing * of_votes[vote]
     if name in gold.columns:
         own = read_numbers(gold.columns[name], f"The gold's control {name!r}")
-        own = np.where(gold.columns.get(SWAPPED, pd.Series([False])).isin([True]), -own, own)
-        values = np.where(np.isnan(values), own, values)
+        values = np.where(np.isnan(values), _following_sides(gold, own), values)
     if missing := int(np.isnan(values).sum()):
         raise InputError(
             f"The control {name!r} is unknown for {counted(missing, 'gold vote')}, which no vote "

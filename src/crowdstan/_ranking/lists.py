@@ -102,6 +102,10 @@ class Lists:
         return len(self.vote)
 
     @cached_property
+    def entry_vote(self) -> Array:
+        return np.asarray(self.vote[self.of_entry])
+
+    @cached_property
     def sizes(self) -> Array:
         return np.bincount(self.of_entry)
 

@@ -89,8 +89,12 @@ class RankingProblem:
         return np.asarray(self.weights[self.lists.vote] * self.lists.copies)
 
     @cached_property
+    def entry_weights(self) -> Array:
+        return np.asarray(self.list_weights[self.lists.of_entry])
+
+    @cached_property
     def entries(self) -> "Entries":
-        vote = self.lists.vote[self.lists.of_entry]
+        vote = self.lists.entry_vote
         labeler, group, system = (
             self.votes.codes.labeler[vote],
             self.context.group[vote],

@@ -165,14 +165,14 @@ class Evaluated:
         jacobian = scaled(self.layout.list_scores, self.list_slopes.mean(axis=0))
         jacobian += self.layout.list_shifts
         jacobian += self.layout.rows(("discrimination", problem.entries.labeler, self.scores))
-        weights = problem.list_weights[problem.lists.of_entry]
+        weights = problem.entry_weights
         gradient = weights * np.mean([own for _, own in self.of_lists], axis=0)
         roots = problem.lists.roots(self.utilities.mean(axis=0))
         return Block(jacobian, gradient, scaled(roots, np.sqrt(weights)))
 
     def _through_list_slopes(self) -> Array:
         """The gradient that averaging over the discrimination adds."""
-        weights = self.problem.list_weights[self.problem.lists.of_entry]
+        weights = self.problem.entry_weights
         (_, above), (_, below) = self.of_lists
         change = (self.list_slopes[0] - self.list_slopes[1]) * (above - below) / 4
         return np.asarray(self.layout.list_scores.T @ (weights * change))

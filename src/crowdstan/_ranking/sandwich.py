@@ -43,9 +43,7 @@ class Clusters(NamedTuple):
 
 def are_dependent(codes: PairCodes, cluster: Array) -> Array:
     """Votes that share an item, and graded ones, whose variance the model doesn't know."""
-    listed = codes.listed >= 0
-    alone = 1 / np.where(listed, np.bincount(codes.listed + 1)[codes.listed + 1], 1)
-    return np.asarray((np.bincount(cluster, alone)[cluster] > 1.5) | (codes.share % 0.5 > 0))
+    return np.asarray((np.bincount(cluster, codes.part)[cluster] > 1.5) | (codes.share % 0.5 > 0))
 
 
 def needs_sandwich(*each: PairCodes) -> bool:
@@ -71,7 +69,7 @@ def noise_roots(here: Evaluated, likelihood: Quadratic) -> sparse.csr_array:
         votes.number, problem.cell, weights * gradient * votes.of_residual, count, leads
     )
 
-    vote = problem.lists.vote[problem.lists.of_entry]
+    vote = problem.lists.entry_vote
     jacobian, gradient, _ = here.list_block()
     kept[likelihood.rows["lists"]] = votes.of_model[vote]
     gradient = gradient * votes.of_residual[vote]

@@ -181,7 +181,7 @@ def _votes_data(problem: RankingProblem) -> dict[str, Any]:
         "entry_view": entries.view + 1,
         "level_end": lists.ends[0],
         "list_end": lists.ends[1],
-        "entry_weight": problem.list_weights[lists.of_entry],
+        "entry_weight": problem.entry_weights,
         "T": len(TIMES),
         "times": TIMES,
         "time_log_weights": LOG_WEIGHTS,

@@ -53,5 +53,5 @@ def _meetings(votes: Pairs) -> tuple[Array, Array]:
     """A labeler and a system, for each side of a vote and each entry of a list."""
     codes = votes.codes.where(votes.codes.listed < 0)
     lists = Lists.of(votes.codes)
-    labelers = codes.labeler, codes.labeler, votes.codes.labeler[lists.vote][lists.of_entry]
+    labelers = codes.labeler, codes.labeler, votes.codes.labeler[lists.entry_vote]
     return np.concatenate(labelers), np.concatenate([codes.left, codes.right, lists.system])

@@ -28,9 +28,8 @@ def vote_weights(codes: PairCodes) -> Array:
     if (codes.item < 0).all():
         return np.ones(len(codes.item))
     # A list is one vote on its item, however many pairs it implies.
-    listed = codes.listed >= 0
-    part = 1 / np.where(listed, np.bincount(codes.listed + 1)[codes.listed + 1], 1)
-    sides = np.sort([codes.left, codes.right], axis=0) * ~listed
+    part = codes.part
+    sides = np.sort([codes.left, codes.right], axis=0) * (codes.listed < 0)
     comparison = groups(clusters_of(codes), *sides)
     voter = groups(comparison, codes.labeler)
     repeats = np.bincount(voter, part)[voter] if codes.labeler.any() else np.ones(len(voter))

@@ -32,6 +32,11 @@ class PairCodes(NamedTuple):
         return PairCodes(*(column[kept] for column in self))
 
     @property
+    def part(self) -> Array:
+        """How much of one vote each is. The pairs that a list implies make one together."""
+        return 1 / np.where(self.listed >= 0, np.bincount(self.listed + 1)[self.listed + 1], 1)
+
+    @property
     def outcome(self) -> Array:
         """A position in OUTCOMES. A graded vote has that of the side it favours."""
         return np.asarray(TIE + np.sign(0.5 - self.share), dtype=np.int32)
