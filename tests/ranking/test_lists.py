@@ -49,6 +49,10 @@ def test_intervals_hold(size, labelers, extremes):
     assert (found > 0.83).all() and (found < 0.99).all()
 
 
+def test_the_scores_of_lists_of_six_are_covered():
+    assert np.mean([list_coverage(6, 1, False, seed)[0] for seed in range(15)]) > 0.84
+
+
 def test_whole_rankings_written_as_pairs_are_those_rankings():
     table = lists_of(np.linspace(3, -3, 15), 15, 8, False, np.random.default_rng(0))
     rows = [(j, *pair) for j, own in table["ranking"].items() for pair in combinations(own, 2)]
