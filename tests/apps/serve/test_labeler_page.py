@@ -31,6 +31,8 @@ def digits(tmp_path_factory):
 
 def opened(browser, link, width=1280, **options):
     page = browser.new_page(viewport={"width": width, "height": 700}, **options)
+    # Chromium is slow to start intercepting, so a page's first route could miss a request.
+    page.route("**/never", lambda route: route.abort())
     page.goto(link)
     expect(page.locator("#answers button").first).to_be_enabled()
     return page
