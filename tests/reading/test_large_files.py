@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crowdstan as cs
-from crowdstan._reading import delimited
+from crowdstan._reading.files import delimited
+from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.gold import read_gold
-from crowdstan._reading.sources import open_table
 
 CELLS = {
     "integers": st.integers(0, 10**9).map(str) | st.integers(0, 12).map(str),

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, LABELER, QUESTION, RoleFinder
 from crowdstan._reading.kinds.codes import CODES_PER_KIND, MOST_KINDS, NO_QUESTION
 from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.kinds.registry import KINDS
 from crowdstan._reading.names import Coded, locate, recode
 from crowdstan._reading.scores import has_scores, score_questions, scorers_among
-from crowdstan._reading.sources import open_table
 from crowdstan._reading.votes import Votes, question_codes, question_column
 from crowdstan._support.errors import InputError
 from crowdstan._support.types import Array, Series

@@ -10,6 +10,7 @@ import pandas as pd
 from crowdstan._reading import qualtrics, wide
 from crowdstan._reading.core import OWNER, repeated, with_columns
 from crowdstan._reading.derived import with_derived_columns
+from crowdstan._reading.files.records import names_as_roles, with_nested_replies
 from crowdstan._reading.headers import (
     ITEM,
     LABEL,
@@ -24,7 +25,6 @@ from crowdstan._reading.other_tasks import refuse_comparisons, refuse_regions
 from crowdstan._reading.platforms import PLATFORMS, convert_export, detect_format, inspect_ai
 from crowdstan._reading.platforms.export import choose_question
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.records import names_as_roles, with_nested_replies
 from crowdstan._reading.score_cells import with_score_column
 from crowdstan._reading.table import Table
 from crowdstan._reading.times import time_candidates, with_times

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading import tags as tagged
+from crowdstan._reading.files.sources import open_tables
 from crowdstan._reading.gold import gold_from_table
 from crowdstan._reading.headers import QUESTION, RESPONSE, candidates
 from crowdstan._reading.layout import FORMATS, Long, as_long, columns_with_roles, like_the_first
@@ -21,7 +22,6 @@ from crowdstan._reading.repeats import REPEATS
 from crowdstan._reading.rows import PER_VOTE, votes_from_rows
 from crowdstan._reading.score_cells import replies_as_scores
 from crowdstan._reading.sense import check_sense
-from crowdstan._reading.sources import open_tables
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
 from crowdstan._support.budgets import MANY_ROWS

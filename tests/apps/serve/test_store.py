@@ -17,7 +17,7 @@ from crowdstan._apps.serve.plan import Plan
 from crowdstan._apps.serve.reconcile import Job, reconcile
 from crowdstan._apps.serve.refused import Refused
 from crowdstan._apps.serve.store import Store
-from crowdstan._reading.store import VOTES, votes_table
+from crowdstan._reading.files.store import VOTES, votes_table
 from crowdstan._storage.store.versions import address_of
 
 ITEMS = [Item(name, f"Text {name}", "picture.png", "digest") for name in "abcd"]

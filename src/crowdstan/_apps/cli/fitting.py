@@ -34,8 +34,8 @@ from crowdstan._labels.models.multilabel import MultiLabelModel
 from crowdstan._labels.tables.evaluation import check_truth
 from crowdstan._planning.planner import Planner
 from crowdstan._planning.questions import read_questions, reply_columns
+from crowdstan._reading.files.large import release_memory
 from crowdstan._reading.gold import GoldLike
-from crowdstan._reading.large import release_memory
 from crowdstan._reading.side.tables import SideTables
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, Option, check_choice, check_share, counted

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from crowdstan._apps.serve.items import Item, with_digests
+from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import RoleFinder
 from crowdstan._reading.pairs.columns import PAIR_ITEM, paired_columns, side_columns
-from crowdstan._reading.sources import open_table
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, advice, listing
 

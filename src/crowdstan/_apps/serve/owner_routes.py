@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from crowdstan._apps.serve.overview import Overview
 from crowdstan._apps.serve.refused import WRONG_LINK, Refused
 from crowdstan._apps.serve.site import Site
-from crowdstan._reading.store import VOTES, votes_table
+from crowdstan._reading.files.store import VOTES, votes_table
 from crowdstan._support.files import csv_text
 from crowdstan._support.html import render
 

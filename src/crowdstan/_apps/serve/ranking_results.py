@@ -11,7 +11,7 @@ from crowdstan._apps.serve.plan import Plan
 from crowdstan._apps.serve.results import Estimates
 from crowdstan._ranking.model import RankingFit, RankingModel
 from crowdstan._ranking.result import headline
-from crowdstan._reading.store import VOTES, votes_table
+from crowdstan._reading.files.store import VOTES, votes_table
 from crowdstan._support.files import csv_text
 
 _MOST_SHOWN = 100  # Systems.

@@ -16,6 +16,7 @@ from crowdstan._labels.models.crowd import CrowdModel
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.models.label_fit import LabelFit
 from crowdstan._labels.tables.new_batch import check_batch
+from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.gold import read_sheet
 from crowdstan._reading.headers import ITEM, candidates
 from crowdstan._reading.kinds.codes import Codes
@@ -23,7 +24,6 @@ from crowdstan._reading.kinds.full import FULL, FULL_KIND
 from crowdstan._reading.names import Coded, extend, locate
 from crowdstan._reading.read import VotesLike, read_votes
 from crowdstan._reading.side.tables import SideTables
-from crowdstan._reading.sources import open_table
 from crowdstan._reading.votes import Votes
 from crowdstan._storage.netcdf import Contents
 from crowdstan._support.errors import InputError, counted, listing

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.headers import RoleFinder, candidates
 from crowdstan._reading.names import locate, recode
@@ -18,7 +19,6 @@ from crowdstan._reading.pairs.pairs import PairCodes, Pairs, joined_pairs, no_pa
 from crowdstan._reading.pairs.read import pairs_in, repeats_header, winners_in
 from crowdstan._reading.pairs.winners import shares
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.sources import open_table
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, counted, listing, warn
 from crowdstan._support.types import Array, as_index

@@ -10,6 +10,8 @@ import pandas as pd
 from crowdstan._reading.cells import holds_several, parsed
 from crowdstan._reading.core import in_halves, repeated, with_columns
 from crowdstan._reading.failures import warn_of_failures
+from crowdstan._reading.files.records import with_nested_replies
+from crowdstan._reading.files.sources import open_tables
 from crowdstan._reading.names import Coded, encode, id_key, kept_apart, locate, recode
 from crowdstan._reading.pairs.choices import implied_pairs, with_found_lists
 from crowdstan._reading.pairs.columns import (
@@ -25,10 +27,8 @@ from crowdstan._reading.pairs.pairs import LISTED, SWAPPED, PairCodes, Pairs, jo
 from crowdstan._reading.pairs.winners import checked_winners, shares
 from crowdstan._reading.read import reading
 from crowdstan._reading.reading import NamedColumns, Reading
-from crowdstan._reading.records import with_nested_replies
 from crowdstan._reading.rows import warn_merged
 from crowdstan._reading.sense import check_repeats
-from crowdstan._reading.sources import open_tables
 from crowdstan._reading.table import Table
 from crowdstan._reading.times import with_times
 from crowdstan._support.budgets import FEW_ROWS

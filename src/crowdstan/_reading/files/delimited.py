@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
+from crowdstan._reading.files.large import read_large
+from crowdstan._reading.files.unpack import check_shape
 from crowdstan._reading.headers import header_score
-from crowdstan._reading.large import read_large
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
-from crowdstan._reading.unpack import check_shape
 from crowdstan._support.errors import InputError, warn
 from crowdstan._support.files import unescape_formula
 

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from crowdstan._reading.cells import parsed
+from crowdstan._reading.files.unpack import check_shape
 from crowdstan._reading.headers import ITEM, LABELER, Tiers, candidates
 from crowdstan._reading.table import Table
-from crowdstan._reading.unpack import check_shape
 from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, listing
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from crowdstan._reading.delimited import SAMPLE_ROWS, find_header, label_columns
+from crowdstan._reading.files.delimited import SAMPLE_ROWS, find_header, label_columns
+from crowdstan._reading.files.unpack import check_shape
 from crowdstan._reading.headers import LABELER, RESPONSE, candidates
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
-from crowdstan._reading.unpack import check_shape
 from crowdstan._support.errors import InputError, advice, listing, warn
 
 Rows = dict[int, list[str]]  # Those that hold anything, by their numbers.

@@ -12,19 +12,15 @@ from typing import Any
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from crowdstan._reading.delimited import (
-    SAMPLE_ROWS,
-    Needed,
-    read_delimited,
-)
+from crowdstan._reading.files.delimited import SAMPLE_ROWS, Needed, read_delimited
+from crowdstan._reading.files.records import lists_in, only_list, table_of, unnested
+from crowdstan._reading.files.store import is_store, read_store
+from crowdstan._reading.files.unpack import check_shape, check_size, read_bytes, zip_members
+from crowdstan._reading.files.workbook import read_workbook
 from crowdstan._reading.headers import header_score
 from crowdstan._reading.platforms import PLATFORMS, known_export
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.records import lists_in, only_list, table_of, unnested
-from crowdstan._reading.store import is_store, read_store
 from crowdstan._reading.table import Table
-from crowdstan._reading.unpack import check_shape, check_size, read_bytes, zip_members
-from crowdstan._reading.workbook import read_workbook
 from crowdstan._support.errors import InputError, advice
 from crowdstan._support.locations import as_path
 

@@ -1,0 +1,1 @@
+"""Files to tables: their packing, encoding, separators, sheets and lists of records."""
