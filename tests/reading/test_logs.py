@@ -3,12 +3,12 @@
 import io
 import json
 import warnings
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from backports.zstd import zipfile
 
 import crowdstan as cs
 from crowdstan._apps.cli import main

@@ -2,15 +2,22 @@
 
 import gzip
 import io
+import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from backports.zstd import ZstdError, zipfile  # Inspect AI packs its logs with Zstandard.
-
 from crowdstan._support.errors import InputError
 from crowdstan._support.limits import FILE_SHARE_OF_MEMORY, MAX_COLUMNS, MAX_FILE_BYTES
 from crowdstan._support.machine import memory_bytes
+
+# Inspect AI packs its logs with Zstandard.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
 
 _CHUNK = 1 << 26
 _BYTES_PER_CELL = 2  # A cell counts toward the limit as a digit and a separator would.
