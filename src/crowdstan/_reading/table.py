@@ -39,10 +39,14 @@ class Table:
     classes: Index | None = None  # Those that the source itself lists,
     items: Index | None = None  # and likewise its items, which may have no votes.
     values: dict[str, float] | None = None  # See Votes.
+    settled: Mapping[str, Any] = field(default_factory=dict)  # Options that reading it has fixed.
 
     @property
     def headers(self) -> list[Hashable]:
         return list(self.frame.columns)
+
+    def having(self, **settled: Any) -> "Table":
+        return replace(self, settled={**self.settled, **settled})
 
     def filled(self) -> "Table":
         """Without its empty rows, and with "" in every empty cell."""

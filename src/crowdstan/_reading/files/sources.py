@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from crowdstan._reading.files.delimited import SAMPLE_ROWS, Needed, read_delimited
 from crowdstan._reading.files.records import lists_in, only_list, table_of, unnested
 from crowdstan._reading.files.store import is_store, read_store
+from crowdstan._reading.files.text import decoded
 from crowdstan._reading.files.unpack import check_shape, check_size, read_bytes, zip_members
 from crowdstan._reading.files.workbook import read_workbook
 from crowdstan._reading.headers import header_score
@@ -25,7 +25,7 @@ from crowdstan._support.errors import InputError, advice
 from crowdstan._support.locations import as_path
 
 _KINDS = "Save it as CSV, TSV, JSON Lines, xlsx or Parquet."
-_JSON_START = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
+_JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
 
 
 def open_table(
@@ -116,24 +116,19 @@ def _tables_in(
         return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{origin} is an old or an encrypted Excel workbook. {_KINDS}")
-    data = data and _as_utf8(data, how.encoding)
-    if not data or data.isspace():
+    text, encoding = decoded(data, how.encoding, origin, what)
+    if not text or text.isspace():
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
-    if _JSON_START.match(data):
-        return [_read_json(data.decode(), origin)]
-    return [read_delimited(data, origin, how, needed)]
+    if _JSON_START.match(text):
+        table = _read_json(text, origin)
+    else:
+        table = read_delimited(text.encode(), origin, how, needed)
+    return [table.having(encoding=encoding)]
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(levels) if levels else frame
-
-
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    # These are tried in order. A guess from letter statistics misreads short labels.
-    encodings = [encoding or json.detect_encoding(data), "windows-1252"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
-    return text.removesuffix("\x1a").encode()  # DOS ends a file with Ctrl-Z.
 
 
 def _read_json(text: str, origin: str) -> Table:
