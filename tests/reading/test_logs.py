@@ -217,6 +217,7 @@ def test_mt_bench_grades(saved, kind):
     ("name", "first", "last"),
     [
         ("pm_first.csv", "2026-03-15 15:05", "2026-03-14 09:05"),
+        ("times_gmt.csv", "2026-03-03 08:15", "2026-03-03 08:15"),
         ("may.csv", "2026-05-30", "2026-06-02"),
         ("time_utc_suffix.csv", "2026-03-14 09:05", "2026-03-14 09:05"),
         ("qualtrics_zone.csv", "2026-07-18 00:59:25", "2026-07-18 00:59:25"),
@@ -248,3 +249,8 @@ def test_too_many_features_are_refused_before_any_is_read():
     table = pd.DataFrame({"item": [1, 2], "labeler": "a", "label": ["x", "y"]})
     with pytest.raises(cs.InputError, match="5,001 features"):
         cs.CrowdModel().fit(table, features=features)
+
+
+def test_a_year_first_date_keeps_its_order_among_day_first_ones():
+    times = cs.read_votes(LOGS / "times_dayfirst_iso.csv").to_frame()["time"]
+    assert times.dt.strftime("%d %b").tolist() == ["25 Feb", "04 Mar", "05 Mar"]

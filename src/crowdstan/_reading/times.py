@@ -19,7 +19,7 @@ _YEARS = np.array(["1990", "2100"], dtype="datetime64[s]")  # Other numbers are 
 _PER_SECOND = (1, 1e3, 1e6, 1e9)
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
-_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-]\d\d"
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-](?=\d\d)"
 _YEAR = r"\d{4}|\d[./-]\w+[./-]\d\d"
 _LEAST_READ = 0.9  # Of the filled cells.
 _SAMPLE = 1000
@@ -67,10 +67,17 @@ def as_times(column: Series) -> Array:
         times = _since_1970(as_numbers(text))
     elif (day_first := _day_first(text)) is None:
         return nothing
-    else:  # Without a year, the parser would take a duration for a time of today.
-        times = _in_utc(text.where(text.str.contains(_YEAR)), day_first)
+    else:
+        times = _in_utc(_unambiguous(text, day_first))
     times = np.append(times, nothing[0])[codes]
     return times if (~np.isnat(times)).sum() >= _LEAST_READ * (codes >= 0).sum() else nothing
+
+
+def _unambiguous(text: Series, day_first: bool) -> Series:
+    """In forms that the parser reads rightly. It takes GMT+2 for two hours west, as POSIX does."""
+    text = text.where(text.str.contains(_YEAR))  # Or a duration would be a time of today.
+    text = text.str.replace(r"(?i)(?:GMT|UTC) ?(?=[+-]\d)| \([^)]*\)$", "", regex=True)
+    return text.str.replace(_DAY_AND_MONTH, r"\2/\1/", regex=True) if day_first else text
 
 
 def _day_first(text: Series) -> bool | None:
@@ -91,11 +98,9 @@ def _since_1970(numbers: Array) -> Array:
     return np.asarray(pd.to_datetime(seconds, unit="s").as_unit("ns"))
 
 
-def _in_utc(column: Series, day_first: bool = False) -> Array:
+def _in_utc(column: Series) -> Array:
     with warnings.catch_warnings(action="ignore"):
-        zoned = pd.to_datetime(
-            column, format="mixed", dayfirst=day_first, errors="coerce", utc=True
-        )
+        zoned = pd.to_datetime(column, format="mixed", errors="coerce", utc=True)
     times = zoned.dt.tz_localize(None)
     held = times.between(pd.Timestamp.min.ceil("s"), pd.Timestamp.max.floor("s"))
     return np.asarray(times.where(held).dt.as_unit("ns"))
