@@ -254,3 +254,8 @@ def test_too_many_features_are_refused_before_any_is_read():
 def test_a_year_first_date_keeps_its_order_among_day_first_ones():
     times = cs.read_votes(LOGS / "times_dayfirst_iso.csv").to_frame()["time"]
     assert times.dt.strftime("%d %b").tolist() == ["25 Feb", "04 Mar", "05 Mar"]
+
+
+def test_an_inspect_samples_id_may_be_any_text():
+    ids = [item.split(" | ")[1] for item in quietly(LOGS / "ids_with_slashes.eval").items]
+    assert ids == [".hidden", "a", "bb", "e", "on/off", "set/1", "set/2"]

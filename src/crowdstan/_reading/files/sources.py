@@ -82,10 +82,13 @@ def _as_document(members: dict[Path, Table], how: Reading) -> dict[Hashable, Any
     if len(members) < 2 or how.labeler_per_file or not all(t.records for t in members.values()):
         return document
     in_folder = any(path.parent.name and _is_document(t) for path, t in members.items())
+    depths = [len(path.parts) for path in members]
+    # The document's own level, below any folder that wraps it. A file's name may hold slashes.
+    top = max(min(depths) - 1 - (min(depths) == max(depths)), 0)
     for path, table in members.items() if in_folder else ():
         records = table.records or []
-        if path.parent.name:
-            document.setdefault(path.parent.name, []).extend(records)
+        if len(path.parts) > top + 1:
+            document.setdefault(path.parts[top], []).extend(records)
         else:
             document[path.stem] = records[0] if len(records) == 1 else records
     return document

@@ -5,7 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from crowdstan._support.errors import InputError
 from crowdstan._support.limits import FILE_SHARE_OF_MEMORY, MAX_COLUMNS, MAX_FILE_BYTES
@@ -19,6 +19,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
+_LOG_HEADERS = {"header.json", "_journal/start.json"}
 _CHUNK = 1 << 26
 _BYTES_PER_CELL = 2  # A cell counts toward the limit as a digit and a separator would.
 _XML_GROWTH = 4  # A workbook's cells take this much more memory than their XML.
@@ -74,11 +75,12 @@ def zip_members(data: bytes, origin: str) -> Iterator[tuple[str, bytes]]:
             if is_workbook:
                 yield "", data
                 return
-            for name in sorted(names):
-                hidden = any(
-                    part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts
-                )
-                if not hidden and not name.endswith("/"):
+            is_log = not _LOG_HEADERS.isdisjoint(names)  # Its files are named by the user's ids.
+            for name in sorted(set(names)):
+                hidden = any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+                if not name.endswith("/") and (
+                    not hidden or (is_log and name.startswith("samples/"))
+                ):
                     yield name, archive.read(name)
     except InputError:
         raise
