@@ -259,3 +259,9 @@ def test_a_year_first_date_keeps_its_order_among_day_first_ones():
 def test_an_inspect_samples_id_may_be_any_text():
     ids = [item.split(" | ")[1] for item in quietly(LOGS / "ids_with_slashes.eval").items]
     assert ids == [".hidden", "a", "bb", "e", "on/off", "set/1", "set/2"]
+
+
+def test_inspects_invalidated_samples_are_counted_and_left_out():
+    votes = cs.read_votes(LOGS / "invalidated.eval")
+    assert len(votes) == 8 and votes.dropped == {"invalidated": 4}
+    assert len(votes.about) == 12

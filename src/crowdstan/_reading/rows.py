@@ -1,6 +1,8 @@
 """Turn the rows of a long table into :class:`Votes`."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,7 @@ from crowdstan._reading.names import (
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.repeats import repeated_votes
 from crowdstan._reading.score_cells import check_scale, score_cells
-from crowdstan._reading.table import Table
+from crowdstan._reading.table import VOID, Table
 from crowdstan._reading.times import as_times
 from crowdstan._reading.votes import Votes, class_column
 from crowdstan._support.errors import InputError, Message, advice, counted, listing, warn
@@ -35,6 +37,7 @@ from crowdstan._support.types import Array, Index, Series, as_index
 PER_VOTE: dict[str, Callable[[Series], Array]] = {"seconds": as_numbers, "time": as_times}
 _FIRST_ROWS = 20 * MAX_CLASSES
 _MOST_SPELLINGS = 4 * MAX_CLASSES  # Spellings may yet merge.
+_REPLIES = ("answer", "label", "score")
 _SKIPS = ("skip", "ignore")
 _ERRORS = ("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!")
 _ANSWERS = {
@@ -46,6 +49,7 @@ _ANSWERS = {
 def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -> Votes:
     classes = how.classes
     repeats = how.repeats
+    table, void = without_void(table, [roles[role] for role in _REPLIES if role in roles])
     columns = _coded_roles(table, {role: roles[role] for role in ROLES if role in roles})
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
@@ -82,7 +86,8 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         table.reject(voted & (coded.codes < 0), f"the {role} is empty", "Fill it in or remove it.")
 
     unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
-    dropped = table.dropped | {"no answer": unanswered.sum() - unread - broken}
+    dropped = table.dropped | void
+    dropped |= {"no answer": unanswered.sum() - unread - broken - sum(void.values())}
     dropped |= {"a spreadsheet's error": unread + broken, "repeated header": header.sum()}
     asked = question.where(yes_no | scored)
     chosen = label.where(full)
@@ -149,6 +154,17 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         other_columns=tuple(covariates.table.columns if covariates else ()),
         values=table.values,
     )
+
+
+def without_void(table: Table, replies: list[Hashable]) -> tuple[Table, dict[str, int]]:
+    """The marked rows stay without their answers, so that their items count as missing."""
+    if VOID not in table.headers:
+        return table, {}
+    reasons = table.column(VOID)
+    frame = table.frame.drop(columns=VOID)
+    for header in replies:
+        frame[header] = frame[header].astype(object).mask(reasons.notna().to_numpy())
+    return replace(table, frame=frame), dict(Counter(reasons.dropna()))
 
 
 def _covariates(table: Table, roles: Mapping[str, Hashable], voted: Array) -> Covariates | None:

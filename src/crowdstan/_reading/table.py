@@ -16,6 +16,7 @@ from crowdstan._support.limits import MAX_CLASSES
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array, Index, Series
 
+VOID = "why it is no vote"  # A column in which a log marks the rows whose answers don't count.
 _MOST_CLASSES = 5 * MAX_CLASSES  # More are refused anyway.
 _PARALLEL_ROWS = 200_000  # With fewer, starting threads takes longer than it saves.
 

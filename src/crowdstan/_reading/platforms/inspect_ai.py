@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdstan._reading.platforms.export import choose_question
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.table import Table
+from crowdstan._reading.table import VOID, Table
 from crowdstan._support.errors import InputError, advice, listing
 
 # As its own metrics count them.
@@ -29,6 +29,7 @@ def convert(table: Table, how: Reading) -> Table:
             "system": model,
             "prompt": f"{task} | {sample['id']}",
             "log": table.name,
+            VOID: "invalidated" if sample.get("invalidation") else None,
         }
         for sample in table.frame["samples"].iloc[0]
         for scorer, value in _values(sample)
