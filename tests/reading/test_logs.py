@@ -265,3 +265,18 @@ def test_inspects_invalidated_samples_are_counted_and_left_out():
     votes = cs.read_votes(LOGS / "invalidated.eval")
     assert len(votes) == 8 and votes.dropped == {"invalidated": 4}
     assert len(votes.about) == 12
+
+
+PROMPTFOO = {
+    "records": "results.results.gradingResult.componentResults",
+    "columns": {"item": "testIdx+promptIdx", "labeler": "assertion.type", "label": "pass"},
+}
+
+
+def test_a_graders_own_error_and_the_summary_of_a_set_are_no_votes(saved):
+    log = json.loads((LOGS / "grader_errors.json").read_text())
+    votes = cs.read_votes(LOGS / "grader_errors.json", **PROMPTFOO)
+    assert len(votes) == 18 and votes.dropped == {"the grader failed": 6}
+    checks = log["results"]["results"][0]["gradingResult"]["componentResults"]
+    checks.insert(0, {"pass": False, "componentResults": list(checks)})
+    assert cs.read_votes(saved(json.dumps(log)), **PROMPTFOO).to_frame().equals(votes.to_frame())

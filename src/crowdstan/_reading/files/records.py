@@ -9,7 +9,7 @@ import pandas as pd
 from crowdstan._reading.cells import parsed
 from crowdstan._reading.files.unpack import check_shape
 from crowdstan._reading.headers import ITEM, LABELER, Tiers, candidates
-from crowdstan._reading.table import Table
+from crowdstan._reading.table import VOID, Table
 from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, listing
 
@@ -87,9 +87,23 @@ def _at(record: Record, steps: list[str], around: Record) -> Iterator[Record]:
     if rest and isinstance(value, dict):
         yield from _at(value, rest, around)
         return
-    for inner in _objects(value):
+    listed = _objects(value)
+    for inner in listed:
         fields = around | {f"{step}.{k}" if k in around else k: own for k, own in inner.items()}
-        yield from _at(inner, rest, fields) if rest else [fields]
+        if rest:
+            yield from _at(inner, rest, fields)
+        elif not (step == "componentResults" and _is_summary(inner, listed)):
+            yield fields | ({VOID: "the grader failed"} if _has_failed(inner) else {})
+
+
+def _is_summary(record: Record, listed: list[Record]) -> bool:
+    """promptfoo lists the result of a set of checks, without an assertion, before its members."""
+    return not record.get("assertion") and any(own.get("assertion") for own in listed)
+
+
+def _has_failed(record: Record) -> bool:
+    """promptfoo writes a grader's own error as a failed check, and marks it so."""
+    return isinstance(about := record.get("metadata"), dict) and about.get("graderError") is True
 
 
 def _objects(value: Any) -> list[Record]:
