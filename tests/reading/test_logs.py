@@ -3,7 +3,6 @@
 import io
 import json
 import warnings
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ import pytest
 import crowdstan as cs
 from crowdstan._apps.cli import main
 from crowdstan._labels.fitting.state import state_of
+from crowdstan._reading.files import unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
 LOGS = Path(__file__).parents[1] / "fixtures" / "logs"
@@ -158,7 +158,7 @@ def inspect_log(model, chance, zipped=False):
     members = {f"samples/{s['id']}_epoch_{s['epoch']}.json": s for s in samples}
     members |= {"header.json": header, "_journal/start.json": header, "reductions.json": []}
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_ZSTANDARD) as archive:
+    with unpack.zipfile.ZipFile(data, "w", unpack.zipfile.ZIP_ZSTANDARD) as archive:
         for name, content in (members | {"summaries.json": samples}).items():
             archive.writestr(name, json.dumps(content))
     return data.getvalue()
