@@ -76,7 +76,7 @@ def test_a_zero_that_marks_a_failed_judge_gets_a_warning(recwarn):
 
     failed = RATINGS.index % 50 == 0
     scores = RATINGS.assign(score=(RATINGS["label"] - 1).mask(failed, 0) / 4).drop(columns="label")
-    with pytest.warns(cs.CrowdstanWarning, match="wherever 'error' is 'timeout'.*remove those"):
+    with pytest.warns(cs.CrowdstanWarning, match="wherever 'error' is 'timeout'.*where="):
         cs.read_votes(scores.assign(error=np.where(failed, "timeout", None)))
     cs.read_votes(RATINGS.assign(is_top=RATINGS["label"] == 5, error=failed))
     assert not recwarn

@@ -240,15 +240,24 @@ MEANT = {
     "counts_per_class.csv": (75, 15),
     "float_noise.csv": (66, 22),
     "label_studio_two_choices.csv": (6, 2),
+    "mturk_task_answers_comment.csv": (4, 2),
+    "one_judge_systems.csv": (300, 300),
+    "placeholder_cells.tsv": (80, 40),
     "qualtrics.csv": (4, 2),
+    "screening_event_log.csv": (24, 12),
+    **dict.fromkeys(["s1.csv", "s2.csv", "s3.csv"], (30, 30)),
+    "tags_agreement.csv": (24, 4),
+    "two_raters_no_ids.csv": (36, 18),
     "sheet_per_labeler.xlsx": (8, 4),
     "tallies.csv": (92, 46),
     "wide_header_like_row.csv": (8, 4),
+    "zooniverse_task_reused.csv": (6, 2),
     "wide_no_header.csv": (11, 4),
     "wide_sparse_first.csv": (9, 4),
 }
 # Nothing in these tells a row per item from a row per labeler, so the user's word decides.
 UNMARKED = ("wide_no_header.csv", "wide_no_ids.csv", "wide_sparse_first.csv")
+UNMARKED += ("two_raters_no_ids.csv", "placeholder_cells.tsv")
 
 
 def outcomes(path, options, depth=3):

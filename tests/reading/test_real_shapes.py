@@ -119,12 +119,6 @@ def test_headers_in_capitals(name, written):
         ("wide_no_header.csv", WIDE | {"header": False}, 11, "elm oak"),
         ("wide_header_like_row.csv", WIDE, 8, "annotation image text"),
         ("qualtrics.csv", BY_LABELER, 4, "cat dog"),
-        (
-            "long_no_header.tsv",
-            {"columns": {"labeler": "ana", "item": "t1", "label": "oak"}},
-            12,
-            "elm oak",
-        ),
         ("tallies.csv", WIDE | {"columns": {"count": "n"}}, 92, "1 2"),
         ("abstain_minus_one.csv", WIDE | {"missing": [-1]}, 8, "0 1"),
         ("sheet_per_labeler.xlsx", PER_FILE, 8, "elm oak"),
@@ -151,6 +145,11 @@ def test_other_files(name, options, count, classes):
         ("wide_ok_hint.csv", {}, "format='wide'"),
         ("wide_no_header.csv", WIDE, "header=False"),
         ("long_no_header.tsv", {}, "header=False"),
+        (
+            "long_no_header.tsv",
+            {"columns": {"labeler": "ana", "item": "t1", "label": "oak"}},
+            "header=False and columns={'item': 1, 'labeler': 0, 'label': 2}",
+        ),
         *(
             (name, WIDE, "by-labeler")
             for name in ("raters_as_rows.csv", "google_form.csv", "qualtrics.csv")

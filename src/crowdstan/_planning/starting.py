@@ -14,7 +14,8 @@ from crowdstan._reading.gold import GoldLike, read_gold
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.registry import in_order, kinds_in
 from crowdstan._reading.names import extend, index_of, locate, names_in
-from crowdstan._reading.read import VotesLike, class_list, read_like
+from crowdstan._reading.read import VotesLike, read_like
+from crowdstan._reading.reading import class_list
 from crowdstan._reading.scores import has_scores
 from crowdstan._reading.side.tables import SideTables
 from crowdstan._reading.votes import Votes, with_classes

@@ -1,4 +1,5 @@
 """Files and tables to votes, pairs, known labels and features.
 
-A ``Problem`` holds them together, with the votes as one sparse matrix.
+Votes are read in three steps: ``profile`` describes each column, ``schema`` settles what the
+columns mean, and ``converting`` follows that. A ``Problem`` holds the result as one sparse matrix.
 """

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.converting.rows import header_rows, warn_merged
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, RESPONSE, RoleFinder, candidates
 from crowdstan._reading.names import kept_apart, locate, recode
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.rows import header_rows, warn_merged
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, counted, listing, warn
 from crowdstan._support.types import PathLike, Series

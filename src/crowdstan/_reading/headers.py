@@ -1,7 +1,8 @@
 """Which column plays which role."""
 
+import itertools
 import re
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
 from crowdstan._reading.reading import JOIN, Columns
 from crowdstan._support.errors import InputError, Message, Option, advice, check_choice, listing
@@ -10,6 +11,7 @@ ROLES = ("item", "labeler", "question", "answer", "label")
 ABOUT = ("system", "prompt")  # What made an item, and what it answers.
 _OTHER_ROLES = (*ABOUT, "count", "score", "seconds", "tag", "time", "weight")
 Tiers = Sequence[str]
+Hints = Callable[["RoleFinder", str], Message]  # What to try, where no column has a role.
 
 # Names are space-separated. A later tier counts only where no earlier one matches, since
 # its names also occur as extra columns: an image's address, a row's id.
@@ -41,7 +43,8 @@ def normal(header: object) -> str:
 
 
 def candidates(headers: Iterable[Hashable], tiers: Tiers) -> list[Hashable]:
-    texts = [(header, normal(header)) for header in headers]
+    every = dict.fromkeys(headers)
+    texts = [(header, normal(first_of(header, every))) for header in every]
     matches = ([h for h, text in texts if text in tier.split()] for tier in tiers)
     return next(filter(None, matches), [])
 
@@ -72,7 +75,9 @@ class RoleFinder:
         origin: str,
         columns: Columns,
         roles: Collection[str] = (*ROLES, *_OTHER_ROLES),
+        hints: Hints | None = None,
     ) -> None:
+        self.hints = hints
         self.headers = list(headers)
         self.origin = origin
         self.chosen: dict[str, Hashable | None] = {}
@@ -80,14 +85,24 @@ class RoleFinder:
             check_choice(advice("role in {columns}"), role, roles)
             self.chosen[role] = None if wanted is None else self.named(wanted)
 
+    @property
+    def spare(self) -> list[Hashable]:
+        """The columns without a role, and without a part in one."""
+        named = [str(header) for header in self.chosen.values() if header is not None]
+        taken = {part.strip() for name in named for part in (name, *name.split(JOIN))}
+        return [header for header in self.headers if str(header) not in taken]
+
     def find(self, role: str, tiers: Tiers) -> Hashable | None:
         if role not in self.chosen:
-            taken = {part.strip() for h in self.chosen.values() for part in str(h).split(JOIN)}
-            found = candidates((h for h in self.headers if str(h) not in taken), tiers)
+            found = candidates(self.spare, tiers)
             if len(found) > 1:
+                likeliest = max(found, key=lambda h: is_id(h) == (role in ("item", "labeler")))
                 raise InputError(
                     f"{self.origin}: the columns {listing(found)} could each be the {role}. ",
-                    advice("Remove one, or choose with {columns}.", columns={role: found[0]}),
+                    advice(
+                        "Remove one, or choose with {columns}.",
+                        columns={role: likeliest},
+                    ),
                 )
             if not found:
                 return None
@@ -98,52 +113,35 @@ class RoleFinder:
         found = self.find(role, tiers)
         if found is None:
             raise InputError(
-                f"{self.origin}: no {role} column among {listing(self.headers, 12)}. "
-                f"Name one {role!r}, or pass ",
-                advice("{columns}.", columns={role: ...}),
-                self._other_layouts(role),
+                f"{self.origin}: no {role} column among {listing(self.headers, 12)}. ",
+                self.hints(self, role) if self.hints else f"Name one {role!r}.",
             )
         return found
-
-    def _other_layouts(self, role: str) -> Message:
-        hints = []
-        if self.headers[:2] == ["0", "1"]:
-            return advice(" Columns are numbered from 0. Name a wide table's with {labelers}.")
-        if len(self.headers) > 2:
-            hints += [advice(" For a column per labeler, pass {format}.", format="wide")]
-            hints += [advice(" For a row per labeler, pass {format}.", format="by-labeler")]
-            hints += [advice(" For a column per class, pass {format}.", format="counts")]
-        if role == "labeler":
-            hints += [
-                advice(
-                    " If each file is one labeler's, pass {labeler_per_file}.",
-                    labeler_per_file=True,
-                )
-            ]
-            if self.chosen.keys() & {"label", "score"}:
-                hints += [advice(" If all rows are, pass {columns}.", columns={"labeler": None})]
-        if not header_score(list(map(str, self.headers)), {}):
-            hints += [advice(" If that row is a vote, pass {header}.", header=False)]
-        return Message(*hints)
 
     def named(self, wanted: Hashable, option: str = "columns") -> Hashable:
         found = [h for h in self.headers if h == wanted] or [
             h for h in self.headers if normal(h) == normal(wanted)
         ]
+        found = found[:1] if wanted == "" else found
         if len(found) != 1:
             raise InputError(
                 f"{self.origin}: ",
                 Option(option),
-                f" names {wanted!r}, which must match exactly one of {listing(self.headers, 12)}.",
+                f" names {wanted!r}, which must match exactly one of {listing(self.headers, 30)}.",
             )
         return found[0]
 
 
 def vote_roles(
-    headers: Iterable[Hashable], origin: str, columns: Columns, *, tags: bool = False
+    headers: Iterable[Hashable],
+    origin: str,
+    columns: Columns,
+    *,
+    tags: bool = False,
+    hints: Hints | None = None,
 ) -> dict[str, Hashable]:
     """The columns of a long table of votes, by role."""
-    finder = RoleFinder(headers, origin, columns)
+    finder = RoleFinder(headers, origin, columns, hints=hints)
     finder.require("item", ITEM)
     finder.require("labeler", LABELER)
     if tags:
@@ -191,3 +189,30 @@ def _has_only_scores(finder: RoleFinder) -> bool:
         return chosen["score"] is not None
     ignored = "label" in chosen or "answer" in chosen
     return bool(candidates(spare, SCORE)) and (ignored or not candidates(spare, RESPONSE))
+
+
+def numbered(headers: Iterable[Hashable]) -> list[Hashable]:
+    """A header that recurs is named as pandas names it: accuracy, and then accuracy.1."""
+    given = list(headers)
+    taken = set(given)
+    names: dict[Hashable, None] = {}
+    found = []
+    for header in given:
+        name = header
+        if header in names and header != "":
+            others = (f"{header}.{number}" for number in itertools.count(1))
+            name = next(other for other in others if other not in taken)
+        taken.add(name)
+        names[name] = None
+        found.append(name)
+    return found
+
+
+def first_of(header: Hashable, headers: Collection[Hashable]) -> Hashable:
+    """The header that this one repeats, or else itself."""
+    stem, _, number = str(header).rpartition(".")
+    return stem if stem and number.isdecimal() and stem in headers else header
+
+
+def is_id(header: Hashable) -> bool:
+    return bool(re.fullmatch(r".*([_ ](?i:id)|[a-z]I[Dd])", str(header)))

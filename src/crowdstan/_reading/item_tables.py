@@ -9,10 +9,10 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.converting.rows import warn_merged
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, RoleFinder, candidates
 from crowdstan._reading.names import Coded, encode, locate
-from crowdstan._reading.rows import warn_merged
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, advice, listing

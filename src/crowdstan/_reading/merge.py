@@ -1,20 +1,23 @@
 """Add votes to votes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._reading.anonymous import by_voter
-from crowdstan._reading.core import in_halves
+from crowdstan._reading.converting.repeats import are_copies, repeated_votes
 from crowdstan._reading.gold import read_gold
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.names import extend, recode
-from crowdstan._reading.repeats import are_copies, repeated_votes
 from crowdstan._reading.votes import Votes, votes_where, with_classes
 from crowdstan._support.errors import counted, warn
 from crowdstan._support.types import Array
+
+T = TypeVar("T")
 
 
 def merge_votes(old: Votes, new: Votes, *, keep_copies: bool = False) -> Votes:
@@ -65,6 +68,14 @@ def _joined_column(name: str, old: Votes, new: Votes) -> Array:
         if name in votes.columns
     ]
     return pd.concat(parts).reindex(range(len(old) + len(new))).to_numpy()
+
+
+def in_halves(join: Callable[[T, T], T], parts: Sequence[T]) -> T:
+    """Joining them one by one would copy the first part once for every other."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return join(in_halves(join, parts[:half]), in_halves(join, parts[half:]))
 
 
 def joined(parts: list[Votes]) -> Votes:

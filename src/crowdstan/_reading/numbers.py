@@ -7,6 +7,7 @@ from crowdstan._reading.names import as_numbers
 from crowdstan._support.errors import InputError, listing
 from crowdstan._support.types import Array, Series
 
+NEARLY_ALL = 0.9  # Of a column's filled cells.
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 

@@ -9,7 +9,7 @@ from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.kind import Names, VoteKind
 from crowdstan._reading.names import Coded, locate, recode
-from crowdstan._reading.read import class_list
+from crowdstan._reading.reading import class_list
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, listing
 from crowdstan._support.types import Array, Name, as_index

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.cells import is_empty, parsed
+from crowdstan._reading.converting.times import as_times
 from crowdstan._reading.table import Table
-from crowdstan._reading.times import as_times
 
 _TRIAL_BITS = 1 | 2 | 8  # A status is a sum of flags, and these are preview, test and spam.
 _TRIAL_WORDS = re.compile("preview|test|spam", re.IGNORECASE)

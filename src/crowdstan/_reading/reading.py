@@ -6,11 +6,14 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from crowdstan._support.errors import InputError, advice
-from crowdstan._support.types import Index
+from crowdstan._reading.names import index_of
+from crowdstan._support.errors import InputError, advice, listing
+from crowdstan._support.limits import MAX_CLASSES
+from crowdstan._support.types import Index, Name
 
 Columns = Mapping[str, Hashable | None]
 NamedColumns = Mapping[str, Hashable | list[Hashable] | None]  # As the user may give them.
+LOG = "log"  # The column that holds a file's name.
 JOIN = "+"  # Between the names of columns that fill one role together.
 
 
@@ -27,6 +30,7 @@ class Reading:
     labeler_per_file: bool = False
     labelers: list[Hashable] | None = None
     items: list[Hashable] | None = None
+    where: Mapping[Hashable, list[Any]] = field(default_factory=dict)
     header: bool = True
     sheet: str | int | None = None
     encoding: str | None = None
@@ -36,6 +40,15 @@ class Reading:
     winners: Mapping[Any, str] | str | None = None  # Of pairwise votes.
     every_column: bool = False  # Of a large file too, for a model's formulas.
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
+
+    @property
+    def named(self) -> list[Hashable]:
+        """Every column that an option names."""
+        return [
+            name
+            for name in (*self.columns.values(), *(self.labelers or ()), *self.where)
+            if name is not None
+        ]
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, Mapping):
@@ -62,6 +75,16 @@ def as_columns(given: NamedColumns) -> Columns:
     }
 
 
+def as_conditions(given: Any) -> dict[Hashable, list[Any]]:
+    if not isinstance(given, Mapping):
+        raise InputError(
+            advice("{where}"), " must map columns to values, such as {'round': [1, 2]}."
+        )
+    return {
+        name: [""] if values is None else as_list(values) or [] for name, values in given.items()
+    }
+
+
 def as_scale(given: Any) -> tuple[float, float]:
     try:
         low, high = map(float, as_list(given) or [])
@@ -81,3 +104,20 @@ def as_list(values: Any) -> list[Any] | None:
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
+
+
+def class_list(classes: Iterable[Name]) -> Index:
+    """Names that differ only in case stay apart, where both are listed."""
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise InputError(advice("{classes}"), f" must be a list of names, not {classes!r}.")
+    given = list(classes)
+    distinct = index_of(given)
+    if len(distinct) < len(given):
+        raise InputError(
+            advice("{classes}"), f" holds an empty or repeated name: {listing(given)}."
+        )
+    if len(distinct) > MAX_CLASSES:
+        raise InputError(
+            advice("{classes}"), f" lists {len(given):,} names; the limit is {MAX_CLASSES:,}."
+        )
+    return distinct

@@ -1,8 +1,8 @@
 """A table on its way in, which knows where it came from so that errors can say so."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,15 @@ import pandas as pd
 from crowdstan._reading.cells import holds_several, is_empty, parsed
 from crowdstan._reading.names import Coded, class_key, encode
 from crowdstan._reading.numbers import read_numbers
+from crowdstan._reading.profile import Profile
+from crowdstan._support.budgets import MANY_ROWS
 from crowdstan._support.errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._support.limits import MAX_CLASSES
 from crowdstan._support.machine import in_threads
 from crowdstan._support.types import Array, Index, Series
 
 VOID = "why it is no vote"  # A column in which a log marks the rows whose answers don't count.
-_MOST_CLASSES = 5 * MAX_CLASSES  # More are refused anyway.
+MOST_SPELLINGS = 4 * MAX_CLASSES  # Of classes. Some may yet merge, but more are refused.
 _PARALLEL_ROWS = 200_000  # With fewer, starting threads takes longer than it saves.
 
 
@@ -31,7 +33,8 @@ class Table:
     records: list[Any] | None = None  # The objects of a JSON file.
     gold: pd.DataFrame | None = None  # A platform's own gold marks: item, label.
     dropped: dict[str, int] = field(default_factory=dict)  # Rows that are no votes, by reason.
-    name: str = ""  # Of its file or sheet, which may be its labeler's.
+    name: str = ""  # Of its file or sheet, which may be its labeler's or its system's.
+    place: tuple[str, ...] = ()  # The parts of its path.
     apart: frozenset[str] = frozenset()  # See Reading.
     head: pd.DataFrame | None = None  # A large file's first rows, with the columns left unread.
     sources: dict[str, str] = field(default_factory=dict)  # Where each role came from, in words.
@@ -56,18 +59,20 @@ class Table:
         kept = ~cells.map(is_empty).all(axis=1) if len(cells.columns) else cells.index[:0]
         return replace(self, frame=cells.loc[kept])
 
-    def with_every_column(self, needed: Iterable[Hashable]) -> "Table":
-        """A large file's first rows, unless they lack a column that has been added since."""
-        if self.head is None or not set(needed) <= set(self.head.columns):
-            return self
-        return replace(self, frame=self.head, head=None)
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile(self.frame.iloc[:MANY_ROWS] if self.head is None else self.head)
 
     def column(self, header: Hashable) -> Series:
-        if self.headers.count(header) > 1:
-            hint = advice(" If that row is no header, pass {header}.", header=False)
-            finding = f"{self.origin}: two columns are named {header!r}. Rename one."
-            raise InputError(finding, hint if self.from_text else "")
         return self.frame.iloc[:, self.headers.index(header)]
+
+    def with_column(self, header: Hashable, values: Any) -> "Table":
+        frame = self.frame.copy(deep=False)
+        frame[header] = values
+        return replace(self, frame=frame)
+
+    def only(self, rows: Array) -> "Table":
+        return replace(self, frame=self.frame[rows], head=None)
 
     def numbers(self, header: Hashable) -> Array:
         return read_numbers(self.column(header), f"{self.origin}, column {header!r}")
@@ -78,20 +83,26 @@ class Table:
     def coded_together(self, columns: Sequence[tuple[Hashable, bool]]) -> list[Coded]:
         """Several columns, each with whether it holds classes. Long ones are coded in parallel."""
         each = in_threads if len(self.frame) > _PARALLEL_ROWS else map
-        found = list(each(lambda column: self._encode(*column), columns))
-        for (header, classes), coded in zip(columns, found, strict=True):
+        new = [column for column in dict.fromkeys(columns) if column not in self._coded]
+        found = list(each(lambda column: self._encode(*column), new))
+        for (header, classes), coded in zip(new, found, strict=True):
+            self._coded[header, classes] = coded
             if classes:
                 self.warn_of_stray_punctuation(header, coded.names)
             elif self.from_text:
                 self._warn_of_rounded_ids(header, coded.names)
-        return found
+        return [self._coded[column] for column in columns]
+
+    @cached_property
+    def _coded(self) -> dict[tuple[Hashable, bool], Coded]:
+        return {}
 
     def _encode(self, header: Hashable, classes: bool) -> Coded:
         column = self.column(header)
         code = partial(encode, from_text=self.from_text, classes=classes, apart=self.apart)
         try:
             coded = code(column)
-            if not classes or not any(map(holds_several, coded.names[:_MOST_CLASSES])):
+            if not classes or not any(map(holds_several, coded.names[:MOST_SPELLINGS])):
                 return coded
         except (TypeError, NotImplementedError):  # Cells that can't be hashed.
             pass
@@ -137,9 +148,11 @@ class Table:
         fix = Message(
             "Give one value per cell, or name another column with ",
             advice(
-                "{columns}. If an item can have several tags, use MultiLabelModel, or {tags}.",
-                tags=True,
+                "{columns}. ",
             ),
+            advice("If an item can have several tags, use MultiLabelModel, or {tags}.", tags=True)
+            if isinstance(cell, list)
+            else "",
         )
         what = "a list" if isinstance(cell, list) else "JSON"
         return self._error(

@@ -6,5 +6,5 @@ MOST_DRAWN_VALUES = 60_000_000  # Of an approximation's draws, which is about ha
 ENOUGH_ITEMS = 20_000  # A larger sample of the items adds time and little precision.
 ENOUGH_CELLS = 500_000  # The same, for votes times classes.
 FEW_ROWS = 200  # Of a table. They show what sort of cells a column holds,
-MANY_ROWS = 50_000  # and these show a pattern between columns.
+MANY_ROWS = 20_000  # and these show a pattern between columns.
 SOME_DRAWS = 200  # They give a posterior mean or a predictive check to two digits.

@@ -59,6 +59,10 @@ class InputError(CrowdstanError, ValueError):
     """Data or an option that can't be used. The message names the cause and the fix."""
 
 
+class ComparisonsError(InputError):
+    """Pairwise votes, where classes were expected."""
+
+
 class CrowdstanWarning(UserWarning):
     """Base class of crowdstan's warnings: rows left out, names merged, a long run ahead."""
 

@@ -80,8 +80,9 @@ def test_fit_writes_four_files_and_replaces_them_only_by_force(run):
 )
 def test_a_mistake_gets_one_line_and_status_2(run, line, message):
     status, out, error = run(line)
-    assert (status, out, len(error.splitlines())) == (2, "", 1)
-    assert message in error
+    finding, _, command = error.partition("Try next")
+    assert (status, out, len(finding.splitlines())) == (2, "", 1)
+    assert message in finding and len(command.splitlines()) in (0, 2)
 
 
 def test_compare(run):

@@ -5,21 +5,14 @@ from argparse import Namespace
 
 import pandas as pd
 
-from crowdstan._apps.cli.inputs import fit_path, saved_fit, targets, votes_from
+from crowdstan._apps.cli.inputs import targets, votes_from
+from crowdstan._apps.cli.saved import fit_path, saved_fit
 from crowdstan._auditing.agreement import agreement
 from crowdstan._labels.models.fit import Fit
 from crowdstan._ranking.model import RankingFit
 from crowdstan._support.errors import InputError, counted, listing
 from crowdstan._support.files import csv_text, csv_writer, write_file, write_files
 from crowdstan._support.locations import announce
-
-_FIRST_VOTES = 8
-
-
-def run_inspect(chosen: Namespace) -> None:
-    votes = votes_from(chosen)
-    print(*votes.read_as, votes, sep="\n")
-    print(f"\nThe first votes:\n{votes.to_frame().head(_FIRST_VOTES).to_string(index=False)}")
 
 
 def run_agreement(chosen: Namespace) -> None:

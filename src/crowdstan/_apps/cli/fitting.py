@@ -14,10 +14,10 @@ from crowdstan._apps.cli.inputs import (
     gold_from,
     options_from,
     prices_from,
-    saved_fit,
     targets,
     votes_from,
 )
+from crowdstan._apps.cli.saved import saved_fit
 from crowdstan._inference.base_fit import file_writer
 from crowdstan._inference.engines.cmdstan.build import executable
 from crowdstan._inference.engines.cmdstan.toolchain import find_toolchain

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from crowdstan._apps.cli.inputs import saved_fit
+from crowdstan._apps.cli.saved import saved_fit
 from crowdstan._auditing.estimates.difference import Difference
 from crowdstan._auditing.estimates.estimate import Estimate
 from crowdstan._auditing.estimates.estimator import Confidence

@@ -4,37 +4,13 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
-from crowdstan._support.errors import Option
 from crowdstan._version import __version__
 
 Command = Callable[[str, str], argparse.ArgumentParser]
 
 
-_RENAMED = {"columns": "--column", "items": "--item-columns"}
+_WHERE = "only these rows; repeat it for more values or columns"
 _BY = "each item's group: item, group; or system, where the votes name it"
-_SWITCHES = {"overwrite": "--force", "header": "--no-header", "tags": "--model multi-label"}
-
-
-def as_flag(option: Option) -> str:
-    """How the command line says what Python says with this argument."""
-    name, value = option
-    if name in _SWITCHES and value != "":
-        return _SWITCHES[name]
-    flag = _RENAMED.get(name, f"--{name.replace('_', '-')}")
-    if name == "winners" and isinstance(value, dict):
-        return " ".join([flag, *(f"{word}={side}" for word, side in value.items())])
-    if isinstance(value, dict):
-        return " ".join(f"{flag} {role}={_quoted(column)}" for role, column in value.items())
-    if value is True:
-        return flag
-    words = map(_quoted, value) if isinstance(value, list | tuple) else [str(value)]
-    return " ".join([flag, *words]).rstrip()
-
-
-def _quoted(value: object) -> str:
-    if isinstance(value, list):
-        return repr("+".join(map(str, value)))
-    return "" if value is None else "..." if value is ... else repr(value)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -112,16 +88,17 @@ def _add_fitting(command: Command) -> None:
 
 
 def _add_deciding(command: Command) -> None:
-    inspect = command(
-        "inspect", "Show how votes are read: the format, the columns and the first votes."
-    )
+    inspect = command("inspect", "Show what each column holds, and how the votes are read.")
+    inspect.set_defaults(module="inspecting")
     _add_reading(inspect)
-    inspect.add_argument("--tags", action="store_true", help="an item can have several tags")
 
     agreement = command("agreement", "Krippendorff's alpha, overall and by class.")
     _add_reading(agreement)
     agreement.add_argument("--ordered", action="store_true", help="the ordinal alpha")
     _add_output(agreement, "FILE", "also write the agreement of each pair of labelers here")
+
+    for own in (inspect, agreement):
+        own.add_argument("--tags", action="store_true", help="an item can have several tags")
 
     def on_fit(name: str, purpose: str) -> argparse.ArgumentParser:
         own = command(name, purpose)
@@ -192,6 +169,7 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag("votes", nargs="+", metavar="VOTES", help="tables of labeler, left, right, winner")
     flag("--gold", action="append", default=[], metavar="FILE", help="people's votes")
     flag("--column", action="append", default=[], metavar="ROLE=NAME", help="such as left=baseline")
+    flag("--where", action="append", default=[], metavar="COLUMN=VALUE", help=_WHERE)
     flag("--labeler-per-file", action="store_true", help="or per sheet, or zip member")
     flag("--question", help="which Pairwise control, of an export that holds several")
     flag("--missing", nargs="+", metavar="VALUE", help="winners that mean no vote")
@@ -292,6 +270,9 @@ def _add_reading(
     reading.add_argument("--format", help="wide, by-labeler or a platform (default: detected)")
     reading.add_argument(
         "--column", action="append", default=[], metavar="ROLE=NAME", help="such as item=photo"
+    )
+    reading.add_argument(
+        "--where", action="append", default=[], metavar="COLUMN=VALUE", help=_WHERE
     )
     reading.add_argument("--classes", nargs="+", metavar="CLASS", help="every class")
     reading.add_argument(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdstan._apps.cli.inputs import columns_from, gold_from, options_from, targets
+from crowdstan._apps.cli.inputs import columns_from, gold_from, options_from, targets, where_from
 from crowdstan._inference.base_fit import file_writer
 from crowdstan._ranking.model import RankingModel
 from crowdstan._reading.pairs.read import read_pairs
@@ -26,7 +26,11 @@ def run_rank(chosen: Namespace) -> None:
     paths = targets(chosen, names)
     reading = {name: getattr(chosen, name) for name in _READING}
     votes = read_pairs(
-        chosen.votes, columns=columns_from(chosen), winners=_winners(chosen), **reading
+        chosen.votes,
+        columns=columns_from(chosen),
+        where=where_from(chosen),
+        winners=_winners(chosen),
+        **reading,
     )
     ranking = RankingModel().fit(
         votes,

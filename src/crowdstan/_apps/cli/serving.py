@@ -17,7 +17,7 @@ from crowdstan._apps.serve.reconcile import AuditDesign, Job
 from crowdstan._reading.gold import read_known
 from crowdstan._reading.names import locate
 from crowdstan._reading.pairs.pairs import OUTCOMES
-from crowdstan._reading.read import class_list
+from crowdstan._reading.reading import class_list
 from crowdstan._support.errors import CrowdstanError, InputError, listing, warn
 from crowdstan._support.locations import as_path
 

@@ -12,14 +12,14 @@ import pandas as pd
 
 from crowdstan._reading.files.large import read_large
 from crowdstan._reading.files.unpack import check_shape
-from crowdstan._reading.headers import header_score
+from crowdstan._reading.headers import header_score, numbered
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import MANY_ROWS
 from crowdstan._support.errors import InputError, warn
 from crowdstan._support.files import unescape_formula
 
 _SAMPLE_BYTES = _LARGE_BYTES = 1 << 20  # Under this, pandas is as quick as importing Arrow.
-_HEAD_ROWS = 20_000  # Of a large file, in which its other columns are looked at.
 SAMPLE_ROWS = 60  # In which to look for the header, below any title rows.
 
 # From a header, the columns that the caller will code. None of them means the whole table.
@@ -96,12 +96,11 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
     if needed and len(data) > _LARGE_BYTES and width == len(header):
         names = _names(header)
         wanted = {name: names.index(name) for name in needed(names)}
-        unique = all(names.count(name) == 1 for name in wanted)
-        if unique and (frame := read_large(data, start, separator, width, wanted)) is not None:
+        if (frame := read_large(data, start, separator, width, wanted)) is not None:
             frame.index += header_lines + 1
             if len(wanted) == width:
                 return Table(frame, origin, from_text=True)
-            head = _cells(data, start, separator, width, _HEAD_ROWS).set_axis(names, axis=1)
+            head = _cells(data, start, separator, width, MANY_ROWS).set_axis(names, axis=1)
             return Table(frame, origin, from_text=True, head=head)
     try:
         body = _parse(data, start, separator, width)
@@ -118,7 +117,7 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
 
 
 def _names(header: Sequence[str]) -> list[Hashable]:
-    return [unescape_formula(cell.strip()) for cell in header]
+    return numbered(unescape_formula(cell.strip()) for cell in header)
 
 
 def _parse(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdstan._reading.cells import parsed
 from crowdstan._reading.files.unpack import check_shape
-from crowdstan._reading.headers import ITEM, LABELER, Tiers, candidates
+from crowdstan._reading.headers import ITEM, LABELER, Tiers, candidates, header_score
 from crowdstan._reading.table import VOID, Table
 from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, listing
@@ -32,10 +32,13 @@ def lists_in(document: Record, prefix: str = "") -> Iterator[str]:
 
 
 def only_list(table: Table, paths: list[str]) -> Table:
+    def roles_in(path: str) -> int:
+        return header_score(list(map(str, unnested(table, path).headers)), {})
+
     if len(paths) > 1:
         raise InputError(
             f"{table.origin} holds several lists of records: {listing(paths, 20)}. ",
-            advice("Name the one to read with {records}."),
+            advice("Name the one to read with {records}.", records=max(paths, key=roles_in)),
         )
     return unnested(table, paths[0])
 
@@ -53,7 +56,9 @@ def unnested(table: Table, path: str) -> Table:
             advice("Keys are joined by dots in {records}"),
             f", and its lists are {listing(paths, 20) or 'none'}.",
         )
-    return replace(table_of(found, table.origin), name=table.name, apart=table.apart)
+    whole = ".".join(filter(None, [table.settled.get("records"), path]))
+    inner = table_of(found, table.origin)
+    return replace(table, frame=inner.frame, records=found, from_text=False).having(records=whole)
 
 
 def with_nested_replies(table: Table, replies: Tiers) -> Table:
@@ -62,8 +67,12 @@ def with_nested_replies(table: Table, replies: Tiers) -> Table:
         return table
     fields = [
         str(header)
-        for header, cells in table.frame.iloc[:FEW_ROWS].items()
-        if any(candidates(own, replies) for cell in cells for own in _objects(parsed(cell)))
+        for header in table.headers
+        if any(
+            candidates(own, replies)
+            for c in table.profile[header].first_cells
+            for own in _objects(c)
+        )
     ]
     return only_list(table, fields) if fields else table
 

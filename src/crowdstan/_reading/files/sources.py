@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from crowdstan._reading.files.store import is_store, read_store
 from crowdstan._reading.files.text import decoded
 from crowdstan._reading.files.unpack import check_shape, check_size, read_bytes, zip_members
 from crowdstan._reading.files.workbook import read_workbook
-from crowdstan._reading.headers import header_score
+from crowdstan._reading.headers import header_score, numbered
 from crowdstan._reading.platforms import PLATFORMS, known_export
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
@@ -55,6 +56,7 @@ def open_tables(
     origin = str(source)
     if is_store(path):
         return [replace(read_store(path, origin), apart=how.apart)]
+    place = path.absolute().parts
     tables = {}
     try:
         data = read_bytes(path, origin)
@@ -65,15 +67,37 @@ def open_tables(
             own = f"{origin}, {member}" if member else origin
             stem = Path(member or path.name.removesuffix(".gz")).stem
             for number, table in enumerate(_tables_in(content, own, what, how, needed)):
-                tables[member, number] = replace(table, name=table.name or stem, apart=how.apart)
+                inner = (*Path(member).parts, *[table.name] * bool(table.name))
+                tables[member, number] = replace(
+                    table, name=table.name or stem, place=place + inner, apart=how.apart
+                )
     except MemoryError:
         raise InputError(f"{origin} is too large for this machine's memory. Split it.") from None
     if not tables:
         raise InputError(f"{origin} is empty. It needs a file of {what}.")
     found = list(tables.values())
     if document := _as_document({Path(member): t for (member, _), t in tables.items()}, how):
-        found = [replace(table_of([document], origin), name=path.stem, apart=how.apart)]
+        found = [
+            replace(table_of([document], origin), name=path.stem, place=place, apart=how.apart)
+        ]
     return [_with_records(table, how) for table in found]
+
+
+def named_apart(tables: list[Table]) -> list[Table]:
+    """Where files share a name, each gets as much of its path as tells it from the others."""
+
+    def names(table: Table) -> list[str]:
+        ends = (table.name, *table.place[-1:])
+        folders = table.place[:-1]
+        starts = range(len(folders), -1, -1)
+        return ["/".join([*folders[start:], end]) for start in starts for end in ends]
+
+    options = {table.place: names(table) for table in tables}
+    uses = Counter(name for own in options.values() for name in set(own))
+    return [
+        replace(table, name=next((n for n in options[table.place] if uses[n] == 1), table.name))
+        for table in tables
+    ]
 
 
 def _as_document(members: dict[Path, Table], how: Reading) -> dict[Hashable, Any]:
@@ -131,6 +155,8 @@ def _tables_in(
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame]
+    if frame.columns.has_duplicates:
+        frame = frame.set_axis(pd.Index(numbered(frame.columns), dtype=object), axis=1)
     return frame.reset_index(levels) if levels else frame
 
 

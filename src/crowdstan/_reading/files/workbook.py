@@ -47,18 +47,13 @@ def read_workbook(data: bytes, origin: str, how: Reading) -> list[Table]:
     ]
     _warn_of_uncomputed(data, origin, {name: blanks[name] for name in meant})
     if len(meant) == 1:
-        return [
-            replace(
-                tables[meant[0]][0], name=meant[0] if len(sheets) > 1 and how.sheet is None else ""
-            )
-        ]
+        table = tables[meant[0]][0]
+        return [replace(table, name=meant[0]).having(sheet=meant[0]) if len(sheets) > 1 else table]
     if not how.labeler_per_file:
         raise InputError(
             f"{origin}: the sheets {listing(meant)} could each be meant. ",
-            advice(
-                "Choose one with {sheet}, or if each is one labeler's, pass {labeler_per_file}.",
-                labeler_per_file=True,
-            ),
+            advice("If each is one labeler's, pass {labeler_per_file}. ", labeler_per_file=True),
+            advice("Or choose one with {sheet}."),
         )
     return [
         replace(tables[name][0], origin=f"{origin}, sheet {name!r}", name=name) for name in meant

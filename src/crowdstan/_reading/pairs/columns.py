@@ -1,17 +1,16 @@
 """Which columns of a table of pairwise votes play which role."""
 
-import contextlib
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._reading.headers import COUNT, ITEM, LABELER, RoleFinder, candidates, normal
-from crowdstan._reading.names import encode
 from crowdstan._reading.numbers import read_numbers
-from crowdstan._reading.pairs.pairs import Pairs
+from crowdstan._reading.pairs.pairs import LISTED, SWAPPED
+from crowdstan._reading.profile import Column
 from crowdstan._reading.reading import Columns
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, advice, listing, warn
@@ -92,23 +91,35 @@ def with_share_by_side(table: Table) -> Table | None:
     return replace(table, frame=frame.assign(share=share), roles={"share": "share"})
 
 
-def with_found_items(pairs: Pairs) -> Pairs:
+def found_item(table: Table, roles: Mapping[str, Hashable]) -> Hashable | None:
     """A column whose values tie several labelers' votes to one pair is the item, by any name."""
-    codes = pairs.codes
-    low, high = np.sort([codes.left, codes.right], axis=0)
-    pair = low * np.int64(len(pairs.systems)) + high
-    for _, column in pairs.columns.items():
-        with contextlib.suppress(TypeError):  # Cells that hold lists.
-            item = encode(column)
-            rows = pd.DataFrame({"item": item.codes, "labeler": codes.labeler, "left": codes.left})
-            shared = len(np.unique(pair)) < len(item.names) < len(pairs) and item.codes.min() >= 0
-            if (
-                shared
-                and len(np.unique([item.codes, pair], axis=1).T) == len(item.names)
-                and rows.duplicated().mean() < _MOST_REPEATS
-            ):
-                return replace(pairs, items=item.names, codes=codes._replace(item=item.codes))
-    return pairs
+    sides = [
+        roles[role] for role in (("winner", "loser") if "loser" in roles else ("left", "right"))
+    ]
+    spare = [h for h in table.headers if h not in (*roles.values(), LISTED, SWAPPED, "")]
+    if not spare:
+        return None
+    left, right = (table.column(header).astype(str).to_numpy() for header in sides)
+    codes = pd.factorize(np.append(left, right))[0].reshape(2, -1)
+    voted = (codes[0] != codes[1]) & (left != str(sides[0]))
+    pair = pd.factorize(
+        codes.min(axis=0) * (codes.max(initial=0) + np.int64(1)) + codes.max(axis=0)
+    )[0]
+    labeler = table.coded(roles["labeler"]).codes if "labeler" in roles else 0
+    votes = pd.DataFrame({"pair": pair, "labeler": labeler, "left": codes[0]})[voted]
+    for header in spare:
+        column = Column.of(table.column(header))
+        rows = votes.assign(item=column.codes[voted])
+        items = rows["item"].nunique()
+        if (
+            votes["pair"].nunique() < items < len(rows)
+            and rows["item"].min() >= 0
+            and not column.is_nested
+            and len(rows[["item", "pair"]].drop_duplicates()) == items
+            and rows.duplicated(["item", "labeler", "left"]).mean() < _MOST_REPEATS
+        ):
+            return header
+    return None
 
 
 def paired_columns(headers: Sequence[Hashable]) -> list[tuple[str, Hashable, Hashable]]:

@@ -13,7 +13,6 @@ from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError
 
 MARK = "ground_truth"
-_SAMPLE = 100  # Rows.
 
 
 def flattened(table: Table, question: str | None) -> Table:
@@ -27,8 +26,7 @@ def flattened(table: Table, question: str | None) -> Table:
             ) from None
     if "annotation_id" not in table.headers:
         return table
-    first = table.frame.iloc[:_SAMPLE]
-    controls = [str(h) for h, cells in first.items() if any(map(_selected, cells))]
+    controls = [str(h) for h in table.headers if any(map(_selected, table.profile[h].first_cells))]
     if not controls:
         return table
     control = choose_question(controls, question, table.origin)

@@ -8,41 +8,40 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.cells import holds_several, parsed
-from crowdstan._reading.core import in_halves, repeated, with_columns
-from crowdstan._reading.failures import warn_of_failures
+from crowdstan._reading.converting.derived import with_derived_columns
+from crowdstan._reading.converting.reshape import repeated, without_void
+from crowdstan._reading.converting.rows import warn_merged
+from crowdstan._reading.converting.where import Filter
 from crowdstan._reading.files.records import with_nested_replies
-from crowdstan._reading.files.sources import open_tables
+from crowdstan._reading.files.sources import named_apart, open_tables
+from crowdstan._reading.merge import in_halves
 from crowdstan._reading.names import Coded, encode, id_key, kept_apart, locate, recode
-from crowdstan._reading.pairs.choices import implied_pairs, with_found_lists
-from crowdstan._reading.pairs.columns import (
-    WINNER,
-    pair_roles,
-    with_found_items,
-    with_share_by_side,
-)
+from crowdstan._reading.pairs.choices import with_found_lists
+from crowdstan._reading.pairs.columns import WINNER, found_item, pair_roles
 from crowdstan._reading.pairs.label_studio import MARK, flattened
 from crowdstan._reading.pairs.length import with_length
-from crowdstan._reading.pairs.logs import alpaca_eval, arena_hard, both_orders
 from crowdstan._reading.pairs.pairs import LISTED, SWAPPED, PairCodes, Pairs, joined_pairs
+from crowdstan._reading.pairs.shapes import with_row_per_pair
 from crowdstan._reading.pairs.winners import checked_winners, shares
 from crowdstan._reading.read import reading
 from crowdstan._reading.reading import NamedColumns, Reading
-from crowdstan._reading.rows import warn_merged
-from crowdstan._reading.sense import check_repeats
-from crowdstan._reading.table import Table
-from crowdstan._reading.times import with_times
+from crowdstan._reading.schema.named import with_columns
+from crowdstan._reading.schema.no_votes import ask_about_failures
+from crowdstan._reading.schema.questions import ask_about_repeats
+from crowdstan._reading.schema.roles import with_times
+from crowdstan._reading.table import VOID, Table
 from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, counted, listing, warn
 from crowdstan._support.types import Array, Index, PathLike, as_index
 
 PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
-_SHAPES = (alpaca_eval, arena_hard, both_orders, implied_pairs, with_share_by_side)
 
 
 def read_pairs(
     source: PairsLike,
     *,
     columns: NamedColumns | None = None,
+    where: Mapping[Any, Any] | None = None,
     labeler_per_file: bool = False,
     question: str | None = None,
     records: str | None = None,
@@ -62,6 +61,8 @@ def read_pairs(
     columns : mapping, optional
         The column for a role, such as ``{"left": "baseline"}``. None ignores a role. A
         ``"share"`` holds the left system's chance of winning, in place of a winner.
+    where : mapping, optional
+        Only the rows in which each column has this value, or one of these.
     labeler_per_file : bool
         Each file, zip member or sheet is one labeler, who is named after it.
     question : str, optional
@@ -79,6 +80,7 @@ def read_pairs(
     """
     how = reading(
         columns=columns,
+        where=where,
         labeler_per_file=labeler_per_file,
         question=question,
         records=records,
@@ -90,13 +92,13 @@ def read_pairs(
     parts = []
     tables = []
     for own in source if isinstance(source, list | tuple) else [source]:
-        if isinstance(own, Pairs):
+        if isinstance(own, Pairs) and not how.where:
             parts.append(own)
         else:
             tables += open_tables(own, "votes", how)
-    if len({table.name for table in tables}) < len(tables):
-        tables = [replace(table, name=table.name and table.origin) for table in tables]
-    parts += [pairs_in(table, how) for table in tables]
+    rows = Filter(how.where)
+    parts += [pairs_in(table, how, rows) for table in named_apart(tables)]
+    rows.check()
     if not any(map(len, parts)):
         origin = tables[0].origin if tables else "The list of votes"
         raise InputError(f"{origin} holds no votes: no row has a winner between two systems.")
@@ -109,16 +111,27 @@ def read_pairs(
     return pairs
 
 
-def pairs_in(table: Table, how: Reading) -> Pairs:
+def pairs_in(table: Table, how: Reading, rows: Filter | None = None) -> Pairs:
     table = flattened(table, how.question)
     if not how.columns.keys() & {"winner", "share"} and how.winners is None:
-        table = next(filter(None, (shape(table) for shape in _SHAPES)), table)
+        table = with_row_per_pair(table, how)
         table = table if table.roles else with_nested_replies(table, WINNER)
+    if rows and how.where:
+        table = rows.kept(with_derived_columns(table, how.where), how.where)
     table, columns = with_columns(table, how.columns, how)
     roles = pair_roles(table.headers, table.origin, columns)
     table = repeated(table, roles["count"]) if "count" in roles else table
     table = _each_of_lists(table, roles)
     table, roles = with_times(table, roles, columns)
+    if (
+        "item" not in roles
+        and "item" not in columns
+        and (found := found_item(table, roles)) is not None
+    ):
+        roles["shared item"] = (
+            found  # It stays among the further columns, where groups may name it.
+        )
+    table = without_void(table, [roles[role] for role in ("winner", "share") if role in roles])
     if MARK not in table.headers or set(map(type, table.column(MARK))) != {bool}:
         return _from_rows(table, roles, how)
     marked = table.column(MARK).to_numpy(dtype=bool)
@@ -162,7 +175,8 @@ def _from_rows(table: Table, roles: dict[str, Hashable], how: Reading) -> Pairs:
     winner = winners_in(table, reply, how)
     size = len(table.frame)
     item = Coded(np.full(size, -1, dtype=np.int32), as_index([]))
-    item = table.coded(roles["item"]) if "item" in roles else item
+    named = roles.get("item", roles.get("shared item"))
+    item = item if named is None else table.coded(named)
     labeler = Coded(np.zeros(size, dtype=np.int32), as_index(["anonymous"]))
     labeler = table.coded(roles["labeler"]) if "labeler" in roles else labeler
     warn_merged(table, first, second, item, labeler)
@@ -191,17 +205,17 @@ def _from_rows(table: Table, roles: dict[str, Hashable], how: Reading) -> Pairs:
     seen = np.full(len(left), sided and table.sided, dtype=np.int32)
     listed = rows.frame.get(LISTED, pd.Series(np.full(len(left), -1))).to_numpy(dtype=int)
     codes = PairCodes(item.codes, labeler.codes, left, right, share, seen, listed)
-    spare = [h for h in table.headers if h not in roles.values() and table.headers.count(h) == 1]
-    spare = [h for h in spare if h not in (LISTED, SWAPPED)]
+    taken = [header for role, header in roles.items() if role != "shared item"]
+    spare = [h for h in table.headers if h not in taken and h != ""]
+    spare = [h for h in spare if h not in (LISTED, SWAPPED, VOID)]
     if how.missing is None:
-        warn_of_failures(rows, reply, share, spare)
+        ask_about_failures(rows, rows.profile, reply, spare, share)
     if "item" not in how.columns:
-        check_repeats(rows, roles, spare, advice("{columns}", columns={"item": roles.get("item")}))
+        confirm = advice("{columns}", columns={"item": roles.get("item")})
+        ask_about_repeats(rows, rows.profile, roles, spare, confirm)
     further = [h for h in (roles.get("time"), SWAPPED) if h in table.headers]
     columns = rows.frame[spare + further].reset_index(drop=True)
     pairs = Pairs(used.names, labeler.names, item.names, codes, dropped=counts, columns=columns)
-    if "item" not in roles and "item" not in how.columns:
-        pairs = with_found_items(pairs)
     return with_found_lists(with_length(pairs))
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from crowdstan._reading.headers import ABOUT, normal
 from crowdstan._reading.platforms import (
     appen,
     doccano,
@@ -17,6 +18,7 @@ from crowdstan._reading.platforms import (
     toloka,
     zooniverse,
 )
+from crowdstan._reading.platforms.label_studio import UPLOAD
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, advice
@@ -68,4 +70,13 @@ def convert_export(table: Table, format: str, how: Reading) -> Table:
             f"{table.origin} doesn't have the shape of a {format} export{lack}. ",
             advice("Export it again, or name another {format}."),
         ) from error
-    return replace(long, name=table.name, apart=table.apart)
+    # The user's further columns, and an upload's name, come along from each vote's row.
+    named = [how.columns[role] for role in ABOUT if how.columns.get(role) is not None]
+    for header in table.headers if long.sources else ():
+        if header not in long.headers and (
+            header == UPLOAD or normal(header) in map(normal, named)
+        ):
+            long = long.with_column(header, table.column(header).loc[long.frame.index].to_numpy())
+    return replace(
+        long, name=table.name, apart=table.apart, settled={**table.settled, **long.settled}
+    )

@@ -1,19 +1,26 @@
 """What the platform modules share: collecting votes and choosing among questions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from crowdstan._reading.cells import is_empty
+from crowdstan._reading.names import class_key
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice, listing
 
 
-def choose_question(questions: Collection[str], wanted: str | None, origin: str) -> str:
+def choose_question(
+    questions: Collection[str],
+    wanted: str | None,
+    origin: str,
+    unlikely: Callable[[str], int] = len,
+) -> str:
     if not questions:
         raise InputError(f"{origin} holds no votes: no task has an answer that names a class.")
     if wanted is None:
@@ -26,7 +33,7 @@ def choose_question(questions: Collection[str], wanted: str | None, origin: str)
     problem = "several questions" if matches else f"no question {wanted!r}; it has"
     raise InputError(
         f"{origin} holds {problem}: {listing(matches or questions, 20)}. ",
-        advice("Pick one with {question}."),
+        advice("Pick one, as with {question}.", question=min(matches or questions, key=unlikely)),
     )
 
 
@@ -57,12 +64,11 @@ def answer_column(table: Table, item: Hashable, columns: list[Hashable], how: Re
     names = {str(header): header for header in columns}
     if (wanted := how.question or how.columns.get("label")) is not None:
         return names[choose_question(names, str(wanted), table.origin)]
-    cells = table.filled().frame.astype(str)
-    cells = cells[cells[item] != str(item)]
-    kinds = cells[columns].groupby(cells[item]).nunique()
-    found = [header for header in columns if (kinds[header] > 1).any()]
+    rows = table.profile
+    rows = rows.where(rows[item].filled & ~rows[item].among({class_key(item)}))
+    found = [header for header in columns if rows.varies(header, item)]
     # Where nobody differs, an answer is at least not different for every item.
-    found = found or [h for h in columns if 1 < cells[h].nunique() < len(kinds)] or columns
+    found = found or [h for h in columns if 1 < rows.distinct(h) < rows[item].size] or columns
     return names[choose_question(list(map(str, found)), None, table.origin)]
 
 
@@ -99,7 +105,14 @@ class Export:
 
     def choose(self, wanted: str | None) -> str:
         listed = [name for name in self.votes if wanted is not None or name not in self.unlisted]
-        return choose_question(listed or self.votes, wanted, self.table.origin)
+        return choose_question(
+            listed or self.votes, wanted, self.table.origin, self._unlike_classes
+        )
+
+    def _unlike_classes(self, question: str) -> int:
+        """Comments seldom recur, and are often left empty."""
+        answers = [vote[-1] for vote in self.votes[question][:FEW_ROWS]]
+        return len(set(map(str, answers))) + sum(map(is_empty, answers))
 
     def finish(self, question: str, *, from_text: bool = False) -> Table:
         rows = self.votes[question] + self.forms * self.how.tags
@@ -113,6 +126,7 @@ class Export:
             gold=_frame(self.gold[question], ["item", "label"]),
             dropped=dict(self.dropped),
             sources=sources | {"label": f"question {question!r}"},
+            settled={"question": question} if len(self.votes) > 1 else {},
         )
 
 

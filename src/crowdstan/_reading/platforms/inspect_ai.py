@@ -45,7 +45,7 @@ def convert(table: Table, how: Reading) -> Table:
     elif letters.any().nunique() > 1:
         raise InputError(
             f"{table.origin}: some of the scorers {listing(scorers)} give letters and others ",
-            advice("numbers. Pick one with {question}."),
+            advice("numbers. Pick one, as with {question}.", question=scorers[0]),
         )
     roles = {"system": "system", "prompt": "prompt"}
     return replace(table, frame=frame, records=None, roles=roles, values=dict(_VALUES))

@@ -1,20 +1,25 @@
 """Label Studio's JSON export: a list of tasks, each with its annotations."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from crowdstan._reading.other_tasks import REGION_KEYS, holds_regions, regions_error
 from crowdstan._reading.platforms.export import Export, numbered_rows
 from crowdstan._reading.reading import Reading
+from crowdstan._reading.schema.other_tasks import REGION_KEYS, holds_regions, regions_error
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice
 
+UPLOAD = "upload"  # A column for the name of each task's uploaded file.
+_UPLOADED = re.compile(r"/data/upload/\d+/[0-9a-f]{8}-(.+)")
 _KINDS = ("choices", "rating", "taxonomy")
 
 
 def detect(table: Table) -> bool:
-    if table.records is None or "subject_ids" in table.headers:
+    listed = "annotations" in table.headers or "completions" in table.headers
+    if table.records is None or not listed or "subject_ids" in table.headers:
         return False
     found = (record.get("annotations") or record.get("completions") for record in table.records)
     first = next(filter(None, found), None)
@@ -22,8 +27,7 @@ def detect(table: Table) -> bool:
         return (
             not first[0].keys().isdisjoint({"result", "completed_by", "was_cancelled", "skipped"})
         )
-    listed = "annotations" in table.headers or "completions" in table.headers
-    return listed and first is None and "data" in table.headers
+    return first is None and "data" in table.headers
 
 
 def convert(table: Table, how: Reading) -> Table:
@@ -59,6 +63,22 @@ def convert(table: Table, how: Reading) -> Table:
             advice("Make each region a task of its own, or pick another {question}."),
         )
     return with_leaves(export.finish(name))
+
+
+def with_uploads(table: Table) -> Table:
+    """For its exports, in JSON or as a table. Any other table stays as it is."""
+    if UPLOAD in table.headers or not {"annotations", "annotation_id"} & set(table.headers):
+        return table
+
+    def uploaded(cell: Any) -> str | None:
+        values = cell.values() if isinstance(cell, dict) else [cell]
+        matches = (_UPLOADED.fullmatch(value) for value in values if isinstance(value, str))
+        return next((match[1] for match in matches if match), None)
+
+    for header in table.headers:
+        if any(map(uploaded, table.column(header).iloc[:FEW_ROWS])):
+            return table.with_column(UPLOAD, list(map(uploaded, table.column(header))))
+    return table
 
 
 def standing_annotations(task: dict[Any, Any], dropped: Counter[str]) -> Iterator[dict[str, Any]]:

@@ -4,12 +4,11 @@ from collections.abc import Hashable
 
 from crowdstan._reading.cells import parsed
 from crowdstan._reading.headers import vote_roles
-from crowdstan._reading.other_tasks import holds_regions
 from crowdstan._reading.platforms.export import Export, answer_column, in_lower_case, numbered_rows
-from crowdstan._reading.platforms.label_studio import answer_in, with_leaves
+from crowdstan._reading.platforms.label_studio import UPLOAD, answer_in, with_leaves
 from crowdstan._reading.reading import Reading
+from crowdstan._reading.schema.other_tasks import holds_regions
 from crowdstan._reading.table import Table
-from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError
 
 _OWN = ("annotation_id", "annotator", "id", "lead_time", "created_at", "updated_at", "agreement")
@@ -21,7 +20,7 @@ def detect(table: Table) -> bool:
 
 def convert(table: Table, how: Reading) -> Table:
     table = in_lower_case(table, _OWN)
-    columns = [h for h in table.headers if h not in (*_OWN, "") and not _is_log(table, h)]
+    columns = [h for h in table.headers if h not in (*_OWN, UPLOAD, "") and not _is_log(table, h)]
     control = answer_column(table, "id", columns, how)
     item = how.columns.get("item") or "id"
     try:  # Where it is a sound long table too, its items keep the names that it gives them.
@@ -43,6 +42,6 @@ def convert(table: Table, how: Reading) -> Table:
 
 def _is_log(table: Table, header: Hashable) -> bool:
     """A list of objects that are no answers, such as an annotation's history or its reviews."""
-    cells = (answer_in(parsed(cell)) for cell in table.column(header).iloc[:FEW_ROWS])
+    cells = map(answer_in, table.profile[header].first_cells)
     objects = [cell if isinstance(cell, list) else [cell] for cell in cells]
     return any(own and isinstance(own[0], dict) and not holds_regions(own) for own in objects)

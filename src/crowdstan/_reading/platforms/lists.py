@@ -4,7 +4,6 @@ The votes are a list of objects, a list beside one of labelers, or a list alone.
 """
 
 import itertools
-import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -19,11 +18,13 @@ from crowdstan._reading.headers import (
     RoleFinder,
     Tiers,
     candidates,
+    is_id,
     normal,
 )
 from crowdstan._reading.platforms.export import Export, numbered_rows
 from crowdstan._reading.reading import Columns, Reading
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, advice
 
 _USERS = (
@@ -33,8 +34,6 @@ _USERS = (
 )
 _PLURALS = ("labels", "ratings", "answers", "responses", "votes", "annotations", "judgments")
 _VALUES = (*RESPONSE, f"values {' '.join(_PLURALS)}")
-_AN_ID = re.compile(r".*(_id|_ID|[a-z]I[Dd])")
-_SAMPLE = 50  # Rows.
 _LEAST_ROWS = 5  # That show lists to be counts.
 Response = tuple[str, Any, Any, Any]  # The question, the user, the value and the status.
 
@@ -79,14 +78,14 @@ def convert(table: Table, how: Reading) -> Table:
 
 def _item(table: Table) -> Hashable:
     """Argilla has a column for the user's own ids, even where there are none."""
-    headers = [h for h in table.headers if not table.column(h).map(is_empty).all()]
-    ids = [h for h in headers if _AN_ID.fullmatch(str(h)) and not candidates([h], _USERS)]
+    headers = [h for h in table.headers if table.profile[h].size]
+    ids = [h for h in headers if is_id(h) and not candidates([h], _USERS)]
     found = candidates(headers, (ITEM[0], ITEM[2], "external", ITEM[1])) or ids[: len(ids) == 1]
     return next(iter(found), None)
 
 
 def _is_plain(table: Table, header: Hashable) -> bool:
-    cells = table.frame.iloc[:_SAMPLE, table.headers.index(header)]
+    cells = table.frame.iloc[:FEW_ROWS, table.headers.index(header)]
     return any(not is_empty(c) and not isinstance(parsed(c), list | dict) for c in cells)
 
 
@@ -96,7 +95,7 @@ def _has_plain(table: Table, tiers: Tiers) -> bool:
 
 def _has_ids(table: Table, tiers: Tiers) -> bool:
     """A tuple can be a name, though elsewhere it is a list."""
-    cells = (table.column(h).iloc[:_SAMPLE] for h in candidates(table.headers, tiers))
+    cells = (table.column(h).iloc[:FEW_ROWS] for h in candidates(table.headers, tiers))
     tuples = any(isinstance(cell, tuple) for column in cells for cell in column)
     return tuples or _has_plain(table, tiers)
 
@@ -109,7 +108,7 @@ def _sample(table: Table) -> list[dict[Hashable, Any]]:
             column = table.frame.iloc[:, position].reset_index(drop=True).dropna()
             cells = zip(column.index, column, strict=True)
             filled = (row for row, cell in cells if _is_filled(parsed(cell)))
-            rows.update(itertools.islice(filled, _SAMPLE))
+            rows.update(itertools.islice(filled, FEW_ROWS))
     return [row for _, row in numbered_rows(Table(table.frame.iloc[sorted(rows)], ""))]
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from crowdstan._reading.other_tasks import regions_error
 from crowdstan._reading.platforms.export import Export, numbered_rows
 from crowdstan._reading.reading import Reading
+from crowdstan._reading.schema.other_tasks import regions_error
 from crowdstan._reading.table import Table
 
 _MARK = ":::"  # Between a question and its option.

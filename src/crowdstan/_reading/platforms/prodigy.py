@@ -1,8 +1,8 @@
 """Prodigy's JSON Lines: binary tasks are yes/no votes, and choice tasks full votes."""
 
-from crowdstan._reading.other_tasks import regions_error
 from crowdstan._reading.platforms.export import Export, numbered_rows
 from crowdstan._reading.reading import Reading
+from crowdstan._reading.schema.other_tasks import regions_error
 from crowdstan._reading.table import Table
 
 

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._reading.anonymous import by_voter
+from crowdstan._reading.converting.repeats import repeated_votes
+from crowdstan._reading.converting.score_cells import check_scale, score_cells
+from crowdstan._reading.converting.times import as_times
 from crowdstan._reading.covariates import OF_ITEM, Covariates
 from crowdstan._reading.headers import ABOUT, ROLES, candidate_roles, header_score, normal
 from crowdstan._reading.kinds.codes import Codes
+from crowdstan._reading.kinds.full import FULL
 from crowdstan._reading.kinds.score import PER_SIDE, SECOND_CLASS
 from crowdstan._reading.names import (
     Coded,
@@ -24,20 +27,15 @@ from crowdstan._reading.names import (
     sort_keys,
 )
 from crowdstan._reading.reading import Reading
-from crowdstan._reading.repeats import repeated_votes
-from crowdstan._reading.score_cells import check_scale, score_cells
-from crowdstan._reading.table import VOID, Table
-from crowdstan._reading.times import as_times
+from crowdstan._reading.table import MOST_SPELLINGS, VOID, Table
 from crowdstan._reading.votes import Votes, class_column
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.errors import InputError, Message, advice, counted, listing, warn
 from crowdstan._support.limits import MAX_CLASSES
 from crowdstan._support.types import Array, Index, Series, as_index
 
 # The roles that ``Votes.columns`` keeps, and their readers.
 PER_VOTE: dict[str, Callable[[Series], Array]] = {"seconds": as_numbers, "time": as_times}
-_FIRST_ROWS = 20 * MAX_CLASSES
-_MOST_SPELLINGS = 4 * MAX_CLASSES  # Spellings may yet merge.
-_REPLIES = ("answer", "label", "score")
 _SKIPS = ("skip", "ignore")
 _ERRORS = ("#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!")
 _ANSWERS = {
@@ -49,8 +47,7 @@ _ANSWERS = {
 def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -> Votes:
     classes = how.classes
     repeats = how.repeats
-    table, void = without_void(table, [roles[role] for role in _REPLIES if role in roles])
-    columns = _coded_roles(table, {role: roles[role] for role in ROLES if role in roles})
+    columns = coded_roles(table, roles)
     absent = Coded(np.broadcast_to(np.int32(-1), len(table.frame)), as_index([]))
     item, labeler, question, reply, label = (columns.get(role, absent) for role in ROLES)
     header = header_rows(table, *((columns[role], roles[role]) for role in columns))
@@ -83,9 +80,12 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
         yes_no & (question.codes < 0), "the answer has no question", "Name the class asked about."
     )
     for role, coded in (("item", item), ("labeler", labeler)):
-        table.reject(voted & (coded.codes < 0), f"the {role} is empty", "Fill it in or remove it.")
+        place = table.sources.get(role, f"column {roles[role]!r}")
+        fault = f"the {role} is empty, in {place}"
+        table.reject(voted & (coded.codes < 0), fault, "Fill it in or remove the row.")
 
     unanswered = ~voted & ~header & ((item.codes >= 0) | (labeler.codes >= 0))
+    void = dict(Counter(table.column(VOID).dropna())) if VOID in table.headers else {}
     dropped = table.dropped | void
     dropped |= {"no answer": unanswered.sum() - unread - broken - sum(void.values())}
     dropped |= {"a spreadsheet's error": unread + broken, "repeated header": header.sum()}
@@ -129,6 +129,10 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
                 ),
             )
         codes = codes.where(~repeated)
+        if classes is None and (codes.question == FULL).all():  # A class may have gone with them.
+            used, answers = np.unique(codes.answer, return_inverse=True)
+            known = known[used]
+            codes = codes._replace(answer=answers.astype(np.int32))
         covariates = covariates and covariates.where(~repeated)
         further = {role: values[~repeated] for role, values in further.items()}
         dropped[advice("repeated vote; {repeats}", repeats=repeats)] = repeated.sum()
@@ -156,20 +160,9 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     )
 
 
-def without_void(table: Table, replies: list[Hashable]) -> tuple[Table, dict[str, int]]:
-    """The marked rows stay without their answers, so that their items count as missing."""
-    if VOID not in table.headers:
-        return table, {}
-    reasons = table.column(VOID)
-    frame = table.frame.drop(columns=VOID)
-    for header in replies:
-        frame[header] = frame[header].astype(object).mask(reasons.notna().to_numpy())
-    return replace(table, frame=frame), dict(Counter(reasons.dropna()))
-
-
 def _covariates(table: Table, roles: Mapping[str, Hashable], voted: Array) -> Covariates | None:
     taken = [roles[role] for role in (*ROLES, "score", "count") if role in roles]
-    spare = [place for place, header in enumerate(table.headers) if header not in taken]
+    spare = [place for place, header in enumerate(table.headers) if header not in (*taken, VOID)]
     if not spare:
         return None
     frame = table.frame.iloc[slice(None) if voted.all() else voted, spare]
@@ -229,7 +222,7 @@ def header_rows(table: Table, *columns: tuple[Coded, Hashable]) -> Array:
         ]
         same &= np.isin(coded.codes, own)
     # Votes may be made of such words, but not of three different ones.
-    for row in np.flatnonzero(suspect & ~same)[:_FIRST_ROWS]:
+    for row in np.flatnonzero(suspect & ~same)[:FEW_ROWS]:
         cells = [str(coded.names[coded.codes[row]]) for coded, _ in columns]
         if header_score(cells, {}) >= min(len(columns), 3) or set(map(normal, cells)) == words:
             table.reject(
@@ -238,6 +231,14 @@ def header_rows(table: Table, *columns: tuple[Coded, Hashable]) -> Array:
                 "Keep the files apart, and give them as a list.",
             )
     return np.asarray(same & suspect)
+
+
+def no_vote_keys(how: Reading) -> set[str]:
+    """The words that mean no vote, less those that are listed as classes."""
+    words = (*_ERRORS, *_SKIPS, *(how.missing or []))
+    return set(map(class_key, words)) - set(
+        map(class_key, () if how.classes is None else how.classes)
+    )
 
 
 def _marked(column: Coded, words: Collection[Any], how: Reading) -> Array:
@@ -272,18 +273,18 @@ def _where(rows: Array, chosen: Array, other: Array) -> Array:
     return np.where(rows, chosen, other) if rows.any() else other
 
 
-def _coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded]:
+def coded_roles(table: Table, roles: Mapping[str, Hashable]) -> dict[str, Coded]:
     """Columns of classes are refused before the work where their first rows show too many."""
-    small = [role for role in roles if role not in ("item", "labeler")]
-    for role in small:
-        head = table.column(roles[role]).iloc[:_FIRST_ROWS]
-        if len(head) > MAX_CLASSES and len(set(map(str, head.tolist()))) > _MOST_SPELLINGS:
-            raise _too_many_classes(table, roles[role], role)
-    coded = table.coded_together([(header, role in small) for role, header in roles.items()])
-    columns = dict(zip(roles, coded, strict=True))
+    own = {role: roles[role] for role in ROLES if role in roles}
+    small = [role for role in own if role not in ("item", "labeler")]
+    for role in small * (len(table.frame) > MAX_CLASSES):
+        if table.profile[own[role]].size > MOST_SPELLINGS:
+            raise _too_many_classes(table, own[role], role)
+    coded = table.coded_together([(header, role in small) for role, header in own.items()])
+    columns = dict(zip(own, coded, strict=True))
     for role in small:
         if len(columns[role].names) > MAX_CLASSES:
-            raise _too_many_classes(table, roles[role], role)
+            raise _too_many_classes(table, own[role], role)
     return columns
 
 

@@ -6,10 +6,11 @@ from typing import Any
 from crowdstan._reading.cells import parsed
 from crowdstan._reading.headers import RESPONSE, candidates
 from crowdstan._reading.pairs.columns import WINNER, side_columns
-from crowdstan._reading.reading import Columns
+from crowdstan._reading.pairs.shapes import with_row_per_pair
+from crowdstan._reading.profile import Profile
+from crowdstan._reading.reading import Columns, Reading
 from crowdstan._reading.table import Table
-from crowdstan._support.budgets import FEW_ROWS, MANY_ROWS
-from crowdstan._support.errors import InputError, advice, listing
+from crowdstan._support.errors import ComparisonsError, InputError, advice, listing
 
 REGION_KEYS = {"start", "end", "start_offset", "x", "bbox", "points", "rle", "ranges", "sequence"}
 _REGION_COLUMNS = "spans entities boxes bbox bboxes regions"
@@ -36,35 +37,33 @@ def holds_regions(cell: Any) -> bool:
 
 
 def refuse_regions(table: Table, columns: Columns) -> None:
-    named = [
-        header for header in table.headers if "label" in columns and header == columns["label"]
-    ]
+    named = [header for header in table.headers if header == columns.get("label", ...)]
     for header in named or candidates(table.headers, (*RESPONSE, _REGION_COLUMNS)):
-        if any(map(holds_regions, table.frame.iloc[:FEW_ROWS, table.headers.index(header)])):
+        if any(map(holds_regions, table.profile[header].first_cells)):
             raise regions_error(table.origin, table.sources.get("label", f"column {header!r}"))
 
 
 def refuse_comparisons(table: Table) -> None:
     """For a table in which no column names a label."""
-    if candidates(table.headers, WINNER[:1]) and (sides := _sides(table)):
-        raise InputError(
-            f"{table.origin} compares {listing(sides)}. {_USE_PAIRS}",
+    has_winner = candidates(table.headers, WINNER[:1]) and _sides(table)
+    if has_winner or with_row_per_pair(table, Reading()) is not table:
+        raise ComparisonsError(
+            f"{table.origin} holds comparisons of systems. {_USE_PAIRS}",
             advice("To take the winner for a class, name the columns with {columns}."),
         )
 
 
-def check_comparisons(table: Table, roles: Mapping[str, Hashable]) -> None:
+def ask_about_winners(table: Table, rows: Profile, roles: Mapping[str, Hashable]) -> None:
     """A winner is a class only where every vote on an item means the same by it."""
     sides = [side for side in _sides(table) if side not in roles.values()]
     if len(sides) < 2 or not candidates([roles["label"]], WINNER[:1]):
         return
-    rows = table.frame.iloc[:MANY_ROWS]
-    left, right, winner = (rows[header].astype(str) for header in (*sides, roles["label"]))
+    left, right, winner = (rows.frame[header].astype(str) for header in (*sides, roles["label"]))
     by_name = ((winner == left) | (winner == right)).any()
     in_order = (left <= right) | (not by_name)
     pair = left.where(in_order, right) + "\n" + right.where(in_order, left)
-    if (pair.groupby(rows[roles["item"]].astype(str).to_numpy()).nunique() > 1).any():
-        raise InputError(
+    if (pair.groupby(rows[roles["item"]].codes).nunique() > 1).any():
+        raise ComparisonsError(
             f"{table.origin}: {listing(sides)} differ within an item, so its votes answer "
             f"different questions. {_USE_PAIRS}"
         )
@@ -72,6 +71,6 @@ def check_comparisons(table: Table, roles: Mapping[str, Hashable]) -> None:
 
 def _sides(table: Table) -> list[Hashable]:
     try:
-        return list(side_columns(table.headers, table.origin).values())
+        return list(side_columns(table.profile.headers, table.origin).values())
     except InputError:  # Several pairs of columns, and none of systems.
         return []

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.cells import is_empty, parsed
+from crowdstan._reading.converting.rows import header_rows
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.names import class_key, extend, locate
-from crowdstan._reading.rows import header_rows
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError

@@ -1,57 +1,21 @@
-"""When each vote was cast. A column that can't be read as times is left out."""
+"""Cells to times."""
 
 import warnings
-from collections.abc import Hashable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from crowdstan._reading.headers import normal
 from crowdstan._reading.names import as_numbers
-from crowdstan._reading.reading import Columns
-from crowdstan._reading.table import Table
-from crowdstan._support.errors import advice, warn
+from crowdstan._reading.numbers import NEARLY_ALL
+from crowdstan._support.budgets import FEW_ROWS
 from crowdstan._support.types import Array, Series
 
-_HEADERS = "time timestamp datetime createdat submittedat submittime votedat recordeddate date"
 _YEARS = np.array(["1990", "2100"], dtype="datetime64[s]")  # Other numbers are durations or ids.
 _PER_SECOND = (1, 1e3, 1e6, 1e9)
 _DAY = 86_400
 _SPREADSHEET_1970 = 25_569  # A spreadsheet counts days from the end of 1899.
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[./-](\d\d?)[./-](?=\d\d)"
 _YEAR = r"\d{4}|\d[./-]\w+[./-]\d\d"
-_LEAST_READ = 0.9  # Of the filled cells.
-_SAMPLE = 1000
-
-
-def time_candidates(headers: list[Hashable]) -> list[Hashable]:
-    return [header for name in _HEADERS.split() for header in headers if normal(header) == name]
-
-
-def with_times(
-    table: Table, roles: dict[str, Hashable], columns: Columns
-) -> tuple[Table, dict[str, Hashable]]:
-    """The user's column of times, or else the first spare one that holds any."""
-    others = {role: header for role, header in roles.items() if role != "time"}
-    named = "time" in columns
-    headers = (
-        [roles["time"]] if "time" in roles else [] if named else time_candidates(table.headers)
-    )
-    for header in headers:
-        if header in others.values() or table.headers.count(header) > 1:
-            continue
-        times = as_times(table.column(header))
-        if not np.isnat(times).all():
-            frame = table.frame.copy(deep=False)
-            frame.isetitem(table.headers.index(header), times)
-            return replace(table, frame=frame), others | {"time": header}
-        if named:
-            warn(
-                f"{table.origin}: column {header!r} can't be read as times, or could be read in ",
-                advice("two ways, so {columns} leaves it out. Write times as 2026-01-31 14:00."),
-            )
-    return table, others
 
 
 def as_times(column: Series) -> Array:
@@ -63,14 +27,14 @@ def as_times(column: Series) -> Array:
     text = pd.Series(distinct, dtype=object)
     if not len(text):
         return nothing
-    if np.isfinite(as_numbers(text.iloc[:_SAMPLE])).mean() >= _LEAST_READ:
+    if np.isfinite(as_numbers(text.iloc[:FEW_ROWS])).mean() >= NEARLY_ALL:
         times = _since_1970(as_numbers(text))
     elif (day_first := _day_first(text)) is None:
         return nothing
     else:
         times = _in_utc(_unambiguous(text, day_first))
     times = np.append(times, nothing[0])[codes]
-    return times if (~np.isnat(times)).sum() >= _LEAST_READ * (codes >= 0).sum() else nothing
+    return times if (~np.isnat(times)).sum() >= NEARLY_ALL * (codes >= 0).sum() else nothing
 
 
 def _unambiguous(text: Series, day_first: bool) -> Series:

@@ -1,27 +1,26 @@
-"""Columns that the user names but the table lacks: several joined, or a path into nested JSON."""
+"""Columns that the user names but the table lacks: the file's name, several joined, or a path."""
 
 import re
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Hashable, Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._reading.cells import is_empty, parsed
 from crowdstan._reading.headers import RoleFinder, normal
-from crowdstan._reading.reading import JOIN, Reading
+from crowdstan._reading.reading import JOIN, LOG
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, Option, listing
-from crowdstan._support.types import Series
 
 _BETWEEN_PARTS = " | "
 _POSITION = re.compile(r"-?[0-9]+")
 
 
-def with_derived_columns(table: Table, how: Reading) -> Table:
-    for name in (*how.columns.values(), *(how.labelers or ())):
-        if isinstance(name, str) and not _has(table, name):
-            table = _with_joined(table, name) if JOIN in name else _with_path(table, name)
+def with_derived_columns(table: Table, names: Iterable[Hashable]) -> Table:
+    for name in names:
+        if isinstance(name, str) and not has_column(table, name):
+            table = _with_joined(table, name) if JOIN in name else _with_one(table, name)
     return table
 
 
@@ -35,24 +34,26 @@ def first_path(header: Hashable, cell: Any) -> str | None:
     return ".".join(steps) if len(steps) > 1 else None
 
 
-def _has(table: Table, name: str) -> bool:
+def has_column(table: Table, name: Hashable) -> bool:
     return any(normal(header) == normal(name) for header in table.headers)
 
 
-def _with(table: Table, name: str, values: Series) -> Table:
-    frame = table.frame.copy()
-    frame[name] = values.to_numpy(dtype=object)
-    return replace(table, frame=frame)
+def _with_one(table: Table, name: str) -> Table:
+    return (
+        table.with_column(LOG, table.name)
+        if name == LOG and table.name
+        else _with_path(table, name)
+    )
 
 
 def _with_joined(table: Table, name: str) -> Table:
     parts = []
     for part in map(str.strip, name.split(JOIN)):
-        own = table if _has(table, part) else _with_path(table, part)
+        own = table if has_column(table, part) else _with_one(table, part)
         coded = own.coded(RoleFinder(own.headers, own.origin, {}).named(part))
         parts.append(pd.Series([*map(str, coded.names), ""], dtype=object).to_numpy()[coded.codes])
     joined = [_BETWEEN_PARTS.join(row) if any(row) else "" for row in zip(*parts, strict=True)]
-    return _with(table, name, pd.Series(joined, dtype=object))
+    return table.with_column(name, np.array(joined, dtype=object))
 
 
 def _with_path(table: Table, path: str) -> Table:
@@ -74,7 +75,7 @@ def _with_path(table: Table, path: str) -> Table:
         )
     if table.from_text:
         values = values.map(lambda value: "" if is_empty(value) else str(value))
-    return _with(table, path, values)
+    return table.with_column(path, values.to_numpy(dtype=object))
 
 
 def _followed(cell: Any, steps: list[str]) -> Any:

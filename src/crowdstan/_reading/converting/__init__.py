@@ -1,0 +1,1 @@
+"""Cells to votes, by a schema that has been settled."""
