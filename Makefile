@@ -24,7 +24,7 @@ docs: $(VENV)/.with-docs
 	@echo "Open out/docs/site/index.html"
 
 benchmarks: $(VENV)/.with-benchmarks
-	for name in headline accuracy known_labels truth_prior ablation honesty pooled_priors libraries sweep decisions estimates gold evidence graded methods nuts_speed latent_class sampling scale dask_scale planning prices cascade ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in headline accuracy known_labels truth_prior ablation honesty pooled_priors libraries sweep decisions estimates gold evidence graded methods nuts_speed latent_class sampling reading scale dask_scale planning prices cascade ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 paper: $(VENV)/.with-examples
 	$(BIN)/python examples/paper/reproduce.py

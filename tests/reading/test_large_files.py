@@ -2,11 +2,14 @@
 
 import warnings
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import rows_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 import crowdstan as cs
 from crowdstan._reading.files import delimited
@@ -84,3 +87,17 @@ def test_a_stray_quote_doesnt_hide_a_later_one_that_is_never_closed(tmp_path):
     (path := tmp_path / "votes.csv").write_text("\n".join(["item,labeler,label,note", *rows]))
     with pytest.raises(cs.InputError, match="close every quote"):
         cs.read_votes(path)
+
+
+def test_a_large_parquet_file_reads_as_its_table_does(tmp_path):
+    rows = np.arange(60_000)
+    table = pd.DataFrame(
+        {"item": 2**60 + rows // 3, "labeler": np.array(["p ", "q", "r"])[rows % 3]}
+    )
+    table = table.astype({"item": "Int64"}).assign(label=np.array(["a", "B", "b", None])[rows % 4])
+    table.loc[3, "item"] = None
+    table.to_parquet(tmp_path / "votes.parquet")
+    parquet.write_table(pa.table(table).replace_schema_metadata(), tmp_path / "plain.parquet")
+    with warnings.catch_warnings(action="ignore"):
+        expected = rows_of(cs.read_votes(table))
+        assert all(rows_of(cs.read_votes(path)) == expected for path in tmp_path.iterdir())

@@ -94,7 +94,7 @@ def encode(
         codes, numbers = _encode_integers(column.to_numpy())
         return Coded(codes, _as_text(numbers) if from_text else pd.Index(numbers))
 
-    codes, distinct = pd.factorize(column)
+    codes, distinct = _factorized(column)
     if not classes and _are_plain_ids(distinct):
         order = distinct.argsort()
         return Coded(reorder(codes, order), _as_default_text(distinct[order]))
@@ -176,6 +176,15 @@ def names_in(values: Any, what: str) -> Index:
     if values is not None and (isinstance(values, str | pd.DataFrame) or not np.iterable(values)):
         raise InputError(f"{what} must be a list of names, not {type(values).__name__}.")
     return index_of(() if values is None else values)
+
+
+def _factorized(column: Series) -> tuple[Array, Index]:
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.factorize(column)
+    codes = column.cat.codes.to_numpy()
+    used = np.zeros(len(column.cat.categories) + 1, dtype=bool)
+    used[codes] = True
+    return recode(codes, used[:-1].cumsum() - 1), column.cat.categories[used[:-1]]
 
 
 def _are_plain_ids(names: Index) -> bool:

@@ -206,8 +206,11 @@ def warn_merged(table: Table, *columns: Coded) -> None:
 def header_rows(table: Table, *columns: tuple[Coded, Hashable]) -> Array:
     """Rows that repeat the header, as where files were joined end to end."""
     words = {normal(header) for _, header in columns}
+    by_size = sorted(columns, key=lambda column: len(column[0].names))
+    if not any(normal(n) in words or header_score([n], {}) for n in by_size[0][0].names):
+        return np.zeros(len(table.frame), dtype=bool)
     same, suspect = np.ones((2, len(table.frame)), dtype=bool)
-    for coded, header in sorted(columns, key=lambda column: len(column[0].names)):
+    for coded, header in by_size:
         if coded.names.dtype.kind in "ib" or not suspect.any():
             return np.zeros_like(same)
         used = np.flatnonzero(np.bincount(coded.codes[suspect] + 1)[1:])

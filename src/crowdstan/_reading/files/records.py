@@ -1,9 +1,11 @@
 """Records within JSON: find the list that holds them, and give each a row."""
 
+import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crowdstan._reading.cells import parsed
@@ -17,8 +19,13 @@ Record = dict[Hashable, Any]
 
 
 def table_of(records: list[Record], origin: str) -> Table:
-    check_shape(len(records), len({key for record in records for key in record}), origin)
-    frame = pd.DataFrame(records, dtype=object, index=pd.RangeIndex(1, len(records) + 1))
+    keys = dict.fromkeys(itertools.chain.from_iterable(records))
+    check_shape(len(records), len(keys), origin)
+    columns = {
+        key: np.fromiter((record.get(key, np.nan) for record in records), object, len(records))
+        for key in keys
+    }
+    frame = pd.DataFrame(columns, pd.RangeIndex(1, len(records) + 1), dtype=object)
     return Table(frame, origin, records=records)
 
 

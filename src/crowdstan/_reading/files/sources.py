@@ -1,27 +1,28 @@
 """Open a DataFrame or a file of any supported kind as a :class:`Table`."""
 
 import io
-import json
 import os
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from crowdstan._reading.files.delimited import SAMPLE_ROWS, Needed, read_delimited
+from crowdstan._reading.files.delimited import Needed, read_delimited
+from crowdstan._reading.files.json_text import read_json
 from crowdstan._reading.files.records import lists_in, only_list, table_of, unnested
 from crowdstan._reading.files.store import is_store, read_store
 from crowdstan._reading.files.text import decoded
 from crowdstan._reading.files.unpack import check_shape, check_size, read_bytes, zip_members
 from crowdstan._reading.files.workbook import read_workbook
-from crowdstan._reading.headers import header_score, numbered
+from crowdstan._reading.headers import numbered
 from crowdstan._reading.platforms import PLATFORMS, known_export
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
+from crowdstan._support.budgets import MANY_ROWS
 from crowdstan._support.errors import InputError, advice
 from crowdstan._support.locations import as_path
 
@@ -140,14 +141,14 @@ def _tables_in(
     if how.sheet is not None:
         raise InputError(f"{origin} isn't a workbook, so ", advice("{sheet} doesn't apply."))
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return [Table(_with_named_index(_read_parquet(data, origin)), origin)]
+        return [Table(_with_named_index(_read_parquet(data, origin, needed)), origin)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{origin} is an old or an encrypted Excel workbook. {_KINDS}")
     text, encoding = decoded(data, how.encoding, origin, what)
     if not text or text.isspace():
         raise InputError(f"{origin} is empty. It needs a header and a row of {what}.")
     if _JSON_START.match(text):
-        table = _read_json(text, origin)
+        table = read_json(text, origin)
     else:
         table = read_delimited(text.encode(), origin, how, needed)
     return [table.having(encoding=encoding)]
@@ -160,31 +161,8 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(levels) if levels else frame
 
 
-def _read_json(text: str, origin: str) -> Table:
-    """A list of objects, or objects one after another."""
-    decoder = json.JSONDecoder()
-    gap = re.compile(r"\s*")
-    records: list[Any] = []
-    text = text.strip()
-    position = 0
-    try:
-        while position < len(text):
-            value, end = decoder.raw_decode(text, position)
-            records += value if isinstance(value, list) else [value]
-            position = end + len(gap.findall(text, end, end + 4096)[0])
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{origin} isn't valid JSON: {error}. Export it again.") from error
-    if not records or not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{origin} must hold JSON objects, one per row or task.")
-    if len(records) == 1 and records[0] and all(isinstance(v, dict) for v in records[0].values()):
-        if header_score(list(records[0])[:SAMPLE_ROWS], {}) >= 2:  # As pandas writes its columns.
-            return Table(pd.DataFrame(records[0], dtype=object), origin)
-        if not any(lists_in(records[0])):
-            return Table(pd.DataFrame(), origin, records=records)
-    return table_of(records, origin)
-
-
-def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:
+def _read_parquet(data: bytes, origin: str, needed: Needed | None) -> pd.DataFrame:
+    import pyarrow as pa
     from pyarrow import parquet
 
     try:
@@ -193,8 +171,24 @@ def _read_parquet(data: bytes, origin: str) -> pd.DataFrame:
         check_size(
             sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)), origin
         )
-        return pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable")
+        names = about.schema.to_arrow_schema().names
+        coded = _of_few_texts(about, needed(names)) if needed and about.num_rows > MANY_ROWS else []
+        table = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read()
+        # Python's own integers keep an id's digits in a column with gaps, as floats wouldn't.
+        return pd.DataFrame(table.to_pandas(integer_object_nulls=True, split_blocks=True))
     except InputError:
         raise
     except Exception as error:  # Arrow and pandas share no base class for their errors.
         raise InputError(f"{origin} is a damaged Parquet file ({error}). {_KINDS}") from error
+
+
+def _of_few_texts(about: Any, wanted: Collection[Hashable]) -> list[str]:
+    """The columns that the file holds as short codes, which spares coding them again."""
+    rows = about.row_group(0)
+    return [
+        column.path_in_schema
+        for column in map(rows.column, range(rows.num_columns))
+        if column.path_in_schema in wanted
+        and column.physical_type == "BYTE_ARRAY"
+        and column.total_uncompressed_size < 2 * rows.num_rows
+    ]

@@ -89,7 +89,9 @@ def columns_with_roles(how: Reading, headers: list[Hashable]) -> list[Hashable]:
         return []
     if any(str(header).endswith((".users", "ResponseId")) for header in headers):
         return []
-    if how.where or how.every_column:
+    if how.every_column:
+        return []
+    if how.where:
         return headers
     try:
         roles = vote_roles(headers, "", how.columns).values()

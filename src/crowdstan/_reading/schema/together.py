@@ -1,6 +1,5 @@
 """Questions about all the sources together, however many files they are spread over."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -72,11 +71,9 @@ def _uses(schemas: list[Schema], how: Reading) -> pd.DataFrame | None:
         columns = coded_roles(table, roles)
         labeler = columns["labeler"]
         label = columns["label"]
-        shape = len(labeler.names) + 1, len(label.names) + 1
-        pairs, counts = _counted(
-            (labeler.codes + 1) * np.int64(shape[1]) + label.codes + 1, math.prod(shape)
-        )
-        who, what = np.array(np.divmod(pairs, shape[1])) - 1
+        width = len(label.names) + 1
+        pairs, counts = _counted(labeler.codes, label.codes, width)
+        who, what = np.array(np.divmod(pairs, width)) - 1
         used = (who >= 0) & (what >= 0)
         names = {
             "labeler": labeler.names[who[used]].astype(str),
@@ -90,8 +87,12 @@ def _uses(schemas: list[Schema], how: Reading) -> pd.DataFrame | None:
     return uses[~uses["key"].isin(no_vote_keys(how))]
 
 
-def _counted(codes: Array, size: int) -> tuple[Array, Array]:
-    if size > 4 * len(codes):
+def _counted(first: Array, second: Array, width: int) -> tuple[Array, Array]:
+    """The pairs of codes that occur, each as one number in which -1 has become 0, and how often."""
+    codes = np.multiply(first, width, dtype=np.intp)
+    codes += second
+    codes += width + 1
+    if codes.max(initial=0) > 4 * len(codes):
         return np.unique(codes, return_counts=True)
     counts = np.bincount(codes)
     return np.flatnonzero(counts), counts[counts > 0]
