@@ -138,3 +138,11 @@ def test_a_faulty_list_is_refused():
     ):
         with pytest.raises(cs.InputError, match=message or None):
             cs.read_pairs(faulty)
+
+
+def test_the_advice_on_an_odd_verdict_keeps_a_log_readable():
+    path = LOGS / "arena_hard_odd_verdict.jsonl"
+    with pytest.raises(cs.InputError, match=r"missing=\['A>>>B'\].*winners="):
+        cs.read_pairs(path)
+    assert cs.read_pairs(path, winners={"A>>>B": "left"}).to_frame()["winner"][1] == "left"
+    assert len(cs.read_pairs(path, missing=["A>>>B"])) == 15

@@ -48,6 +48,7 @@ MEANT = {
     "wide_sparse_first.csv": (9, 4, 3, 2),
     "zooniverse_task_reused.csv": (6, 2, 3, 2),
 }
+FOR_PAIRS = {"numbered_winner.json": {"winners": {1: "left", 2: "right"}}}
 # A warning then names the column that is part of the item too.
 POOLED = ("turns_one_judge.jsonl", "turns_two_judges.jsonl")
 
@@ -79,11 +80,7 @@ def test_advice_leads_to_the_votes_and_the_printed_options_reproduce_them(path, 
     first = ["inspect", str(path)]
     command, status, printed = followed(first, capsys)
     if command[0] == "rank":
-        assert len(
-            cs.read_pairs(
-                command[1:], winners={1: "left", 2: "right"} if "numbered" in path.name else None
-            )
-        )
+        assert len(cs.read_pairs(command[1:], **FOR_PAIRS.get(path.name, {})))
         return
     if status:
         assert status == 2 and "distinct" in printed.out and path.name in printed.err

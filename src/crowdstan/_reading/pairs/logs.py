@@ -1,6 +1,6 @@
 """The logs of LLM benchmarks, and any table with both orders, as a row for each verdict."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from crowdstan._reading.headers import candidates, normal
 from crowdstan._reading.names import id_key
 from crowdstan._reading.pairs.columns import side_columns
 from crowdstan._reading.pairs.pairs import SWAPPED
-from crowdstan._reading.pairs.winners import word
+from crowdstan._reading.pairs.winners import Meanings, word
 from crowdstan._reading.platforms.mt_bench import judge_of
 from crowdstan._reading.table import Table
 
@@ -49,7 +49,7 @@ def arena_hard(table: Table) -> Table | None:
     return replace(table, frame=frame.drop(columns=[*found, "game"]), roles=roles, from_text=False)
 
 
-def both_orders(table: Table) -> Table | None:
+def both_orders(table: Table, meanings: Meanings = None) -> Table | None:
     """As in MT-Bench, a second winner was picked with the sides swapped."""
     first, second = (candidates(table.headers, tiers) for tiers in (_FIRST, _SWAPPED))
     if not first or not second or not (sides := side_columns(table.headers, table.origin)):
@@ -61,8 +61,13 @@ def both_orders(table: Table) -> Table | None:
         said = rows[header].map(word)
         named = rows[header].mask(said == word(sides["left"]), left)
         winners.append(named.mask(said == word(sides["right"]), right).mask(said == "error", ""))
+    given = meanings.items() if isinstance(meanings, Mapping) else ()
+    stated = [word(value) for value, meaning in given if meaning != "tie"]
     replace(table, frame=rows).reject(
-        rows[second[0]].map(word).isin(["left", "right", "a", "b", "first", "second"]).to_numpy()
+        rows[second[0]]
+        .map(word)
+        .isin(["left", "right", "a", "b", "first", "second", *stated])
+        .to_numpy()
         & (rows[second[0]].map(id_key) != left.map(id_key)).to_numpy()
         & (rows[second[0]].map(id_key) != right.map(id_key)).to_numpy(),
         f"{second[0]!r} names a side, which could be the one shown or the one listed",

@@ -113,7 +113,7 @@ def read_pairs(
 
 def pairs_in(table: Table, how: Reading, rows: Filter | None = None) -> Pairs:
     table = flattened(table, how.question)
-    if not how.columns.keys() & {"winner", "share"} and how.winners is None:
+    if not how.columns.keys() & {"winner", "share"}:
         table = with_row_per_pair(table, how)
         table = table if table.roles else with_nested_replies(table, WINNER)
     if rows and how.where:

@@ -67,13 +67,22 @@ def shares(
         _refuse_unclear(table, winner, system >= 0, by_name, as_side)
     share = np.where(np.isnan(by_name), by_word, by_name)
     if (unknown := (winner.codes >= 0) & np.isnan(share)).any():
+        value = winner.names.tolist()[winner.codes[unknown.argmax()]]
         pair = listing(systems[[side[unknown.argmax()] for side in sides]])
         table.reject(
             unknown,
             f"the winner {_first(winner, unknown)} is neither of {pair}",
-            advice(
-                "Write 'left', 'right', 'tie' or the winner's name, or say which of the first "
-                "three each value means with {winners}. If one means no vote, pass {missing}."
+            Message(
+                advice("If it means no vote, pass {missing}. ", missing=[value]),
+                advice(
+                    "If it means 'left', 'right' or 'tie', say which with {winners}.",
+                    winners={value: ...},
+                ),
+            )
+            if (by_word[winner.codes >= 0] >= 0).mean() > 0.5
+            else advice(
+                "Say which of 'left', 'right' and 'tie' each value means, with {winners}.",
+                winners={value: ...},
             ),
         )
     return share, np.isnan(by_name) & (share != 0.5)
