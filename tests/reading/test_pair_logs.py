@@ -145,4 +145,37 @@ def test_the_advice_on_an_odd_verdict_keeps_a_log_readable():
     with pytest.raises(cs.InputError, match=r"missing=\['A>>>B'\].*winners="):
         cs.read_pairs(path)
     assert cs.read_pairs(path, winners={"A>>>B": "left"}).to_frame()["winner"][1] == "left"
-    assert len(cs.read_pairs(path, missing=["A>>>B"])) == 15
+    assert len(cs.read_pairs(path, missing=["A>>>B"])) == 17
+
+
+@pytest.mark.parametrize("form", ["bare", "named", "shuffled", "dashes", "frame"])
+def test_a_matrix_of_wins(saved, form):
+    wins = pd.read_csv(LOGS / "win_matrix.csv")
+    wins.index = wins.columns
+    source = {
+        "bare": lambda: LOGS / "win_matrix.csv",
+        "named": lambda: saved(wins.rename_axis("system").to_csv()),
+        "shuffled": lambda: saved(wins[::-1].to_csv()),
+        "dashes": lambda: saved(wins.astype(str).replace("0", "-").to_csv(sep=";")),
+        "frame": lambda: wins[::-1],
+    }[form]()
+    with pytest.raises(cs.InputError, match="format='matrix'"):
+        cs.read_pairs(source)
+    pairs = cs.read_pairs(source, format="matrix")
+    votes = pairs.to_frame()
+    assert len(votes) == 60 and not pairs.codes.sided.any()
+    found = pd.crosstab(votes["left"], votes["right"]).loc[wins.index, wins.columns]
+    assert found.to_numpy().tolist() == wins.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",a,b,total\na,0,1,1\nb,2,0,2\n", "Remove any totals"),
+        (",a,b\na,0,1\nc,2,0\n", "under the same names"),
+        ("a,b\n0,0.6\n0.4,0\n", "holds no count of wins"),
+    ],
+)
+def test_what_is_no_matrix_of_wins_is_refused(saved, text, message):
+    with pytest.raises(cs.InputError, match=message):
+        cs.read_pairs(saved(text), format="matrix")

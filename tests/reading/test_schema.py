@@ -48,7 +48,10 @@ MEANT = {
     "wide_sparse_first.csv": (9, 4, 3, 2),
     "zooniverse_task_reused.csv": (6, 2, 3, 2),
 }
-FOR_PAIRS = {"numbered_winner.json": {"winners": {1: "left", 2: "right"}}}
+FOR_PAIRS = {
+    "win_matrix.csv": {"format": "matrix"},
+    "numbered_winner.json": {"winners": {1: "left", 2: "right"}},
+}
 # A warning then names the column that is part of the item too.
 POOLED = ("turns_one_judge.jsonl", "turns_two_judges.jsonl")
 

@@ -168,6 +168,7 @@ def _add_ranking(rank: argparse.ArgumentParser) -> None:
     flag = rank.add_argument
     flag("votes", nargs="+", metavar="VOTES", help="tables of labeler, left, right, winner")
     flag("--gold", action="append", default=[], metavar="FILE", help="people's votes")
+    flag("--format", help="matrix, for a square table of wins (default: detected)")
     flag("--column", action="append", default=[], metavar="ROLE=NAME", help="such as left=baseline")
     flag("--where", action="append", default=[], metavar="COLUMN=VALUE", help=_WHERE)
     flag("--labeler-per-file", action="store_true", help="or per sheet, or zip member")

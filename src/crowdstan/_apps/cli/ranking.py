@@ -13,7 +13,7 @@ from crowdstan._reading.pairs.read import read_pairs
 from crowdstan._support.files import csv_writer, write_files
 
 _RESULTS = ("leaderboard.csv", "labelers.csv", "fit.nc", "report.html")
-_READING = ("labeler_per_file", "question", "records", "missing", "sheet", "encoding")
+_READING = ("format", "labeler_per_file", "question", "records", "missing", "sheet", "encoding")
 _PRINTED = 30
 
 

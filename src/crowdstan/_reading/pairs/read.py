@@ -14,12 +14,14 @@ from crowdstan._reading.converting.rows import warn_merged
 from crowdstan._reading.converting.where import Filter
 from crowdstan._reading.files.records import with_nested_replies
 from crowdstan._reading.files.sources import named_apart, open_tables
+from crowdstan._reading.headers import candidates
 from crowdstan._reading.merge import in_halves
 from crowdstan._reading.names import Coded, encode, id_key, kept_apart, locate, recode
 from crowdstan._reading.pairs.choices import with_found_lists
 from crowdstan._reading.pairs.columns import WINNER, found_item, pair_roles
 from crowdstan._reading.pairs.label_studio import MARK, flattened
 from crowdstan._reading.pairs.length import with_length
+from crowdstan._reading.pairs.matrix import from_matrix, is_square
 from crowdstan._reading.pairs.pairs import LISTED, SWAPPED, PairCodes, Pairs, joined_pairs
 from crowdstan._reading.pairs.shapes import with_row_per_pair
 from crowdstan._reading.pairs.winners import checked_winners, shares
@@ -31,7 +33,7 @@ from crowdstan._reading.schema.questions import ask_about_repeats
 from crowdstan._reading.schema.roles import with_times
 from crowdstan._reading.table import VOID, Table
 from crowdstan._support.budgets import FEW_ROWS
-from crowdstan._support.errors import InputError, advice, counted, listing, warn
+from crowdstan._support.errors import InputError, advice, check_choice, counted, listing, warn
 from crowdstan._support.types import Array, Index, PathLike, as_index
 
 PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
@@ -40,6 +42,7 @@ PairsLike: TypeAlias = Pairs | pd.DataFrame | PathLike | list[Any]
 def read_pairs(
     source: PairsLike,
     *,
+    format: str | None = None,
     columns: NamedColumns | None = None,
     where: Mapping[Any, Any] | None = None,
     labeler_per_file: bool = False,
@@ -58,6 +61,9 @@ def read_pairs(
         A table with ``left, right, winner``, ``model_a, model_b, winner``, ``left, right, label``
         or ``winner, loser``; ranked lists; or a log of Label Studio, MT-Bench, AlpacaEval or
         arena-hard. ``labeler``, ``item`` and ``count`` are optional.
+    format : "matrix", optional
+        The source is a square table of wins, the row's system over the column's. Other layouts
+        are detected.
     columns : mapping, optional
         The column for a role, such as ``{"left": "baseline"}``. None ignores a role. A
         ``"share"`` holds the left system's chance of winning, in place of a winner.
@@ -88,7 +94,9 @@ def read_pairs(
         sheet=sheet,
         encoding=encoding,
     )
-    how = replace(how, winners=checked_winners(winners))
+    if format is not None:
+        check_choice(advice("{format}"), format, ["matrix"])
+    how = replace(how, format=format, winners=checked_winners(winners))
     parts = []
     tables = []
     for own in source if isinstance(source, list | tuple) else [source]:
@@ -112,13 +120,21 @@ def read_pairs(
 
 
 def pairs_in(table: Table, how: Reading, rows: Filter | None = None) -> Pairs:
-    table = flattened(table, how.question)
+    table = from_matrix(table) if how.format == "matrix" else flattened(table, how.question)
     if not how.columns.keys() & {"winner", "share"}:
         table = with_row_per_pair(table, how)
         table = table if table.roles else with_nested_replies(table, WINNER)
     if rows and how.where:
         table = rows.kept(with_derived_columns(table, how.where), how.where)
     table, columns = with_columns(table, how.columns, how)
+    if not candidates(table.headers, WINNER) and not columns and is_square(table):
+        raise InputError(
+            f"{table.origin} is a square table of numbers. ",
+            advice(
+                "If each counts the wins of its row over its column, pass {format}.",
+                format="matrix",
+            ),
+        )
     roles = pair_roles(table.headers, table.origin, columns)
     table = repeated(table, roles["count"]) if "count" in roles else table
     table = _each_of_lists(table, roles)

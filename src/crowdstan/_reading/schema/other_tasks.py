@@ -6,6 +6,7 @@ from typing import Any
 from crowdstan._reading.cells import parsed
 from crowdstan._reading.headers import RESPONSE, candidates
 from crowdstan._reading.pairs.columns import WINNER, side_columns
+from crowdstan._reading.pairs.matrix import is_square
 from crowdstan._reading.pairs.shapes import with_row_per_pair
 from crowdstan._reading.profile import Profile
 from crowdstan._reading.reading import Columns, Reading
@@ -46,7 +47,7 @@ def refuse_regions(table: Table, columns: Columns) -> None:
 def refuse_comparisons(table: Table) -> None:
     """For a table in which no column names a label."""
     has_winner = candidates(table.headers, WINNER[:1]) and _sides(table)
-    if has_winner or with_row_per_pair(table, Reading()) is not table:
+    if has_winner or is_square(table) or with_row_per_pair(table, Reading()) is not table:
         raise ComparisonsError(
             f"{table.origin} holds comparisons of systems. {_USE_PAIRS}",
             advice("To take the winner for a class, name the columns with {columns}."),
