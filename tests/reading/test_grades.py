@@ -1,5 +1,6 @@
 """Ratings as people really have them."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -80,3 +81,24 @@ def test_a_zero_that_marks_a_failed_judge_gets_a_warning(recwarn):
         cs.read_votes(scores.assign(error=np.where(failed, "timeout", None)))
     cs.read_votes(RATINGS.assign(is_top=RATINGS["label"] == 5, error=failed))
     assert not recwarn
+
+
+def test_a_slider_is_not_fitted_as_unrelated_classes():
+    path = Path(__file__).parents[1] / "fixtures" / "files" / "slider_ratings.csv"
+    for start in (
+        cs.CrowdModel().fit,
+        cs.DawidSkeneModel().fit,
+        partial(cs.Planner, cs.CrowdModel()),
+    ):
+        with pytest.raises(cs.InputError, match=r"ordered=True.*scale=\(0.0, 100.0\)"):
+            start(path)
+
+
+@pytest.mark.parametrize(("right", "near"), [(0.4, False), (0.8, True)])
+def test_numbered_classes_are_no_slider(right, near):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(30, size=(200, 1))
+    wrong = truth ^ 1 if near else rng.integers(30, size=(200, 5))
+    table = pd.DataFrame(np.where(rng.random((200, 5)) < right, truth, wrong))
+    fit = cs.CrowdModel().fit(cs.read_votes(table, labelers=range(5)), method="cavi")
+    assert len(fit.votes.classes) == 30

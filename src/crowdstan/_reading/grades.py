@@ -13,6 +13,8 @@ from crowdstan._support.types import Array, Series
 _LEAST_GRADES = 3  # With fewer, the span of the usual grades says nothing of the scale.
 _VOTES_PER_GRADE = 3  # With fewer, wide gaps occur by chance.
 _MOST_STRAYS = 0.2  # Of the votes.
+_MOST_UNORDERED = 21  # Grades, as from 0 to 20, that a confusion matrix can still learn.
+_CLOSE = 0.8  # The gap between two votes on one item, over that between two on different items.
 _TWO_SIDES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
@@ -35,6 +37,33 @@ def class_positions(votes: Votes) -> Array:
             advice("{classes} when reading the votes."),
         )
     return np.arange(len(values), dtype=float)
+
+
+def refuse_slider(votes: Votes) -> None:
+    """Many numbers, on which labelers come close but seldom agree, are points on a slider."""
+    values = as_numbers(votes.classes)
+    if votes.classes_listed or len(values) <= _MOST_UNORDERED or not np.isfinite(values).all():
+        return
+    item, _, _, answer = votes.codes.where(votes.codes.question == FULL)
+    order = np.argsort(item, kind="stable")
+    together = np.flatnonzero(np.diff(item[order]) == 0)
+    first = values[answer[order[together]]]
+    second = values[answer[order[together + 1]]]
+    differ = first != second
+    if 2 * differ.sum() <= len(differ) or differ.sum() < len(values):
+        return
+    # Numbered classes that are confused are no closer than any two.
+    near = np.abs(first - second)[differ]
+    apart = np.abs(first - np.roll(second, len(second) // 2))[differ]
+    if near.mean() < _CLOSE * apart.mean():
+        scale = float(values.min()), float(values.max())
+        raise InputError(
+            f"The votes are {len(values)} numbers from {scale[0]:g} to {scale[1]:g}, and those "
+            "on one item lie close together, but this model would take them for unrelated classes. ",
+            advice("For ratings, fit CrowdModel with {ordered}. ", ordered=True),
+            advice("For scores of one class, read them with {scale}. ", scale=scale),
+            advice("If they are unrelated, list them with {classes}."),
+        )
 
 
 def without_strays(votes: Votes) -> Votes:

@@ -11,7 +11,7 @@ from crowdstan._labels.annotation.side.encoder import SideEncoder
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._reading.covariates import Covariates
 from crowdstan._reading.gold import GoldLike
-from crowdstan._reading.grades import class_positions, without_strays
+from crowdstan._reading.grades import class_positions, refuse_slider, without_strays
 from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups, rows_for
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.kind import VoteKind
@@ -49,7 +49,10 @@ def usable_votes(spec: LabelSpec, votes: Votes) -> Votes:
     """The first votes that a model is given, which settle its classes."""
     check_kinds(spec, votes)
     votes = _with_used_covariates(spec, votes)
-    return without_strays(votes) if spec.kinds[0].on_scale else votes
+    if spec.kinds[0].on_scale:
+        return without_strays(votes)
+    refuse_slider(votes)
+    return votes
 
 
 def _with_used_covariates(spec: LabelSpec, votes: Votes) -> Votes:
