@@ -30,7 +30,13 @@ def fitted(table=TABLE, **more):
         lambda: fitted(clusters=TABLE["version"]),
         lambda: fitted(features=TABLE[["label"]]),
         lambda: fitted(audit=TABLE["label"]),
+        lambda: fitted(audit=[{0: 0}, TABLE["label"]]),
+        lambda: fitted().evaluate(TABLE["label"]),
+        lambda: fitted().report("unwritten.html", items=TABLE["version"]),
+        lambda: cs.replay(cs.CrowdModel(), TABLE, truth=TABLE["label"]),
+        lambda: cs.PreferenceModel().fit(TABLE, TABLE[["label"]]),
         lambda: cs.RankingModel().fit(PAIRS, groups=PAIRS["version"]),
+        lambda: cs.RankingModel().fit(PAIRS, PAIRS["winner"]),
     ],
 )
 def test_a_column_of_the_votes_own_table_is_refused(call):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._auditing.audited import Audited
-from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
+from crowdstan._reading.item_tables import GroupsLike, groups_of
 from crowdstan._support.errors import InputError, advice, check_count
 from crowdstan._support.types import Array, Seed
 
@@ -30,7 +30,7 @@ def audit(
     if by is None:
         return _sheet(state, shuffled[:n], np.ones(len(shuffled[:n])))
 
-    group = groups_of(items[shuffled], named_groups(state.problem.votes, by)).codes
+    group = groups_of(items[shuffled], by, state.problem.votes).codes
     sizes = np.bincount(group)
     if n < len(sizes):
         raise InputError(

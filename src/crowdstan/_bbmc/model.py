@@ -140,7 +140,7 @@ class PreferenceModel:
         self, votes: VotesLike, features: FeaturesLike
     ) -> tuple[PreferenceProblem, FeatureCoding]:
         read = two_classes(read_votes(votes))
-        table = read_features(features)
+        table = read_features(features, votes=read)
         if read.gold is not None:
             warn(
                 f"Left out the export's {counted(len(read.gold), 'gold mark')}. To use them, add "

@@ -70,7 +70,7 @@ def compare_costs(
     for kind, votes in pilots.items():
         if kinds_in(votes.codes) != (kind,):
             raise InputError(f"The {kind.wording} votes hold the other kind. Split them by kind.")
-    known = read_gold(truth, "truth")
+    known = read_gold(truth, "truth", votes=pilots[FULL_KIND])
     rng = np.random.default_rng(seed)
 
     rows = []

@@ -91,7 +91,7 @@ def replay(
         recorded = _with_perfect_expert(recorded, truth, expert)
     recorded = binned(recorded)
     scale = scale_of(recorded) if has_scores(recorded) else None
-    known = read_gold(truth, "truth", recorded.classes)
+    known = read_gold(truth, "truth", recorded.classes, recorded)
     codes = coded.pack(*recorded.codes[:3])
     table = recorded.to_frame()
     free = gold_codes[recorded.codes.item] >= 0
@@ -154,7 +154,7 @@ def replay(
 
 
 def _with_perfect_expert(recorded: Votes, truth: GoldLike, expert: Name) -> Votes:
-    known = read_gold(truth, "truth", recorded.classes)
+    known = read_gold(truth, "truth", recorded.classes, recorded)
     known = known[locate(recorded.items, known.index) >= 0]
     by_expert = known.reset_index().assign(labeler=index_of([expert]).repeat(len(known)))
     return merge_votes(recorded, read_like(by_expert, recorded.classes))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.headers import RoleFinder, candidates
-from crowdstan._reading.item_tables import groups_of, is_no_path, refuse_rows
+from crowdstan._reading.item_tables import groups_of, is_no_path
 from crowdstan._reading.names import encode, locate
 from crowdstan._reading.numbers import read_numbers
 from crowdstan._reading.pairs.pairs import SWAPPED, PairCodes, Pairs
@@ -156,8 +156,7 @@ def _groups(votes: Pairs, gold: Pairs, source: Any) -> dict[str, Any]:
             f"Their further columns are {listing(votes.columns.columns) or 'none'}.",
         )
     elif len(votes.items):
-        refuse_rows(source, "groups", votes.items, votes.codes.item, votes.columns.columns)
-        group = groups_of(votes.items, source)
+        group = groups_of(votes.items, source, votes)
         of_item = np.append(group.codes, -1)
         of_votes = of_item[votes.codes.item]
     else:

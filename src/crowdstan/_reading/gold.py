@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.by_item import HasItems, keyed_by_item
 from crowdstan._reading.converting.rows import header_rows, warn_merged
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, RESPONSE, RoleFinder, candidates
@@ -19,16 +20,23 @@ from crowdstan._support.types import PathLike, Series
 GoldLike: TypeAlias = Series | Mapping[Any, Any] | pd.DataFrame | PathLike | list[Any]
 
 
-def read_gold(source: GoldLike, what: str = "gold", classes: Iterable[Any] = ()) -> Series:
+def read_gold(
+    source: GoldLike, what: str = "gold", classes: Iterable[Any] = (), votes: HasItems | None = None
+) -> Series:
     """Labels indexed by item. Spellings that ``classes`` keeps apart stay apart."""
-    return gold_from_table(_open_gold(source, what, classes, read_gold))
+    return gold_from_table(_open_gold(source, what, classes, votes, read_gold))
 
 
-def read_known(gold: GoldLike | None, audit: GoldLike | None, classes: Iterable[Any]) -> Any:
+def read_known(
+    gold: GoldLike | None,
+    audit: GoldLike | None,
+    classes: Iterable[Any],
+    votes: HasItems | None = None,
+) -> Any:
     """Both as one table like a sheet's, or None. An audit without weights has equal ones."""
-    parts = [] if gold is None else [read_sheet(gold, "gold", classes)]
+    parts = [] if gold is None else [read_sheet(gold, "gold", classes, votes)]
     given = [] if audit is None else audit if _is_several(audit) else [audit]
-    audits = [read_sheet(part, "audit", classes) for part in given]
+    audits = [read_sheet(part, "audit", classes, votes) for part in given]
     weights = [weight for part in (*parts, *audits) for weight in part["weight"] if weight > 0]
     usual = np.mean(weights) if weights else 1.0
     parts += [
@@ -39,9 +47,11 @@ def read_known(gold: GoldLike | None, audit: GoldLike | None, classes: Iterable[
     return read_sheet(parts, "gold and the audit", classes)
 
 
-def read_sheet(source: GoldLike, what: str, classes: Iterable[Any]) -> pd.DataFrame:
+def read_sheet(
+    source: GoldLike, what: str, classes: Iterable[Any], votes: HasItems | None = None
+) -> pd.DataFrame:
     """By item: ``label``, ``weight`` and ``cluster``. An item drawn twice adds its weights."""
-    table = _open_gold(source, what, classes, read_sheet)
+    table = _open_gold(source, what, classes, votes, read_sheet)
     gold = gold_from_table(table).to_frame().assign(weight=np.nan, cluster=None)
     finder = RoleFinder(table.headers, table.origin, {})
     item = table.coded(finder.require("item", ITEM))
@@ -71,25 +81,21 @@ def _is_several(source: object) -> TypeGuard[list[Any]]:
 
 
 def _open_gold(
-    source: GoldLike, what: str, classes: Iterable[Any], read: Callable[..., Any]
+    source: GoldLike,
+    what: str,
+    classes: Iterable[Any],
+    votes: HasItems | None,
+    read: Callable[..., Any],
 ) -> Table:
     """``read`` reads each part of a list."""
     if _is_several(source):
-        parts = [pd.DataFrame(read(part, what, classes), dtype=object) for part in source]
+        parts = [pd.DataFrame(read(part, what, classes, votes), dtype=object) for part in source]
         source = pd.concat(parts).rename_axis("item").reset_index()
-    if isinstance(source, Mapping):
-        source = pd.DataFrame({"item": list(source), "label": list(source.values())}, dtype=object)
-    elif isinstance(source, pd.Series):
-        source = pd.DataFrame({"item": source.index.to_flat_index(), "label": source.array})
-    elif isinstance(source, pd.DataFrame):
+    source = keyed_by_item(source, what, "label", votes)
+    if isinstance(source, pd.DataFrame):
         in_index = not isinstance(source.index, pd.RangeIndex)
         if in_index and not candidates(source.columns, ITEM):
             source = source.rename_axis("item")
-    elif not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"The {what} must name its items: give a Series indexed by item, a mapping, a "
-            f"DataFrame or a path, not {type(source).__name__}."
-        )
     how = Reading(apart=kept_apart(classes))
     return open_table(source, what, how, lambda h: h if len(h) == 2 else [])
 

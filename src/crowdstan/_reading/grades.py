@@ -59,7 +59,7 @@ def refuse_slider(votes: Votes) -> None:
         scale = float(values.min()), float(values.max())
         raise InputError(
             f"The votes are {len(values)} numbers from {scale[0]:g} to {scale[1]:g}, and those "
-            "on one item lie close together, but this model would take them for unrelated classes. ",
+            "on one item lie close together, but this model takes them for unrelated classes. ",
             advice("For ratings, fit CrowdModel with {ordered}. ", ordered=True),
             advice("For scores of one class, read them with {scale}. ", scale=scale),
             advice("If they are unrelated, list them with {classes}."),

@@ -1,7 +1,6 @@
 """Tables with a row per item, such as groups, a classifier's probabilities or items' text."""
 
-import os
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
@@ -9,6 +8,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.by_item import HasItems, keyed_by_item
 from crowdstan._reading.converting.rows import warn_merged
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, RoleFinder, candidates
@@ -27,17 +27,9 @@ _HEADERS = {
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 
 
-def open_item_table(source: Any, what: str) -> tuple[Table, Index]:
+def open_item_table(source: Any, what: str, votes: HasItems | None = None) -> tuple[Table, Index]:
     """The table without its column of items, and those items, each of which has one row."""
-    if isinstance(source, Mapping):
-        source = pd.Series(list(source.values()), pd.Index(list(source), tupleize_cols=False))
-    if isinstance(source, pd.Series):
-        source = source.to_frame(what)
-    if not isinstance(source, pd.DataFrame | str | os.PathLike):
-        raise InputError(
-            f"The {what} must name their items: give a Series indexed by item, a mapping, a "
-            f"DataFrame or a path, not {type(source).__name__}."
-        )
+    source = keyed_by_item(source, what, what, votes)
     if isinstance(source, pd.DataFrame) and "item" not in source.columns:
         ids = source.index.to_flat_index()
         table = Table(source.copy().set_axis(ids).assign(item=ids), f"The {what} table")
@@ -75,9 +67,13 @@ def rows_for(items: Index, listed: Index, what: str) -> Array:
     return rows
 
 
-def read_groups(source: GroupsLike, what: str = "group") -> tuple[Coded, Index]:
+def read_groups(
+    source: GroupsLike, votes: HasItems | None, what: str = "group"
+) -> tuple[Coded, Index]:
     """Each listed item's group or cluster, and those items."""
-    table, listed = open_item_table(source, f"{what}s")
+    if isinstance(votes, Votes):
+        source = _named(votes, source, f"{what}s")
+    table, listed = open_item_table(source, f"{what}s", votes)
     named = candidates(table.headers, _HEADERS[what]) or table.headers
     if len(named) != 1:
         raise InputError(
@@ -93,7 +89,7 @@ def read_groups(source: GroupsLike, what: str = "group") -> tuple[Coded, Index]:
     return group, listed
 
 
-def named_groups(votes: Votes, source: GroupsLike, what: str = "groups") -> GroupsLike:
+def _named(votes: Votes, source: GroupsLike, what: str) -> GroupsLike:
     """The column of ``votes.about`` that ``source`` names, if it names one."""
     if isinstance(source, str) and votes.about is not None and source in votes.about:
         return votes.about[source].dropna()
@@ -105,7 +101,6 @@ def named_groups(votes: Votes, source: GroupsLike, what: str = "groups") -> Grou
             advice("Read the votes with {columns}, and give ", columns={role: column}),
             f"{role!r} here. Or give a table of each item's {what[:-1]}.",
         )
-    refuse_rows(source, what, votes.items, votes.codes.item, votes.other_columns)
     return source
 
 
@@ -114,32 +109,9 @@ def is_no_path(source: object) -> TypeGuard[str]:
     return isinstance(source, str) and not Path(source).suffix and not as_path(source).exists()
 
 
-def refuse_rows(
-    source: object, what: str, items: Index, of_votes: Array, columns: Collection[Hashable]
-) -> None:
-    """A column of the votes' own table is indexed by row, which numbered items would hide."""
-    if not isinstance(source, pd.Series | pd.DataFrame) or source.index.name is not None:
-        return
-    if isinstance(source, pd.DataFrame) and candidates(source.columns, ITEM):
-        return
-    names = [source.name] if isinstance(source, pd.Series) else list(source.columns)
-    from_there = len(source) >= len(of_votes) and any(name in columns for name in names)
-    if not from_there and not len(source) == len(of_votes) > len(items):
-        return
-    ids = items[of_votes]
-    in_order = (
-        ids.is_unique and ids.is_monotonic_increasing and source.index.is_monotonic_increasing
-    )
-    if source.index.dtype.kind in "iu" and not in_order and not source.index.equals(ids):
-        raise InputError(
-            f"The {what} have a row for each vote, as a column of the votes' own table has, but "
-            "they need one for each item. Give table.groupby('item')[column].first(). If their "
-            "index does hold the items, name it with rename_axis('item')."
-        )
-
-
-def groups_of(items: Index, source: GroupsLike, what: str = "group") -> Coded:
-    group, listed = read_groups(source, what)
+def groups_of(items: Index, source: GroupsLike, votes: HasItems, what: str = "group") -> Coded:
+    """For some of the votes' items."""
+    group, listed = read_groups(source, votes, what)
     used, codes = np.unique(group.codes[rows_for(items, listed, f"{what}s")], return_inverse=True)
     return Coded(codes, group.names[used])
 

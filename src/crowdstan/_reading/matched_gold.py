@@ -9,7 +9,6 @@ import pandas as pd
 from crowdstan._reading.design import Design
 from crowdstan._reading.gold import GoldLike, read_known
 from crowdstan._reading.grades import check_gold_is_graded, class_positions
-from crowdstan._reading.item_tables import refuse_rows
 from crowdstan._reading.names import as_numbers, encode, extend, locate
 from crowdstan._reading.scores import with_score_classes
 from crowdstan._reading.votes import Votes
@@ -27,9 +26,7 @@ class MatchedGold(NamedTuple):
 def match_gold(
     votes: Votes, gold: GoldLike | None, audit: GoldLike | None = None, *, on_scale: bool = False
 ) -> MatchedGold:
-    for what, source in (("gold labels", gold), ("audit's labels", audit)):
-        refuse_rows(source, what, votes.items, votes.codes.item, votes.other_columns)
-    table = read_known(votes.gold if gold is None else gold, audit, votes.classes)
+    table = read_known(votes.gold if gold is None else gold, audit, votes.classes, votes)
     if table is None or not len(table):
         votes = with_score_classes(votes, as_index([]))
         return MatchedGold(votes, np.full(len(votes.items), -1, dtype=np.int32))

@@ -123,6 +123,8 @@ def test_previews_show_pictures_as_a_browser_does(tmp_path):
     Image.new("RGB", (200, 100)).save(tmp_path / "turned.jpg", exif=turned)
     Image.fromarray(np.full((50, 50), 2**14, dtype=np.uint16)).save(tmp_path / "deep.png")
     table = pd.DataFrame({"item": [0, 1], "image": ["turned.jpg", "deep.png"]})
-    shown = Previews(table, table.index, tmp_path).of(table.index)
+    shown = Previews(table, cs.read_votes(table.assign(labeler="p", label="a")), tmp_path).of(
+        table.index
+    )
     upright, grey = (Image.open(io.BytesIO(base64.b64decode(p.image.split(",")[1]))) for p in shown)
     assert upright.size == (100, 200) and abs(grey.convert("L").getpixel((9, 9)) - 64) < 3

@@ -41,7 +41,7 @@ _TO_REVIEW = 100  # As many as one sitting takes.
 def report_writer(
     state: FitState, truth: GoldLike | None, items: Any, plan: Delivery
 ) -> Callable[[Path], object]:
-    previews = None if items is None else Previews(items, state.problem.votes.items)
+    previews = None if items is None else Previews(items, state.problem.votes)
     return lambda path: path.write_text(report_html(state, truth, previews, plan), encoding="utf-8")
 
 

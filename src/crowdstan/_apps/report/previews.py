@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from crowdstan._reading.item_tables import is_image, open_item_table
 from crowdstan._reading.names import locate
+from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, listing, warn
 from crowdstan._support.locations import as_path
 from crowdstan._support.types import Index
@@ -25,8 +26,9 @@ class Preview(NamedTuple):
 
 
 class Previews:
-    def __init__(self, source: Any, items: Index, folder: Path | None = None) -> None:
-        table, self.listed = open_item_table(source, "items")
+    def __init__(self, source: Any, votes: Votes, folder: Path | None = None) -> None:
+        table, self.listed = open_item_table(source, "items", votes)
+        items = votes.items
         if (locate(self.listed, items) < 0).all():
             raise InputError(
                 f"{table.origin} names none of the fit's items: it has {listing(self.listed, 3)}, "

@@ -46,7 +46,7 @@ def report_text(store: Snapshot, plan: Plan, images: Path | None) -> str:
 
     fit, decided, _ = _fitted(store, plan)
     shown = store.table("select name as item, text, image from items")
-    return report_html(state_of(fit), None, Previews(shown, fit.votes.items, images), decided)
+    return report_html(state_of(fit), None, Previews(shown, fit.votes, images), decided)
 
 
 def _fitted(store: Snapshot, plan: Plan) -> tuple[Fit, Delivery, Outlook]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdstan._reading.item_tables import GroupsLike, named_groups, read_groups, rows_for
+from crowdstan._reading.item_tables import GroupsLike, read_groups, rows_for
 from crowdstan._reading.problem import Problem
 from crowdstan._support.types import Array, Index
 
@@ -19,7 +19,7 @@ class Groups(NamedTuple):
 
     @staticmethod
     def of(problem: Problem, by: GroupsLike) -> "Groups":
-        group, listed = read_groups(named_groups(problem.votes, by))
+        group, listed = read_groups(by, problem.votes)
         of_item = group.codes[rows_for(problem.votes.items, listed, "groups")]
         listed_counts, own = (
             np.bincount(x, minlength=len(group.names)) for x in (group.codes, of_item)

@@ -90,7 +90,7 @@ def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
 
 def _refuted(state: FitState, truth: GoldLike, accepted: Index, precision: float) -> bool:
     """Whether the truth shows that the accepted labels fall short of the precision."""
-    known = read_gold(truth, "truth", state.problem.votes.classes)
+    known = read_gold(truth, "truth", state.problem.votes.classes, state.problem.votes)
     known = known[locate(accepted, known.index) >= 0]
     if known.empty:
         return False

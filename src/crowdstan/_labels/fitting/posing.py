@@ -12,7 +12,7 @@ from crowdstan._labels.fitting.state import FitState
 from crowdstan._reading.covariates import Covariates
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.grades import class_positions, refuse_slider, without_strays
-from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups, rows_for
+from crowdstan._reading.item_tables import GroupsLike, groups_of, rows_for
 from crowdstan._reading.kinds.codes import Codes
 from crowdstan._reading.kinds.kind import VoteKind
 from crowdstan._reading.kinds.registry import kinds_in
@@ -82,12 +82,10 @@ def read_task(
             f"{counted(len(read), 'vote')} name {problem.n_classes:,} classes. ",
             advice("If that column holds ids or free text, name the right one with {columns}."),
         )
-    clusters = (
-        _prompts(problem.votes) if clusters is None else named_groups(read, clusters, "clusters")
-    )
+    clusters = _prompts(problem.votes) if clusters is None else clusters
     if clusters is None:
         return task
-    found = groups_of(problem.votes.items, clusters, "cluster")
+    found = groups_of(problem.votes.items, clusters, read, "cluster")
     if len(found.names) < 2:
         raise InputError(
             "All items are in one cluster, so nothing shows how much clusters differ. Give each "
@@ -102,7 +100,9 @@ def _prompts(votes: Votes) -> Series | None:
         return None
     prompt = np.append(pd.factorize(votes.about["prompt"])[0], -1)
     prompt = prompt[locate(votes.about.index, votes.items)]
-    return pd.Series(np.where(prompt < 0, -1 - np.arange(len(prompt)), prompt), votes.items)
+    return pd.Series(
+        np.where(prompt < 0, -1 - np.arange(len(prompt)), prompt), votes.items.rename("item")
+    )
 
 
 def pose(

@@ -1,6 +1,5 @@
 """Several tags to an item."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from crowdstan._labels.models.crowd import CrowdModel
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.models.label_fit import LabelFit
 from crowdstan._labels.tables.new_batch import check_batch
+from crowdstan._reading.by_item import keyed_by_item
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.gold import read_sheet
 from crowdstan._reading.headers import ITEM, candidates
@@ -75,7 +75,7 @@ class MultiLabelModel:
         """
         read = _tag_votes(votes)
         given = {"gold": gold, "audit": audit}
-        known = {n: _read_tags(x, n, read.classes) for n, x in given.items() if x is not None}
+        known = {n: _read_tags(x, n, read.classes, read) for n, x in given.items() if x is not None}
         items = read.items
         for tags, _ in known.values():
             items = extend(items, tags.index)[0]
@@ -218,11 +218,11 @@ def _as_cases(read: Votes) -> tuple[Votes, SideTables]:
     return votes, SideTables(groups=(Coded(np.arange(len(cases)) % size, read.classes), cases))
 
 
-def _read_tags(source: Any, what: str, tags: Index) -> tuple[pd.DataFrame, Array]:
+def _read_tags(
+    source: Any, what: str, tags: Index, votes: Votes | None = None
+) -> tuple[pd.DataFrame, Array]:
     """Items by tags, with NaN where it isn't known; and each item's weight, or NaN."""
-    if isinstance(source, Mapping | pd.Series):
-        source = pd.DataFrame(list(source.items()), columns=["item", "tags"])
-    table = open_table(source, what)
+    table = open_table(keyed_by_item(source, what, "tags", votes), what)
     frame = (
         table.frame
         if candidates(table.headers, ITEM)
@@ -230,8 +230,8 @@ def _read_tags(source: Any, what: str, tags: Index) -> tuple[pd.DataFrame, Array
     )
     weights = None
     if "weight" in frame and "weight" not in tags:
-        by_item = frame[[candidates(frame.columns, ITEM)[0], "weight"]].drop_duplicates()
-        weights = read_sheet(by_item.assign(label="known"), what, ())["weight"]
+        rows = frame[[candidates(frame.columns, ITEM)[0], "weight"]].drop_duplicates()
+        weights = read_sheet(rows.assign(label="known"), what, ())["weight"]
         frame = frame.drop(columns="weight")
     if len(frame.columns) > 2 and set(frame.columns) - {"item"} == set(tags):  # A column per tag.
         frame = frame.melt("item", var_name="tag", value_name="answer")

@@ -70,13 +70,13 @@ def check_truth(problem: Problem, truth: GoldLike | None) -> Series | None:
     """Read the truth, and refuse it before a slow fit if it won't match."""
     if truth is None:
         return None
-    known = read_gold(truth, "truth", problem.votes.classes)
+    known = read_gold(truth, "truth", problem.votes.classes, problem.votes)
     evaluate(problem, first_sweep(problem).probabilities, known)
     return known
 
 
 def evaluate(problem: Problem, probabilities: Array, truth: GoldLike) -> Evaluation:
-    known = read_gold(truth, "truth", problem.votes.classes)
+    known = read_gold(truth, "truth", problem.votes.classes, problem.votes)
     rows = locate(problem.votes.items, known.index)
     scored = (rows >= 0) & (problem.gold[rows] < 0)
     if not scored.any():

@@ -17,7 +17,7 @@ from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.recalibration.gold_rows import thinned_gold
 from crowdstan._labels.recalibration.terms import log_likelihood
 from crowdstan._labels.tables.posterior_shares import is_modelled, share_draws
-from crowdstan._reading.item_tables import GroupsLike, groups_of, named_groups
+from crowdstan._reading.item_tables import GroupsLike, groups_of
 from crowdstan._reading.names import Coded
 from crowdstan._support.errors import listing, warn
 from crowdstan._support.softmax import normalise
@@ -101,7 +101,7 @@ def _groups(state: FitState, by: GroupsLike | None) -> Coded:
     votes = state.problem.votes
     if by is None:
         return Coded(np.zeros(len(votes.items), dtype=int), pd.Index(["all"]))
-    return groups_of(votes.items, named_groups(votes, by))
+    return groups_of(votes.items, by, votes)
 
 
 def _of_posterior(state: FitState, group: Array, level: float) -> Array:

@@ -1,7 +1,5 @@
 """People's votes on comparisons, matched to the votes."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdstan._reading.by_item import keyed_by_item
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.headers import RoleFinder, candidates
@@ -45,16 +44,8 @@ def _read(votes: Pairs, source: Any) -> Pairs:
     if isinstance(source, Pairs):
         return joined_pairs(source, source.gold or no_pairs())
     shuffled = getattr(source, "attrs", {}).get(SHUFFLED, False)
-    if isinstance(source, Mapping):
-        source = pd.DataFrame({"item": list(source), "winner": list(source.values())}, dtype=object)
-    elif isinstance(source, pd.Series):
-        source = pd.DataFrame({"item": source.index.to_flat_index(), "winner": source.array})
-    elif not isinstance(source, pd.DataFrame | str | os.PathLike):
-        raise InputError(
-            "The gold must be a Series or a mapping from items to winners, a DataFrame or a path, "
-            f"not {type(source).__name__}."
-        )
-    elif isinstance(source, pd.DataFrame) and source.index.name == "item":
+    source = keyed_by_item(source, "gold", "winner", votes)
+    if isinstance(source, pd.DataFrame) and source.index.name == "item":
         source = source.reset_index(drop="item" in source)
     table = open_table(source, "gold")
     headers = flattened(table, None).headers

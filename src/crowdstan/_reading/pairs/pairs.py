@@ -1,5 +1,6 @@
 """Pairwise votes, with names replaced by positions."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -72,6 +73,10 @@ class Pairs:
     gold: "Pairs | None" = None
     dropped: dict[str, int] = field(default_factory=dict)
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def other_columns(self) -> list[Hashable]:
+        return list(self.columns.columns)
 
     def __len__(self) -> int:
         return len(self.codes.left)

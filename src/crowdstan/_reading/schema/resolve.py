@@ -52,7 +52,7 @@ from crowdstan._reading.schema.roles import (
 )
 from crowdstan._reading.schema.schema import Schema
 from crowdstan._reading.schema.together import ask
-from crowdstan._reading.schema.wide import by_item, by_labeler
+from crowdstan._reading.schema.wide import by_labeler_options, wide_options
 from crowdstan._reading.table import Table
 from crowdstan._support.errors import InputError, advice
 from crowdstan._support.types import Index
@@ -143,9 +143,9 @@ def _with_row_per_vote(
         )
     elif format in _BY_COLUMN:
         named = (
-            by_labeler(table, how, questions or table.headers)
+            by_labeler_options(table, how, questions or table.headers)
             if format == "by-labeler"
-            else by_item(table, how)
+            else wide_options(table, how)
         )
         format = named.format or format
         table = _BY_COLUMN[format](table, named).having(columns=named.columns, items=named.items)

@@ -55,7 +55,7 @@ _EQUAL_ROWS = 5  # So many rows don't have one total by chance.
 _SUSPECT = 0.25  # A variance ratio under which rows' totals are nearly alike.
 
 
-def by_item(table: Table, how: Reading) -> Reading:
+def wide_options(table: Table, how: Reading) -> Reading:
     """The cells may also be counts of votes."""
     profile = table.profile
     finder = RoleFinder(table.headers, table.origin, how.columns)
@@ -99,7 +99,7 @@ def by_item(table: Table, how: Reading) -> Reading:
     return found
 
 
-def by_labeler(table: Table, how: Reading, questions: list[Hashable]) -> Reading:
+def by_labeler_options(table: Table, how: Reading, questions: list[Hashable]) -> Reading:
     """As survey tools write it. Only the ``questions`` can be items."""
     finder = RoleFinder(table.headers, table.origin, how.columns)
     chosen = how.items and [finder.named(name, "items") for name in how.items]

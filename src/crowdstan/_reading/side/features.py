@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from crowdstan._reading.by_item import HasItems
 from crowdstan._reading.headers import normal
 from crowdstan._reading.item_tables import open_item_table
 from crowdstan._reading.names import index_of
@@ -24,9 +25,11 @@ _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "all")
 _ROUNDING = 0.02
 
 
-def read_features(source: FeaturesLike, what: str = "features") -> pd.DataFrame:
+def read_features(
+    source: FeaturesLike, what: str = "features", votes: HasItems | None = None
+) -> pd.DataFrame:
     """A row per item, with columns that are finite numbers or categoricals."""
-    table, items = open_item_table(source, what)
+    table, items = open_item_table(source, what, votes)
     check_feature_count(len(table.headers), MAX_DENSE_FEATURES)
     features = pd.DataFrame({str(h): _feature(table, h).array for h in table.headers}, index=items)
     return _without_total(features, table.origin)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from crowdstan._reading.item_tables import read_groups, refuse_rows
+from crowdstan._reading.by_item import keyed_by_item
+from crowdstan._reading.item_tables import read_groups
 from crowdstan._reading.names import Coded, extend
 from crowdstan._reading.side.features import features_as_given, read_features, read_sparse_features
 from crowdstan._reading.votes import Votes
@@ -30,7 +31,7 @@ class SideTables(NamedTuple):
         """The features stay ``as_given`` for the user's own classifier."""
         if features is None and classifier is None and groups is None:
             return None
-        read = None if groups is None else read_groups(groups)
+        read = None if groups is None else read_groups(groups, None)
         tables = SideTables(groups=read, given=(features, classifier, groups))
         if features is not None:
             tables = tables._with_features(features, as_given or hasattr(classifier, "fit"))
@@ -62,7 +63,8 @@ class SideTables(NamedTuple):
 
     def check_against(self, votes: Votes) -> None:
         for what, source in zip(("features", "probabilities", "groups"), self.given, strict=True):
-            refuse_rows(source, what, votes.items, votes.codes.item, votes.other_columns)
+            if isinstance(source, pd.Series | pd.DataFrame):
+                keyed_by_item(source, what, what, votes)
 
     def with_items(self, items: Index) -> Index:
         """Add the items that features or a classifier describe, since they need no vote."""
