@@ -14,7 +14,8 @@ _LEAST_GRADES = 3  # With fewer, the span of the usual grades says nothing of th
 _VOTES_PER_GRADE = 3  # With fewer, wide gaps occur by chance.
 _MOST_STRAYS = 0.2  # Of the votes.
 _MOST_UNORDERED = 21  # Grades, as from 0 to 20, that a confusion matrix can still learn.
-_CLOSE = 0.8  # The gap between two votes on one item, over that between two on different items.
+_LEAST_KAPPA = 0.1  # Classes with less agreement than this say next to nothing.
+_CLOSE = 0.5  # The gap between two votes on one item, over that between two on different items.
 _TWO_SIDES = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
@@ -40,7 +41,7 @@ def class_positions(votes: Votes) -> Array:
 
 
 def refuse_slider(votes: Votes) -> None:
-    """Many numbers, on which labelers come close but seldom agree, are points on a slider."""
+    """Many numbers, on which labelers seldom agree exactly, are points on a slider."""
     values = as_numbers(votes.classes)
     if votes.classes_listed or len(values) <= _MOST_UNORDERED or not np.isfinite(values).all():
         return
@@ -52,14 +53,14 @@ def refuse_slider(votes: Votes) -> None:
     differ = first != second
     if 2 * differ.sum() <= len(differ) or differ.sum() < len(values):
         return
-    # Numbered classes that are confused are no closer than any two.
-    near = np.abs(first - second)[differ]
-    apart = np.abs(first - np.roll(second, len(second) // 2))[differ]
-    if near.mean() < _CLOSE * apart.mean():
+    unrelated = np.roll(second, len(second) // 2)
+    kappa = 1 - differ.mean() / (first != unrelated).mean()
+    close = np.abs(first - second)[differ].mean() < _CLOSE * np.abs(first - unrelated).mean()
+    if kappa < _LEAST_KAPPA or close:
         scale = float(values.min()), float(values.max())
         raise InputError(
-            f"The votes are {len(values)} numbers from {scale[0]:g} to {scale[1]:g}, and those "
-            "on one item lie close together, but this model takes them for unrelated classes. ",
+            f"The votes are {len(values)} numbers from {scale[0]:g} to {scale[1]:g}, on which "
+            "labelers seldom agree exactly, but this model takes them for unrelated classes. ",
             advice("For ratings, fit CrowdModel with {ordered}. ", ordered=True),
             advice("For scores of one class, read them with {scale}. ", scale=scale),
             advice("If they are unrelated, list them with {classes}."),
