@@ -156,7 +156,11 @@ def reading(**options: Any) -> Reading:
 def read_like(source: VotesLike, classes: Index | None, *, every_column: bool = False) -> Votes:
     """More votes for known classes, of which there may be none."""
     apart = kept_apart(() if classes is None else classes)
-    how = Reading(apart=apart, every_column=every_column)
+    how = Reading(
+        known=classes if classes is not None and len(classes) else None,
+        apart=apart,
+        every_column=every_column,
+    )
     return source if isinstance(source, Votes) else read_batch(source, how)
 
 

@@ -39,7 +39,13 @@ class Reading:
     scale: tuple[float, float] | None = None
     winners: Mapping[Any, str] | str | None = None  # Of pairwise votes.
     every_column: bool = False  # Of a large file too, for a model's formulas.
+    known: Index | None = None  # The classes of earlier votes, which these may name too.
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
+
+    @property
+    def listed(self) -> Index | None:
+        """The words that are classes, whatever else they could mean."""
+        return self.known if self.classes is None else self.classes
 
     @property
     def named(self) -> list[Hashable]:

@@ -14,7 +14,7 @@ from crowdstan._reading.converting.where import Filter
 from crowdstan._reading.gold import gold_from_table
 from crowdstan._reading.headers import ROLES
 from crowdstan._reading.merge import joined
-from crowdstan._reading.names import extend, kept_apart
+from crowdstan._reading.names import extend, index_of, kept_apart, locate
 from crowdstan._reading.reading import Reading
 from crowdstan._reading.schema.schema import Schema
 from crowdstan._reading.table import Table
@@ -56,6 +56,7 @@ def converted_again(votes: Votes, how: Reading) -> Votes:
     """Votes that have been read, under other classes, conditions or rules."""
     how = Reading(
         classes=how.classes,
+        known=votes.classes[locate(index_of(how.missing or ()), votes.classes, classes=True) < 0],
         where=how.where,
         repeats=how.repeats,
         missing=how.missing,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,18 +56,20 @@ def votes_from_rows(table: Table, roles: Mapping[str, Hashable], how: Reading) -
     if "score" in roles:
         score, remark = score_cells(table, roles["score"], how)
         check_scale(table, score, labeler.codes, how)
-    skips = [
-        np.isin(c.codes, _marked(c, _SKIPS, how))
-        for c in (reply, label, remark)
-        if len(_marked(c, _SKIPS, how))
-    ]
-    (reply, unread), (label, broken) = (_without_missing(c, how) for c in (reply, label))
+    unlisted = replace(how, classes=None, known=None)  # Only a label can be a class.
+    marks = (
+        (c, _marked(c, _SKIPS, own))
+        for c, own in ((reply, unlisted), (label, how), (remark, unlisted))
+    )
+    skips = [np.isin(column.codes, codes) for column, codes in marks if len(codes)]
+    reply, unread = _without_missing(reply, unlisted)
+    label, broken = _without_missing(label, how)
     answer = _answers(table, reply, header) if "answer" in roles else absent.codes
     full = (label.codes >= 0) & ~header
     yes_no = answer >= 0
     scored = np.isfinite(score)
     voted = yes_no | full | scored
-    _check_scores(table, _without_missing(remark, how)[0], header, scored & (yes_no | full))
+    _check_scores(table, _without_missing(remark, unlisted)[0], header, scored & (yes_no | full))
 
     table.reject(
         yes_no & full,
@@ -240,7 +243,7 @@ def no_vote_keys(how: Reading) -> set[str]:
     """The words that mean no vote, less those that are listed as classes."""
     words = (*_ERRORS, *_SKIPS, *(how.missing or []))
     return set(map(class_key, words)) - set(
-        map(class_key, () if how.classes is None else how.classes)
+        map(class_key, () if how.listed is None else how.listed)
     )
 
 
@@ -249,8 +252,8 @@ def _marked(column: Coded, words: Collection[Any], how: Reading) -> Array:
     found = np.isin(list(map(class_key, column.names.tolist())), list(map(class_key, words)))
     return np.flatnonzero(
         found
-        if how.classes is None
-        else found & (locate(how.classes, column.names, classes=True) < 0)
+        if how.listed is None
+        else found & (locate(how.listed, column.names, classes=True) < 0)
     )
 
 

@@ -56,7 +56,7 @@ def ask_about_roles(table: Table, roles: Roles, how: Reading) -> None:
     place = table.sources.get("label", f"column {roles['label']!r}")
     choose = advice("{question}") if table.sources else advice("{columns}", columns={"label": ...})
     fix = Message("If the labels are elsewhere, say where with ", choose, ".")
-    if how.classes is None:
+    if how.listed is None:
         _ask_about_classes(table, rows[roles["label"]], how, place, fix)
     if "label" not in how.columns:
         _ask_about_unanimity(table, rows, roles, rivals, place, fix)

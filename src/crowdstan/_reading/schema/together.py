@@ -30,7 +30,7 @@ def ask(schemas: list[Schema], how: Reading) -> None:
     if how.tags and not all("answer" in schema.roles for schema in schemas):
         return
     table, roles = _joined(schemas, with_log=not one_labeler)
-    uses = _uses(schemas, how) if how.classes is None else None
+    uses = _uses(schemas, how) if how.listed is None else None
     ask_about_roles(table, roles, how)
     if uses is not None and len(uses):
         ask_about_placeholders(table.origin, uses.groupby("label", sort=False)["votes"].sum(), how)
