@@ -282,3 +282,13 @@ def test_resuming_keeps_what_was_added_to_the_file_and_says_what_changed(tmp_pat
 def test_random_gold_vouches_for_a_cascade(real):
     found = pd.DataFrame([cascade(seed) for seed in range(3)]).mean()
     assert found["accepted"] > 0.5 and not found["poor"] and found["missed"] < 0.5
+
+
+def test_the_folder_is_synced_once_the_file_is_in_place(tmp_path, monkeypatch):
+    path = tmp_path / "new" / "run.nc"
+    synced = []
+    monkeypatch.setattr(
+        os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, path.exists()))
+    )
+    simple().save(path)
+    assert {(folder.stat().st_ino, True) for folder in (tmp_path, path.parent)} <= set(synced)

@@ -116,10 +116,12 @@ def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: 
     check_targets(writers, overwrite=overwrite)
     drafts = {p: p.with_name(f".{p.name[:100]}.{uuid.uuid4().hex[:8]}.partial") for p in writers}
     path = next(iter(writers))
+    changed: list[Path] = []  # The folders that gain an entry.
     try:
         with _lock_for(path.parent):
             check_targets(writers, overwrite=overwrite)
             for path, write in writers.items():
+                changed += [path.parent, *(own.parent for own in path.parents if not own.exists())]
                 path.parent.mkdir(parents=True, exist_ok=True)
                 for stale in path.parent.glob(
                     f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"
@@ -130,6 +132,8 @@ def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: 
                     os.fsync(draft.fileno())
             for path, draft_path in drafts.items():
                 draft_path.replace(path)
+            for folder in dict.fromkeys(changed):
+                _sync_folder(folder)
     except OSError as error:
         raise CrowdstanError(
             f"Couldn't write {path}: {error.strerror or error}. Its old content is untouched. "
@@ -139,6 +143,16 @@ def write_files(writers: Mapping[Path, Callable[[Path], object]], *, overwrite: 
         for draft_path in drafts.values():
             with contextlib.suppress(OSError):
                 draft_path.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    """Or a power cut could undo a rename. Windows and some network drives can't, and needn't."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _lock_for(folder: Path) -> FileLock:
