@@ -197,7 +197,8 @@ def test_skips_and_junk_are_charged():
 
 
 @pytest.mark.parametrize("form", ["coroutine", "generator"])
-def test_async_functions_share_one_loop_even_inside_another(form):
+@pytest.mark.parametrize("where", ["script", "notebook"])
+def test_async_functions_share_a_semaphore_with_all_that_has_used_it(form, where):
     limit = asyncio.Semaphore(2)
 
     async def one(item):
@@ -212,12 +213,48 @@ def test_async_functions_share_one_loop_even_inside_another(form):
         for answer in await coroutine(asked):
             yield answer
 
-    async def notebook(planner):
-        planner.run({"a": {"coroutine": coroutine, "generator": generator}[form]}, batch=10)
+    function = {"coroutine": coroutine, "generator": generator}[form]
 
-    for planner in (simple(budget=30), simple(budget=30)):
-        asyncio.run(notebook(planner))
-        assert len(planner.current.votes) == 30
+    def two_runs():
+        for planner in (simple(budget=30), simple(budget=30)):
+            assert planner.run({"a": function}, batch=10).spent == len(planner.current.votes) == 30
+
+    async def notebook():
+        await coroutine(pd.DataFrame({"item": range(4)}))
+        two_runs()
+        await coroutine(pd.DataFrame({"item": range(4)}))
+
+    async def with_a_neighbour():
+        return await asyncio.gather(notebook(), asyncio.sleep(0, "still there"))
+
+    if where == "script":
+        two_runs()
+    else:
+        assert asyncio.run(with_a_neighbour())[1] == "still there"
+
+
+@pytest.mark.parametrize("where", ["script", "notebook"])
+def test_an_async_function_that_exits_ends_its_run_and_no_other(where):
+    async def leave():
+        sys.exit(3)
+
+    async def exits(asked):
+        yield "pass"
+        await asyncio.gather(leave())
+
+    async def works(asked):
+        return ["pass"] * len(asked)
+
+    def both():
+        planner = simple(budget=20)
+        with pytest.raises(SystemExit):
+            planner.run({"a": exits}, batch=10)
+        assert planner.run({"a": works}).spent == 20 and len(planner.current.votes) == 11
+
+    async def notebook():
+        both()
+
+    both() if where == "script" else asyncio.run(notebook())
 
 
 def test_each_answer_is_in_the_file_once_it_is_yielded_at_a_fixed_cost(tmp_path):

@@ -1,18 +1,16 @@
 """Call one of the user's functions, whatever its kind, and hand over each answer as it comes."""
 
-import asyncio
 import inspect
-import os
 import threading
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from concurrent.futures import CancelledError, Future
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdstan._planning.journal import Call, Journal, JournalError
+from crowdstan._planning.loops import OwnLoop
 from crowdstan._reading.names import locate
 from crowdstan._support.errors import counted
 from crowdstan._support.types import Series, as_index
@@ -34,6 +32,7 @@ class Caller(threading.Thread):
         questions: pd.DataFrame,
         call: Call,
         journal: Journal,
+        loop: OwnLoop,
         done: Callable[["Caller"], None],
     ) -> None:
         super().__init__(daemon=True)
@@ -41,6 +40,7 @@ class Caller(threading.Thread):
         self.questions = questions.rename_axis(ROW)
         self.call = call
         self.journal = journal
+        self.loop = loop
         self.done = done
         self.fatal: BaseException | None = None
         self._given = 0
@@ -67,9 +67,7 @@ class Caller(threading.Thread):
 
     def _take(self, result: Any) -> None:
         if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
-            self._waiting = asyncio.run_coroutine_threadsafe(
-                self._awaited(result), _loop(os.getpid())
-            )
+            self._waiting = self.loop.submit(self._awaited(result))
             result = self._waiting.result()
         if isinstance(result, pd.Series | Mapping):
             self.journal.answer(
@@ -106,22 +104,6 @@ class Caller(threading.Thread):
     def _miscount(self) -> _Unusable:
         given = counted(self._given, "answer")
         return _Unusable(f"It gave {given} to {counted(len(self.questions), 'question')}.")
-
-
-@cache
-def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for all runs, since a client or a semaphore belongs to the loop that first used it.
-
-    It has a thread of its own, so a run works where a loop is running already, as in a notebook.
-    """
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
-
-
-def start_loop() -> None:
-    """Before any calls, two of which could otherwise each start one."""
-    _loop(os.getpid())
 
 
 def _by_index(answers: Series, questions: pd.DataFrame) -> dict[int, Any]:

@@ -22,6 +22,7 @@ from crowdstan._planning import saving
 from crowdstan._planning.current import current_fit
 from crowdstan._planning.journal import Journal
 from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.loops import loop_for_a_run
 from crowdstan._planning.policy import Choice, Opening, choose, random_question
 from crowdstan._planning.recording import with_answers, with_skips
 from crowdstan._planning.resuming import resumed
@@ -377,10 +378,13 @@ class Planner:
         if path is not None:
             change(self, partial(resumed, path))
         hidden = not wants_progress(Options(0, progress=progress))
-        with tqdm(
-            desc="Spent", total=self._ledger.budget, unit="", unit_scale=True, disable=hidden
-        ) as bar:
-            return run.to_the_end(bar)
+        with (
+            tqdm(
+                desc="Spent", total=self._ledger.budget, unit="", unit_scale=True, disable=hidden
+            ) as bar,
+            loop_for_a_run() as loop,
+        ):
+            return run.to_the_end(bar, loop)
 
     @_locked
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:

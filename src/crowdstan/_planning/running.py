@@ -1,6 +1,5 @@
 """Put a planner's questions to the user's functions, and lose no answer that was paid for."""
 
-import contextlib
 import math
 import queue
 import time
@@ -11,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdstan._planning.calling import Caller, Function, start_loop
+from crowdstan._planning.calling import Caller, Function
 from crowdstan._planning.journal import Call, Journal
 from crowdstan._planning.ledger import Ledger
+from crowdstan._planning.loops import OwnLoop
 from crowdstan._planning.policy import Choice
 from crowdstan._planning.questions import among, question_table, unpack
 from crowdstan._planning.recording import with_skips
@@ -68,11 +68,10 @@ class Run:
         self.faults: dict[int, str] = {}
         self.tries = Counter[int]()  # By question.
 
-    def to_the_end(self, bar: Any) -> PlannerStatus:
+    def to_the_end(self, bar: Any, loop: OwnLoop) -> PlannerStatus:
         labelers = self.desk.votes().labelers
         for name, function in self.given.items():
             self.functions[int(locate(labelers, index_of([name]))[0])] = function
-        start_loop()
         try:
             self.desk.change(self._released)  # An earlier run may have been killed.
             while self.functions:
@@ -82,7 +81,7 @@ class Run:
                 bar.update(status.spent - bar.n)
                 if status.stop or not len((choice := self.desk.ask(roster)).codes):
                     break
-                self._round(choice)
+                self._round(choice, loop)
         finally:
             self.desk.change(self._released)
             self.desk.save()
@@ -95,11 +94,11 @@ class Run:
             return status
         return PlannerStatus(**{**status, "stop": True, "reason": "Every function has failed."})
 
-    def _round(self, choice: Choice) -> None:
+    def _round(self, choice: Choice, loop: OwnLoop) -> None:
         self.desk.save()  # A path that can't be written must fail before anything is paid.
         self.journal.begin_round()
         done: queue.SimpleQueue[Caller] = queue.SimpleQueue()
-        waiting = self._callers(choice, done.put)
+        waiting = self._callers(choice, loop, done.put)
         begun: list[Caller] = []
         deadlines: dict[Caller, float] = {}
         try:
@@ -109,9 +108,9 @@ class Run:
                     self.journal.begin(caller.call)
                     deadlines[caller] = time.monotonic() + self.timeout
                     caller.start()
-                with contextlib.suppress(queue.Empty):
-                    left = min(deadlines.values()) - time.monotonic()
-                    deadlines.pop(done.get(timeout=min(max(left, 0), _GLANCE)), None)
+                left = min(deadlines.values()) - time.monotonic()
+                if finished := loop.wait(done, min(max(left, 0), _GLANCE)):
+                    deadlines.pop(finished, None)
                 for late in [own for own, end in deadlines.items() if end <= time.monotonic()]:
                     late.call.fault = f"It took over {self.timeout:g} seconds."
                     late.abandon()
@@ -129,7 +128,9 @@ class Run:
                 raise caller.fatal
         self._set_aside()
 
-    def _callers(self, choice: Choice, done: Callable[[Caller], None]) -> list[Caller]:
+    def _callers(
+        self, choice: Choice, loop: OwnLoop, done: Callable[[Caller], None]
+    ) -> list[Caller]:
         votes = self.desk.votes()
         item, labeler, _ = unpack(choice.codes)
         callers = []
@@ -140,7 +141,9 @@ class Run:
                 rows = rows[np.argsort(votes.items[item[rows]].to_numpy(int))]
             codes = choice.codes[rows]
             questions = question_table(votes, codes, gain=choice.gains[rows])
-            callers.append(Caller(self.functions[who], questions, Call(codes), self.journal, done))
+            callers.append(
+                Caller(self.functions[who], questions, Call(codes), self.journal, loop, done)
+            )
         return callers
 
     def _settled(self, state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger]:
