@@ -29,6 +29,7 @@ from ._support.errors import (
     CrowdstanError,
     CrowdstanWarning,
     InputError,
+    NotSent,
 )
 from ._version import __version__
 
@@ -49,6 +50,7 @@ __all__ = [
     "LatentClassModel",
     "MultiLabelFit",
     "MultiLabelModel",
+    "NotSent",
     "Pairs",
     "Planner",
     "PlannerStatus",

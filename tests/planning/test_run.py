@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from cascade import cascade
 from judge_panel import ERRORS, PRICES, bought, functions_for, panel, planner_for
 
 import crowdstan as cs
+from crowdstan._planning import pacing
 
 LABELS, TRUTH = panel(160)
 SCRIPT = """
@@ -329,3 +331,74 @@ def test_the_folder_is_synced_once_the_file_is_in_place(tmp_path, monkeypatch):
     )
     simple().save(path)
     assert {(folder.stat().st_ino, True) for folder in (tmp_path, path.parent)} <= set(synced)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_PAUSE", 0.0005)
+
+
+@pytest.mark.parametrize("form", ["generator", "list"])
+def test_questions_that_were_not_sent_cost_nothing_and_a_refused_one_is_given_up(hurried, form):
+    rng = np.random.default_rng(0)
+    billed = []
+
+    def generator(asked):
+        for item in asked["item"]:
+            if item % 50 == 7 or rng.random() < 0.02:
+                raise cs.NotSent("refused")
+            billed.append(item)
+            yield TRUTH[item]
+
+    def whole(asked):
+        if (asked["item"] % 50 == 7).any():
+            raise cs.NotSent("refused")
+        billed.extend(asked["item"])
+        return TRUTH[asked["item"]]
+
+    planner = simple(160, budget=160)
+    with pytest.warns(cs.CrowdstanWarning, match="Gave up on 4 questions that 'a' never sent"):
+        status = planner.run({"a": generator if form == "generator" else whole})
+    assert sorted(billed) == [item for item in range(160) if item % 50 != 7]
+    assert status.spent == len(planner.current.votes) == 156
+
+
+def test_an_outage_is_waited_out_for_longer_each_time_and_costs_no_question(monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_PAUSE", 0.01)
+    calls = []
+
+    def judge(asked):
+        calls.append(time.monotonic())
+        if len(calls) <= 7:
+            raise cs.NotSent
+        yield from TRUTH[asked["item"]]
+
+    planner = simple()
+    assert planner.run({"a": judge}).spent == len(planner.current.votes) == 60
+    assert (np.diff(calls[:8]) >= 0.01 * 2 ** np.arange(7)).all()
+
+
+def test_a_function_that_never_sends_is_set_aside_for_nothing(hurried, tmp_path):
+    def judge(asked):
+        raise cs.NotSent("no key")
+
+    with pytest.warns(cs.CrowdstanWarning, match="11 calls in a row that sent nothing.*no key"):
+        assert simple(budget=50).run({"a": judge}, tmp_path / "run.nc").spent == 0
+
+
+def test_a_refund_outlives_a_crash(tmp_path):
+    path = tmp_path / "run.nc"
+
+    calls = []
+
+    def judge(asked):
+        calls.append(1)
+        if len(calls) == 1:
+            yield "pass"
+            raise cs.NotSent
+        (tmp_path / "left.nc").write_bytes(path.read_bytes())
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simple(budget=20).run(dict.fromkeys("ab", judge), path, batch=20, workers=1)
+    assert cs.load(tmp_path / "left.nc").status().spent == cs.load(path).status().spent == 11

@@ -1,5 +1,6 @@
 """A script with a shared async client, whose server counts what it has been paid for."""
 
+import itertools
 import json
 import os
 import signal
@@ -68,3 +69,68 @@ def test_timeouts_junk_skips_and_a_kill_neither_overspend_nor_lose_an_answer(tmp
     kept = Counter((int(item), name, answer) for name, item, answer in lines if answer != "junk")
     votes = set(planner.current.votes.to_frame().itertuples(index=False, name=None))
     assert max(kept.values()) == 1 and {row for row in kept if row[2] != "skip"} <= votes
+
+
+NOTEBOOK = f"""
+import asyncio, sys, httpx, crowdstan as cs
+client = httpx.AsyncClient(base_url=sys.argv[1], trust_env=False, timeout=None)
+calls = []
+
+async def judge(asked):
+    for item, name in zip(asked["item"], asked["labeler"]):
+        reply = await client.get(f"/{{name}}/{{item}}")
+        if reply.status_code == 429:
+            raise cs.NotSent
+        yield reply.json()
+    calls.append(1)
+    if len(calls) == 3:
+        sys.exit(1)
+
+async def cells():
+    await asyncio.gather(client.get("/trial/0"), client.get("/trial/1"))
+    how = dict(items=range(100), classes=["fail", "ignore"], costs={{"full": 1}}, budget={BUDGET})
+    for _ in range(2):
+        try:
+            cs.Planner(cs.CrowdModel(), **how).run(dict(a=judge, b=judge), "run.nc", batch=20)
+        except SystemExit:
+            print("exited")
+    await client.get("/trial/2")
+
+asyncio.run(cells())
+"""
+
+
+def test_a_used_client_rate_limits_and_an_exit_leave_the_bill_equal_to_the_spending(tmp_path):
+    requests = itertools.count(1)
+    billed = []
+    ports = set()
+
+    class Judge(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            _, name, item = self.path.split("/")
+            ports.add(self.client_address[1])
+            limited = name != "trial" and next(requests) % 23 in (0, 1)
+            answer = ["fail", "ignore"][int(item) % 2]
+            if not limited and name != "trial":
+                billed.append((int(item), name, answer))
+            self.send_response(429 if limited else 200)
+            self.send_header("Content-Length", str(len(answer) + 2))
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        command = [sys.executable, "-c", NOTEBOOK, f"http://127.0.0.1:{server.server_port}"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        server.shutdown()
+
+    assert (done.returncode, done.stdout) == (0, "exited\n"), done.stderr
+    planner = cs.load(tmp_path / "run.nc")
+    votes = planner.current.votes.to_frame().itertuples(index=False, name=None)
+    assert sorted(votes) == sorted(billed) and planner.status().spent == len(billed) == BUDGET
+    assert len(ports) < len(billed) / 2

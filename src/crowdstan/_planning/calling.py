@@ -12,7 +12,7 @@ import pandas as pd
 from crowdstan._planning.journal import Call, Journal, JournalError
 from crowdstan._planning.loops import OwnLoop
 from crowdstan._reading.names import locate
-from crowdstan._support.errors import counted
+from crowdstan._support.errors import NotSent, counted
 from crowdstan._support.types import Series, as_index
 
 Function = Callable[[pd.DataFrame], Any]
@@ -53,6 +53,9 @@ class Caller(threading.Thread):
             except _Unusable as error:
                 self.call.fault = str(error)
                 self.journal.answer(self.call, None)
+            except NotSent as error:
+                self.call.fault = f"It raised {error!r:.300}."
+                self.journal.refund(self.call)
         except (JournalError, KeyboardInterrupt, SystemExit) as error:
             self.fatal = error
         except (Exception, CancelledError) as error:
@@ -79,6 +82,7 @@ class Caller(threading.Thread):
         if hasattr(result, "__len__"):
             self._keep(list(result))
         else:
+            self.call.one_by_one = True
             for answer in result:
                 self._keep([answer])
                 if not self.call.is_open:
@@ -90,6 +94,7 @@ class Caller(threading.Thread):
         if inspect.isawaitable(result):
             return await result
         assert isinstance(result, AsyncIterable)
+        self.call.one_by_one = True
         async for answer in result:
             self._keep([answer])
         return []

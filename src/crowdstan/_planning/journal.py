@@ -27,6 +27,12 @@ class Call:
     answers: dict[int, Any] = field(default_factory=dict)  # By position among the codes.
     fault: str = ""
     is_open: bool = True
+    not_sent: bool = False  # Then the questions without an entry in ``answers`` cost nothing.
+    one_by_one: bool = False  # The function yields, so a failure shows at which question it came.
+
+    @property
+    def sent(self) -> Array:
+        return np.isin(np.arange(len(self.codes)), list(self.answers)) | (not self.not_sent)
 
 
 class Journal:
@@ -55,6 +61,12 @@ class Journal:
             if call.is_open:
                 _update(call, rows)
                 self._note(call, answers=rows)
+
+    def refund(self, call: Call) -> None:
+        with self._lock:
+            if call.is_open:
+                call.not_sent = True
+                self._note(call, not_sent=True)
 
     def close(self, call: Call) -> None:
         with self._lock:
@@ -89,6 +101,8 @@ def calls_in(path: PathLike) -> list[Call]:
     for entry in map(json.loads, lines.split(b"\n")[:-1] if mark else []):
         if "codes" in entry:
             calls[entry["call"]] = Call(np.array(entry["codes"], dtype=np.int64))
+        elif "not_sent" in entry:
+            calls[entry["call"]].not_sent = True
         else:
             _update(calls[entry["call"]], entry["answers"])
     return list(calls.values())

@@ -337,8 +337,9 @@ class Planner:
         functions : mapping
             For each labeler, a function that takes a table of questions, as from :meth:`next`.
             It returns or yields their answers in order, or returns a Series or mapping by item, and
-            may be async. Every question that it is given is charged, whatever comes back. After
-            three calls in a row without any answer, it is set aside with a warning.
+            may be async. Every question that it is given is charged, unless it raises
+            :class:`NotSent`. After three other calls in a row without any answer, it is set
+            aside with a warning.
         path : optional
             Each answer is in this file as soon as a function gives it. If the file exists, the
             run merges it with this planner and goes on, so a script can be started again.

@@ -3,7 +3,7 @@
 import math
 import queue
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from crowdstan._planning.calling import Caller, Function
 from crowdstan._planning.journal import Call, Journal
 from crowdstan._planning.ledger import Ledger
 from crowdstan._planning.loops import OwnLoop
+from crowdstan._planning.pacing import Pace
 from crowdstan._planning.policy import Choice
 from crowdstan._planning.questions import among, question_table, unpack
 from crowdstan._planning.recording import with_skips
@@ -23,11 +24,9 @@ from crowdstan._planning.status import PlannerStatus
 from crowdstan._reading.names import index_of, locate
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, counted, listing, warn
-from crowdstan._support.types import Array, Name
+from crowdstan._support.types import Name
 
 Functions = Mapping[Name, Function]
-_MOST_FAILED_CALLS = 3  # In a row, before a function is set aside.
-_MOST_TRIES = 2  # Of one question, since a model may never answer it properly.
 _GLANCE = 0.2  # Seconds. Some systems deliver Ctrl-C only between waits.
 
 
@@ -63,10 +62,7 @@ class Run:
         self.timeout = timeout or math.inf
         # These go by the labeler's position.
         self.functions: dict[int, Function] = {}
-        self.failed_calls = Counter[int]()
-        self.most: dict[int, int] = {}  # Questions in its next call.
-        self.faults: dict[int, str] = {}
-        self.tries = Counter[int]()  # By question.
+        self.paces: defaultdict[int, Pace] = defaultdict(Pace)
 
     def to_the_end(self, bar: Any, loop: OwnLoop) -> PlannerStatus:
         labelers = self.desk.votes().labelers
@@ -85,10 +81,14 @@ class Run:
         finally:
             self.desk.change(self._released)
             self.desk.save()
-        for who, fault in self.faults.items():
-            if who in self.functions:
-                name = listing(labelers[[who]])
-                warn(f"Some questions for {name} got no answer, and were charged. {fault}")
+        for who in self.functions:
+            name = listing(labelers[[who]])
+            pace = self.paces[who]
+            if pace.fault:
+                warn(f"Some questions for {name} got no answer, and were charged. {pace.fault}")
+            if pace.given_up:
+                questions = counted(pace.given_up, "question")
+                warn(f"Gave up on {questions} that {name} never sent, at no cost. {pace.refusal}")
         status = self.desk.status(labelers[list(self.functions)])
         if self.functions:
             return status
@@ -103,12 +103,16 @@ class Run:
         deadlines: dict[Caller, float] = {}
         try:
             while waiting or deadlines:
-                while waiting and len(deadlines) < self.workers:
-                    begun.append(caller := waiting.pop(0))
+                rested = [
+                    own for own in waiting if self._pace_of(own.call).ready_at <= time.monotonic()
+                ]
+                for caller in rested[: self.workers - len(deadlines)]:
+                    waiting.remove(caller)
+                    begun.append(caller)
                     self.journal.begin(caller.call)
                     deadlines[caller] = time.monotonic() + self.timeout
                     caller.start()
-                left = min(deadlines.values()) - time.monotonic()
+                left = min(deadlines.values(), default=math.inf) - time.monotonic()
                 if finished := loop.wait(done, min(max(left, 0), _GLANCE)):
                     deadlines.pop(finished, None)
                 for late in [own for own, end in deadlines.items() if end <= time.monotonic()]:
@@ -135,7 +139,8 @@ class Run:
         item, labeler, _ = unpack(choice.codes)
         callers = []
         for who in dict.fromkeys(labeler.tolist()):
-            rows = np.flatnonzero(labeler == who)[: self.most.get(who)]
+            rows = np.flatnonzero(labeler == who)
+            rows = rows[self.paces[who].chosen(choice.codes[rows])]
             # Items named 0 to n - 1 go in that order, so that an index of those has one meaning.
             if set(votes.items[item[rows]]) == set(range(len(rows))):
                 rows = rows[np.argsort(votes.items[item[rows]].to_numpy(int))]
@@ -148,33 +153,23 @@ class Run:
 
     def _settled(self, state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger]:
         state, ledger, faults = settled(state, ledger, call)
-        who = int(unpack(call.codes)[1][0])
-        got = np.any([among(call.codes, x) for x in (state.answered, ledger.consulted)], axis=0)
-        skipped = among(call.codes, ledger.skipped)
-        self.failed_calls[who] = 0 if (got | skipped).any() else self.failed_calls[who] + 1
-        if not (got | skipped).all():
-            self.faults[who] = call.fault or next(iter(faults), "It returned an empty answer.")
-        # A failing function wastes what it is given, so its batches shrink until it recovers.
-        if call.fault or self.failed_calls[who]:
-            self.most[who] = max(int(got.sum()), 1)
-        elif who in self.most:
-            self.most[who] *= 2
-        return with_skips(state, ledger, self._hopeless(state, call, got | skipped, who))
+        done = state.answered, ledger.consulted, ledger.skipped
+        got = np.any([among(call.codes, codes) for codes in done], axis=0)
+        hopeless = self._pace_of(call).hopeless_after(call, got, faults)
+        if not len(hopeless):
+            return state, ledger
+        return with_skips(
+            state, ledger, question_table(state.problem.votes, hopeless)[["item", "labeler"]]
+        )
 
-    def _hopeless(self, state: State, call: Call, got: Array, who: int) -> Any:
-        """The questions that have failed too often. A generator that raised got as far as one."""
-        tried = np.isin(np.arange(len(got)), [*call.answers, len(call.answers)]) | (not call.fault)
-        codes = call.codes[tried & ~got]
-        self.tries.update(codes.tolist())
-        often = np.array([self.tries[code] >= _MOST_TRIES for code in codes.tolist()], dtype=bool)
-        return question_table(state.problem.votes, codes[often])[["item", "labeler"]]
+    def _pace_of(self, call: Call) -> Pace:
+        return self.paces[int(unpack(call.codes)[1][0])]
 
     def _set_aside(self) -> None:
-        for who in [who for who in self.functions if self.failed_calls[who] >= _MOST_FAILED_CALLS]:
-            del self.functions[who]
-            name = listing(self.desk.votes().labelers[[who]])
-            calls = counted(self.failed_calls[who], "call")
-            warn(f"Set {name} aside after {calls} in a row without an answer. {self.faults[who]}")
+        for who in list(self.functions):
+            if reason := self.paces[who].reason_to_stop:
+                del self.functions[who]
+                warn(f"Set {listing(self.desk.votes().labelers[[who]])} aside after {reason}")
 
     def _released(self, state: State, ledger: Ledger) -> tuple[State, Ledger]:
         """Without our functions' pending questions, which none of them was given."""

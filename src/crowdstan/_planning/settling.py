@@ -1,4 +1,4 @@
-"""What a finished call does to a planner: its answers are recorded, and all of it is charged."""
+"""A finished call's answers are recorded, and what it sent is charged."""
 
 import warnings
 from dataclasses import replace
@@ -29,7 +29,7 @@ def settled(state: State, ledger: Ledger, call: Call) -> tuple[State, Ledger, li
         if len(usable):
             state, ledger = with_answers(state, ledger, _read(questions.loc[usable], cells, state))
     answered = among(call.codes, state.answered) | among(call.codes, ledger.consulted)
-    unrecorded = ledger.unrecorded + float(ledger.cost(call.codes[~answered]).sum())
+    unrecorded = ledger.unrecorded + float(ledger.cost(call.codes[call.sent & ~answered]).sum())
     return state, replace(ledger.cleared(np.sort(call.codes)), unrecorded=unrecorded), faults
 
 

@@ -63,6 +63,14 @@ class ComparisonsError(InputError):
     """Pairwise votes, where classes were expected."""
 
 
+class NotSent(Exception):
+    """Raise it in a function of :meth:`Planner.run` whose remaining questions have cost nothing.
+
+    That fits a rate limit or a refused connection. The answers that the function has yielded are
+    kept. Its other questions are refunded, and asked again after a pause.
+    """
+
+
 class CrowdstanWarning(UserWarning):
     """Base class of crowdstan's warnings: rows left out, names merged, a long run ahead."""
 
