@@ -16,7 +16,7 @@ from cascade import cascade
 from judge_panel import ERRORS, PRICES, bought, functions_for, panel, planner_for
 
 import crowdstan as cs
-from crowdstan._planning import pacing
+from crowdstan._planning import pacing, settling
 
 LABELS, TRUTH = panel(160)
 SCRIPT = """
@@ -402,3 +402,20 @@ def test_a_refund_outlives_a_crash(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         simple(budget=20).run(dict.fromkeys("ab", judge), path, batch=20, workers=1)
     assert cs.load(tmp_path / "left.nc").status().spent == cs.load(path).status().spent == 11
+
+
+@pytest.mark.parametrize(("kind", "good", "junk"), [("full", "Pass ", "Sorry"), ("score", 0.8, 7)])
+def test_junk_in_a_first_batch_costs_no_other_answer_and_no_further_read(
+    monkeypatch, kind, good, junk
+):
+    reads = []
+    read = settling.as_votes
+    monkeypatch.setattr(settling, "as_votes", lambda *given: reads.append(1) or read(*given))
+    planner = cs.Planner(
+        cs.CrowdModel(), items=range(60), classes=["fail", "pass"], costs={kind: 1}, budget=60
+    )
+    with pytest.warns(cs.CrowdstanWarning, match="isn't an answer"):
+        planner.run(
+            {"a": lambda asked: [good if item % 20 else junk for item in asked["item"]]}, batch=60
+        )
+    assert (len(planner.current.votes), len(reads)) == (57, 1)

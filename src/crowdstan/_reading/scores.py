@@ -143,13 +143,18 @@ def check_guessed_scale(votes: Votes) -> None:
         )
 
 
+def fixed_scale(known: Votes) -> tuple[float, float] | None:
+    """The one that further scores must keep to. A mere guess from a range can be exceeded."""
+    if known.scale or not has_scores(known):
+        return known.scale
+    sure = scale_of(known) == (0, 1) and len(_scores(known)) >= SURELY_PROBABILITIES
+    return (0, 1) if sure else None
+
+
 def check_same_scale(new: Votes, known: Votes) -> None:
-    """A scale that was only guessed from the known scores' range can be exceeded."""
-    if not has_scores(new) or not (known.scale or has_scores(known)):
+    if not has_scores(new) or not (scale := fixed_scale(known)):
         return
-    low, high = scale_of(known)
-    if not known.scale and ((low, high) != (0, 1) or len(_scores(known)) < SURELY_PROBABILITIES):
-        return
+    low, high = scale
     earlier = f"the earlier scores run from {low:g} to {high:g}. Bring them to one scale."
     if new.scale not in (None, (low, high)):
         raise InputError(f"These scores have the scale {new.scale}, but {earlier}")

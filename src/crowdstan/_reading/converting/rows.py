@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from crowdstan._reading.anonymous import by_voter
+from crowdstan._reading.cells import BLANKS, holds_several
 from crowdstan._reading.converting.repeats import repeated_votes
-from crowdstan._reading.converting.score_cells import check_scale, score_cells
+from crowdstan._reading.converting.score_cells import check_scale, outside_scale, score_cells
 from crowdstan._reading.converting.times import as_times
 from crowdstan._reading.covariates import OF_ITEM, Covariates
 from crowdstan._reading.headers import ABOUT, ROLES, candidate_roles, header_score, normal
@@ -27,7 +28,9 @@ from crowdstan._reading.names import (
     recode,
     sort_keys,
 )
+from crowdstan._reading.profile import Column
 from crowdstan._reading.reading import Reading
+from crowdstan._reading.scores import fixed_scale
 from crowdstan._reading.table import MOST_SPELLINGS, VOID, Table
 from crowdstan._reading.votes import Votes, class_column
 from crowdstan._support.budgets import FEW_ROWS
@@ -237,6 +240,19 @@ def header_rows(table: Table, *columns: tuple[Coded, Hashable]) -> Array:
                 "Keep the files apart, and give them as a list.",
             )
     return np.asarray(same & suspect)
+
+
+def cannot_be(role: str, cells: Series, known: Votes) -> Array:
+    """Those of one labeler's cells that are plainly no answer, label or score for these votes."""
+    column = Column.of(cells)
+    words = {"answer": _ANSWERS, "label": map(class_key, known.classes), "score": BLANKS}[role]
+    fine = {*words, *_SKIPS, *_ERRORS, ""}
+    odd = column.among({key for key in column.keys if key not in fine and not holds_several(key)})
+    if role != "score":
+        return odd
+    scores = column.row_numbers
+    outside = outside_scale(scores, np.zeros(len(scores), dtype=int), fixed_scale(known))
+    return np.asarray((odd & np.isnan(scores)) | outside)
 
 
 def no_vote_keys(how: Reading) -> set[str]:

@@ -32,17 +32,23 @@ def score_cells(table: Table, header: Hashable, how: Reading) -> ScoreCells:
     return ScoreCells(np.append(numbers, np.nan)[codes], by_row)
 
 
-def check_scale(table: Table, scores: Array, labeler: Array, how: Reading) -> None:
+def outside_scale(scores: Array, labeler: Array, scale: tuple[float, float] | None) -> Array:
     """Without a scale, a labeler who nearly always gives probabilities is held to them."""
+    low, high = scale or (0, 1)
+    outside = np.asarray((scores < low) | (scores > high))
+    if scale:
+        return outside
+    counts, beyond, between = (
+        np.bincount(labeler + 1, rows)[labeler + 1]
+        for rows in (np.isfinite(scores), outside, (scores > 0) & (scores < 1))
+    )
+    sure = (counts >= SURELY_PROBABILITIES) & (2 * between > counts)
+    return np.asarray(outside & sure & (beyond <= (1 - NEARLY_ALL) * counts))
+
+
+def check_scale(table: Table, scores: Array, labeler: Array, how: Reading) -> None:
     low, high = how.scale or (0, 1)
-    outside = (scores < low) | (scores > high)
-    if not how.scale:
-        counts, beyond, between = (
-            np.bincount(labeler + 1, rows)[labeler + 1]
-            for rows in (np.isfinite(scores), outside, (scores > 0) & (scores < 1))
-        )
-        sure = (counts >= SURELY_PROBABILITIES) & (2 * between > counts)
-        outside &= sure & (beyond <= (1 - NEARLY_ALL) * counts)
+    outside = outside_scale(scores, labeler, how.scale)
     if outside.any():
         value = float(scores[outside.argmax()])
         table.reject(
