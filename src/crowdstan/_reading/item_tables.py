@@ -13,6 +13,7 @@ from crowdstan._reading.converting.rows import warn_merged
 from crowdstan._reading.files.sources import open_table
 from crowdstan._reading.headers import ITEM, RoleFinder, candidates
 from crowdstan._reading.names import Coded, encode, locate
+from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
 from crowdstan._reading.votes import Votes
 from crowdstan._support.errors import InputError, advice, listing
@@ -35,7 +36,7 @@ def open_item_table(source: Any, what: str, votes: HasItems | None = None) -> tu
         table = Table(source.copy().set_axis(ids).assign(item=ids), f"The {what} table")
         header: Hashable = "item"
     else:
-        table = open_table(source, what)
+        table = open_table(source, what, Reading(verbatim=what == "items"))
         # Beside an id, a column called image or document is content.
         tiers = ITEM if what == "features" else (ITEM[0], ITEM[2], ITEM[1])
         finder = RoleFinder(table.headers, table.origin, {})

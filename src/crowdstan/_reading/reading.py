@@ -39,6 +39,7 @@ class Reading:
     scale: tuple[float, float] | None = None
     winners: Mapping[Any, str] | str | None = None  # Of pairwise votes.
     every_column: bool = False  # Of a large file too, for a model's formulas.
+    verbatim: bool = False  # Cells keep their first spaces, unless the header has such spaces too.
     known: Index | None = None  # The classes of earlier votes, which these may name too.
     apart: frozenset[str] = frozenset()  # Keys of classes whose spellings mustn't be merged.
 

@@ -107,3 +107,13 @@ def test_a_faulty_table_is_refused(tmp_path, change, message):
     change(comparisons(2)).to_csv(tmp_path / "pairs.csv", index=False)
     with pytest.raises(cs.InputError, match=message):
         read_comparisons(tmp_path / "pairs.csv", None)
+
+
+@pytest.mark.parametrize("more", [{}, {"question_id": 0}])
+def test_a_prompt_may_be_called_question_and_a_missing_one_is_named(tmp_path, more):
+    table = comparisons(1).drop(columns=["item"] * bool(more)).assign(**more)
+    table.rename(columns={"prompt": "question"}).to_csv(tmp_path / "pairs.csv", index=False)
+    assert read_comparisons(tmp_path / "pairs.csv", None)[0][:2] == ("0 | hawk | kite", "Prompt 0")
+    table.rename(columns={"prompt": "topic"}).to_csv(tmp_path / "pairs.csv", index=False)
+    with pytest.warns(cs.CrowdstanWarning, match="no column 'prompt' or 'question'.*'topic'"):
+        read_comparisons(tmp_path / "pairs.csv", None)

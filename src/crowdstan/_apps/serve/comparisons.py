@@ -8,18 +8,20 @@ import numpy as np
 
 from crowdstan._apps.serve.items import Item, with_digests
 from crowdstan._reading.files.sources import open_table
-from crowdstan._reading.headers import RoleFinder
+from crowdstan._reading.headers import RoleFinder, is_id
 from crowdstan._reading.pairs.columns import PAIR_ITEM, paired_columns, side_columns
+from crowdstan._reading.reading import Reading
 from crowdstan._reading.table import Table
-from crowdstan._support.errors import InputError, advice, listing
+from crowdstan._support.errors import InputError, advice, listing, warn
 
 _TEXTS = ("text", "answer", "response", "output", "completion")
+_PROMPTS = ("prompt instruction", "question query", "input text")
 _IMAGES = ("image", "picture")
 
 
 def read_comparisons(source: Path, images: Path | None) -> list[Item]:
     """Each is named by its item and its systems, whichever of them the table lists first."""
-    table = open_table(source, "comparisons").filled()
+    table = open_table(source, "comparisons", Reading(verbatim=True)).filled()
     by_stem = {stem: headers for stem, *headers in paired_columns(table.headers)}
     texts, files = (
         next((by_stem[stem] for stem in stems if stem in by_stem), [None, None])
@@ -29,8 +31,10 @@ def read_comparisons(source: Path, images: Path | None) -> list[Item]:
     systems = list(
         side_columns([h for h in table.headers if h not in shown], table.origin).values()
     )
-    finder = RoleFinder(table.headers, table.origin, {})
-    item = finder.find("item", PAIR_ITEM)
+    worded = [header for header in table.headers if not is_id(header)]
+    prompt = RoleFinder(worded, table.origin, {}).find("prompt", _PROMPTS)
+    others = RoleFinder([h for h in table.headers if h != prompt], table.origin, {})
+    item = others.find("item", PAIR_ITEM) or prompt
     if not systems or item is None or not any(shown):
         raise InputError(
             f"{source} has the columns {listing(table.headers, 12)}. To compare, it needs 'item', "
@@ -39,11 +43,16 @@ def read_comparisons(source: Path, images: Path | None) -> list[Item]:
         )
     if files[0] and images is None:
         raise InputError(f"{source} names images. ", advice("Give their folder with {images}."))
-    prompt = RoleFinder(table.headers, table.origin, {}).find("prompt", ("prompt instruction",))
-    names, prompts = _cells(table, item), _cells(table, prompt)
+    if prompt is None:
+        warn(
+            f"{source} has no column 'prompt' or 'question', so people will see the two sides alone. "
+            f"Its columns are {listing(table.headers, 12)}."
+        )
+    names = _names(table, item)
+    prompts = _texts(table, prompt)
     left, right = (
-        list(zip(*(_cells(table, h) for h in own), strict=True))
-        for own in zip(systems, texts, files, strict=True)
+        list(zip(_names(table, system), _texts(table, text), _names(table, file), strict=True))
+        for system, text, file in zip(systems, texts, files, strict=True)
     )
     table.reject(np.array(names) == "", "the item is empty", "Fill it in or remove the row.")
     _check_sides(table, left, right)
@@ -70,12 +79,14 @@ def read_comparisons(source: Path, images: Path | None) -> list[Item]:
     return list(found.values())
 
 
-def _cells(table: Table, header: Hashable) -> list[str]:
-    return (
-        [""] * len(table.frame)
-        if header is None
-        else [str(c).strip() for c in table.column(header)]
-    )
+def _texts(table: Table, header: Hashable) -> list[str]:
+    """As they were written, since an indent can be what two answers differ in."""
+    cells = [""] * len(table.frame) if header is None else map(str, table.column(header))
+    return ["" if cell.isspace() else cell for cell in cells]
+
+
+def _names(table: Table, header: Hashable) -> list[str]:
+    return [text.strip() for text in _texts(table, header)]
 
 
 def _check_sides(table: Table, left: list[tuple[str, ...]], right: list[tuple[str, ...]]) -> None:

@@ -1,5 +1,6 @@
 """Bring a store in line with what the server was started with, and say what changed."""
 
+import json
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -62,10 +63,15 @@ def reconcile(database: Database, job: Job, plan: Plan) -> list[str]:
 
 
 def _differs(stored: Row, item: Item) -> bool:
-    """A store of version 1 has no digests."""
-    same_picture = stored["digest"] in ("", item.digest)
-    shown = stored["text"], stored["image"], stored["sides"]
-    return shown != (item.text, item.image, item.sides) or not same_picture
+    """Earlier stores lack digests, a text's outer spaces, and some comparisons' prompts."""
+    same_picture = stored["digest"] in ("", item.digest) and stored["image"] == item.image
+    same_text = stored["text"].strip() == item.text.strip() or (item.sides and not stored["text"])
+    return not (same_picture and same_text and _sides(stored["sides"]) == _sides(item.sides))
+
+
+def _sides(text: str) -> list[Any]:
+    sides = json.loads(text)["sides"] if text else []
+    return [side | {"text": side["text"].strip()} for side in sides]
 
 
 def _check_same_job(

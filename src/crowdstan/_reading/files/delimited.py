@@ -103,7 +103,8 @@ def read_delimited(data: bytes, origin: str, how: Reading, needed: Needed | None
             head = _cells(data, start, separator, width, MANY_ROWS).set_axis(names, axis=1)
             return Table(frame, origin, from_text=True, head=head)
     try:
-        body = _parse(data, start, separator, width)
+        padded = not how.verbatim or f"{separator} ".encode() in data[:start]
+        body = _parse(data, start, separator, width, padded=padded)
     except pd.errors.EmptyDataError:
         body = pd.DataFrame(columns=range(width))
     except ValueError as error:
@@ -120,18 +121,28 @@ def _names(header: Sequence[str]) -> list[Hashable]:
     return numbered(unescape_formula(cell.strip()) for cell in header)
 
 
-def _parse(data: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
+def _parse(data: bytes, start: int, separator: str, width: int, *, padded: bool) -> pd.DataFrame:
     try:
-        return _cells(data, start, separator, width)
+        return _cells(data, start, separator, width, padded=padded)
     except pd.errors.ParserError:  # Empty cells at the end of a row are no more cells.
         lines = data[start:].splitlines()
         return _cells(
-            b"\n".join(line.rstrip(separator.encode()) for line in lines), 0, separator, width
+            b"\n".join(line.rstrip(separator.encode()) for line in lines),
+            0,
+            separator,
+            width,
+            padded=padded,
         )
 
 
 def _cells(
-    data: bytes, start: int, separator: str, width: int, rows: int | None = None
+    data: bytes,
+    start: int,
+    separator: str,
+    width: int,
+    rows: int | None = None,
+    *,
+    padded: bool = True,
 ) -> pd.DataFrame:
     stream = io.BytesIO(data)
     stream.seek(start)
@@ -144,7 +155,7 @@ def _cells(
         dtype=str,
         na_filter=False,
         skip_blank_lines=False,
-        skipinitialspace=True,
+        skipinitialspace=padded,
     )
 
 
