@@ -45,8 +45,8 @@ def read_comparisons(source: Path, images: Path | None) -> list[Item]:
         raise InputError(f"{source} names images. ", advice("Give their folder with {images}."))
     if prompt is None:
         warn(
-            f"{source} has no column 'prompt' or 'question', so people will see the two sides alone. "
-            f"Its columns are {listing(table.headers, 12)}."
+            f"{source} has no column 'prompt' or 'question', so people will see the two sides "
+            f"alone. Its columns are {listing(table.headers, 12)}."
         )
     names = _names(table, item)
     prompts = _texts(table, prompt)

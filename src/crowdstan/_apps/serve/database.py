@@ -13,9 +13,10 @@ import pandas as pd
 
 from crowdstan._apps.serve.refused import Refused
 from crowdstan._storage.store import versions
-from crowdstan._support.errors import InputError
+from crowdstan._support.errors import CrowdstanError, InputError
 
 Row = sqlite3.Row
+_OLDEST_SQLITE = (3, 36)  # For serialize.
 _WAIT = 2  # Seconds, for another program's lock. A labeler's page then sends its answer again.
 _LOCKED = "Another program holds the store open, so no answer can be saved until it lets go."
 
@@ -49,6 +50,11 @@ class Snapshot(NamedTuple):
 
 class Database:
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise CrowdstanError(
+                f"The website needs SQLite 3.36 or later, and this Python has "
+                f"{sqlite3.sqlite_version}. Use a newer Python, such as conda-forge's."
+            )
         self.path = path
         self.trouble = ""  # Why the last change failed, until one succeeds.
         self._lock = threading.RLock()
@@ -65,7 +71,7 @@ class Database:
                 "pragma journal_mode = delete; pragma synchronous = extra;"
             )
             versions.upgrade(self._connection, version)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, Refused) as error:
             raise InputError(
                 f"{path} can't be opened as a store ({error}). Name another."
             ) from error
@@ -77,28 +83,35 @@ class Database:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """An error within it leaves the file as it was."""
-        with self._lock:
+        with self._turn():
             before = self._connection.total_changes
+            with self._connection:
+                yield self._connection
+            if self._connection.total_changes > before:
+                self.trouble = ""
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One thread's, to read or to write."""
+        with self._lock:
             try:
-                with self._connection:
-                    yield self._connection
+                yield
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
                 self.trouble = _LOCKED
                 raise Refused(503, f"{_LOCKED} This page will go on then.") from error
-            if self._connection.total_changes > before:
-                self.trouble = ""
 
     def rows(self, query: str, *values: Any) -> list[Row]:
-        with self._lock:
+        with self._turn():
             return self._connection.execute(query, values).fetchall()
 
     def value(self, query: str, *values: Any) -> Any:
         return next((row[0] for row in self.rows(query, *values)), None)
 
     def snapshot(self) -> "Snapshot":
-        with self._lock:
+        with self._turn():
+            self._connection.execute("select 1 from settings").fetchall()  # It names a lock.
             return Snapshot(self._connection.serialize())
 
     def setting(self, name: str) -> Any:
