@@ -91,4 +91,9 @@ def browser():
             page.set_default_timeout(patience)
             return page
 
-        yield SimpleNamespace(new_page=new_page)
+        def new_context():
+            context = chromium.new_context()
+            context.set_default_timeout(patience)
+            return context
+
+        yield SimpleNamespace(new_page=new_page, new_context=new_context)

@@ -1,12 +1,15 @@
 """People compare two answers on the website."""
 
+import contextlib
 import io
 import itertools
+import sqlite3
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import eventually
 from PIL import Image
 from playwright.sync_api import expect
 from scipy.special import expit
@@ -117,3 +120,59 @@ def test_a_prompt_may_be_called_question_and_a_missing_one_is_named(tmp_path, mo
     table.rename(columns={"prompt": "topic"}).to_csv(tmp_path / "pairs.csv", index=False)
     with pytest.warns(cs.CrowdstanWarning, match="no column 'prompt' or 'question'.*'topic'"):
         read_comparisons(tmp_path / "pairs.csv", None)
+
+
+def opened(browser, link, width=1280, height=700):
+    (page := browser.new_page(viewport={"width": width, "height": height})).goto(link)
+    expect(page.locator("#answers button").first).to_be_enabled()
+    return page
+
+
+def test_a_pair_that_is_being_read_outlives_its_expiry(tmp_path, browser):
+    comparisons(9).to_csv(tmp_path / "pairs.csv", index=False)
+    with Server(tmp_path, "pairs.csv", "--expiry", 0.5, "--invite", "p") as server:
+        page = opened(browser, server.links["p"])
+        before = page.evaluate("shown")
+        with contextlib.closing(sqlite3.connect(tmp_path / "votes.sqlite", timeout=60)) as store:
+            state = "select state from questions where id = ?"
+            eventually(lambda: store.execute(state, [before["id"]]).fetchall() == [("expired",)])
+        page.evaluate("work()")
+        assert page.evaluate("shown") == before
+        page.keyboard.press("a")
+        expect(page.locator("#progress")).to_have_text("1 answered")
+
+
+def test_texts_are_shown_as_written_and_leave_room_on_any_screen(tmp_path, browser):
+    (tmp_path / "pairs.csv").write_bytes(
+        b"item,prompt,left,right,left_text,right_text\n"
+        + b'1,%s,a,b,    x = 1,"y\r%s"\n' % (b"A long prompt. " * 300, b"word " * 900)
+        + b"2,Short,a,b,,z\n"
+    )
+    seen = set()
+    with Server(tmp_path, "pairs.csv", "--invite", "p") as server:
+        for answered in range(2):
+            page = opened(browser, server.links["p"])
+            seen |= set(page.locator("#sides p:visible").all_text_contents())
+            is_long = page.locator("#text").inner_text() != "Short"
+            for size in [(1280, 700), (390, 700), (740, 340), (640, 330)] * is_long:
+                page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+                expect(page.locator("#sides h2").first).to_be_in_viewport()
+                expect(page.get_by_text("More to read below")).to_be_in_viewport()
+                expect(page.get_by_role("button", name="Undo")).to_be_in_viewport(ratio=1)
+                assert page.locator("#item").bounding_box()["height"] > 220
+            page.keyboard.press("t")
+            expect(page.locator("#progress")).to_have_text(f"{answered + 1} answered")
+    assert {"    x = 1", "y", "This answer is empty."} <= seen
+
+
+def test_compared_pictures_can_be_enlarged(tmp_path, browser):
+    Image.new("RGB", (600, 6000)).save(tmp_path / "tall.png")
+    table = comparisons(1).drop(columns=["left_text", "right_text"])
+    table.assign(left_image="tall.png", right_image="tall.png").to_csv(tmp_path / "pairs.csv")
+    with Server(tmp_path, "pairs.csv", "--images", ".", "--invite", "p") as server:
+        for width in (390, 1280):
+            page = opened(browser, server.links["p"], width)
+            page.get_by_role("button", name="Enlarge").click()
+            assert all(
+                own.bounding_box()["width"] > 250 for own in page.locator("#sides img").all()
+            )

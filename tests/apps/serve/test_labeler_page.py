@@ -1,10 +1,12 @@
 """What a labeler meets, in a real browser."""
 
+import contextlib
 import io
 import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 
@@ -25,7 +27,7 @@ def digits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     pd.DataFrame({"item": range(40), "text": LONG}).to_csv(folder / "items.csv", index=False)
     task = ["items.csv", "--classes", *range(10), "--full-cost", 1, "--instructions", "Read it."]
-    with Server(folder, *task, "--expiry", 2, "--invite", *"abcdefghij") as server:
+    with Server(folder, *task, "--expiry", 2, "--invite", *"abcdefghijklmno") as server:
         yield server
 
 
@@ -280,3 +282,88 @@ def test_behind_a_real_proxy_with_https_and_a_prefix(tmp_path, browser):
                 proxy.wait()
         page.goto(server.owner.replace(url, f"http://127.0.0.1:{inner}"))
         expect(page.locator(".link")).to_have_value(server.links["guest"])
+
+
+def test_answers_from_two_tabs_in_an_outage_are_both_sent(digits, browser):
+    context = browser.new_context()
+    tabs = [context.new_page() for _ in range(2)]
+    for tab in tabs:
+        tab.route("**/answer", lambda route: route.abort())
+        tab.goto(digits.links["k"])
+        expect(tab.locator("#answers button").first).to_be_enabled()
+    with client() as http:
+        listed = eventually(
+            lambda: (
+                (own := http.get(f"{digits.links['k']}/questions").json()["questions"])[1:] and own
+            )
+        )
+    for tab, question, answer in zip(tabs, listed, "38", strict=False):
+        tab.evaluate(f"enqueue('answer', {{question: {question['id']}, answer: '{answer}'}})")
+        expect(tab.locator("#notice")).to_contain_text("is kept here")
+    for tab in tabs:
+        tab.close()
+    (page := context.new_page()).goto(digits.links["k"])
+    expect(page.locator("#progress")).to_have_text("2 answered")
+    assert sorted(labels_by(digits, "k")) == [3, 8]
+
+
+@pytest.mark.parametrize(("name", "status"), [("l", 429), ("m", 404)])
+def test_an_answer_that_a_proxy_turns_away_is_sent_again(digits, browser, name, status):
+    page = opened(browser, digits.links[name])
+    page.route(
+        "**/answer", lambda route: route.fulfill(status=status, json={"detail": "No"}), times=2
+    )
+    page.keyboard.press("9")
+    expect(page.locator("#progress")).to_have_text("1 answered")
+    assert labels_by(digits, name) == [9]
+
+
+def test_an_outage_with_nothing_pending_claims_no_kept_answer(digits, browser):
+    page = opened(browser, digits.links["n"])
+    page.route("**/questions*", lambda route: route.abort())
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#notice")).to_have_text(
+        "The server can't be reached. This page will go on when it is back."
+    )
+
+
+def test_steady_clicks_all_count_and_a_hasty_one_is_explained(digits, browser):
+    page = opened(browser, digits.links["o"])
+    page.clock.install()
+    page.clock.pause_at(time.time() + 100)
+    box = page.get_by_role("button", name="4").bounding_box()
+    page.mouse.move(box["x"] + 9, box["y"] + 9)
+    for count in range(1, 5):  # The system numbers them as the clicks of one gesture.
+        page.clock.run_for(500)
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator("#progress")).to_have_text(f"{count} answered")
+    expect(page.locator("#hint")).to_be_empty()
+    page.mouse.click(box["x"] + 9, box["y"] + 9)
+    expect(page.locator("#hint")).to_contain_text("Not counted")
+    assert labels_by(digits, "o") == [4] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "direction"),
+    [
+        ("שלום, see Microsoft Office and Google Workspace", "rtl"),
+        ("@somebody_with_a_long_name https://example.org/a/long/address انظر هنا", "rtl"),
+        ("The word שלום means peace", "ltr"),
+    ],
+)
+def test_links_and_names_do_not_turn_a_sentence_round(digits, browser, text, direction):
+    assert (
+        opened(browser, digits.links["d"]).evaluate("text => directed('p', text).dir", text)
+        == direction
+    )
+
+
+def test_a_locked_store_is_waited_for_by_readers_too(tmp_path):
+    with Server(tmp_path, "--demo", "--store", "votes.sqlite") as server, client() as http:
+        with contextlib.closing(sqlite3.connect(tmp_path / "votes.sqlite", timeout=60)) as other:
+            other.execute("begin exclusive")
+            page = http.get(server.links["guest"], headers={"Accept": "text/html"})
+            assert page.status_code == http.get(f"{server.owner}/votes.csv").status_code == 503
+            assert "Another program" in page.text and "refresh" in page.text
+        assert http.get(server.links["guest"]).status_code == 200

@@ -283,6 +283,28 @@ def test_undo_leaves_a_withdrawn_item_withdrawn(store, database):
     assert store.queue(1).last is None and refusal(store.undo, 1, 1) == 409
 
 
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(cs.CrowdstanError, match=r"needs SQLite 3\.36"):
+        Database(tmp_path / "votes.sqlite")
+
+
+def test_the_question_that_is_being_read_stays_until_it_is_dealt_with(store):
+    store.expire(time.time() + 1)
+    store.issue([("c", "p", "cat"), ("a", "p", "cat")])
+    assert [row["id"] for row in store.queue(1, reading=1).questions] == [1, 4]
+    store.answer(1, 5, "yes", None)
+    assert [row["id"] for row in store.queue(1, reading=1).questions] == [4]
+    assert [row["id"] for row in store.queue(1, reading=3).questions] == [4]
+
+
+def test_undo_says_that_an_item_was_withdrawn(store, database):
+    store.answer(1, 1, "yes", None)
+    reconcile(database, JOB._replace(items=ITEMS[1:]), Plan())
+    with pytest.raises(Refused, match="has been withdrawn"):
+        store.undo(1, 1)
+
+
 def test_the_address_of_a_store_on_a_network_path():
     assert (
         address_of(PureWindowsPath(r"\\host\share\a b.sqlite"))

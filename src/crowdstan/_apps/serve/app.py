@@ -35,7 +35,7 @@ def build_app(site: Site) -> ASGIApp:
     @app.exception_handler(Refused)
     def refuse(request: Request, error: Refused) -> Response:
         if "text/html" not in request.headers.get("accept", ""):
-            return JSONResponse({"detail": str(error)}, error.status)
+            return _refusal(str(error), error.status)
         page = render(
             "crowdstan._apps.serve", "refused.html", reason=str(error), status=error.status
         )
@@ -49,7 +49,7 @@ def build_app(site: Site) -> ASGIApp:
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
         faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return JSONResponse({"detail": "; ".join(faults)}, 422)
+        return _refusal("; ".join(faults), 422)
 
     @app.get("/l/{token}/")
     @app.get("/o/{token}/")
@@ -59,6 +59,11 @@ def build_app(site: Site) -> ASGIApp:
     app.include_router(labeler_routes(site))
     app.include_router(owner_routes(site))
     return _guarded(app, unquote(urlsplit(site.url or "").path))
+
+
+def _refusal(reason: str, status: int) -> Response:
+    """Marked as ours, since a page must send again whatever a proxy turns away."""
+    return JSONResponse({"detail": reason, "refused": True}, status)
 
 
 def _guarded(app: ASGIApp, prefix: str) -> ASGIApp:
@@ -77,9 +82,9 @@ def _guarded(app: ASGIApp, prefix: str) -> ASGIApp:
         given = Headers(scope=scope)
         handler = app
         if "transfer-encoding" in given:
-            handler = JSONResponse({"detail": "Give the request's length."}, 411)
+            handler = _refusal("Give the request's length.", 411)
         elif int(given.get("content-length", 0)) > MOST_BYTES:
-            handler = JSONResponse({"detail": f"A request holds at most {MOST_BYTES} bytes."}, 413)
+            handler = _refusal(f"A request holds at most {MOST_BYTES} bytes.", 413)
         if scope["path"].startswith(tuple(f"{prefix}/{part}/" for part in ("l", "o", "static"))):
             scope = {**scope, "path": scope["path"].removeprefix(prefix)}
         return await handler(scope, receive, send_with_headers)

@@ -7,7 +7,7 @@ import mimetypes
 import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
@@ -40,10 +40,10 @@ def labeler_routes(site: Site) -> APIRouter:
     quota = dispatcher.plan.per_labeler
     Labeler = Annotated[Row, Depends(site.people.with_token)]
 
-    def state(labeler: Row) -> dict[str, Any]:
+    def state(labeler: Row, reading: int | None = None) -> dict[str, Any]:
         """It holds no name of an item or a system, which could give gold away or sway a vote."""
         finished = labeler["id"] in dispatcher.finished
-        queue, answered, last = store.queue(labeler["id"])
+        queue, answered, last = store.queue(labeler["id"], reading)
         finished |= quota is not None and answered >= quota
         if len(queue) < AHEAD and not finished:
             dispatcher.top_up(labeler, len(queue))
@@ -62,11 +62,13 @@ def labeler_routes(site: Site) -> APIRouter:
         return HTMLResponse(render("crowdstan._apps.serve", "labeler.html", name=labeler["name"]))
 
     @routes.get("/questions")
-    async def questions(labeler: Labeler) -> dict[str, Any]:
+    async def questions(
+        labeler: Labeler, reading: Annotated[int | None, Query(ge=0, le=_LARGEST_ID)] = None
+    ) -> dict[str, Any]:
         deadline = time.monotonic() + _LONGEST_WAIT
         while True:
             rounds = dispatcher.rounds
-            found = await run_in_threadpool(state, labeler)
+            found = await run_in_threadpool(state, labeler, reading)
             if found["questions"] or found["done"] or time.monotonic() > deadline:
                 return found
             while rounds == dispatcher.rounds and time.monotonic() < deadline:

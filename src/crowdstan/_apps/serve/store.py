@@ -13,11 +13,21 @@ from crowdstan._apps.serve.refused import Refused
 Question = tuple[str, str, str | None]  # An item, a labeler, and the asked class or None.
 
 _QUEUE = """
-select q.id, q.asked, q.swapped, i.text, i.image, i.digest, i.sides
+select q.id, q.item, q.asked, q.swapped, i.text, i.image, i.digest, i.sides
 from questions q join items i on i.id = q.item
 where q.labeler = ? and q.state = 'open'
 order by q.id
 """
+_STILL_WANTED = """
+select q.id, q.item, q.asked, q.swapped, i.text, i.image, i.digest, i.sides
+from questions q join items i on i.id = q.item
+where q.id = ? and q.labeler = ? and q.state in ('open', 'expired') and not (q.void or i.withdrawn)
+and not exists (
+  select 1 from questions o where o.labeler = q.labeler and o.item = q.item
+  and (o.state = 'skipped' or (o.state = 'answered' and o.asked is q.asked))
+)
+"""
+_WITHDRAWN = "select withdrawn from asked where id = ?"
 _SHOWN = """
 select q.swapped, i.text, i.image, i.digest, i.sides
 from questions q join items i on i.id = q.item
@@ -71,11 +81,17 @@ class Store:
         self.classes: list[str] = database.setting("classes")
         self._quota = plan.per_labeler or math.inf
 
-    def queue(self, labeler: int) -> Queue:
+    def queue(self, labeler: int, reading: int | None = None) -> Queue:
+        """The question that they are ``reading`` stays first, for as long as it takes an answer."""
         database = self.database
         with database.transaction():
             questions = database.rows(_QUEUE, labeler)
-            return Queue(questions, self._count(labeler, "answered"), self._last(labeler))
+            answered = self._count(labeler, "answered")
+            if reading is not None and answered < self._quota:
+                for own in database.rows(_STILL_WANTED, reading, labeler):
+                    same = own["item"], own["asked"]
+                    questions = [own, *(q for q in questions if (q["item"], q["asked"]) != same)]
+            return Queue(questions, answered, self._last(labeler))
 
     def shown(self, labeler: int, question: int) -> Row | None:
         return next(iter(self.database.rows(_SHOWN, question, labeler)), None)
@@ -139,6 +155,8 @@ class Store:
             state = self.database.value(mine, question, labeler)
             if state == "open":
                 return []
+            if state and self.database.value(_WITHDRAWN, question):
+                raise Refused(409, "That item has been withdrawn, so its answer no longer counts.")
             if question != self._last(labeler):
                 raise Refused(409, "Only your last answer can be undone.")
             self._change(_REOPEN, time.time(), question)

@@ -1,8 +1,7 @@
 // One question at a time. Whatever the server sends goes into the page as text.
-const $ = (id) => document.getElementById(id);
 const DOUBLE = 450;  // Milliseconds, in which a second click or key is the same gesture.
 const SIDES = [["A is better", "left", "a"], ["Tie", "tie", "t"], ["B is better", "right", "b"]];
-const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu;
+const signs = [["answers", "more"], ["item", "more-item"], ["text", "more-text"]].map((ids) => signOfMore(...ids.map($)));
 let shown = null;  // The question that can be answered.
 let last = null;  // The one that can be undone.
 let drawn = "";
@@ -28,6 +27,7 @@ function acted() {
   actedAt = performance.now();
   shown = null;
   drawn = "";
+  $("hint").textContent = "";
   enable();
   setTimeout(enable, DOUBLE + 10);
 }
@@ -36,25 +36,32 @@ function acted() {
 function enable() {
   const isDouble = (time) => performance.now() < time + DOUBLE;
   const ready = shown && !isDouble(actedAt);
-  const seen = [...$("item").querySelectorAll("img[src]")].every((image) => image.complete && image.naturalWidth);
+  const seen = picturesAreUp();
   for (const button of $("answers").children) button.disabled = !ready || !seen;
   $("skip").disabled = !ready;
   $("undo").disabled = !last || isDouble(undoneAt);
 }
 
-// By most of its letters, since a text may start with a name in another script.
-function directed(tag, text) {
-  const count = (pattern) => text.match(pattern)?.length ?? 0;
-  const dir = 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
-  return Object.assign(document.createElement(tag), {textContent: text, dir});
+function tooSoon() {
+  $("hint").textContent = "Not counted: the next question wasn't up yet.";
 }
 
-const paragraphs = (text) => (text ? text.split(/\r?\n/).map((line) => directed("p", line)) : []);
+// A key that was meant for the last question mustn't answer this one.
+function replaced() {
+  actedAt = performance.now();
+  setTimeout(enable, DOUBLE + 10);
+  say($("notice").textContent || "The last question was dealt with in another tab, or taken back.");
+}
+
+function loaded() {
+  shownAt = performance.now();
+  signs.forEach((update) => update());
+  enable();
+}
 
 function label(button, text, key, action) {
   button.replaceChildren(directed("bdi", text));
-  button.onclick = (event) => {
-    if (event.detail > 1 && button !== $("zoom")) return;
+  button.onclick = () => {
     action();
     // Space and the arrows must scroll the item, and not press this button again.
     button.blur();
@@ -81,53 +88,13 @@ function classKeys(classes) {
 }
 
 function focusItem() {
-  ($("frame").classList.contains("enlarged") ? $("frame") : $("item")).focus({preventScroll: true});
+  (isEnlarged() ? frames()[0] : $("item")).focus({preventScroll: true});
 }
 
 function zoom(enlarged) {
-  const image = $("image");
-  const frame = $("frame");
-  frame.classList.toggle("enlarged", enlarged);
+  $("item").classList.toggle("enlarged", enlarged);
   label($("zoom"), enlarged ? "Shrink" : "Enlarge", "z", () => zoom(!enlarged));
-  if (!image.naturalWidth) return;
-  const scales = [frame.clientWidth / image.naturalWidth, frame.clientHeight / image.naturalHeight];
-  const scale = enlarged ? Math.max(...scales, 2 * Math.min(...scales)) : Math.min(...scales);
-  image.style.width = `${Math.floor(scale * image.naturalWidth)}px`;
-  image.classList.toggle("coarse", scale > 3);
-}
-
-function picture(image, address) {
-  image.onload = () => {
-    shownAt = performance.now();
-    if ($("notice").textContent.startsWith("This picture")) say("");
-    zoom(false);
-    enable();
-  };
-  image.onerror = () => {
-    const failed = image.src;
-    say("This picture can't be shown yet. The page keeps trying, or you can skip it.");
-    setTimeout(() => { if (image.isConnected && image.src === failed) image.src = `${address}&at=${Date.now()}`; }, IDLE);
-  };
-  image.src = address;
-}
-
-const address = (question, place) => `${base}/image/${question.id}?place=${place}`;
-
-function showItem(question) {
-  $("item").hidden = $("skip").hidden = !question;
-  $("frame").hidden = $("zoom").hidden = !question?.image;
-  $("image").removeAttribute("src");  // Or the last image would stay up under the new question.
-  $("text").replaceChildren(...paragraphs(question?.text));
-  if (question?.image) picture($("image"), address(question, 0));
-  $("sides").replaceChildren(...(question?.sides ?? []).map((side, place) => {
-    const section = $("side").content.firstElementChild.cloneNode(true);
-    section.querySelector("h2").textContent = "AB"[place];
-    section.querySelector(".text").append(...paragraphs(side.text));
-    const image = section.querySelector("img");
-    if (side.image) picture(image, address(question, place + 1)); else image.remove();
-    return section;
-  }));
-  $("item").scrollTop = 0;
+  fitPictures();
 }
 
 // The words of the question, and each choice's text, value and key.
@@ -153,14 +120,9 @@ function showInstructions(text) {
   box.ontoggle = () => remember("closed", box.open ? "" : text);
 }
 
-function showMore() {
-  const list = $("answers");
-  $("more").style.visibility = list.scrollTop + list.clientHeight < list.scrollHeight - 2 ? "visible" : "hidden";
-  $("more").hidden = list.scrollHeight <= list.clientHeight + 2;
-}
-
 function show(state) {
   const [question, ...ahead] = state.questions;
+  if (shown && shown.id !== question?.id) replaced();
   shown = question;
   last = state.last;
   $("progress").textContent = state.quota ? `${state.answered} of ${state.quota}` : `${state.answered ?? 0} answered`;
@@ -174,7 +136,9 @@ function show(state) {
     shownAt = performance.now();
     keys = {};
     document.body.classList.toggle("comparing", choices === SIDES);
-    showItem(question);
+    showItem(question, loaded);
+    $("skip").hidden = !question;
+    $("zoom").hidden = !frames().length;
     $("question").replaceChildren(...words);
     $("answers").classList.toggle("many", choices.length > 4);
     $("answers").classList.toggle("long", choices.some(([text]) => text.length > 12));
@@ -184,7 +148,7 @@ function show(state) {
     label($("skip"), "Skip", "s", () => answer(null));
     label($("undo"), "Undo", "u", undo);
     zoom(false);
-    showMore();
+    signs.forEach((update) => update());
     if (question) focusItem();
   }
   enable();
@@ -193,15 +157,19 @@ function show(state) {
   }
 }
 
-$("frame").tabIndex = -1;
-$("image").onclick = () => $("zoom").click();
-$("answers").onscroll = showMore;
-new ResizeObserver(showMore).observe($("panel"));
-new ResizeObserver(() => zoom($("frame").classList.contains("enlarged"))).observe($("item"));
+$("answers").onpointerdown = (event) => {
+  const under = [...$("answers").children].find((button) => {
+    const box = button.getBoundingClientRect();
+    return box.left <= event.x && event.x <= box.right && box.top <= event.y && event.y <= box.bottom;
+  });
+  if (under?.disabled) tooSoon();
+};
 addEventListener("keydown", (event) => {
   // Under a layout without Latin letters, a key counts by its place on the keyboard.
   const place = /^[ -~]$/.test(event.key) ? "" : event.code.replace(/^(Key|Digit)/, "");
   const button = keys[event.key.toLowerCase()] ?? keys[place.toLowerCase()];
-  if (button && !button.hidden && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey) button.click();
+  if (!button || button.hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (button.disabled && button.parentElement === $("answers")) tooSoon();
+  button.click();
 });
 work();
