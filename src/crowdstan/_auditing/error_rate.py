@@ -9,14 +9,13 @@ from crowdstan._auditing.label_table import INTERVAL
 from crowdstan._support.types import Array
 
 
-def audited_error_rate(state: Audited, audit: Audit) -> tuple[float, Array]:
-    """The share of wrong labels, with Clopper and Pearson's interval at the effective size.
+def audited_error_rate(state: Audited, audit: Audit, unknown: Array) -> tuple[float, Array]:
+    """The marked items' share of wrong labels, with a Clopper–Pearson interval.
 
-    An item without evidence counts by its own chance of being wrong.
+    That is at the effective size. An item without evidence counts by its own chance of being wrong.
     """
     problem = state.problem
     scale = problem.scale
-    unknown = problem.gold < 0
     unasked = state.probabilities[unknown & ~problem.has_evidence]
     inferred = max(unknown.sum() - len(unasked), 1)
     share = np.average(scale.chance_wrong(audit.labels, audit.truth), weights=audit.others)

@@ -128,3 +128,32 @@ def test_previews_show_pictures_as_a_browser_does(tmp_path):
     )
     upright, grey = (Image.open(io.BytesIO(base64.b64decode(p.image.split(",")[1]))) for p in shown)
     assert upright.size == (100, 200) and abs(grey.convert("L").getpixel((9, 9)) - 64) < 3
+
+
+@pytest.mark.parametrize("audited", [0, 150])
+def test_items_without_a_vote_are_counted_apart_and_never_accepted(tmp_path, audited):
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(2, size=700))
+    said = np.where(
+        rng.random((400, 5)) < 0.9, truth[:400].to_numpy()[:, None], rng.integers(2, size=(400, 5))
+    )
+    votes = cs.read_votes(pd.DataFrame(said), labelers=range(5))
+    audit = truth[:audited] if audited else None
+    fit = cs.Planner(cs.CrowdModel(), votes, audit=audit, items=truth.index).current
+    plan = delivery(state_of(fit))
+    assert plan.decision.startswith(
+        "There is no vote yet on 300 items, which would take about 1,500"
+    )
+    assert (
+        plan.review[400:].all()
+        and plan.verdict.expected_errors < 30
+        and "doubtful" not in plan.decision
+    )
+    fit.report(tmp_path / "report.html")
+    assert "<b>300</b> without a vote" in (tmp_path / "report.html").read_text()
+
+
+def test_one_answer_on_many_items_leaves_many_wrong():
+    votes = pd.DataFrame({"item": [0], "labeler": "p", "label": "a"})
+    planner = cs.Planner(cs.CrowdModel(), votes, items=range(72), classes=list("abcd"))
+    assert planner.current.verdict.error_low > 0.4

@@ -2,6 +2,7 @@
 
 import html
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,25 @@ def test_the_owner_is_told_what_went_wrong(tmp_path, browser):
         assert http.get(page.locator(".link").input_value() + "/questions").json()["answered"] == 1
         server.process.terminate()
         assert server.process.stdout.read().count("refit") == 1
+
+
+def settled(server, http):
+    def current():
+        status = http.get(f"{server.owner}/status").json()
+        return status["votes"] == status["answers"] and status
+
+    return eventually(current)
+
+
+def test_a_spent_budget_names_the_unasked_items_and_their_cost(tmp_path, browser):
+    truth, task = write_task(tmp_path, 60, 0)
+    task = [task[0], *task[3:], "--yes-no-cost", 2, "--budget", 20, "--invite", "p"]
+    with Server(tmp_path, *task) as server, client() as http:
+        asked = pd.DataFrame(work(server.links["p"], truth, 1, np.random.default_rng(0)))[
+            "item"
+        ].nunique()
+        status = settled(server, http)
+        (page := browser.new_page()).goto(server.owner)
+        expect(page.locator("#unasked")).to_have_text(str(60 - asked))
+    cost = float(re.search(r"would cost about (\d+) more", status["reason"])[1])
+    assert cost == pytest.approx((60 - asked) * 20 / asked, rel=0.06) and status["items"] == asked

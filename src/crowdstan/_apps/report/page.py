@@ -19,7 +19,6 @@ from crowdstan._labels.decisions.checks import run_checks
 from crowdstan._labels.decisions.delivery import Delivery, labels_file
 from crowdstan._labels.decisions.monitor import has_times, monitor
 from crowdstan._labels.decisions.suspect_gold import suspects
-from crowdstan._labels.decisions.verdict import verdict_of
 from crowdstan._labels.fitting.state import FitState
 from crowdstan._labels.tables.adjustments import adjustments_summary
 from crowdstan._labels.tables.effects import effects_table
@@ -79,14 +78,18 @@ def report_html(
         votes=state.problem.votes,
         n_unknown=len(unknown),
         n_gold=len(labels) - len(unknown),
-        verdict=verdict_of(state, 1 - score.accuracy if score else 0),
+        verdict=plan.verdict,
         notes=notes(run_checks(state)),
         adjustments=adjustments_summary(state),
         score=score,
         look_alikes=main_look_alikes(state),
-        labels=list(labels.iloc[first].assign(review=plan.review[first]).itertuples()),
+        labels=list(
+            labels.assign(review=plan.review, unasked=~state.problem.has_evidence)
+            .iloc[first]
+            .itertuples()
+        ),
         labels_file=_as_link(state, plan),
-        review=_to_review(state, labels[plan.review], previews),
+        review=_to_review(state, labels[plan.review & state.problem.has_evidence], previews),
         suspects=list(suspects(state).likely.head(_TO_REVIEW).itertuples()),
         changes=[] if by_period is None else list(by_period.query("changed").itertuples()),
         plan=plan,

@@ -16,6 +16,7 @@ class Outlook(NamedTuple):
     exhausted: bool  # Nobody has a question left.
     settled: bool  # Few labels are expected to be wrong.
     decision: str  # What the report says to do with the labels.
+    to_finish: float = 0.0  # What answers on the items without any would cost.
 
 
 class Advice(NamedTuple):
@@ -31,7 +32,15 @@ def advise(plan: Plan, labelers: list[Row], held: float, outlook: Outlook | None
     left = plan.limit - sum(row["spent"] for row in labelers)
     cheapest = min(plan.cheapest(row["name"]) for row in labelers)
     if left < cheapest:
-        return Advice(True, f"The budget is spent. To go on, restart with a larger --budget.{then}")
+        more = outlook and outlook.to_finish
+        cost = (
+            f" The items without an answer would cost about {float(f'{more:.2g}'):,.10g} more."
+            if more
+            else ""
+        )
+        return Advice(
+            True, f"The budget is spent.{cost} To go on, restart with a larger --budget.{then}"
+        )
 
     with_room = [r for r in labelers if plan.per_labeler is None or r["answers"] < plan.per_labeler]
     able = [row for row in with_room if not row["paused"]]

@@ -9,7 +9,12 @@ from crowdstan._apps.serve.database import Snapshot
 from crowdstan._apps.serve.learning import ITEMS, QUESTIONS, planner_of
 from crowdstan._apps.serve.people import EVERYBODY
 from crowdstan._apps.serve.plan import Plan
-from crowdstan._labels.decisions.delivery import Delivery, delivery, labels_file
+from crowdstan._labels.decisions.delivery import (
+    Delivery,
+    delivery,
+    labels_file,
+    votes_for_the_unasked,
+)
 from crowdstan._labels.fitting.state import state_of
 from crowdstan._labels.models.fit import Fit
 from crowdstan._planning.planner import Planner, quietly_fitted
@@ -29,8 +34,9 @@ def estimates(store: Snapshot, plan: Plan) -> Estimates:
     fit, decided, outlook = _fitted(store, plan)
     figures = {
         "votes": len(fit.votes),
-        "expected_errors": fit.verdict.expected_errors,
-        "items": int((~fit.labels["is_gold"]).sum()),
+        "expected_errors": decided.verdict.expected_errors,
+        "items": int((~fit.labels["is_gold"]).sum()) - decided.unasked,
+        "unasked": decided.unasked,
         "verdict": decided.finding,
     }
     return Estimates(figures, fit.labelers.query("votes > 0")[_QUALITY].to_dict("index"), outlook)
@@ -56,7 +62,10 @@ def _fitted(store: Snapshot, plan: Plan) -> tuple[Fit, Delivery, Outlook]:
     exhausted = not useful and not planner.status().best_gain
     fit = quietly_fitted(planner)
     decided = delivery(state_of(fit), more_votes=bool(useful))
-    return fit, decided, Outlook(useful, exhausted, fit.verdict.level != "poor", decided.decision)
+    price = sum(row["spent"] for row in labelers) / max(sum(row["answers"] for row in labelers), 1)
+    to_finish = price * votes_for_the_unasked(state_of(fit), decided.unasked)
+    settled = decided.verdict.level != "poor" and not decided.unasked
+    return fit, decided, Outlook(useful, exhausted, settled, decided.decision, to_finish)
 
 
 def _worth_asking(planner: Planner, labelers: list[Any], quota: int | None) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
@@ -32,6 +33,8 @@ class Delivery(NamedTuple):
     accepted: int  # How many labels the audit backs.
     decision: str
     finding: str  # The sentence on how many labels are wrong.
+    unasked: int  # Items without a known label or any evidence. They are marked for review.
+    verdict: Verdict  # On the other labels.
 
     @property
     def rest(self) -> str:
@@ -56,7 +59,9 @@ def delivery(
 ) -> Delivery:
     """``more_votes`` is whether those could help. A ``truth`` can overrule the gold."""
     unknown = state.problem.gold < 0
-    total = int(unknown.sum())
+    answered = unknown & state.problem.has_evidence
+    total = int(answered.sum())
+    unasked = int(unknown.sum()) - total
     checked = state.audit.checks
     confidence = _CONFIDENCE
     if precision is None:
@@ -67,18 +72,39 @@ def delivery(
         precision = levels[int(enough.argmax())] if enough.any() else _USUAL
     split = triage(state, precision, confidence)
     score = None if truth is None else evaluate(state.problem, state.probabilities, truth)
-    verdict = verdict_of(state, 1 - score.accuracy if score else 0)
+    verdict = verdict_of(
+        state, 1 - score.accuracy if score else 0, among=answered if total else None
+    )
     kept = split.accepted.index[: None if checked and state.run.diagnostics.converged else 0]
-    action, decision = _decided(state, precision, split, verdict, len(kept), more_votes)
+    action, decision = _decided(state, precision, split, verdict, len(kept), total, more_votes)
     if truth is not None and _refuted(state, truth, kept, precision):
         kept = kept[:0]
         action = "improve"
         decision = "Don't rely on these labels. The truth refutes the audit, so check them both."
+    if unasked and action != "refit":
+        decision = _with_unasked(state, unasked, decision if total else "")
+        action = action if total else "improve"
     review = unknown & (kept.get_indexer(state.problem.votes.items) < 0)  # isin is far slower.
     finding = verdict.headline.partition(". ")[2]  # Its first sentence is a decision of its own.
     if 0 < len(kept) < total:
-        finding = f"This is for all labels, those to review included. {finding}"
-    return Delivery(action, precision, confidence, review, len(kept), decision, finding)
+        whole = "all items with a vote" if unasked else "all labels"
+        finding = f"This is for {whole}, those to review included. {finding}"
+    return Delivery(
+        action, precision, confidence, review, len(kept), decision, finding, unasked, verdict
+    )
+
+
+def votes_for_the_unasked(state: FitState, unasked: int) -> int:
+    """As many for each as the items with votes have."""
+    counts = np.bincount(state.problem.votes.codes.item, minlength=state.problem.n_items)
+    usual = counts[(counts > 0) & (state.problem.gold < 0)]
+    return round(unasked * (usual.mean() if len(usual) else 1))
+
+
+def _with_unasked(state: FitState, unasked: int, decision: str) -> str:
+    votes = counted(votes_for_the_unasked(state, unasked), "more vote")
+    first = f"There is no vote yet on {counted(unasked, 'item')}, which would take about {votes}."
+    return f"{first} As for the items with votes: {decision}" if decision else first
 
 
 def labels_file(state: FitState, plan: Delivery) -> pd.DataFrame:
@@ -105,9 +131,9 @@ def _decided(
     split: Triage,
     verdict: Verdict,
     accepted: int,
+    total: int,
     more_votes: bool,
 ) -> tuple[Action, str]:
-    total = int((state.problem.gold < 0).sum())
     aim = f"{100 * precision:.4g}%"
     if not total:
         return "nothing", "Every item is gold, so there is nothing to decide."

@@ -17,7 +17,7 @@ from crowdstan._labels.recalibration.prior import shipped_prior
 from crowdstan._labels.tables.posterior_shares import error_interval
 from crowdstan._support.errors import counted, listing
 from crowdstan._support.record import Record
-from crowdstan._support.types import Index
+from crowdstan._support.types import Array, Index
 
 _FEW_ERRORS = 0.15  # Labels are good where gold rules out a greater share than this,
 _TOO_MANY_ERRORS = 0.25  # and poor where the middle of the range is above this.
@@ -83,15 +83,23 @@ class _Range(NamedTuple):
         )
 
 
-def verdict_of(state: FitState, measured: float = 0.0) -> Verdict:
-    """``measured`` is the share of wrong labels against a truth, where there is one."""
+def verdict_of(state: FitState, measured: float = 0.0, *, among: Array | None = None) -> Verdict:
+    """``measured`` is the share of wrong labels against a truth, where there is one.
+
+    ``among`` marks the items to judge, which are otherwise all those without a known label.
+    """
     problem = state.problem
     gold = state.audit_of_labels
-    unknown = problem.n_items - len(problem.gold_items)
-    rate = state.expected_errors / max(unknown, 1)
-    found = _from_votes(state, rate) if unknown else _Range(0, 0, problem.n_items)
+    judged = problem.gold < 0 if among is None else among
+    unknown = int(judged.sum())
+    errors = problem.scale.chance_wrong(
+        problem.scale.labels(state.probabilities), state.probabilities
+    )
+    rate = float(errors[judged].sum()) / max(unknown, 1)
+    guessed = float(errors[judged & ~problem.has_evidence].sum()) / max(unknown, 1)
+    found = _from_votes(state, rate, judged, guessed) if unknown else _Range(0, 0, problem.n_items)
     if unknown and gold.checks and len(gold.items):
-        share, audited = audited_error_rate(state, gold)
+        share, audited = audited_error_rate(state, gold, judged)
         # A small audit's range is blended with the votes', so that nothing jumps at a size.
         credence = min(gold.size / _FULL_AUDIT + 1e-6, 1)
         low, high = (
@@ -158,13 +166,15 @@ def _unaudited_classes(state: FitState) -> Index:
     return problem.votes.classes.take(named[state.audit.truth[:, named].sum(axis=0) == 0])
 
 
-def _from_votes(state: FitState, rate: float) -> _Range:
+def _from_votes(state: FitState, rate: float, judged: Array, guessed: float) -> _Range:
+    """``guessed`` is the part of the rate that comes from items without a vote."""
     if not state.recalibration.recalibrates:
-        low, high = error_interval(state).tolist()
+        # The posterior's interval is for all items, and keeps its place about their rate.
+        overall = state.expected_errors / (state.problem.gold < 0).sum()
+        low, high = np.clip(error_interval(state) + rate - overall, 0, 1).tolist()
         return _Range(low, high, posterior=True)
     problem = state.problem
-    unknown = problem.gold < 0
-    apparent = state.apparent[unknown]
+    apparent = state.apparent[judged]
     plain = problem.scale.chance_wrong(problem.scale.labels(apparent), apparent)
     # The labelers' accuracies are uncertain too, which about doubles the variance of the count.
     chance = ndtri(INTERVAL[1]) * np.sqrt(2 * np.abs(plain @ (1 - plain))) / len(plain)
@@ -172,4 +182,5 @@ def _from_votes(state: FitState, rate: float) -> _Range:
     angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + shipped_prior().excess
     high = math.sin(min(angle, math.pi / 2)) ** 2
     low = float(max(min(plain.mean(), rate) - chance, 0))
-    return _Range(low if is_identified(state.fitted) else 0.0, high)  # Else it is only the prior's.
+    # Without identification, the accuracy behind that lower end is only the prior's.
+    return _Range(low if is_identified(state.fitted) else min(low, guessed), high)

@@ -81,6 +81,8 @@ async function refresh() {
     write($("errors"), number(Math.round(status.expected_errors)));
     write($("items"), `of ${number(status.items)} labels expected to be wrong`);
   }
+  $("unasked").parentElement.hidden = !status.unasked;
+  write($("unasked"), number(status.unasked ?? 0));
   showBoard(status.leaderboard ?? [], status.systems);
   const behind = status.votes !== status.answers ? ` These estimates rest on ${number(status.votes ?? 0)} answers.` : "";
   write($("verdict"), status.votes ? status.verdict + behind : "");
