@@ -130,3 +130,18 @@ def test_a_spent_budget_names_the_unasked_items_and_their_cost(tmp_path, browser
         expect(page.locator("#unasked")).to_have_text(str(60 - asked))
     cost = float(re.search(r"would cost about (\d+) more", status["reason"])[1])
     assert cost == pytest.approx((60 - asked) * 20 / asked, rel=0.06) and status["items"] == asked
+
+
+def test_a_restart_keeps_the_budget_until_it_is_lifted(tmp_path):
+    for flags, budget, said in (
+        (["--budget", 7], 7, False),
+        ([], 7, True),
+        (["--budget", "inf"], None, False),
+        ([], None, False),
+    ):
+        with (
+            Server(tmp_path, "--demo", "--store", "votes.sqlite", *flags) as server,
+            client() as http,
+        ):
+            assert http.get(f"{server.owner}/status").json()["budget"] == budget
+        assert ("The budget of 7 is kept" in server.said) == said

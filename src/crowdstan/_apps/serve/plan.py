@@ -1,5 +1,6 @@
 """The owner's settings for one run of the server."""
 
+import math
 from dataclasses import dataclass, field
 
 from crowdstan._planning.ledger import priced_names, spending_limit
@@ -21,7 +22,7 @@ class Plan:
         """All is checked here, before anything is stored."""
         for kind, cost in self.costs.items():
             check_positive(f"--{kind}-cost", cost)
-        if self.budget not in (None, 0):
+        if self.budget not in (None, 0, math.inf):
             check_positive("--budget", self.budget)
         if self.per_labeler is not None:
             check_count("--per-labeler", self.per_labeler)

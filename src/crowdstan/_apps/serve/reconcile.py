@@ -1,7 +1,9 @@
 """Bring a store in line with what the server was started with, and say what changed."""
 
 import json
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -29,6 +31,7 @@ _RECALL = """
 update questions set state = 'expired'
 where state = 'open' and item in (select id from items where withdrawn)
 """
+_LIMITS = {"budget": "budget", "per_labeler": "limit per labeler"}
 _ELSEWHERE = advice("For another job, name another {store}.")
 
 
@@ -60,6 +63,21 @@ def reconcile(database: Database, job: Job, plan: Plan) -> list[str]:
             changes.append(f"These items have left the audit: {listing(lapsed, 5)}.")
         database.set("audit", dict(job.audit))
         return changes + _prices(database, plan)
+
+
+def with_kept_limits(database: Database, plan: Plan) -> tuple[Plan, list[str]]:
+    """A limit holds until another is given, so that no restart lifts it by an oversight."""
+    before = database.setting("limits") or {}
+    kept = {name: limit for name, limit in before.items() if getattr(plan, name) is None}
+    limits = {name: getattr(plan, name) for name in _LIMITS} | kept
+    limits = {name: None if limit == math.inf else limit for name, limit in limits.items()}
+    with database.transaction():
+        database.set("limits", {name: limit for name, limit in limits.items() if limit is not None})
+    notes = [
+        f"The {_LIMITS[name]} of {limit:,.10g} is kept from the last start."
+        for name, limit in kept.items()
+    ]
+    return replace(plan, **limits), notes
 
 
 def _differs(stored: Row, item: Item) -> bool:

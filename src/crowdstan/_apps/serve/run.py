@@ -15,7 +15,7 @@ from crowdstan._apps.serve.database import Database
 from crowdstan._apps.serve.dispatcher import Dispatcher
 from crowdstan._apps.serve.people import People, checked_name
 from crowdstan._apps.serve.plan import Plan
-from crowdstan._apps.serve.reconcile import Job, reconcile
+from crowdstan._apps.serve.reconcile import Job, reconcile, with_kept_limits
 from crowdstan._apps.serve.refused import Refused
 from crowdstan._apps.serve.site import Site
 from crowdstan._apps.serve.store import Store
@@ -48,8 +48,10 @@ def serve(
         listener = stack.enter_context(_listener(host, port))
         _lock(path, stack)
         database = stack.enter_context(contextlib.closing(Database(path)))
-        for change in reconcile(database, job, plan):
-            print(change)
+        changes = reconcile(database, job, plan)
+        plan, notes = with_kept_limits(database, plan)
+        for line in changes + notes:
+            print(line)
         people = People(database)
         invited = [people.invite(name)[0] for name in names]
         if strangers := plan.prices.keys() - {row["name"] for row in people.everybody()}:
