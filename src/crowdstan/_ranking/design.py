@@ -32,12 +32,22 @@ def with_usable_sides(votes: Pairs) -> tuple[Pairs, list[str]]:
     return replace(votes, codes=votes.codes._replace(sided=0 * votes.codes.sided)), [finding]
 
 
+def connected_groups(votes: Pairs, gold: Pairs) -> Array:
+    """Per system, a number that it shares with all that a chain of comparisons leads to."""
+    graph = _graph(_together(votes, gold), len(votes.systems))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1])
+
+
+def _together(votes: Pairs, gold: Pairs) -> PairCodes:
+    return PairCodes(*map(np.concatenate, zip(votes.codes, gold.codes, strict=True)))
+
+
 def design_findings(votes: Pairs, gold: Pairs) -> list[str]:
-    codes = PairCodes(*map(np.concatenate, zip(votes.codes, gold.codes, strict=True)))
+    codes = _together(votes, gold)
     systems = votes.systems
     findings = []
-    count, group = csgraph.connected_components(_graph(codes, len(systems)), directed=False)
-    if count > 1:
+    group = connected_groups(votes, gold)
+    if (count := group.max() + 1) > 1:
         apart = group != np.bincount(group).argmax()
         findings.append(
             f"The systems fall into {count:,} groups that were never compared with each other. "

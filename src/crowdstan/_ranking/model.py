@@ -124,11 +124,11 @@ class RankingFit(RankingResult):
     ``posterior["score"]`` has the axes (chain, draw, system).
     """
 
-    def report(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write one self-contained HTML page."""
+    def report(self, path: PathLike, *, overwrite: bool = False, scale: str = "log-odds") -> None:
+        """Write one self-contained HTML page, on this ``scale`` of scores."""
         from crowdstan._apps.report.ranking import ranking_writer  # It imports Matplotlib.
 
-        write_file(path, ranking_writer(self), overwrite=overwrite)
+        write_file(path, ranking_writer(self, scale), overwrite=overwrite)
 
 
 def _notes(posed: Posed) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from crowdstan._auditing.leaderboard_table import leaderboard_table
 from crowdstan._inference.base_fit import BaseFit
 from crowdstan._inference.run import Run
 from crowdstan._ranking import asking, saving, workflow
+from crowdstan._ranking.design import connected_groups
 from crowdstan._ranking.labelers import SURE, labeler_findings, labelers_table
 from crowdstan._ranking.priors import Values
 from crowdstan._ranking.problem import RankingProblem
@@ -29,7 +30,7 @@ from crowdstan._support.types import Array, Draws, Index, Name, Seed, as_index
 if TYPE_CHECKING:
     import xarray as xr
 
-_SCALES = {"log-odds": (0, 1), "elo": (1000, 400 / np.log(10))}  # The centre, and one log-odds.
+SCALES = {"log-odds": (0, 1), "elo": (1000, 400 / np.log(10))}  # The centre, and one log-odds.
 
 
 @dataclass(eq=False, repr=False)
@@ -57,7 +58,7 @@ class RankingResult(BaseFit):
             whose = f"the view of one labeler, {listing(labelers)}"
         return (
             f"The scores are {whose}, since there is no gold. Their intervals can't show a bias "
-            "that all labelers have, so add people's votes as gold."
+            "that all labelers have. If the labelers are models, add people's votes as gold."
         )
 
     @result
@@ -74,8 +75,8 @@ class RankingResult(BaseFit):
         expected share of wins, with a tie counting half. :attr:`view` and ``attrs["view"]`` say in
         whose eyes. ``group`` picks one category, and ``scale="elo"`` gives Elo points around 1000.
         """
-        check_choice("scale", scale, _SCALES)
-        centre, unit = _SCALES[scale]
+        check_choice("scale", scale, SCALES)
+        centre, unit = SCALES[scale]
         scores = centre + unit * (self._scores if group is None else self._scores_in(group))
         systems = self._problem.votes.systems.rename("system")
         table = leaderboard_table(systems, scores.mean(axis=0), scores, level)
@@ -215,9 +216,18 @@ def headline(ranking: RankingResult, group: Name | None = None) -> str:
     """Whether the first system surely beats the second, and who else may be the best."""
     board = ranking.leaderboard(group)
     scores = ranking._scores if group is None else ranking._scores_in(group)
-    first, second = scores[:, locate(ranking._problem.votes.systems, board.index[:2])].T
+    problem = ranking._problem
+    places = locate(problem.votes.systems, board.index)
+    connected = connected_groups(problem.votes, problem.gold)[places]
+    if connected.any():
+        leaders = board.index[~pd.Index(connected).duplicated()]
+        return (
+            f"No system ranks first overall, since the systems fall into {len(leaders):,} groups "
+            f"that were never compared with each other. The first of each are {listing(leaders, 4)}."
+        )
+    first, second = scores[:, places[:2]].T
     chance = float(np.mean(first > second))
-    names = listing(board.index[:1]), listing(board.index[1:2])
+    names = [repr(str(name)) for name in board.index[:2]]
     if chance >= SURE:
         lead = f"{names[0]} ranks first, and surely beats {names[1]}"
     else:
@@ -228,9 +238,17 @@ def headline(ranking: RankingResult, group: Name | None = None) -> str:
     return f"{lead}. The chance that it is the better of the two is {figure}.{doubt}"
 
 
+def least_sure_neighbours(ranking: RankingResult) -> float:
+    """The lowest chance that a system is better than the next. It is 0 where some never met."""
+    problem = ranking._problem
+    scores = ranking._scores[:, locate(problem.votes.systems, ranking.leaderboard().index)]
+    met = not connected_groups(problem.votes, problem.gold).any()
+    return float((np.diff(scores) < 0).mean(axis=0).min() * met)
+
+
 def effect_findings(effects: pd.DataFrame) -> list[str]:
     return [
-        f"The scores are at equal {name!r}. One more unit of it is worth {effect:.2g} to the "
-        f"labelers ({low:.2g} to {high:.2g})."
+        f"The scores are at equal {name!r}. One more unit of it is worth {effect:.3g} to the "
+        f"labelers ({low:.3g} to {high:.3g})."
         for name, effect, low, high in effects[["effect", "low", "high"]].itertuples()
     ]

@@ -96,7 +96,11 @@ def warn(*parts: str | Option, category: type[Warning] = CrowdstanWarning) -> No
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Quote a few values for a message."""
     every = list(values)
-    shown = ", ".join(repr(str(value)[:60]) for value in every[:most])
+    texts = map(str, every[:most])
+    # Long names tend to differ at their ends.
+    shown = ", ".join(
+        repr(text if len(text) <= 60 else f"{text[:30]}…{text[-29:]}") for text in texts
+    )
     return shown + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 

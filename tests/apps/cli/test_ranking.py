@@ -65,3 +65,18 @@ def test_leaderboard_ranks_the_groups_of_a_label_fit(mixed, mixed_fit, tmp_path)
     assert pd.read_csv(tmp_path / "board.csv")["score"].tolist() == pytest.approx(
         expected, abs=1e-4
     )
+
+
+def test_the_report_tells_long_names_apart_and_keeps_the_scale(tmp_path):
+    first, second = ("a-very-long-name-of-a-checkpoint-" * 3 + end for end in "12")
+    votes = pd.DataFrame({"left": first, "right": second, "winner": ["left"] * 30 + ["right"] * 10})
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    assert (
+        main(["rank", str(tmp_path / "votes.csv"), "--scale", "elo", "--out", str(tmp_path)]) == 0
+    )
+    report = (tmp_path / "report.html").read_text()
+    lead = report.partition('class="lead">')[2].partition("<")[0]
+    score = pd.read_csv(tmp_path / "leaderboard.csv")["score"][0]
+    assert (
+        first in lead and second in lead and f">{score:.2f}<" in report and "Elo points" in report
+    )

@@ -176,3 +176,51 @@ def test_compared_pictures_can_be_enlarged(tmp_path, browser):
             assert all(
                 own.bounding_box()["width"] > 250 for own in page.locator("#sides img").all()
             )
+
+
+def compare(http, link, count):
+    """As a person who always prefers the higher number."""
+    for _ in range(count):
+        question = eventually(lambda: http.get(f"{link}/questions").json()["questions"])[0]
+        first, second = (float(side["text"]) for side in question["sides"])
+        answer = {"question": question["id"], "answer": "left" if first > second else "right"}
+        http.post(f"{link}/answer", json=answer).raise_for_status()
+
+
+def settled(http, server):
+    return eventually(
+        lambda: (
+            (own := http.get(f"{server.owner}/status").json())["votes"] == own["answers"] and own
+        )
+    )
+
+
+def test_a_sure_order_ends_the_job_and_its_report_leads_to_gold(tmp_path, capsys):
+    comparisons(60).to_csv(tmp_path / "pairs.csv", index=False)
+    comparisons(9).assign(winner="left").to_csv(tmp_path / "judged.csv", index=False)
+    with Server(tmp_path, "pairs.csv", "--invite", "p") as server, client() as http:
+        (tmp_path / "empty.csv").write_text(http.get(f"{server.owner}/votes.csv").text)
+        compare(http, server.links["p"], 3)
+        assert settled(http, server)["reason"].startswith("Keep going")
+        compare(http, server.links["p"], 90)
+        status = settled(http, server)
+        report = http.get(f"{server.owner}/report.html").text
+    assert (
+        status["stop"] and "You can stop. The order of all the systems is sure" in status["reason"]
+    )
+    assert "--gold votes.csv" in report and "add people" not in report
+    assert (tmp_path / "empty.csv").read_text().startswith("item,labeler,left,right,winner")
+    with pytest.warns(cs.CrowdstanWarning, match="The gold holds no votes"):
+        cs.RankingModel().fit(tmp_path / "judged.csv", tmp_path / "empty.csv")
+
+
+def test_groups_that_never_meet_get_no_common_winner(tmp_path):
+    table = comparisons(4)
+    others = table.assign(
+        item=table["item"] + 4, left=table["left"] + "2", right=table["right"] + "2"
+    )
+    pd.concat([table, others]).to_csv(tmp_path / "pairs.csv", index=False)
+    with Server(tmp_path, "pairs.csv", "--invite", "p") as server, client() as http:
+        compare(http, server.links["p"], 24)
+        verdict = settled(http, server)["verdict"]
+    assert "2 groups that were never compared" in verdict and "chance" not in verdict

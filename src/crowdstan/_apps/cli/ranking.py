@@ -53,7 +53,7 @@ def run_rank(chosen: Namespace) -> None:
         }
         tables.append(pd.concat(boards, names=["group"]))
     writers: list[Callable[[Path], object]] = [csv_writer(table.reset_index()) for table in tables]
-    writers[2:2] = file_writer(ranking), ranking_writer(ranking)
+    writers[2:2] = file_writer(ranking), ranking_writer(ranking, chosen.scale)
     write_files(dict(zip(paths, writers, strict=True)), overwrite=chosen.force)
     print(f"Wrote {', '.join(names)} to {chosen.out}")
 

@@ -17,6 +17,7 @@ class Outlook(NamedTuple):
     settled: bool  # Few labels are expected to be wrong.
     decision: str  # What the report says to do with the labels.
     to_finish: float = 0.0  # What answers on the items without any would cost.
+    why: str = "More answers from those at work would hardly change the labels."
 
 
 class Advice(NamedTuple):
@@ -67,7 +68,7 @@ def _why_stop(outlook: Outlook, still_asked: bool) -> str:
     if outlook.exhausted:
         why = "These labelers have no questions left."
     else:
-        why = "More answers from those at work would hardly change the labels."
+        why = outlook.why
         why += " Their links go on working, and are paid, until you pause them." * still_asked
     if outlook.useful:
         return f"{why} Answers from {_names(sorted(outlook.useful))} would still help."

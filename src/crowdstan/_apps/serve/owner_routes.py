@@ -60,7 +60,8 @@ def owner_routes(site: Site) -> APIRouter:
 
     @routes.get("/votes.csv")
     def votes() -> Response:
-        table = votes_table(database.snapshot().table(VOTES)).infer_objects()
+        store = database.snapshot()
+        table = votes_table(store.table(VOTES), store.classes).infer_objects()
         replies = table.columns.intersection(["question", "answer", "label"])
         unused = [name for name in replies if len(table) and table[name].isna().all()]
         return _download(csv_text(table.drop(columns=unused), mark=True), "votes.csv")

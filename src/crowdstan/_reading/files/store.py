@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from crowdstan._reading.pairs.pairs import OUTCOMES
 from crowdstan._reading.table import Table
 from crowdstan._storage.store.versions import current_copy
 from crowdstan._support.errors import InputError
@@ -22,7 +23,7 @@ order by a.id
 _ITEMS = "select name as item, gold as label from items where not withdrawn"
 
 
-def votes_table(rows: pd.DataFrame) -> pd.DataFrame:
+def votes_table(rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
     """The answer about a withdrawn item is no vote, so it is kept in a column of its own."""
     withdrawn = rows["withdrawn"] == 1
     answer = rows["answer"].astype(object).mask(withdrawn)
@@ -33,7 +34,7 @@ def votes_table(rows: pd.DataFrame) -> pd.DataFrame:
         "label": answer.where(full),
     }
     table = rows[["item", "labeler"]].assign(**replies)
-    if (rows["sides"] != "").any():
+    if (rows["sides"] != "").any() or (not len(rows) and classes == list(OUTCOMES)):
         table = _comparisons(rows).assign(winner=answer)
     table = table.assign(seconds=rows["seconds"], time=rows["time"])
     return table.assign(withdrawn=rows["answer"].where(withdrawn)) if withdrawn.any() else table
@@ -60,7 +61,7 @@ def is_store(path: Path) -> bool:
 def read_store(path: Path, origin: str) -> Table:
     try:
         with contextlib.closing(current_copy(path, origin)) as store:
-            votes = votes_table(pd.read_sql(VOTES, store))
+            rows = pd.read_sql(VOTES, store)
             items = pd.read_sql(_ITEMS, store)
             (classes,) = store.execute(
                 "select value from settings where name = 'classes'"
@@ -69,6 +70,7 @@ def read_store(path: Path, origin: str) -> Table:
         raise InputError(
             f"{origin} is a damaged database ({error}). Restore it from a copy."
         ) from error
+    votes = votes_table(rows, json.loads(classes))
     if "winner" in votes:
         return Table(votes, origin)
     listed = as_index(json.loads(classes))

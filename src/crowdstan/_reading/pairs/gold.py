@@ -31,6 +31,8 @@ def match_pair_gold(votes: Pairs, source: GoldLike | Pairs | None) -> tuple[Pair
     given = (votes.gold or []) if source is None else source
     parts = [_read(votes, own) for own in (given if isinstance(given, list) else [given])]
     gold = reduce(joined_pairs, parts, no_pairs())
+    if parts and not len(gold):
+        warn("The gold holds no votes, so the ranking is the labelers' view alone.")
     gold = renamed(gold, votes.systems, as_index([]), votes.items)
     if len(strangers := gold.systems[len(votes.systems) :]):
         finding = f"The gold names {listing(strangers)}, but no vote does. "
