@@ -3,6 +3,7 @@
 import html
 import io
 import re
+import time
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,8 @@ sys.exit(main())
 """
 
 
-def person(name, answers=5, paused=False):
-    return {"name": name, "answers": answers, "spent": answers, "paused": paused}
+def person(name, answers=5, paused=False, skips=0):
+    return {"name": name, "skips": skips, "answers": answers, "spent": answers, "paused": paused}
 
 
 def outlook(useful, exhausted=False):
@@ -41,6 +42,7 @@ def outlook(useful, exhausted=False):
     [
         (Plan(), [], 0, None, False, "Invite labelers"),
         (Plan(), [person("p", 0)], 0, None, False, "Waiting for p to start"),
+        (Plan(), [person("p", 0, skips=9)], 0, None, False, "p skipped 9 questions"),
         (Plan(), [person("p")], 0, outlook("p"), False, "Keep going"),
         (Plan(), [person("p"), person("q", 0)], 0, outlook("q"), False, "Waiting for q to"),
         (Plan(), [person("p"), person("q's", 1)], 0, outlook(["q's"]), False, "for q's, whose"),
@@ -145,3 +147,30 @@ def test_a_restart_keeps_the_budget_until_it_is_lifted(tmp_path):
         ):
             assert http.get(f"{server.owner}/status").json()["budget"] == budget
         assert ("The budget of 7 is kept" in server.said) == said
+
+
+def test_double_clicks_skips_and_an_audit_from_the_page(tmp_path, browser):
+    truth, task = write_task(tmp_path, 300, 4)
+    with Server(tmp_path, *task) as server, client() as http:
+        (page := browser.new_page()).goto(server.owner)
+        expect(page.locator("#known")).to_contain_text("4 gold labels can show who is accurate")
+        page.get_by_label("Name").fill("p")
+        page.get_by_role("button", name="Invite").dblclick(delay=80)
+        link = page.locator(".link").input_value()
+        expect(page.locator("#notice")).to_be_empty()
+        question = eventually(lambda: http.get(f"{link}/questions").json()["questions"])[0]["id"]
+        http.post(f"{link}/answer", json={"question": question, "answer": None})
+        expect(page.locator(".record")).to_have_text("0 answered, 1 skipped")
+        expect(page.locator("#advice")).to_contain_text("skipped 1 question")
+        page.clock.install()
+        page.clock.pause_at(time.time() + 100)
+        page.locator(".pause").click()
+        expect(page.locator(".pause")).to_have_text("Resume")
+        page.locator(".pause").dispatch_event("click")
+        page.evaluate("refresh()")
+        assert page.locator(".pause").inner_text() == "Resume"
+        sheet = pd.read_csv(io.StringIO(http.get(f"{server.owner}/audit.csv").text))
+    assert len(sheet) == 200 and sheet["item"].min() >= 4
+    sheet.assign(label=sheet["item"].map(truth)).to_csv(tmp_path / "audit.csv", index=False)
+    with Server(tmp_path, *task, "--audit", "audit.csv") as server, client() as http:
+        assert "the audit of 200 random items" in http.get(f"{server.owner}/status").json()["known"]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import pandas as pd
+
 from crowdstan._apps.serve.database import Row
 from crowdstan._apps.serve.plan import Plan
 from crowdstan._support.errors import counted
@@ -58,10 +60,30 @@ def advise(plan: Plan, labelers: list[Row], held: float, outlook: Outlook | None
         )
     names = _names([row["name"] for row in useful])
     if not any(row["answers"] for row in useful):
+        if skipping := [row for row in useful if row["skips"]]:
+            skips = counted(sum(row["skips"] for row in skipping), "question")
+            names = _names([row["name"] for row in skipping])
+            return Advice(False, f"So far, {names} skipped {skips} and answered none. Ask why.")
         return Advice(False, f"Waiting for {names} to start. Check that they have their links.")
     if len(useful) < len(labelers):
         return Advice(False, f"Waiting for {names}, whose answers should still help.")
     return Advice(False, f"Keep going. More answers from {names} should still help.")
+
+
+def describe_known(known: pd.DataFrame) -> str:
+    """Which known labels can back a promise about the others."""
+    audited = int(known["weight"].count()) if "weight" in known else 0
+    others = len(known) - audited
+    gold = (
+        f"The {counted(others, 'gold label')} can show who is accurate, but can't back a promise. "
+    )
+    if audited:
+        audit = (
+            f"Any promise about the labels rests on the audit of {counted(audited, 'random item')}."
+        )
+    else:
+        audit = "There is no audit, so no label can be accepted yet."
+    return gold * bool(others) + audit
 
 
 def _why_stop(outlook: Outlook, still_asked: bool) -> str:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from crowdstan._apps.serve.advice import advise
+from crowdstan._apps.serve.advice import advise, describe_known
 from crowdstan._apps.serve.refused import Refused
 from crowdstan._apps.serve.results import Estimates
 from crowdstan._apps.serve.site import Site
@@ -14,7 +14,7 @@ from crowdstan._apps.serve.site import Site
 T = TypeVar("T")
 _REST = 3  # Times as long as a fit took, before the next,
 _LONGEST_REST = 60  # but no more seconds than this, which is also the rest after a failure.
-_SHOWN = ("name", "token", "paused", "answers", "seconds")
+_SHOWN = ("name", "token", "paused", "answers", "skips", "seconds")
 _WITHDRAWN = """
 select count(*) from questions
 where state = 'answered' and item in (select id from items where withdrawn)
@@ -32,6 +32,7 @@ class Overview:
         self._estimates = Estimates({"votes": None}, {}, None)
         self._failure = ""
         self._due = 0.0
+        self._known = describe_known(site.people.database.snapshot().known_labels)
 
     def __call__(self) -> dict[str, Any]:
         dispatcher = self.site.dispatcher
@@ -57,6 +58,7 @@ class Overview:
             "stop": advice.stop,
             "reason": advice.text,
             "failure": trouble and f"{trouble} All answers are safe. The server's log has more.",
+            "known": self._known,
             "url": self.site.url,
             "labelers": [
                 {name: row[name] for name in _SHOWN} | quality.get(row["name"], {})

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from crowdstan._apps.serve.overview import Overview
 from crowdstan._apps.serve.refused import WRONG_LINK, Refused
+from crowdstan._apps.serve.results import audit_sheet
 from crowdstan._apps.serve.site import Site
 from crowdstan._reading.files.store import VOTES, votes_table
 from crowdstan._support.files import csv_text
@@ -69,6 +70,12 @@ def owner_routes(site: Site) -> APIRouter:
     @routes.get("/gold.csv")
     def gold() -> Response:
         return _download(csv_text(database.snapshot().known_labels, mark=True), "gold.csv")
+
+    @routes.get("/audit.csv")
+    def audit() -> Response:
+        return _download(
+            csv_text(audit_sheet(database.snapshot(), site.dispatcher.plan), mark=True), "audit.csv"
+        )
 
     @routes.get("/{name}")
     def fitted(name: str) -> Response:

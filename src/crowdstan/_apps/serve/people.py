@@ -9,7 +9,8 @@ from crowdstan._reading.names import id_key, index_of
 
 _TOKEN_BYTES = 24
 EVERYBODY = """
-select l.*, count(q.id) as answers, avg(q.seconds) as seconds, total(q.price) as spent
+select l.*, count(q.id) as answers, avg(q.seconds) as seconds, total(q.price) as spent,
+       (select count(*) from questions where labeler = l.id and state = 'skipped') as skips
 from labelers l left join questions q on q.labeler = l.id and q.state = 'answered'
 group by l.id
 order by l.id

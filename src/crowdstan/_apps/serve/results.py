@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from crowdstan._apps.report.previews import Previews
 from crowdstan._apps.serve.advice import Outlook
 from crowdstan._apps.serve.database import Snapshot
@@ -10,6 +13,7 @@ from crowdstan._apps.serve.learning import ITEMS, QUESTIONS, planner_of
 from crowdstan._apps.serve.people import EVERYBODY
 from crowdstan._apps.serve.plan import Plan
 from crowdstan._labels.decisions.delivery import (
+    USUAL_AUDIT,
     Delivery,
     delivery,
     labels_file,
@@ -53,6 +57,17 @@ def report_text(store: Snapshot, plan: Plan, images: Path | None) -> str:
     fit, decided, _ = _fitted(store, plan)
     shown = store.table("select name as item, text, image from items")
     return report_html(state_of(fit), None, Previews(shown, fit.votes, images), decided)
+
+
+def audit_sheet(store: Snapshot, plan: Plan) -> pd.DataFrame:
+    """The same items however often it is fetched, so that nobody can pick among samples."""
+    items = store.table(
+        "select name as item, text, image from items where gold is null and not withdrawn"
+    )
+    sheet = items.sample(
+        min(USUAL_AUDIT, len(items)), random_state=np.random.default_rng([plan.seed, len(items)])
+    )
+    return sheet.loc[:, (sheet != "").any() | (sheet.columns == "item")].assign(label="")
 
 
 def _fitted(store: Snapshot, plan: Plan) -> tuple[Fit, Delivery, Outlook]:

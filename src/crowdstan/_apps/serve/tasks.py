@@ -24,7 +24,7 @@ LABELING = Task(
     ByPlanner,
     results.estimates,
     {"labels.csv": results.labels_text, "report.html": results.report_text},
-    ("votes.csv", "gold.csv"),
+    ("votes.csv", "gold.csv", "audit.csv"),
 )
 COMPARING = Task(
     "comparing",

@@ -22,7 +22,7 @@ _CONFIDENCE = 0.9
 _USUAL = 0.95
 _LOWER = (0.9, 0.85, 0.8)  # To fall back on, where the gold can't back the usual precision.
 _WORTHWHILE = 0.25  # Of the labels. Accepting fewer saves little work.
-_AUDIT = 200
+USUAL_AUDIT = 200
 
 
 class Delivery(NamedTuple):
@@ -147,13 +147,13 @@ def _decided(
     if verdict.level == "poor":
         step = "Collect more votes, or have an expert" if more_votes else "Have an expert"
         return "improve", f"{step} review these labels. Too many are doubtful to accept any."
-    sample = split.gold_needed if split.checked else _AUDIT
+    sample = split.gold_needed if split.checked else USUAL_AUDIT
     if 0 < 2 * sample <= total:
         return "audit", (
             f"Have an expert label {sample:,} more random items, and give them as an audit. "
             f"Until then, nothing shows that any labels reach {aim} precision."
         )
-    if split.checked and more_votes and not split.gold_needed and total >= 2 * _AUDIT:
+    if split.checked and more_votes and not split.gold_needed and total >= 2 * USUAL_AUDIT:
         return "improve", f"Collect more votes. Too few labels are sure enough to reach {aim}."
     return "look", (
         f"Expect about {verdict.expected_errors:,.0f} of the {counted(total, 'label')} to be "

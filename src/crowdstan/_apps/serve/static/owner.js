@@ -2,6 +2,7 @@ const $ = (id) => document.getElementById(id);
 const base = location.pathname;
 const rows = new Map();
 const REFRESH = 2000;
+const DOUBLE = 500;
 const AWAY = "The server can't be reached.";
 const number = (value) => value.toLocaleString("en", {maximumSignificantDigits: 7});
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -30,6 +31,14 @@ async function request(route, body) {
 
 const call = async (route, body) => (await request(route, body))?.json();
 
+// A button rests until its action shows, and through the second half of a double click.
+async function once(button, action) {
+  if (button.ariaDisabled) return;
+  button.ariaDisabled = true;
+  await Promise.all([action().then(refresh), new Promise((resolve) => setTimeout(resolve, DOUBLE))]);
+  button.ariaDisabled = null;
+}
+
 // Rows are changed in place, so that a refresh takes nobody's focus or selection.
 function showLabeler(labeler, url) {
   const name = labeler.name;
@@ -37,6 +46,7 @@ function showLabeler(labeler, url) {
   const part = (kind) => rows.get(name).querySelector(`.${kind}`);
   const link = url ? `${url}/l/${labeler.token}` : new URL(`../l/${labeler.token}`, location).href;
   const record = [`${number(labeler.answers)} answered`];
+  if (labeler.skips) record.push(`${number(labeler.skips)} skipped`);
   if (labeler.seconds !== null) record.push(`${labeler.seconds.toFixed(1)} s each`);
   if (labeler.accuracy) record.push(`${percent(labeler.accuracy)} right (${percent(labeler.accuracy_low)} to ${percent(labeler.accuracy_high)})`);
   write(part("name"), name);
@@ -47,7 +57,7 @@ function showLabeler(labeler, url) {
   part("link").ariaLabel = `The link for ${name}`;
   part("link").onfocus = () => part("link").select();
   part("pause").ariaLabel = `${part("pause").textContent} ${name}`;
-  part("pause").onclick = () => call("pause", {name, paused: !labeler.paused}).then(refresh);
+  part("pause").onclick = () => once(part("pause"), () => call("pause", {name, paused: !labeler.paused}));
   part("replace").ariaLabel = `New link: ${name}`;
   part("replace").onclick = async () => {
     if (!confirm(`The present link of ${name} will stop working. Go on?`)) return;
@@ -86,6 +96,7 @@ async function refresh() {
   showBoard(status.leaderboard ?? [], status.systems);
   const behind = status.votes !== status.answers ? ` These estimates rest on ${number(status.votes ?? 0)} answers.` : "";
   write($("verdict"), status.votes ? status.verdict + behind : "");
+  if ($("known")) write($("known"), status.known);
   write($("advice"), status.reason);
   $("advice").classList.toggle("stop", status.stop);
   write($("failure"), status.failure);
@@ -107,13 +118,15 @@ for (const link of document.querySelectorAll("[data-file]")) {
     say("");
   };
 }
-$("invite").onsubmit = async (event) => {
+$("invite").onsubmit = (event) => {
   event.preventDefault();
-  const invited = await call("invite", {name: $("name").value});
-  if (invited) $("name").value = "";
-  if (invited && !invited.new) say(`${invited.name} is invited already, and their link is below. For another person, use another name.`);
-  refresh();
+  once($("invite").querySelector("button"), async () => {
+    const invited = await call("invite", {name: $("name").value});
+    if (invited) $("name").value = "";
+    if (invited && !invited.new) say(`${invited.name} is invited already, and their link is below. For another person, use another name.`);
+  });
 };
+$("invite").querySelector("button").onclick = (event) => { if (event.detail > 1) event.preventDefault(); };
 $("dismiss").onclick = () => say("");
 $("own-link").onclick = async () => {
   const found = confirm("The present link to this page will stop working. Go on?") && await call("new-owner-link", {});
