@@ -223,7 +223,7 @@ def headline(ranking: RankingResult, group: Name | None = None) -> str:
         leaders = board.index[~pd.Index(connected).duplicated()]
         return (
             f"No system ranks first overall, since the systems fall into {len(leaders):,} groups "
-            f"that were never compared with each other. The first of each are {listing(leaders, 4)}."
+            f"that were never compared with each other. Their first are {listing(leaders, 4)}."
         )
     first, second = scores[:, places[:2]].T
     chance = float(np.mean(first > second))

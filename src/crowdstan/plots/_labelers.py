@@ -48,10 +48,15 @@ def labelers(fit: FitLike) -> Figure:
     table = labelers_table(state).sort_values("accuracy", ascending=False, kind="stable")
     table = table[table["votes"] > 0] if table["votes"].any() else table
     count = len(table)
-    step = -(-len(table) // _MOST_DRAWN)
     named = count <= _MOST_NAMED
-    rank = np.arange(1, count + 1, step)
-    table = table.iloc[::step]
+    # Of a large crowd, the best and the worst are all drawn, and the middle is thinned.
+    ends = _MOST_DRAWN // 4
+    middle = np.linspace(1, count, _MOST_DRAWN - 2 * ends).round().astype(int)
+    rank = np.arange(1, count + 1)
+    rank = rank[
+        (rank <= ends) | (rank > count - ends) | np.isin(rank, middle) | (count <= _MOST_DRAWN)
+    ]
+    table = table.iloc[rank - 1]
     figure, (axes,) = panels(7, 1.3 + 0.22 * len(table) if named else 5.5)
     for flag, (colour, marker) in _FLAGS.items():
         if (rows := (table["flag"] == flag).to_numpy()).any():
@@ -66,6 +71,11 @@ def labelers(fit: FitLike) -> Figure:
     if (table["flag"] != "").any():
         figure.legend(loc="outside upper right", ncols=3, frameon=False, markerscale=2 - named)
     axes.set(xlabel="accuracy, with its 90% interval", ylabel="labeler" if named else "rank")
+    if len(rank) < count:
+        axes.set_title(
+            f"{len(rank):,} of {count:,}: the best and the worst {ends}, and some between",
+            size="medium",
+        )
     axes.set_ylim(count * 1.01 + 0.7, 0.3 - count * 0.01)
     axes.grid(axis="x", alpha=0.3)
     return figure

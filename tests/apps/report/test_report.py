@@ -3,6 +3,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import full_votes, short_chains
@@ -146,3 +147,13 @@ def test_reports_written_in_threads_leave_matplotlibs_settings_alone(mixed_fit, 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(fit.report, [tmp_path / f"{n}.html" for n in range(3)]))
     assert dict(mpl.rcParams) == before
+
+
+def test_the_chart_of_a_large_crowd_has_its_worst_labelers():
+    fit = cs.CrowdModel().fit(cs.simulate.crowd(4000, 1500, 2, seed=0).votes, method="cavi")
+    (axes,) = cs.plots.labelers(fit).axes
+    drawn = np.concatenate([line.get_xdata() for line in axes.lines])
+    assert (
+        set(fit.labelers["accuracy"].nsmallest(10)) <= set(drawn)
+        and "the worst" in axes.get_title()
+    )

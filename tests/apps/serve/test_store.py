@@ -150,7 +150,9 @@ def test_a_restart_applies_and_names_each_change(store, database):
     with pytest.warns(cs.CrowdstanWarning, match="left out 1 row"):
         votes = cs.read_votes(database.path, classes=["cat", "dog"])
     assert (len(votes), votes.gold.to_dict(), set(votes.items)) == (0, {"c": "dog"}, set("bcde"))
-    assert votes_table(database.snapshot().table(VOTES))["withdrawn"].tolist() == ["yes"]
+    assert votes_table(database.snapshot().table(VOTES), JOB.classes)["withdrawn"].tolist() == [
+        "yes"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A table of comparisons, as items that each have two sides."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +89,9 @@ def _names(table: Table, header: Hashable) -> list[str]:
     return [text.strip() for text in _texts(table, header)]
 
 
-def _check_sides(table: Table, left: list[tuple[str, ...]], right: list[tuple[str, ...]]) -> None:
+def _check_sides(
+    table: Table, left: Sequence[tuple[str, ...]], right: Sequence[tuple[str, ...]]
+) -> None:
     pairs = list(zip(left, right, strict=True))
     unnamed = [not a[0] or not b[0] or a[0] == b[0] for a, b in pairs]
     table.reject(np.array(unnamed), "it doesn't name two systems", "Correct it or remove it.")
