@@ -96,8 +96,7 @@ def verdict_of(state: FitState, measured: float = 0.0, *, among: Array | None = 
         problem.scale.labels(state.probabilities), state.probabilities
     )
     rate = float(errors[judged].sum()) / max(unknown, 1)
-    guessed = float(errors[judged & ~problem.has_evidence].sum()) / max(unknown, 1)
-    found = _from_votes(state, rate, judged, guessed) if unknown else _Range(0, 0, problem.n_items)
+    found = _from_votes(state, rate, judged) if unknown else _Range(0, 0, problem.n_items)
     if unknown and gold.checks and len(gold.items):
         share, audited = audited_error_rate(state, gold, judged)
         # A small audit's range is blended with the votes', so that nothing jumps at a size.
@@ -166,8 +165,7 @@ def _unaudited_classes(state: FitState) -> Index:
     return problem.votes.classes.take(named[state.audit.truth[:, named].sum(axis=0) == 0])
 
 
-def _from_votes(state: FitState, rate: float, judged: Array, guessed: float) -> _Range:
-    """``guessed`` is the part of the rate that comes from items without a vote."""
+def _from_votes(state: FitState, rate: float, judged: Array) -> _Range:
     if not state.recalibration.recalibrates:
         # The posterior's interval is for all items, and keeps its place about their rate.
         overall = state.expected_errors / (state.problem.gold < 0).sum()
@@ -182,5 +180,9 @@ def _from_votes(state: FitState, rate: float, judged: Array, guessed: float) -> 
     angle = math.asin(math.sqrt(min(max(rate, 0), 1))) + shipped_prior().excess
     high = math.sin(min(angle, math.pi / 2)) ** 2
     low = float(max(min(plain.mean(), rate) - chance, 0))
-    # Without identification, the accuracy behind that lower end is only the prior's.
-    return _Range(low if is_identified(state.fitted) else min(low, guessed), high)
+    if is_identified(state.fitted):
+        return _Range(low, high)
+    # The labelers could then be perfect, and only the ties among their answers would be left.
+    support = (problem.matrix @ problem.right_table())[judged]
+    tied = np.isclose(support, support.max(axis=1, keepdims=True)).sum(axis=1)
+    return _Range(min(low, float(np.mean(1 - 1 / tied))), high)
