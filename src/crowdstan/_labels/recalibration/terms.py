@@ -109,7 +109,7 @@ def _share_with_one_answer(read: Problem) -> Array:
     fixed = (totals[0] * totals[2] == totals[1] ** 2)[labeler]
     shape = read.n_labelers, read.n_items
     seen = sparse.csr_array((np.ones(fixed.sum()), (labeler[fixed], item[fixed])), shape)
-    return np.asarray(np.maximum(np.diff(seen.indptr) - 1, 0) / read.n_items)
+    return np.asarray(np.maximum(np.diff(seen.indptr) - 1, 0) / max(read.n_items, 1))
 
 
 def vote_shares(counted: Problem, pseudo_vote: Array, relevant: Array) -> Array:
