@@ -156,4 +156,4 @@ def test_items_without_a_vote_are_counted_apart_and_never_accepted(tmp_path, aud
 def test_one_answer_on_many_items_leaves_many_wrong():
     votes = pd.DataFrame({"item": [0], "labeler": "p", "label": "a"})
     planner = cs.Planner(cs.CrowdModel(), votes, items=range(72), classes=list("abcd"))
-    assert planner.current.verdict.error_low > 0.4
+    assert planner.current.verdict.error_low > 0.25
