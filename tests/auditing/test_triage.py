@@ -135,3 +135,17 @@ def test_the_first_test_is_the_one_that_accepts_most_on_average():
     # The first 22 are free of errors in 51% of draws, and the 100 have at most six in 97%.
     assert _best_start(sizes, np.array([0.03, 0.03]), allowed, counts) == 1
     assert _best_start(sizes, np.array([0.0, 0.08]), allowed, counts) == 0
+
+
+@pytest.mark.parametrize(
+    "counts", [(0, 40, 160, 9), (3, 200, 10**6, 50_001), (2, 3, 1, 1), (5, 3, 9, 2)]
+)
+def test_fishers_test_agrees_with_scipy(counts):
+    from scipy.stats import hypergeom
+
+    from crowdstan._auditing.triage import _chance
+
+    errors, gold, others, theirs = counts
+    assert _chance(*counts) == pytest.approx(
+        hypergeom.cdf(errors, gold + others, errors + theirs, gold)
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+from scipy.special import bdtr, gammaln
 
 from crowdstan._auditing.audit import Audit
 from crowdstan._auditing.audited import Audited
@@ -245,9 +245,20 @@ def _tolerated(count: int, precision: float) -> int:
 
 def _chance(errors: int, gold: int, others: int, their_errors: int) -> float:
     """Fisher's exact test: the chance that a random split leaves so few errors among the gold."""
-    from scipy.stats import hypergeom  # Slow to import.
+    # By hand, since importing scipy.stats takes longer than a whole fit.
+    wrong = errors + their_errors
+    right = gold + others - wrong
+    seen = np.arange(max(gold - right, 0), min(errors, gold) + 1)
+    logs = (
+        _log_choose(wrong, seen)
+        + _log_choose(right, gold - seen)
+        - _log_choose(gold + others, gold)
+    )
+    return float(np.exp(logs).sum()) if right >= 0 else math.nan
 
-    return float(hypergeom.cdf(errors, gold + others, errors + their_errors, gold))
+
+def _log_choose(n: int, k: Array | int) -> Array:
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
 
 
 def _sample_size(precision: float, confidence: float) -> int:
