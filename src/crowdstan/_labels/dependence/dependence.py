@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
@@ -144,26 +145,30 @@ def _alike(problem: Problem, rule_classes: Array, rate: float, most: int) -> Arr
     kept = of_some_items(problem, kept, (np.bincount(item[kept]) ** 2).sum(), most)
     size = int(answer.max(initial=0)) + 1
     asked = question_keys(item[kept], question[kept])
-    met, agreed = (
-        _meetings(problem, kept, np.unique(rows, return_inverse=True)[1])
-        for rows in (asked, asked * size + answer[kept])
+    voting, answering = (
+        _presence(problem, kept, rows) for rows in (asked, asked * size + answer[kept])
     )
-    pairs = met.nnz - np.count_nonzero(met.diagonal())
-    again = (met.data > 1.5) & (met.row != met.col)  # One shared item is no evidence.
-    if not again.any():
-        return np.arange(problem.n_labelers)
+    met = (voting.T @ voting).tocoo()
+    level = 2 * _FALSE_ALARMS / max(met.nnz - np.count_nonzero(met.diagonal()), 1)
+    meetings, agreements = (
+        present.T @ present.sum(axis=1) - present.power(2).sum(axis=0)
+        for present in (voting, answering)
+    )
+    again = (met.data > 1.5) & (met.row < met.col)  # One shared item is no evidence.
     one = met.row[again]
     other = met.col[again]
     count = met.data[again]
-    differ = np.maximum(count - agreed.tocsr()[one, other], 0)
-
-    def with_the_others(meetings: sparse.coo_array, own: Array) -> Array:
-        totals = meetings.sum(axis=1) - meetings.diagonal()
-        return np.asarray(totals[one] + totals[other] - 2 * own)
-
-    all_meetings = with_the_others(met, count)
-    usual = (all_meetings - with_the_others(agreed, count - differ)).clip(0)
-    usual /= all_meetings + _UNSEEN
+    all_meetings = meetings[one] + meetings[other] - 2 * count
+    disagreements = (meetings - agreements)[one] + (meetings - agreements)[other]
+    # Most pairs of a large crowd meet too seldom for even perfect agreement to stand out.
+    can_show = (1 - disagreements / (all_meetings + _UNSEEN)).clip(0) ** np.rint(count) < level
+    if not can_show.any():
+        return np.arange(problem.n_labelers)
+    one, other, count = one[can_show], other[can_show], count[can_show]
+    suspects, place = np.unique([one, other], return_inverse=True)
+    theirs = answering[:, suspects]
+    differ = np.maximum(count - (theirs.T @ theirs).tocsr()[*place.reshape(2, -1)], 0)
+    usual = (disagreements[can_show] - 2 * differ).clip(0) / (all_meetings[can_show] + _UNSEEN)
     habits = sparse.csr_array(
         (np.ones(len(kept)), (labeler[kept], answer[kept])), (problem.n_labelers, size)
     ).toarray()
@@ -171,7 +176,7 @@ def _alike(problem: Problem, rule_classes: Array, rate: float, most: int) -> Arr
     # Two who give the same answer to everything agree, but neither copies the other.
     usual = np.minimum(usual, 1 - np.einsum("pa,pa->p", habits[one], habits[other]).clip(0, 1))
     chance = bdtr(np.rint(differ), np.rint(count).astype(int), usual)
-    alike = (differ < rate * usual * count) & (chance < 2 * _FALSE_ALARMS / pairs)
+    alike = (differ < rate * usual * count) & (chance < level)
     links = sparse.coo_array((np.ones(alike.sum()), (one[alike], other[alike])), shape=met.shape)
     return np.asarray(connected_components(links, directed=False)[1])
 
@@ -288,9 +293,9 @@ def _unanimous(problem: Problem, apparent: Array, means: Cells) -> tuple[float, 
     return (float(seen[worst]), float(expected[worst])) if ratio[worst] else (0.0, 0.0)
 
 
-def _meetings(problem: Problem, votes: Array, rows: Array) -> sparse.coo_array:
-    """For each ordered pair of labelers, the weighted number of rows that hold both."""
-    shape = int(rows.max(initial=0)) + 1, problem.n_labelers
+def _presence(problem: Problem, votes: Array, keys: Array) -> sparse.csr_array:
+    """A row for each key and a column for each labeler, with the weight of their votes there."""
+    rows, distinct = pd.factorize(keys)
     places = rows, problem.votes.codes.labeler[votes]
-    present = sparse.csr_array((problem.vote_weights[votes], places), shape=shape).minimum(1)
-    return (present.T @ present).tocoo()
+    shape = max(len(distinct), 1), problem.n_labelers
+    return sparse.csr_array((problem.vote_weights[votes], places), shape=shape).minimum(1)
