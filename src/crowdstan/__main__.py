@@ -1,5 +1,3 @@
-import sys
+from crowdstan._apps.cli import program
 
-from crowdstan._apps.cli import main
-
-sys.exit(main())
+program()

@@ -93,3 +93,7 @@ def check_draws_fit(values_per_draw: int, draws: int, advice: str) -> None:
             "over half of this machine's memory. ",
             advice,
         )
+
+
+# Slow imports that will be needed later. Whoever only waits for another process runs them.
+while_waiting: list[Callable[[], object]] = []

@@ -1,5 +1,6 @@
 """The command line. Only a command that runs imports the rest of the package."""
 
+import gc
 import importlib
 import io
 import os
@@ -14,6 +15,14 @@ from functools import partial
 from crowdstan._apps.cli.flags import BLANK, as_flag, next_command
 from crowdstan._apps.cli.parser import build_parser
 from crowdstan._support.errors import ComparisonsError, CrowdstanError, InputError, Message
+
+
+def program() -> None:
+    """As a process of its own. The libraries make many objects, and little garbage."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

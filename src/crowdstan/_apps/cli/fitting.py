@@ -1,9 +1,11 @@
 """The commands that fit a model."""
 
 import contextlib
+import importlib
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,7 @@ from crowdstan._support.files import (
     write_files,
 )
 from crowdstan._support.locations import announce, asset_dir
-from crowdstan._support.machine import in_threads
+from crowdstan._support.machine import in_threads, while_waiting
 
 _RESULTS = ("labels.csv", "labelers.csv", "fit.nc", "report.html")
 _FLAGS_OF_MODELS = {
@@ -167,6 +169,8 @@ def fit_and_write(
     tables = SideTables.read(**_side(chosen))
     task = read_task(spec_of(model), votes, gold, tables, getattr(chosen, "clusters", None), audit)
     truth = check_truth(task.problem, chosen.truth)
+    if paths:
+        while_waiting.append(partial(importlib.import_module, "crowdstan._apps.report.page"))
     fit = fit_task(task, chosen.method, options.pop("seed", None), options)
     print(*votes.read_as, fit, sep="\n")
     if truth is not None:

@@ -10,9 +10,10 @@ from crowdstan._inference.engines.extending import ESS_PER_CHAIN, RHAT_LIMIT, ma
 from crowdstan._inference.engines.options import STAN, Options
 from crowdstan._inference.engines.progress import DrawCounter, progress_bar, wants_progress
 from crowdstan._inference.engines.protocols import Cost, SamplerRun, Task
+from crowdstan._inference.mixing import rhat_and_ess
 from crowdstan._inference.stan_data import StanJob
 from crowdstan._support.limits import MAX_NUTS_EXTENSION
-from crowdstan._support.machine import usable_cores
+from crowdstan._support.machine import usable_cores, while_waiting
 
 _OVERRUN = 3  # Trees are deeper where votes identify the classes weakly, which no size foretells.
 _ARVIZ_NAMES = {
@@ -40,6 +41,7 @@ class Nuts:
         return Cost(seconds, options.chains * options.draws, _OVERRUN, options.chains)
 
     def run(self, task: Task, options: Options) -> SamplerRun:
+        while_waiting.append(lambda: rhat_and_ess(np.zeros((1, 1, 4))))  # It loads Numba.
         return self._round(task, task.stan_job(options), options, options.rng())
 
     def _round(

@@ -23,7 +23,7 @@ from crowdstan._inference.engines.options import Options
 from crowdstan._inference.stan_data import StanJob
 from crowdstan._support.errors import CrowdstanError, InputError
 from crowdstan._support.locations import as_path
-from crowdstan._support.machine import end_descendants
+from crowdstan._support.machine import end_descendants, while_waiting
 
 CSV_SECONDS = 1e-6  # To write and read one value of a draw.
 
@@ -54,6 +54,8 @@ class Session:
             how = {"output_dir": self.folder} | how
             future = pool.submit(getattr(self.model, method), self.data, **how)
             try:
+                while while_waiting and not future.done():
+                    while_waiting.pop()()
                 while wait([future], timeout=0.2).not_done:
                     meanwhile()
                 meanwhile()
