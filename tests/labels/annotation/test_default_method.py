@@ -102,3 +102,22 @@ def test_an_option_selects_a_method_that_takes_it():
     votes = cs.simulate.crowd(30, 4, 2, seed=1).votes
     earlier = cs.CrowdModel().fit(votes, method="cavi")
     assert cs.CrowdModel().fit(votes, warm_start=earlier).method == "cavi"
+
+
+def test_the_default_gives_way_to_cavi_where_its_chains_stay_apart(monkeypatch):
+    monkeypatch.setattr(extending, "MAX_EXTENSION", 1)
+    rng = np.random.default_rng(0)
+    truth, leniency = rng.normal(6, 2.5, 600), rng.normal(0, 0.8, 60)
+    item = np.repeat(np.arange(600), 4)
+    rater = np.concatenate([rng.choice(60, 4, replace=False) for _ in truth])
+    grade = (truth[item] + leniency[rater] + 1.2 * rng.normal(size=len(item))).round().clip(0, 12)
+    votes = pd.DataFrame({"item": item, "labeler": rater, "label": grade.astype(int)})
+
+    with pytest.warns(cs.CrowdstanWarning, match="different modes.*ordered=True"):
+        fit = cs.CrowdModel().fit(votes, seed=0)
+    assert (fit.method, fit.diagnostics.converged) == ("cavi", True)
+    assert "different modes" in str(fit)
+
+    with pytest.warns(cs.ConvergenceWarning):
+        asked_for = cs.CrowdModel().fit(votes, seed=0, chains=2, draws=50, warmup=20)
+    assert asked_for.method == "gibbs"

@@ -2,20 +2,21 @@
 
 import copy
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from crowdstan._inference.runner import Runner
 from crowdstan._inference.stan_data import whole_program
 from crowdstan._labels.annotation.ascent import coordinate_ascent
 from crowdstan._labels.annotation.engines.label_task import LabelTask
-from crowdstan._labels.annotation.engines.methods import automatic
+from crowdstan._labels.annotation.engines.methods import automatic, reason_for_cavi
 from crowdstan._labels.annotation.plain import plain_data, plain_program
 from crowdstan._labels.annotation.protocols import LabelSpec
 from crowdstan._labels.decisions.summary import warn_about
 from crowdstan._labels.fitting import pipeline
 from crowdstan._labels.fitting.posing import read_task
 from crowdstan._labels.fitting.preparing import quick_fit
-from crowdstan._labels.fitting.state import state_of
+from crowdstan._labels.fitting.state import FitState, state_of
 from crowdstan._labels.models.fit import Fit
 from crowdstan._labels.recalibration import regression
 from crowdstan._labels.recalibration.gold_rows import GoldRows
@@ -24,7 +25,7 @@ from crowdstan._reading.gold import GoldLike
 from crowdstan._reading.item_tables import GroupsLike
 from crowdstan._reading.read import VotesLike
 from crowdstan._reading.side.tables import SideTables
-from crowdstan._support.errors import InputError
+from crowdstan._support.errors import InputError, warn
 from crowdstan._support.types import Seed
 
 FAMILIES: dict[str, type["LabelModel"]] = {}  # The class that loads each family's files.
@@ -165,8 +166,20 @@ def spec_of(model: object) -> LabelSpec:
 def fit_task(
     task: LabelTask, method: str, seed: Seed, given: dict[str, Any], *, quiet: bool = False
 ) -> Fit:
-    method = automatic(task, given) if method == "auto" else method
-    fit = Fit(pipeline.fit(task, Runner.of(task, method, seed, given)))
+    if method == "auto":
+        state = _by_default(task, seed, given)
+    else:
+        state = pipeline.fit(task, Runner.of(task, method, seed, given))
     if not quiet:
-        warn_about(state_of(fit))
-    return fit
+        warn_about(state)
+    return Fit(state)
+
+
+def _by_default(task: LabelTask, seed: Seed, given: dict[str, Any]) -> FitState:
+    """Nothing before a run shows that the posterior has modes which its chains can't cross."""
+    state = pipeline.fit(task, Runner.of(task, automatic(task, given), seed, given))
+    if not (note := reason_for_cavi(task, state.run, given)):
+        return state
+    warn(note)
+    state = pipeline.fit(task, Runner.of(task, "cavi", seed, given))
+    return replace(state, run=replace(state.run, notes=(note, *state.run.notes)))

@@ -5,9 +5,10 @@ from typing import Any
 
 from crowdstan._inference.engines.options import COMMON
 from crowdstan._inference.engines.registry import check_options, choose, engines_for, register
+from crowdstan._inference.run import Run
 from crowdstan._labels.annotation.engines.bbvi import Bbvi
 from crowdstan._labels.annotation.engines.cavi import Cavi
-from crowdstan._labels.annotation.engines.gibbs import Gibbs
+from crowdstan._labels.annotation.engines.gibbs import LIMITS, Gibbs
 from crowdstan._labels.annotation.engines.label_task import LabelTask
 from crowdstan._labels.checks.design import is_identified
 from crowdstan._support.errors import advice, warn
@@ -36,6 +37,23 @@ def automatic(task: LabelTask, given: Mapping[str, Any]) -> str:
         advice("For an exact fit, ask for fewer draws, such as {draws}.", draws=250),
     )
     return "cavi"
+
+
+def reason_for_cavi(task: LabelTask, run: Run, given: Mapping[str, Any]) -> str:
+    """Why a default run gives way to CAVI, or nothing if it stands.
+
+    A plain fit is wanted for its posterior, so it keeps its chains and their warning.
+    """
+    rhat = run.diagnostics.max_rhat
+    own_choice = any(given.get(name) is not None for name in given.keys() - {"progress"})
+    if own_choice or not task.spec.robust or rhat is None or rhat <= LIMITS["rhat_limit"]:
+        return ""
+    return (
+        f"The chains of {run.method!r} settled on different modes (R-hat {rhat:.2f}), so the fit "
+        "is by 'cavi', which describes one mode and whose intervals are too narrow. If the "
+        "classes are grades on a scale, use CrowdModel(ordered=True), which has far fewer "
+        "parameters."
+    )
 
 
 def _by_size(task: LabelTask) -> str:
