@@ -146,7 +146,7 @@ def verdict_of(state: FitState, measured: float = 0.0, *, among: Array | None = 
         level = "good"
         why = f"{wrong}, and every check passed"
     opening = {
-        "good": "The labels can be trusted.",
+        "good": f"The audit shows that over {1 - _FEW_ERRORS:.0%} of the labels are right.",
         "doubtful": "Use the labels with care.",
         "poor": "Don't rely on these labels.",
     }[level]
