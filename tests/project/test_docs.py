@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -22,14 +23,16 @@ WITHOUT_CODE = {
     "serving",
     "upgrading",
 }
+# The tutorials that write results, with the sheets that their readers fill in.
+WRITING = {
+    "paid-crowd": ["audit.csv", "delivery-*/review.csv"],
+    "llm-judges": ["judges-audit.csv"],
+    "rank-systems": [],
+}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
-@every_page
-def test_code_runs(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
+def run(page):
     names, ran, text = {}, 0, page.read_text()
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S)
     assert 2 * len(blocks) == text.count("```")  # None is indented, or lacks its language.
@@ -41,7 +44,34 @@ def test_code_runs(page, tmp_path, monkeypatch):
         for line in re.findall(r"^crowdstan .*", code * (language == "sh"), re.M):
             assert main(shlex.split(line, comments=True)[1:]) == 0
             ran += 1
-    assert bool(ran) == (page.stem not in WITHOUT_CODE)
+    return ran
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if p.stem not in WRITING], ids=lambda p: p.name)
+def test_code_runs(page, folder):
+    assert bool(run(page)) == (page.stem not in WITHOUT_CODE)
+
+
+@pytest.mark.filterwarnings("error::crowdstan.ConvergenceWarning")
+@pytest.mark.parametrize("name", WRITING)
+def test_a_tutorial_runs_twice_and_keeps_what_its_reader_filled_in(name, folder):
+    page = ROOT / "docs" / f"{name}.md"
+    assert run(page)
+    sheets = {path: pd.read_csv(path, dtype=str) for p in WRITING[name] for path in folder.glob(p)}
+    assert len(sheets) == len(WRITING[name])
+    for path, sheet in sheets.items():
+        sheet.assign(note="Looked at twice").to_csv(path, index=False)
+    filled = {path: path.read_bytes() for path in sheets}
+    assert run(page)
+    assert {path: path.read_bytes() for path in sheets} == filled
 
 
 @every_page
