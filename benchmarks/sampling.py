@@ -18,7 +18,8 @@ from common import public_sets, show, timed
 
 import crowdstan as cs
 
-EARLIER = "8f7ab56"
+ROOT = Path(__file__).parents[1]
+EARLIER = "06f88d6"
 
 
 def measure(data, seed=1, **options):
@@ -26,6 +27,17 @@ def measure(data, seed=1, **options):
     seconds, found = fit.timing.inference + fit.timing.postprocess, fit.diagnostics
     row = {"method": fit.method, "seconds": seconds, "R-hat": found.max_rhat, "ESS": found.min_ess}
     return row | {"accuracy": fit.evaluate(data.truth).accuracy}
+
+
+def verdict(data):
+    audit = data.truth.sample(200, random_state=0).to_frame("label").assign(weight=1)
+    return cs.CrowdModel().fit(data.votes, audit, method="cavi").verdict
+
+
+def command():
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["fit", ROOT / "data/votes.csv", "--seed", "1", "--out", folder]
+        subprocess.run([sys.executable, "-m", "crowdstan", *words], capture_output=True, check=True)
 
 
 def rates():
@@ -51,15 +63,19 @@ def rates():
     million = cs.simulate.crowd(200_000, 2000, 5, seed=2).votes.sample(frac=1, random_state=1)
     seconds = timed(lambda: cs.CrowdModel().fit(million, method="cavi").labels, 7)[1]
     found["a million votes, cavi"] = {"ESS": 1, "seconds": seconds}
+    for name in ("rte", "dog", "web"):
+        seconds = timed(partial(verdict, cs.datasets.truth_inference(name)), 7)[1]
+        found[f"{name}, to the verdict"] = {"ESS": 1, "seconds": seconds}
+    found["crowdstan fit"] = {"ESS": 1, "seconds": timed(command, 5)[1]}
     print(json.dumps(found))
 
 
 def beside_earlier():
-    root, tables = Path(__file__).parents[1], {}
+    tables = {}
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=root)
+        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        for name, source in {EARLIER: Path(folder), "now": root}.items():
+        for name, source in {EARLIER: Path(folder), "now": ROOT}.items():
             variables = os.environ | {"PYTHONPATH": str(source / "src")}
             printed = subprocess.check_output([sys.executable, __file__, "rates"], env=variables)
             table = pd.DataFrame(json.loads(printed)).T.astype(float)
