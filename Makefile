@@ -3,6 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
+# Packages are installed uncompiled, so without a cache each test process would compile them anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs benchmarks paper
 
 demo: $(VENV)/.with-package
@@ -24,7 +27,7 @@ docs: $(VENV)/.with-docs
 	@echo "Open out/docs/site/index.html"
 
 benchmarks: $(VENV)/.with-benchmarks
-	for name in headline accuracy known_labels truth_prior ablation honesty pooled_priors libraries sweep decisions estimates gold evidence graded methods nuts_speed latent_class sampling reading scale dask_scale planning prices cascade ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in headline accuracy known_labels truth_prior ablation honesty pooled_priors libraries sweep decisions estimates gold evidence graded methods nuts_speed latent_class sampling waiting reading scale dask_scale planning prices cascade ranking serving; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 paper: $(VENV)/.with-examples
 	$(BIN)/python examples/paper/reproduce.py
