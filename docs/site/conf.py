@@ -71,14 +71,19 @@ html_show_sourcelink = False
 
 
 def add_contents(app, name, source):
-    if name == "docs/paper":
-        source[0] += (
-            "\nYou can also {download}`download the notebook <../examples/catalina.ipynb>`.\n"
-        )
     if name == root_doc:
         for job, pages in JOBS.items():
             listed = "\n".join(f"docs/{page}" for page in pages)
             source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {job}\n\n{listed}\n```\n"
+
+
+def offer_notebook(app, name, template, context, doctree):
+    if name.startswith("examples/"):
+        target = Path(app.outdir, f"{name}.ipynb")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path(app.srcdir, f"{name}.ipynb"), target)
+        link = f'<p><a href="{target.name}" download>Download this notebook</a>.</p>'
+        context["body"] = context["body"].replace("</h1>", f"</h1>{link}", 1)
 
 
 def inline_maths(writer, node):
@@ -136,5 +141,6 @@ def setup(app):
     app.connect("autodoc-process-signature", hide_result_signature)
     app.connect("missing-reference", link_public_type)
     app.connect("html-page-context", mark_table_rows)
+    app.connect("html-page-context", offer_notebook)
     app.connect("build-finished", add_index)
     app.add_html_math_renderer("mathml", (inline_maths, None), (displayed_maths, None))
