@@ -178,7 +178,9 @@ def fit_task(
 def _by_default(task: LabelTask, seed: Seed, given: dict[str, Any]) -> FitState:
     """Nothing before a run shows that the posterior has modes which its chains can't cross."""
     state = pipeline.fit(task, Runner.of(task, automatic(task, given), seed, given))
-    if not (note := reason_for_cavi(task, state.run, given)):
+    note = reason_for_cavi(state.run, given)
+    # A plain fit is wanted for its posterior, so it keeps its chains and their warning.
+    if not note or not state.recalibration.recalibrates:
         return state
     warn(note)
     state = pipeline.fit(task, Runner.of(task, "cavi", seed, given))

@@ -39,14 +39,11 @@ def automatic(task: LabelTask, given: Mapping[str, Any]) -> str:
     return "cavi"
 
 
-def reason_for_cavi(task: LabelTask, run: Run, given: Mapping[str, Any]) -> str:
-    """Why a default run gives way to CAVI, or nothing if it stands.
-
-    A plain fit is wanted for its posterior, so it keeps its chains and their warning.
-    """
+def reason_for_cavi(run: Run, given: Mapping[str, Any]) -> str:
+    """Why a default run should give way to CAVI, or nothing if it stands."""
     rhat = run.diagnostics.max_rhat
     own_choice = any(given.get(name) is not None for name in given.keys() - {"progress"})
-    if own_choice or not task.spec.robust or rhat is None or rhat <= LIMITS["rhat_limit"]:
+    if own_choice or rhat is None or rhat <= LIMITS["rhat_limit"]:
         return ""
     return (
         f"The chains of {run.method!r} settled on different modes (R-hat {rhat:.2f}), so the fit "
