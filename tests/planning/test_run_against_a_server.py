@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import crowdstan as cs
@@ -29,12 +30,27 @@ cs.Planner(cs.CrowdModel(), **how).run(dict(a=judge, b=judge), "run.nc", batch=2
 """
 
 
+class QuietHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def test_timeouts_junk_skips_and_a_kill_neither_overspend_nor_lose_an_answer(tmp_path):
     served = []
     running = []
     over = threading.Event()
 
-    class Judge(BaseHTTPRequestHandler):
+    class Judge(QuietHandler):
         def do_GET(self):
             _, name, item = self.path.split("/")
             served.append((name, int(item)))
@@ -48,19 +64,14 @@ def test_timeouts_junk_skips_and_a_kill_neither_overspend_nor_lose_an_answer(tmp
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        command = [sys.executable, "-c", SCRIPT, f"http://127.0.0.1:{server.server_port}"]
+    with serving(Judge) as address:
+        command = [sys.executable, "-c", SCRIPT, address]
         for _ in range(2):
             running.append(
                 subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
             )
             said = running[-1].communicate()[1]
         over.set()
-        server.shutdown()
 
     assert [script.returncode for script in running] == [-signal.SIGKILL, 0] and "Going on" in said
     planner = cs.load(tmp_path / "run.nc")
@@ -105,7 +116,7 @@ def test_a_used_client_rate_limits_and_an_exit_leave_the_bill_equal_to_the_spend
     billed = []
     ports = set()
 
-    class Judge(BaseHTTPRequestHandler):
+    class Judge(QuietHandler):
         protocol_version = "HTTP/1.1"
 
         def do_GET(self):
@@ -120,14 +131,9 @@ def test_a_used_client_rate_limits_and_an_exit_leave_the_bill_equal_to_the_spend
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        command = [sys.executable, "-c", NOTEBOOK, f"http://127.0.0.1:{server.server_port}"]
+    with serving(Judge) as address:
+        command = [sys.executable, "-c", NOTEBOOK, address]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        server.shutdown()
 
     assert (done.returncode, done.stdout) == (0, "exited\n"), done.stderr
     planner = cs.load(tmp_path / "run.nc")
