@@ -17,8 +17,8 @@ data {
   matrix<lower=0>[1, K] pi_counts;
 }
 transformed data {
-  array[3] matrix[J * K * K, 1] theta_reparam = reparam_for(theta_counts);
-  array[3] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
+  array[4] matrix[J * K * K, 1] theta_reparam = reparam_for(theta_counts);
+  array[4] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
 }
 parameters {
   matrix[J * K * K, 1] theta_raw;

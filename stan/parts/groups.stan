@@ -5,7 +5,7 @@ data {
   matrix<lower=0>[G, K] group_pi_counts; // from the pilot run
 }
 transformed data {
-  array[3] matrix[G, K - 1] group_pi_reparam = reparam_for(group_pi_counts);
+  array[4] matrix[G, K - 1] group_pi_reparam = reparam_for(group_pi_counts);
 }
 parameters {
   matrix[G, K - 1] group_pi_raw;

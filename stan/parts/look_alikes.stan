@@ -10,8 +10,8 @@ data {
   matrix<lower=0>[K, K] reverse_counts;
 }
 transformed data {
-  array[3] matrix[1, K - 1] apparent_reparam = reparam_for(apparent_counts);
-  array[3] matrix[K, K - 1] reverse_reparam = reparam_for(reverse_counts);
+  array[4] matrix[1, K - 1] apparent_reparam = reparam_for(apparent_counts);
+  array[4] matrix[K, K - 1] reverse_reparam = reparam_for(reverse_counts);
 }
 parameters {
   // pi and look_alike, factored the other way round as P(apparent class) and

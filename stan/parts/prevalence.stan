@@ -5,7 +5,7 @@ data {
   matrix<lower=0>[1, K] pi_counts; // from the pilot run
 }
 transformed data {
-  array[3] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
+  array[4] matrix[1, K - 1] pi_reparam = reparam_for(pi_counts);
 }
 parameters {
   matrix[1, K - 1] pi_raw;

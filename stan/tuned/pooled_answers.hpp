@@ -19,7 +19,6 @@ inline const bool keeps_memory = mallopt(M_TRIM_THRESHOLD, 1 << 30) && mallopt(M
 
 using Table = Eigen::ArrayXXd;
 using Kept = stan::arena_t<Table>;  // It lasts until the reverse pass.
-constexpr double TAIL = 0.7;
 
 inline double sum_of_logs(const Table& values) {
   double sum = 0;
@@ -89,19 +88,19 @@ Eigen::Matrix<Scalar, -1, 1> pooled_answers(const Raw& raw_given, const Crowd& c
   const Table share = pooled_shares(value_of(crowd).array(), value_of(skill).array());
   const Table alpha = floor_count + concentration * share;
   const Table counts = alpha + expected_votes.array();
-  const Table tail = TAIL / counts;
+  const Table tail = 0.5 / counts;
   const Table variance = (counts + 1).inverse();
-  const Table root = (x.square() + 2).sqrt();
-  const Table lean = x / root;
+  const Table root = (x.square() + 4).sqrt();
+  const Table lean = 2 / root;
+  const Table slope = (0.5 * (variance.rightCols(W).colwise() + variance.col(0))).sqrt();
+  const Table down = tail.rightCols(W) * (0.5 * (root - x)).square();
+  const Table up = (0.5 * (root + x)).square().colwise() * tail.col(0);
+  const Table jacobian = slope + (down + up) * lean;
 
-  Table sd(R, W), bend(R, W), jacobian(R, W), log_p(R, W + 1);
+  Table log_p(R, W + 1);
   for (Eigen::Index w = 0; w < W; ++w) {
-    sd.col(w) = (variance.col(w + 1) + variance.col(0)).sqrt();
-    bend.col(w) = tail.col(w + 1) - tail.col(0);
-    const Column slope = sd.col(w) + tail.col(w + 1) + tail.col(0);
-    jacobian.col(w) = slope - bend.col(w) * lean.col(w);
-    log_p.col(w + 1) = (variance.col(0) * (counts.col(w + 1) + 1)).log() + slope * x.col(w)
-                       - bend.col(w) * root.col(w);
+    log_p.col(w + 1) = (variance.col(0) * (counts.col(w + 1) + 1)).log() + slope.col(w) * x.col(w)
+                       - down.col(w) + up.col(w);
   }
   const Table odds = log_p.rightCols(W).exp();
   const Column right = (1 + row_sums(odds)).inverse();
@@ -122,18 +121,18 @@ Eigen::Matrix<Scalar, -1, 1> pooled_answers(const Raw& raw_given, const Crowd& c
     const Table inverse = jacobian.inverse();
     Kept odds_by_own(R, W), odds_by_right(R, W), density_by_counts = log_p - digamma;
     for (Eigen::Index w = 0; w < W; ++w) {
-      const Column half = 0.5 / sd.col(w);
+      const Column quarter = 0.25 / slope.col(w);
       for (const Eigen::Index a : {Eigen::Index(0), w + 1}) {
         const double sign = a ? 1 : -1;
-        const Column tail_change = tail.col(a).square() * (-1 / TAIL);
-        const Column slope_change = tail_change - variance.col(a).square() * half;
+        const Column tail_change = -2 * tail.col(a) * (a ? down : up).col(w);
+        const Column slope_change = -variance.col(a).square() * quarter;
         (a ? odds_by_own : odds_by_right).col(w)
-            = sign * (variance.col(a) - tail_change * root.col(w)) + slope_change * x.col(w);
-        density_by_counts.col(a) += (slope_change - sign * tail_change * lean.col(w)) * inverse.col(w);
+            = sign * (variance.col(a) - tail_change) + slope_change * x.col(w);
+        density_by_counts.col(a) += (slope_change + tail_change * lean.col(w)) * inverse.col(w);
       }
     }
     Kept odds_by_raw = jacobian, p = odds.colwise() * right, shares = share;
-    Kept density_by_raw = -2 * bend * inverse / root.cube();
+    Kept density_by_raw = lean.square() * (up - down - 0.25 * (down + up) * x * lean) * inverse;
     stan::arena_t<Eigen::Matrix<Scalar, -1, 1>> result = values;
 
     stan::math::reverse_pass_callback([=]() mutable {

@@ -51,11 +51,12 @@ def values_at(stan, job, point):
 
 def reparam_jacobian(raw, counts):
     """By finite differences of the map in stan/functions/reparam.stan."""
-    tail, variance = 0.7 / counts, 1 / (counts + 1)
-    slope = np.sqrt(variance[:, 1:] + variance[:, :1]) + tail[:, 1:] + tail[:, :1]
+    tail, variance = 0.5 / counts, 1 / (counts + 1)
+    slope = np.sqrt((variance[:, 1:] + variance[:, :1]) / 2)
 
     def reparam_log_odds(x):
-        return slope * x - (tail[:, 1:] - tail[:, :1]) * np.sqrt(x**2 + 2)
+        above = np.exp(2 * np.arcsinh(x / 2))
+        return slope * x - tail[:, 1:] / above + tail[:, :1] * above
 
     return np.log((reparam_log_odds(raw + 1e-5) - reparam_log_odds(raw - 1e-5)) / 2e-5).sum()
 
