@@ -16,7 +16,9 @@ from crowdstan._support.types import Array, Draws
 Scaling = dict[str, tuple[Array, Array]]  # A centre and a spread, by name.
 Decoder = Callable[[Mapping[str, Array]], Draws]  # From Stan's variables to the public ones.
 Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None, a central one.
-_SCATTER = 2.0  # Starts are wider than the pilot run, so that R-hat means something.
+# Starts lie within this many of the pilot run's sds. They are wider than the posterior, so that
+# R-hat means something, and bounded, since log-odds grow with the square of a raw value.
+_SCATTER = 3.0
 # A cell's few votes may all belong to another class, and its tail is then the prior's long one.
 _DOUBTFUL_VOTES = 2
 _INCLUDE = r"^( *)#include (\S+)\n"
@@ -78,8 +80,10 @@ class StanJob(NamedTuple):
     def start(self, rng: np.random.Generator | None) -> dict[str, Array]:
         if self.drawn:
             return self.drawn(rng)
+        if rng is None:
+            return {name: centre for name, (centre, _) in self.starts.items()}
         return {
-            name: centre if rng is None else rng.normal(centre, _SCATTER * spread)
+            name: rng.uniform(centre - _SCATTER * spread, centre + _SCATTER * spread)
             for name, (centre, spread) in self.starts.items()
         }
 
@@ -215,7 +219,7 @@ class AnswerRows:
         """A learned prior's own start scatters the rows. Thousands of rows that are wide of it
         too would throw its concentration so high that rounding in lgamma traps the chain."""
         free = sum(layout.positions[:, 1:].size for layout in self.kinds.values())
-        return {"raw": (np.zeros(free), np.ones(free) / (_SCATTER if learned_prior else 1))}
+        return {"raw": (np.zeros(free), np.full(free, 0.5 if learned_prior else 1.0))}
 
     def decode(self, variables: Mapping[str, Array]) -> Draws:
         draws = {}
