@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from common import show, timed
+from serving import Server
 
 import crowdstan as cs
 
@@ -72,6 +73,14 @@ JOBS = {
     "monitor": Job(f"{_SAVED}.monitor('W')", "monitor saved --period W"),
     "changes": Job(f"{_SAVED}.changes({_SAVED})", "changes saved saved"),
     "next": Job("cs.Planner(cs.CrowdModel(), 'open.csv').next(40)", "next open.csv -n 40"),
+    "run": Job(
+        "cs.Planner(cs.CrowdModel(), 'open.csv', budget=1000)"
+        ".run({j: lambda asked: asked['item'].astype(int) % 3 for j in 'abcdefgh'})"
+    ),
+    "replay": Job("cs.replay(cs.CrowdModel(), 'open.csv', truth='truth.csv', budget=400)"),
+    "costs": Job("cs.compare_costs('yes-no.csv', 'sampled.csv', truth='sampled-truth.csv')"),
+    "estimate": Job(f"{_SAVED}.estimate(lambda t: t.weight @ (t.label == '1') / t.weight.sum())"),
+    "serve": Job("", "serve items.csv --classes 0 1 2 --invite labeler-1"),
     "rank": Job(
         "cs.RankingModel().fit('pairs.csv', method='cavi').report('r.html', **force)",
         "rank pairs.csv --method cavi --out ranked",
@@ -96,12 +105,18 @@ def write_inputs(n):
     votes.assign(time=pd.Timestamp("2026-03-02") + days).to_csv("votes.csv", index=False)
     votes.to_csv("open.csv", index=False)
     crowd.truth.sample(100, random_state=n).rename("label").rename_axis("item").to_csv("audit.csv")
-    cs.simulate.crowd(few, 12, 3, seed=n).votes.to_csv("sampled.csv", index=False)
+    crowd.truth.rename("label").rename_axis("item").to_csv("truth.csv")
+    pilot = cs.simulate.crowd(few, 12, 3, kind="both", seed=n)
+    pilot.truth.rename("label").rename_axis("item").to_csv("sampled-truth.csv")
+    for name, rows in pilot.votes.groupby(pilot.votes["label"].isna()):
+        rows = rows.dropna(axis=1).convert_dtypes()
+        rows.to_csv("yes-no.csv" if name else "sampled.csv", index=False)
     cs.simulate.crowd(few, 5, 2, seed=n).votes.to_csv("tests.csv", index=False)
     tags = [votes.assign(tag=f"t{k}", answer=votes["label"] == k) for k in range(3)]
     pd.concat(tags).drop(columns="label").to_csv("tags.csv", index=False)
     by_item = pd.DataFrame(index=crowd.truth.index.rename("item"))
     by_item.assign(size=crowd.truth + rng.normal(size=n)).to_csv("features.csv")
+    by_item.assign(text="An item").to_csv("items.csv")
     by_item.assign(group=rng.choice(["old", "new"], n)).to_csv("groups.csv")
     study = cs.simulate.preferences(few, 8, features=2, share_labelled=0.4, seed=n)
     study.votes.to_csv("tastes.csv", index=False)
@@ -123,14 +138,20 @@ def launch(*arguments):
 
 def by_command(command):
     words = shlex.split(command)
+    if words[0] == "serve":  # It never ends, so the wait is for its links.
+        server, seconds = timed(lambda: Server(".", *words[1:]))
+        with server:
+            return seconds
     words += [] if words[0] in _WITHOUT_FILES else ["--force"]
     return timed(lambda: launch("-m", "crowdstan", *words))[1]
 
 
 def measure(job):
+    command = by_command(job.command) if job.command else np.nan
+    if not job.python:
+        return {"command": command}
     began = time.time()
     ended, work = map(float, launch("-c", _TWICE, job.python).split()[-2:])
-    command = by_command(job.command) if job.command else np.nan
     return {"work": work, "Python": ended - began, "command": command}
 
 
