@@ -9,10 +9,8 @@ from crowdstan._ranking.problem import RankingProblem
 from crowdstan._ranking.weights import comparisons_of
 from crowdstan._reading.pairs.gold import SHUFFLED
 from crowdstan._support.errors import InputError, check_count
-from crowdstan._support.limits import MAX_VERSUS
+from crowdstan._support.limits import MAX_ASKED_PAIRS, MAX_VERSUS
 from crowdstan._support.types import Array, Index, Seed
-
-_MOST_PAIRS = 100_000
 
 
 def next_pairs(systems: Index, scores: Array, n: int, seed: int) -> pd.DataFrame:
@@ -22,10 +20,10 @@ def next_pairs(systems: Index, scores: Array, n: int, seed: int) -> pd.DataFrame
     difference at 0. ``scores`` has the axes (draw, system).
     """
     check_count("n", n)
-    if n > _MOST_PAIRS:
+    if n > MAX_ASKED_PAIRS:
         raise InputError(
-            f"Ask for at most {_MOST_PAIRS:,} pairs at a time, and not {n:,}. Fit again with their "
-            "votes before you choose more."
+            f"Ask for at most {MAX_ASKED_PAIRS:,} pairs at a time, and not {n:,}. Fit again with "
+            "their votes before you choose more."
         )
     if len(systems) > MAX_VERSUS:
         raise InputError(

@@ -19,6 +19,7 @@ from crowdstan._ranking.problem import Cells, RankingProblem
 from crowdstan._ranking.sandwich import adjusted, needs_sandwich
 from crowdstan._support.budgets import MOST_DRAWN_VALUES
 from crowdstan._support.errors import InputError, advice, warn
+from crowdstan._support.limits import MAX_ADJUSTED_SCORES
 from crowdstan._support.types import Array, Draws
 
 _PER_CELL = 2e-7  # Rough seconds of a gradient of stan/ranking.stan,
@@ -27,7 +28,6 @@ _LEAPFROGS = 40
 _QUICK_PER_CELL = 2e-5  # and of the whole approximation.
 _LEAST_DRAWS = 100
 _OF_SYSTEMS = ("judged", "local", "bias", "stretch", "effect_mean", "gold_effect", "position_mean")
-_MOST_ADJUSTED = 3000  # Their correction is a dense matrix.
 _PILOT_DRAWS = 8
 _QUICKER = advice("{method} gives nearly the same scores far sooner.", method="cavi")
 # Stan's name for each labeler's own value, which the approximation splits into a mean and the rest.
@@ -60,10 +60,12 @@ class RankingTask:
             raise InputError(
                 "Run an edited ranking program with cmdstanpy, on model.stan_data(...)."
             )
-        if (count := sum(self.problem.sizes[name] for name in self._adjusted)) > _MOST_ADJUSTED:
+        if (
+            count := sum(self.problem.sizes[name] for name in self._adjusted)
+        ) > MAX_ADJUSTED_SCORES:
             raise InputError(
-                f"Where votes share items, Stan's methods take at most {_MOST_ADJUSTED:,} scores, "
-                f"and these are {count:,}. ",
+                f"Where votes share items, Stan's methods take at most {MAX_ADJUSTED_SCORES:,} "
+                f"scores, and these are {count:,}. ",
                 _QUICKER,
             )
         data = _votes_data(self.problem) | _priors_data() | _pilot_data(self.pilot, self.problem)
