@@ -46,10 +46,10 @@ def reason_for_cavi(run: Run, given: Mapping[str, Any]) -> str:
     if own_choice or rhat is None or rhat <= LIMITS["rhat_limit"]:
         return ""
     return (
-        f"The chains of {run.method!r} settled on different modes (R-hat {rhat:.2f}), so the fit "
-        "is by 'cavi', which describes one mode and whose intervals are too narrow. If the "
-        "classes are grades on a scale, use CrowdModel(ordered=True), which has far fewer "
-        "parameters."
+        f"The chains of {run.method!r} didn't agree (R-hat {rhat:.2f}), most likely because they "
+        "settled on different modes. So the fit is by 'cavi', which describes one mode and whose "
+        "intervals are too narrow. If the classes are grades on a scale, use "
+        "CrowdModel(ordered=True), which has far fewer parameters."
     )
 
 
