@@ -21,6 +21,7 @@ Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None,
 _SCATTER = 3.0
 # A cell's few votes may all belong to another class, and its tail is then the prior's long one.
 _DOUBTFUL_VOTES = 2
+_MOST_LOG_ODDS = 700  # An approximation's draws can lie where exp overflows.
 _INCLUDE = r"^( *)#include (\S+)\n"
 _BLOCKS = (
     *("functions", "data", "transformed data", "parameters", "transformed parameters"),
@@ -163,7 +164,7 @@ def raw_starts(counts: dict[str, Array]) -> Scaling:
 
 def from_log_odds(log_odds: Array) -> Array:
     """Probabilities along the last axis, the reference first."""
-    odds = np.exp(log_odds)  # Stan took the same exp, so it is finite.
+    odds = np.exp(np.minimum(log_odds, _MOST_LOG_ODDS))
     reference = 1 / (1 + np.einsum("...a->...", odds))[..., None]
     return np.concatenate([reference, odds * reference], axis=-1)
 

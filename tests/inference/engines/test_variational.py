@@ -161,3 +161,11 @@ def test_bbvi_reaches_cavis_elbo(model, kind, classes, gold):
     assert noisy.diagnostics.converged
     assert noisy.diagnostics.elbo[-1] == pytest.approx(exact.diagnostics.elbo[-1], abs=1.5)
     assert (noisy.labels["label"] == exact.labels["label"]).mean() > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::crowdstan.CrowdstanWarning")
+def test_draws_far_out_in_a_vague_priors_tail_give_probabilities():
+    crowd = cs.simulate.crowd(60, 15, 4, kind="yes-no", gold=10, labelers_per_item=3, seed=1)
+    fit = cs.YesNoModel((0.01, 0.01)).fit(crowd.votes, crowd.gold, method="advi", seed=1, draws=30)
+    assert np.isfinite(fit.posterior["theta"]).all()
+    assert fit.probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
