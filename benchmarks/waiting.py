@@ -87,9 +87,9 @@ JOBS = {
     ),
 }
 _WITHOUT_FILES = ("--version", "inspect", "agreement", "versus", "gate")
-_TWICE = """
-import sys, time, crowdstan as cs
-force = {"overwrite": True}
+_START = "import sys, time, crowdstan as cs; force = {'overwrite': True}"
+_TWICE = f"""
+{_START}
 exec(sys.argv[1])
 began = time.time()
 exec(sys.argv[1])
@@ -161,6 +161,9 @@ def main(chosen):
     for size in [size for size in ITEMS if size in chosen] or ITEMS:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             write_inputs(ITEMS[size])
+            if size == "small":  # Numba compiles on first use, which no later run waits for.
+                for job in jobs.values():
+                    launch("-c", f"{_START}; {job.python}")
             table = pd.DataFrame({name: measure(job) for name, job in jobs.items()}).T
         table["gap"] = table[["Python", "command"]].max(axis=1) - table["work"]
         show(f"Seconds on the {size} input", table.sort_values("gap", ascending=False), 2)
