@@ -11,6 +11,7 @@ import numpy as np
 from crowdstan._reading.kinds.kind import Cells, VoteKind
 from crowdstan._reading.problem import Problem
 from crowdstan._support.locations import asset_dir
+from crowdstan._support.softmax import normalise
 from crowdstan._support.types import Array, Draws
 
 Scaling = dict[str, tuple[Array, Array]]  # A centre and a spread, by name.
@@ -21,7 +22,6 @@ Starts = Callable[[np.random.Generator | None], dict[str, Array]]  # Given None,
 _SCATTER = 3.0
 # A cell's few votes may all belong to another class, and its tail is then the prior's long one.
 _DOUBTFUL_VOTES = 2
-_MOST_LOG_ODDS = 700  # An approximation's draws can lie where exp overflows.
 _INCLUDE = r"^( *)#include (\S+)\n"
 _BLOCKS = (
     *("functions", "data", "transformed data", "parameters", "transformed parameters"),
@@ -164,9 +164,11 @@ def raw_starts(counts: dict[str, Array]) -> Scaling:
 
 def from_log_odds(log_odds: Array) -> Array:
     """Probabilities along the last axis, the reference first."""
-    odds = np.exp(np.minimum(log_odds, _MOST_LOG_ODDS))
-    reference = 1 / (1 + np.einsum("...a->...", odds))[..., None]
-    return np.concatenate([reference, odds * reference], axis=-1)
+    # The outcomes go first, since NumPy is slow to reduce a short last axis.
+    scores = np.zeros((log_odds.shape[-1] + 1, *log_odds.shape[:-1]))
+    scores[1:] = np.moveaxis(log_odds, -1, 0)
+    normalise(scores, axis=0)
+    return np.moveaxis(scores, 0, -1)
 
 
 class Rows:
