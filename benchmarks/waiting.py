@@ -108,9 +108,9 @@ def write_inputs(n):
     crowd.truth.rename("label").rename_axis("item").to_csv("truth.csv")
     pilot = cs.simulate.crowd(few, 12, 3, kind="both", seed=n)
     pilot.truth.rename("label").rename_axis("item").to_csv("sampled-truth.csv")
-    for name, rows in pilot.votes.groupby(pilot.votes["label"].isna()):
-        rows = rows.dropna(axis=1).convert_dtypes()
-        rows.to_csv("yes-no.csv" if name else "sampled.csv", index=False)
+    is_full = pilot.votes["label"].notna()
+    for name, rows in {"sampled.csv": is_full, "yes-no.csv": ~is_full}.items():
+        pilot.votes[rows].dropna(axis=1).convert_dtypes().to_csv(name, index=False)
     cs.simulate.crowd(few, 5, 2, seed=n).votes.to_csv("tests.csv", index=False)
     tags = [votes.assign(tag=f"t{k}", answer=votes["label"] == k) for k in range(3)]
     pd.concat(tags).drop(columns="label").to_csv("tags.csv", index=False)
